@@ -1,0 +1,74 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(stretto VERSION ${version} LANGUAGES CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "Stretto runs only on Linux. On Windows, use WSL 2.")
+endif()
+
+option(STRETTO_PYTHON "Build the Python module" ON)
+option(STRETTO_TESTS "Build the C++ tests and the simulator" OFF)
+option(STRETTO_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
+option(STRETTO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(STRETTO_STRICT "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+include(cmake/dependencies.cmake)
+
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+if(STRETTO_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(STRETTO_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+# Records are written as {first, second} with the other fields left to their defaults.
+set(warnings -Wall -Wextra -Wconversion -Wno-missing-field-initializers)
+if(STRETTO_STRICT)
+  list(APPEND warnings -Werror)
+  # GCC 12 raises these falsely inside std::variant and std::string.
+  list(APPEND warnings $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
+endif()
+
+# Each layer may include only those before it; tools/check-layers reads this list.
+set(layers core os space search schedule place journal wire state diagnose engine results view
+           worker agent control)
+list(TRANSFORM layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+
+add_library(stretto_core STATIC ${sources})
+target_include_directories(stretto_core PUBLIC src)
+target_compile_definitions(stretto_core PUBLIC STRETTO_VERSION="${PROJECT_VERSION}")
+target_compile_options(stretto_core PUBLIC ${warnings})
+target_link_libraries(stretto_core PUBLIC stretto_dependencies)
+
+add_executable(stretto-agent src/agent/main.cpp)
+target_link_libraries(stretto-agent PRIVATE stretto_core)
+install(TARGETS stretto-agent DESTINATION stretto)
+
+if(STRETTO_PYTHON)
+  file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
+  nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+  target_link_libraries(_core PRIVATE stretto_core)
+  nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
+                    DEPENDS _core)
+  install(TARGETS _core DESTINATION stretto)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION stretto)
+endif()
+
+if(STRETTO_TESTS OR STRETTO_FUZZ)
+  add_subdirectory(tests/cpp)
+endif()

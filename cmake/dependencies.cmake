@@ -1,0 +1,31 @@
+# Boost and fmt are used as headers only, so nothing of them is needed at run time. They come from
+# the cmeel-boost and cmeel-fmt packages of the build environment, or else from the system.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c
+          "import sys; print(*(f'{p};{p}/cmeel.prefix' for p in sys.path if p), sep=';', end='')"
+  OUTPUT_VARIABLE python_prefixes)
+list(PREPEND CMAKE_PREFIX_PATH ${python_prefixes})
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.75 CONFIG QUIET)
+find_package(fmt 11 CONFIG QUIET)
+if(NOT Boost_FOUND OR NOT fmt_FOUND)
+  message(FATAL_ERROR "Stretto needs the headers of Boost 1.75 and fmt 11, or newer. Run:\n"
+                      "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-fmt")
+endif()
+
+# Not fmt's own target, which would compile all of fmt in every file; see src/core/text.cpp.
+add_library(stretto_dependencies INTERFACE)
+get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(stretto_dependencies SYSTEM INTERFACE ${fmt_headers})
+target_link_libraries(stretto_dependencies INTERFACE Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+
+if(STRETTO_PYTHON)
+  if(NOT Python_Development.Module_FOUND)
+    message(FATAL_ERROR "Stretto needs Python's headers. On Debian or Ubuntu, run:\n"
+                        "  sudo apt-get install python3-dev")
+  endif()
+  find_package(nanobind CONFIG REQUIRED)
+endif()

@@ -1,0 +1,73 @@
+#include "agent/environment.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.h"
+
+namespace stretto {
+namespace {
+
+// With these, Lightning and torch take a trial for one rank of the job that started the driver.
+constexpr std::array<std::string_view, 21> kTaskVariablePrefixes = {
+    "SLURM_NTASKS",
+    "SLURM_NPROCS=",
+    "SLURM_PROCID=",
+    "SLURM_LOCALID=",
+    "SLURM_NODEID=",
+    "SLURM_GTIDS=",
+    "SLURM_TASK",
+    "SLURM_STEP",
+    "SLURM_SRUN_",
+    "SLURM_CPU_BIND",
+    "SLURM_CPUS_PER_TASK=",
+    "SRUN_",
+    "PMI_",
+    "PMIX_",
+    "TORCHELASTIC_",
+    "RANK=",
+    "LOCAL_RANK=",
+    "NODE_RANK=",
+    "GROUP_RANK=",
+    "WORLD_SIZE=",
+    "LOCAL_WORLD_SIZE=",
+};
+
+std::string_view name_in(std::string_view variable) {
+  return variable.substr(0, variable.find('='));
+}
+
+}  // namespace
+
+WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string> inherited)
+    : variables_(std::move(inherited)), stack_file_(setup.scratch + "/stacks") {
+  std::erase_if(variables_, [](const std::string& variable) {
+    return std::ranges::any_of(kTaskVariablePrefixes, [&](std::string_view prefix) {
+      return variable.starts_with(prefix);
+    });
+  });
+  for (const std::string& variable : setup.environment) set(variable);
+  user_chose_threads_ = has("OMP_NUM_THREADS");
+  if (!user_chose_threads_) set(text("OMP_NUM_THREADS={}", threads_for(setup.usual_request)));
+  // Otherwise torch.cuda.is_available() starts CUDA, after which no fork can use it.
+  if (!has("PYTORCH_NVML_BASED_CUDA_CHECK")) set("PYTORCH_NVML_BASED_CUDA_CHECK=1");
+  set("STRETTO_SCRATCH=" + setup.scratch);
+  set("STRETTO_STACK_FILE=" + stack_file_);
+}
+
+std::uint32_t WorkerEnvironment::threads_for(const Resources& request) const {
+  if (user_chose_threads_) return 0;
+  return static_cast<std::uint32_t>(std::max<std::int64_t>(request.units(kCpu) / kWhole, 1));
+}
+
+bool WorkerEnvironment::has(std::string_view name) const {
+  return std::ranges::find(variables_, name, name_in) != variables_.end();
+}
+
+void WorkerEnvironment::set(const std::string& variable) {
+  std::erase_if(variables_,
+                [&](const std::string& other) { return name_in(other) == name_in(variable); });
+  variables_.push_back(variable);
+}
+
+}  // namespace stretto

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "wire/messages.h"
+
+namespace stretto {
+
+// The environment that workers inherit.
+class WorkerEnvironment {
+ public:
+  // `inherited` holds NAME=value.
+  WorkerEnvironment(const Setup& setup, std::vector<std::string> inherited);
+
+  const std::vector<std::string>& variables() const { return variables_; }
+  const std::string& stack_file() const { return stack_file_; }
+  // 0 if the user has set OMP_NUM_THREADS.
+  std::uint32_t threads_for(const Resources& request) const;
+
+ private:
+  bool has(std::string_view name) const;
+  void set(const std::string& variable);
+
+  std::vector<std::string> variables_;
+  std::string stack_file_;
+  bool user_chose_threads_ = false;
+};
+
+}  // namespace stretto

@@ -1,0 +1,73 @@
+#include "agent/fork_client.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/bytes.h"
+#include "os/process.h"
+#include "wire/messages.h"
+
+namespace stretto {
+
+void keep_tail(std::string& tail, std::string_view more) {
+  constexpr std::size_t kKeptBytes = 3000;
+  tail += more;
+  if (tail.size() <= kKeptBytes) return;
+  const std::size_t line_end = tail.find('\n', tail.size() - kKeptBytes);
+  tail.erase(0, line_end < tail.size() - 1 ? line_end + 1 : tail.size() - kKeptBytes);
+}
+
+ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
+                       const std::vector<std::string>& environment, Handlers handlers)
+    : handlers_(std::move(handlers)) {
+  FdPair link = make_socket_pair(SOCK_SEQPACKET);
+  FdPair output = make_output_pipe();
+  pid_ = spawn({command,
+                environment,
+                {{output.theirs.get(), STDOUT_FILENO},
+                 {output.theirs.get(), STDERR_FILENO},
+                 {link.theirs.get(), kParentSocketFd},
+                 {kObjectsFd, kObjectsFd}}});
+  fcntl(link.ours.get(), F_SETFL, O_NONBLOCK);
+  link_ = std::make_unique<Inflow>(
+      loop, std::move(link.ours), [this](std::string& bytes) { on_news(bytes); },
+      handlers_.on_lost);
+  output_ = std::make_unique<Inflow>(loop, std::move(output.ours), [this](std::string& bytes) {
+    keep_tail(last_output_, std::exchange(bytes, {}));
+  });
+}
+
+void ForkClient::request_fork() {
+  FdPair socket = make_socket_pair(SOCK_STREAM);
+  FdPair out = make_output_pipe();
+  FdPair err = make_output_pipe();
+  send_fork_request(link_->fd(),
+                    {std::move(socket.theirs), std::move(out.theirs), std::move(err.theirs)});
+  requested_.push_back({std::move(socket.ours), std::move(out.ours), std::move(err.ours)});
+}
+
+std::string ForkClient::last_output() {
+  output_->drain();
+  return last_output_;
+}
+
+// Each read gives one packet.
+void ForkClient::on_news(std::string& bytes) {
+  const std::string packet = std::exchange(bytes, {});
+  if (packet.size() != sizeof(ForkNews)) return;
+  const auto news = read_raw<ForkNews>(packet);
+  if (news.kind == ForkNews::Kind::ready) {
+    ready_ = true;
+    handlers_.on_ready();
+  } else if (news.kind == ForkNews::Kind::exited) {
+    handlers_.on_exited(news.pid, news.status);
+  } else {
+    WorkerEnds ends = std::move(requested_.front());
+    requested_.pop_front();
+    news.kind == ForkNews::Kind::forked ? handlers_.on_forked(news.pid, std::move(ends))
+                                        : handlers_.on_refused(news.status);
+  }
+}
+
+}  // namespace stretto

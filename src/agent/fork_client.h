@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "os/inflow.h"
+#include "wire/fork_link.h"
+
+namespace stretto {
+
+// The agent's end of one fork server, which it starts.
+class ForkClient {
+ public:
+  // They must not destroy the client.
+  struct Handlers {
+    std::function<void()> on_ready;
+    // With the agent's ends of the worker's connections.
+    std::function<void(pid_t, WorkerEnds)> on_forked;
+    std::function<void(int error)> on_refused;
+    // The worker and all its descendants are gone.
+    std::function<void(pid_t, int status)> on_exited;
+    std::function<void()> on_lost;
+  };
+
+  ForkClient(EventLoop& loop, const std::vector<std::string>& command,
+             const std::vector<std::string>& environment, Handlers handlers);
+
+  pid_t pid() const { return pid_; }
+  bool ready() const { return ready_; }
+  std::size_t forks_under_way() const { return requested_.size(); }
+  void request_fork();
+  // The end of what the server has printed.
+  std::string last_output();
+
+ private:
+  void on_news(std::string& bytes);
+
+  Handlers handlers_;
+  pid_t pid_ = 0;
+  bool ready_ = false;
+  std::deque<WorkerEnds> requested_;
+  std::string last_output_;
+  std::unique_ptr<Inflow> link_;
+  std::unique_ptr<Inflow> output_;
+};
+
+// Appends to a text of which only the last lines are wanted.
+void keep_tail(std::string& tail, std::string_view more);
+
+}  // namespace stretto

@@ -1,0 +1,87 @@
+#include "agent/inspect.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+#include <utility>
+
+#include "core/text.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/usage.h"
+
+namespace stretto {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr std::size_t kMostProcesses = 32;
+
+double cpu_seconds(const std::vector<ProcessInfo>& tree) {
+  double total = 0;
+  for (const ProcessInfo& process : tree) total += process.cpu_seconds;
+  return total;
+}
+
+std::string command_line(pid_t pid) {
+  std::string line = read_file(text("/proc/{}/cmdline", pid)).value_or("");
+  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
+  return std::string(cut(line, 100));
+}
+
+std::string python_stack(pid_t pid, const std::string& stack_file) {
+  if (!handles_signal(pid, SIGURG) || truncate(stack_file.c_str(), 0) != 0 ||
+      kill(pid, SIGURG) != 0)
+    return "";
+  std::size_t size = 0;
+  for (int waits = 0; waits < 20; ++waits) {
+    std::this_thread::sleep_for(milliseconds(30));
+    const std::size_t before = std::exchange(size, file_size(stack_file).value_or(0));
+    if (size > 0 && size == before) break;
+  }
+  std::string stack;
+  for (const std::string& line : split(read_file(stack_file).value_or(""), '\n')) {
+    const bool ours = line.find("/stretto/_worker/") != std::string::npos ||
+                      line.find("File \"<string>\"") != std::string::npos;
+    if (!line.empty() && !ours) stack += line + "\n";
+  }
+  return stack;
+}
+
+std::string_view state_text(char state) {
+  switch (state) {
+    case 'R': return "running";
+    case 'D': return "waiting for a disk or a device";
+    case 'T':
+    case 't': return "stopped by a signal";
+    default: return "sleeping";
+  }
+}
+
+}  // namespace
+
+Inspection inspect(const Inspect& request, pid_t worker, const std::string& stack_file) {
+  const double started = steady_now();
+  const double cpu_before = cpu_seconds(ProcessTable().tree(worker));
+  std::this_thread::sleep_for(milliseconds(400));
+  std::vector<ProcessInfo> tree = ProcessTable().tree(worker);
+  Inspection result{request.attempt, (cpu_seconds(tree) - cpu_before) / (steady_now() - started)};
+  if (!result.blocked() && !request.stacks_if_busy) return result;
+
+  std::erase_if(tree, [](const ProcessInfo& process) { return process.state == 'Z'; });
+  tree.resize(std::min(tree.size(), kMostProcesses));
+  const std::string forked = command_line(worker);
+  for (const ProcessInfo& process : tree) {
+    std::string role = command_line(process.pid);
+    if (role == forked) role = process.pid == worker ? "the trial" : "forked by the trial";
+    const std::string stack = python_stack(process.pid, stack_file);
+    append(result.stacks, "Process {} ({}), {}:\n{}", process.pid, role, state_text(process.state),
+           indent(stack.empty() ? "No Python stack." : stack, "  "));
+  }
+  return result;
+}
+
+}  // namespace stretto

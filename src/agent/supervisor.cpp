@@ -1,0 +1,323 @@
+#include "agent/supervisor.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "agent/inspect.h"
+#include "core/text.h"
+#include "diagnose/classify.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+// From SIGTERM to SIGKILL, and from a trial's end to SIGKILL if its exit handlers hang.
+constexpr double kTermSeconds = 1;
+constexpr double kExitSeconds = 5;
+// Keeps requests from filling the fork server's socket.
+constexpr std::size_t kMostForksUnderWay = 16;
+// Beyond this much unsent output, a trial's print() waits.
+constexpr std::size_t kMostBacklog = std::size_t{4} << 20U;
+constexpr int kMostFailedStarts = 3;
+
+bool share_a_gpu(const std::vector<std::string>& left, const std::vector<std::string>& right) {
+  return std::ranges::find_first_of(left, right) != left.end();
+}
+
+void signal_group(const WorkerProcess& worker, int signal) {
+  ::kill(-worker.pid, signal);
+  ::kill(worker.pid, signal == SIGKILL ? SIGKILL : SIGCONT);
+}
+
+}  // namespace
+
+int kill_descendants(pid_t watched) {
+  kill_trees([self = getpid()](const ProcessInfo& process) { return process.parent == self; }, 30);
+  int watched_status = 0;
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (pid == watched) watched_status = status;
+  }
+  return watched_status;
+}
+
+Supervisor::Supervisor(EventLoop& loop, Channel& controller, Setup setup)
+    : loop_(loop),
+      controller_(controller),
+      setup_(std::move(setup)),
+      environment_(setup_, current_environment()),
+      monitor_(loop, workers_,
+               {.on_over_memory =
+                    [](WorkerProcess& worker, Failure failure) {
+                      if (worker.task) worker.task->condemned = std::move(failure);
+                      signal_group(worker, SIGKILL);
+                    },
+                .on_crowded = [this](Crowded crowded) { controller_.queue(crowded); }}) {
+  start_fork_server();
+}
+
+void Supervisor::start_fork_server() {
+  std::vector<std::string> variables = environment_.variables();
+  if (!cold_start_cause_.empty()) variables.emplace_back("STRETTO_COLD_START=1");
+  forks_ = std::make_unique<ForkClient>(
+      loop_, setup_.worker_command, variables,
+      ForkClient::Handlers{
+          .on_ready =
+              [this] {
+                failed_starts_ = 0;
+                controller_.queue(AgentReady{cold_start_cause_});
+                assign_waiting();
+              },
+          .on_forked = [this](pid_t pid, WorkerEnds ends) { adopt(pid, std::move(ends)); },
+          .on_refused = [this](int error) { on_fork_refused(error); },
+          .on_exited =
+              [this](pid_t pid, int status) {
+                on_exited(pid, [status](const Task& task) {
+                  return classify_death(status, Monitor::kernel_ran_out_of_memory(task),
+                                        task.last_errors);
+                });
+                assign_waiting();
+              },
+          .on_lost = [this] { loop_.post([this] { on_fork_server_lost(); }); },
+      });
+}
+
+void Supervisor::on_fork_server_lost() {
+  const int status = kill_descendants(forks_->pid());
+  const bool was_ready = forks_->ready();
+  std::string output = forks_->last_output();
+  forks_.reset();
+  while (!workers_.empty()) {
+    on_exited(workers_.begin()->first, [status](const Task&) {
+      return Failure{.kind = FailureKind::node_lost,
+                     .message = text("The fork server {}, and the trial's process with it.",
+                                     describe_exit(status)),
+                     .infrastructure = true};
+    });
+  }
+  if (!was_ready) {
+    if (++failed_starts_ == kMostFailedStarts) {
+      controller_.queue(AgentFailed{
+          text("The worker Python {} as it started.\n{}", describe_exit(status), output)});
+      return;
+    }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == kUnsafeToFork) {
+      cold_start_cause_ = output.empty() ? "forking is unsafe." : split(output, '\n').back();
+    } else if (failed_starts_ > 1 || !classify_death(status, false, "").infrastructure) {
+      cold_start_cause_ = text("the warm Python {} while importing them.", describe_exit(status));
+    }
+  }
+  start_fork_server();
+}
+
+void Supervisor::on_fork_refused(int error) {
+  if (waiting_.empty()) return;
+  const std::string cause =
+      text("No process could be started for the trial: {}. Check free memory and `ulimit -u`.",
+           std::generic_category().message(error));
+  controller_.queue(
+      Ended{.attempt = waiting_.front().attempt,
+            .failure =
+                Failure{.kind = FailureKind::resources, .message = cause, .infrastructure = true}});
+  waiting_.pop_front();
+  loop_.after(kTermSeconds, [this] { assign_waiting(); });
+}
+
+void Supervisor::adopt(pid_t pid, WorkerEnds ends) {
+  WorkerProcess& worker = workers_[pid];
+  worker.pid = pid;
+  worker.channel = std::make_unique<Channel>(
+      loop_, std::move(ends.socket),
+      [this, &worker](Message&& message) { on_worker_message(worker, std::move(message)); },
+      [&worker] { worker.leaving = true; });
+  const auto collect = [&](Fd pipe, Stream stream) {
+    return std::make_unique<Inflow>(
+        loop_, std::move(pipe),
+        [this, &worker, stream](std::string& bytes) { on_output(worker, stream, bytes); });
+  };
+  worker.out = collect(std::move(ends.out), Stream::out);
+  worker.err = collect(std::move(ends.err), Stream::err);
+  assign_waiting();
+}
+
+void Supervisor::launch(Launch launch) {
+  waiting_.push_back(std::move(launch));
+  assign_waiting();
+}
+
+void Supervisor::assign_waiting() {
+  for (auto launch = waiting_.begin(); launch != waiting_.end();) {
+    if (WorkerProcess* worker = worker_for(*launch)) {
+      assign(*worker, std::move(*launch));
+      launch = waiting_.erase(launch);
+    } else {
+      ++launch;
+    }
+  }
+  if (!forks_ || !forks_->ready()) return;
+  const auto spares = static_cast<std::size_t>(std::ranges::count_if(
+      workers_, [](const auto& entry) { return entry.second.idle() && entry.second.fresh(); }));
+  while (spares + forks_->forks_under_way() < waiting_.size() + setup_.spares &&
+         forks_->forks_under_way() < kMostForksUnderWay) {
+    forks_->request_fork();
+  }
+}
+
+// A used worker that does not suit is dismissed, and a launch waits for one that has its GPU.
+WorkerProcess* Supervisor::worker_for(const Launch& launch) {
+  WorkerProcess* spare = nullptr;
+  for (auto& [pid, worker] : workers_) {
+    if (!worker.idle()) continue;
+    if (worker.fresh()) spare = &worker;
+    if (worker.request == launch.request && worker.gpu_names == launch.gpu_names) return &worker;
+  }
+  for (auto& [pid, worker] : workers_) {
+    if (worker.task || worker.fresh()) continue;
+    dismiss(worker);
+    if (share_a_gpu(worker.gpu_names, launch.gpu_names)) spare = nullptr;
+  }
+  return spare;
+}
+
+void Supervisor::assign(WorkerProcess& worker, Launch launch) {
+  if (worker.fresh()) worker.scratch = text("{}/{}", setup_.scratch, ++scratch_count_);
+  worker.request = launch.request;
+  worker.gpu_names = launch.gpu_names;
+  worker.task = Task{.attempt = launch.attempt};
+  monitor_.on_start(worker);
+  launch.scratch = worker.scratch;
+  launch.threads = environment_.threads_for(launch.request);
+  controller_.queue(Started{launch.attempt, worker.pid});
+  worker.channel->send(std::move(launch));
+}
+
+void Supervisor::on_worker_message(WorkerProcess& worker, Message message) {
+  if (!worker.task) return;
+  if (auto* finished = std::get_if<Finished>(&message)) {
+    on_finished(worker, std::move(*finished));
+  } else {
+    controller_.queue(message);
+  }
+}
+
+void Supervisor::on_output(WorkerProcess& worker, Stream stream, std::string& bytes) {
+  std::string output = std::exchange(bytes, {});
+  if (!worker.task) return;
+  if (stream == Stream::err) keep_tail(worker.task->last_errors, output);
+  controller_.queue(Output{worker.task->attempt, stream, std::move(output)});
+  if (controller_.backlog() < kMostBacklog) return;
+  (stream == Stream::out ? worker.out : worker.err)->hold(true);
+  loop_.after(0.05, [this, pid = worker.pid] {
+    if (const auto held = workers_.find(pid); held != workers_.end()) {
+      held->second.out->hold(false);
+      held->second.err->hold(false);
+    }
+  });
+}
+
+void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
+  // A trial that catches our SIGTERM and returns has not done its work.
+  if (!worker.task || worker.task->killed || worker.task->condemned) return;
+  if (!finished.reusable) {
+    worker.task->finished = std::move(finished);
+    kill_after(kExitSeconds, worker);
+    return;
+  }
+  worker.out->drain();
+  worker.err->drain();
+  controller_.queue(Ended{worker.task->attempt, finished.busy_seconds, std::move(finished.failure),
+                          finished.touched_gpu || worker.task->touched_gpu});
+  worker.task.reset();
+  assign_waiting();
+}
+
+void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain) {
+  WorkerProcess& worker = workers_.at(pid);
+  worker.leaving = true;
+  worker.channel->drain();
+  worker.out->drain();
+  worker.err->drain();
+  if (worker.task) {
+    const Task& task = *worker.task;
+    Ended ended{.attempt = task.attempt, .failure = task.condemned};
+    if (task.finished) {
+      ended = {task.attempt, task.finished->busy_seconds, task.finished->failure,
+               task.finished->touched_gpu || task.touched_gpu};
+    } else if (!task.condemned && !task.killed) {
+      ended.failure = explain(task);
+    }
+    controller_.queue(std::move(ended));
+  }
+  if (!worker.fresh() && rmdir(worker.scratch.c_str()) != 0 && errno != ENOENT) {
+    janitor_.submit([scratch = worker.scratch] { remove_tree(scratch); });
+  }
+  workers_.erase(pid);
+}
+
+void Supervisor::reply(const Reply& reply) {
+  if (WorkerProcess* worker = running(reply.attempt)) worker->channel->send(reply);
+}
+
+void Supervisor::kill(AttemptId attempt) {
+  if (std::erase_if(waiting_, [&](const Launch& launch) { return launch.attempt == attempt; }) >
+      0) {
+    controller_.queue(Ended{attempt});
+  }
+  WorkerProcess* worker = running(attempt);
+  if (worker == nullptr || !worker->task) return;
+  worker->task->killed = true;
+  signal_group(*worker, SIGTERM);
+  kill_after(kTermSeconds, *worker);
+}
+
+void Supervisor::dismiss(WorkerProcess& worker) {
+  if (std::exchange(worker.leaving, true)) return;
+  worker.channel->send(Dismiss{});
+  loop_.after(kExitSeconds, [this, pid = worker.pid] {
+    const auto overdue = workers_.find(pid);
+    if (overdue != workers_.end() && overdue->second.leaving)
+      signal_group(overdue->second, SIGKILL);
+  });
+}
+
+void Supervisor::dismiss_used_workers() {
+  for (auto& [pid, worker] : workers_) {
+    if (!worker.fresh()) dismiss(worker);
+  }
+}
+
+bool Supervisor::has_used_workers() const {
+  return std::ranges::any_of(workers_, [](const auto& entry) { return !entry.second.fresh(); });
+}
+
+void Supervisor::kill_after(double seconds, const WorkerProcess& worker) {
+  if (!worker.task) return;
+  loop_.after(seconds, [this, attempt = worker.task->attempt] {
+    if (const WorkerProcess* overdue = running(attempt)) signal_group(*overdue, SIGKILL);
+  });
+}
+
+void Supervisor::inspect(const Inspect& request) {
+  const WorkerProcess* worker = running(request.attempt);
+  // The engine asks again later, and waiting here for the inspector would hold up every report.
+  if (worker == nullptr || inspector_.backlog() >= TaskThread::kMostQueued) return;
+  inspector_.submit([this, request, pid = worker->pid] {
+    loop_.post([this, result = stretto::inspect(request, pid, environment_.stack_file())] {
+      controller_.queue(result);
+    });
+  });
+}
+
+WorkerProcess* Supervisor::running(AttemptId attempt) {
+  for (auto& [pid, worker] : workers_) {
+    if (worker.task && worker.task->attempt == attempt) return &worker;
+  }
+  return nullptr;
+}
+
+}  // namespace stretto

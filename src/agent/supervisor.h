@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "agent/environment.h"
+#include "agent/fork_client.h"
+#include "agent/monitor.h"
+#include "os/task_thread.h"
+
+namespace stretto {
+
+// Runs the attempts that the controller gives this node, each in a worker. Every Launch is
+// answered by exactly one Ended. Messages for the controller are queued, and not flushed.
+class Supervisor {
+ public:
+  Supervisor(EventLoop& loop, Channel& controller, Setup setup);
+
+  void launch(Launch launch);
+  void reply(const Reply& reply);
+  void kill(AttemptId attempt);
+  void inspect(const Inspect& request);
+  void dismiss_used_workers();
+  bool has_used_workers() const;
+
+ private:
+  void start_fork_server();
+  void on_fork_server_lost();
+  void on_fork_refused(int error);
+
+  void adopt(pid_t pid, WorkerEnds ends);
+  void assign_waiting();
+  WorkerProcess* worker_for(const Launch& launch);
+  void assign(WorkerProcess& worker, Launch launch);
+  void on_worker_message(WorkerProcess& worker, Message message);
+  void on_output(WorkerProcess& worker, Stream stream, std::string& bytes);
+  void on_finished(WorkerProcess& worker, Finished finished);
+  void on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain);
+  void dismiss(WorkerProcess& worker);
+  void kill_after(double seconds, const WorkerProcess& worker);
+  WorkerProcess* running(AttemptId attempt);
+
+  EventLoop& loop_;
+  Channel& controller_;
+  Setup setup_;
+  WorkerEnvironment environment_;
+  std::unique_ptr<ForkClient> forks_;
+  std::string cold_start_cause_;
+  int failed_starts_ = 0;
+  std::uint64_t scratch_count_ = 0;
+  Workers workers_;
+  std::deque<Launch> waiting_;
+  Monitor monitor_;
+  TaskThread inspector_;
+  TaskThread janitor_;
+};
+
+// Kills and reaps every descendant of this process. Returns the wait status of `watched`.
+int kill_descendants(pid_t watched = 0);
+
+}  // namespace stretto

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wire/channel.h"
+
+namespace stretto {
+
+// An attempt, as the agent that runs it sees it.
+struct Task {
+  AttemptId attempt;
+  std::optional<Finished> finished;
+  bool killed = false;
+  // Why the agent itself killed it.
+  std::optional<Failure> condemned;
+  std::string last_errors;
+
+  // Kept by the Monitor.
+  std::vector<pid_t> descendants;
+  std::uint64_t oom_kills_at_start = 0;
+  std::uint32_t crowded_samples = 0;
+  std::uint32_t crowded_threads = 0;
+  bool touched_gpu = false;
+};
+
+// A forked worker, which leads a process group of its own.
+struct WorkerProcess {
+  pid_t pid = 0;
+  std::unique_ptr<Channel> channel;
+  std::unique_ptr<Inflow> out;
+  std::unique_ptr<Inflow> err;
+
+  std::optional<Task> task;
+  // Of its latest attempt. A worker that has had one is reused only for the same.
+  Resources request;
+  std::vector<std::string> gpu_names;
+  std::string scratch;
+  // It is on its way out, and takes no more work.
+  bool leaving = false;
+
+  bool idle() const { return !task && !leaving; }
+  bool fresh() const { return scratch.empty(); }
+};
+
+}  // namespace stretto

@@ -1,0 +1,192 @@
+// Running a controller from Python, with the hooks that call back into it.
+#include "control/controller.h"
+
+#include "bindings/results.h"
+#include "core/overloaded.h"
+#include "results/names.h"
+
+namespace stretto {
+namespace {
+
+using Gil = nb::gil_scoped_acquire;
+
+const char* callback_for(const StatusChanged& change) {
+  if (change.status == TrialStatus::terminated) return "complete";
+  if (change.status == TrialStatus::failed) return "error";
+  return change.failure ? "recover" : nullptr;
+}
+
+// (what happened, the trial's number, the result or the checkpoint's name).
+nb::list callback_events(const Experiment& experiment, const std::vector<Entry>& entries,
+                         nb::handle decode) {
+  nb::list events;
+  const auto add = [&](const char* what, TrialId trial, const auto& detail) {
+    if (what != nullptr) events.append(nb::make_tuple(what, index_of(trial), detail));
+  };
+  for (const Entry& entry : entries) {
+    std::visit(Overloaded{
+                   [&](const AttemptPlaced& placed) {
+                     add("start", placed.trial, nb::none());
+                     if (experiment.trial(placed.trial).resume_point() != nullptr)
+                       add("restore", placed.trial, nb::none());
+                   },
+                   [&](const Reported& reported) {
+                     add("result", reported.trial,
+                         result_dict(experiment, reported.trial, reported.row, decode));
+                     if (const auto& index = reported.row.checkpoint)
+                       add("checkpoint", reported.trial, checkpoint_name(*index));
+                   },
+                   [&](const CheckpointAdded& added) {
+                     add("checkpoint", added.trial, checkpoint_name(added.index));
+                   },
+                   [&](const StatusChanged& change) {
+                     add(callback_for(change), change.trial, nb::none());
+                   },
+                   [](const auto&) {},
+               },
+               entry.fact);
+  }
+  return events;
+}
+
+// `hooks` is a stretto._driver.hooks.Hooks, in which a hook that is not needed is None.
+class PythonRun {
+ public:
+  PythonRun(Settings settings, RunOptions options, nb::object hooks)
+      : hooks_(std::move(hooks)), encode_(hooks_.attr("encode")), decode_(hooks_.attr("decode")) {
+    options.console.print = [this](Stream stream, const std::string& lines) {
+      const Gil gil;
+      hooks_.attr("print")(stream == Stream::err, to_str(lines));
+    };
+    options.console.show = [this](const std::string& frame) {
+      const Gil gil;
+      hooks_.attr("show")(to_str(frame));
+    };
+    Hooks native = trial_hooks();
+    add_run_hooks(native);
+    const nb::gil_scoped_release unlocked;
+    controller_ =
+        std::make_unique<Controller>(std::move(settings), std::move(options), std::move(native));
+  }
+
+  RunView view() const { return controller_->view(); }
+
+  void run() {
+    const nb::gil_scoped_release unlocked;
+    experiment_ = &view().experiment();
+    controller_->run();
+  }
+
+  // Gives the lease back, since a traceback may keep this object alive.
+  void close() { controller_.reset(); }
+
+ private:
+  bool has(const char* hook) const { return !hooks_.attr(hook).is_none(); }
+
+  std::function<std::string(const TrialCreated&)> naming_hook(const char* hook) {
+    if (!has(hook)) return nullptr;
+    return [this, hook](const TrialCreated& draft) {
+      const Gil gil;
+      return nb::cast<std::string>(hooks_.attr(hook)(
+          experiment_->id_of(draft.trial), experiment_tag(*experiment_, draft.trial, draft.config),
+          draft.name, to_python(draft.config, decode_)));
+    };
+  }
+
+  Hooks trial_hooks() {
+    Hooks hooks{.name_for = naming_hook("name_for"), .directory_for = naming_hook("directory_for")};
+    if (has("complete_config")) {
+      hooks.complete_config = [this](const Value& config, std::uint64_t seed) {
+        const Gil gil;
+        return to_value(hooks_.attr("complete_config")(to_python(config, decode_), seed), encode_);
+      };
+    }
+    if (has("request_for")) {
+      hooks.request_for = [this](const Value& config) {
+        const Gil gil;
+        return nb::cast<Resources>(hooks_.attr("request_for")(to_python(config, decode_)));
+      };
+    }
+    hooks.pickle_config = [this](const Value& config) {
+      const Gil gil;
+      return from_bytes(
+          hooks_.attr("pickle_config")(to_python(config, hooks_.attr("decode_for_params"))));
+    };
+    return hooks;
+  }
+
+  void add_run_hooks(Hooks& hooks) {
+    if (has("should_stop")) {
+      hooks.should_stop = [this](TrialId trial, const Row& row) {
+        const Gil gil;
+        return nb::cast<bool>(hooks_.attr("should_stop")(
+            experiment_->id_of(trial), result_dict(*experiment_, trial, row, decode_)));
+      };
+    }
+    if (has("observe")) {
+      hooks.observe = [this](const std::vector<Entry>& entries) {
+        const Gil gil;
+        hooks_.attr("observe")(callback_events(*experiment_, entries, decode_));
+      };
+    }
+    hooks.should_end = [this]() -> std::optional<Ending> {
+      const Gil gil;
+      const auto why = nb::cast<std::string>(hooks_.attr("should_end")());
+      if (why.empty()) return std::nullopt;
+      return why == "stopper" ? Ending::stopper : Ending::interrupted;
+    };
+  }
+
+  nb::object hooks_;
+  nb::object encode_;
+  nb::object decode_;
+  const Experiment* experiment_ = nullptr;
+  std::unique_ptr<Controller> controller_;
+};
+
+ConsoleStyle parse_style(std::string_view name) {
+  if (name == "quiet") return ConsoleStyle::quiet;
+  if (name == "terminal") return ConsoleStyle::terminal;
+  return name == "notebook" ? ConsoleStyle::notebook : ConsoleStyle::plain;
+}
+
+}  // namespace
+
+void bind_controller(nb::module_& module) {
+  nb::class_<RunOptions>(module, "RunOptions")
+      .def(nb::init())
+      .def_rw("folder", &RunOptions::folder)
+      .def_rw("node", &RunOptions::node)
+      .def_rw("agent_program", &RunOptions::agent_program)
+      .def_rw("worker_command", &RunOptions::worker_command)
+      .def_rw("worker_environment", &RunOptions::worker_environment)
+      .def_rw("objects_fd", &RunOptions::objects_fd)
+      .def_rw("reuse_workers", &RunOptions::reuse_workers)
+      .def_rw("ignores_config", &RunOptions::ignores_config)
+      .def("set_resume",
+           [](RunOptions& options, bool unfinished, bool resume_errored, bool restart_errored) {
+             options.resume = {unfinished, resume_errored, restart_errored};
+           })
+      .def("set_files",
+           [](RunOptions& options, bool tensorboard, std::string out, std::string err,
+              bool always_create) {
+             options.files = {tensorboard, {std::move(out), std::move(err)}, always_create};
+           })
+      .def("set_console", [](RunOptions& options, std::string_view style, bool colour, bool echo,
+                             std::vector<std::string> metrics, std::vector<std::string> parameters,
+                             double status_interval_s) {
+        options.console = {parse_style(style),
+                           colour,
+                           echo,
+                           {std::move(metrics), std::move(parameters)},
+                           status_interval_s};
+      });
+
+  nb::class_<PythonRun>(module, "Controller")
+      .def(nb::init<Settings, RunOptions, nb::object>())
+      .def("view", &PythonRun::view)
+      .def("run", &PythonRun::run)
+      .def("close", &PythonRun::close);
+}
+
+}  // namespace stretto

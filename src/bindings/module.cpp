@@ -1,0 +1,42 @@
+#include "bindings/bindings.h"
+#include "core/error.h"
+
+namespace stretto {
+namespace {
+
+const char* exception_name(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::resources: return "ResourceError";
+    case ErrorKind::storage: return "StorageError";
+    case ErrorKind::corrupt: return "JournalError";
+    case ErrorKind::in_use: return "ExperimentInUseError";
+    default: return "TuneError";
+  }
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object type =
+        error.kind() == ErrorKind::invalid
+            ? nb::borrow(PyExc_ValueError)
+            : nb::module_::import_("stretto.exceptions").attr(exception_name(error.kind()));
+    PyErr_SetObject(type.ptr(), to_str(error.what()).ptr());
+  }
+}
+
+}  // namespace
+}  // namespace stretto
+
+NB_MODULE(_core, module) {
+  // A notebook or a daemon thread may rightly hold results when the interpreter ends.
+  nanobind::set_leak_warnings(false);
+  nanobind::register_exception_translator(stretto::translate);
+  module.attr("VERSION") = STRETTO_VERSION;
+  stretto::bind_values(module);
+  stretto::bind_settings(module);
+  stretto::bind_results(module);
+  stretto::bind_controller(module);
+  stretto::bind_worker(module);
+}

@@ -1,0 +1,181 @@
+// Reading a run. Trials are addressed by their number.
+#include "bindings/results.h"
+
+#include "core/text.h"
+#include "journal/reader.h"
+#include "results/names.h"
+#include "results/result.h"
+#include "state/waiting.h"
+
+namespace stretto {
+namespace {
+
+// What Python needs of a trial, copied at one moment.
+struct TrialInfo {
+  std::string id;
+  std::string name;
+  std::string path;
+  std::string_view status;
+  std::string_view stop_reason;
+  std::uint32_t attempts = 0;
+  Resources request;
+  std::optional<Failure> failure;
+  std::optional<std::string> checkpoint;
+};
+
+TrialInfo info_of(const RunView& view, const Trial& trial) {
+  const Experiment& experiment = view.experiment();
+  TrialInfo info{experiment.id_of(trial.id),
+                 experiment.name_of(trial),
+                 text("{}/{}", view.location().folder, trial.directory),
+                 name_of(trial.status),
+                 name_of(trial.stop_reason),
+                 trial.attempts,
+                 trial.request};
+  if (trial.failure) info.failure = *trial.failure;
+  if (!trial.checkpoints.empty()) info.checkpoint = checkpoint_name(trial.checkpoints.back().index);
+  return info;
+}
+
+// Binds a function of one trial, which runs while the driver keeps still.
+template <typename Result, typename... Args>
+auto of_trial(Result (*read)(RunView&, const Trial&, Args...)) {
+  return [read](RunView& view, std::uint32_t index, Args... args) {
+    const auto lock = view.lock();
+    return read(view, view.experiment().trial(TrialId{index}), args...);
+  };
+}
+
+template <typename Result, typename... Args>
+auto of_run(Result (*read)(RunView&, Args...)) {
+  return [read](RunView& view, Args... args) {
+    const auto lock = view.lock();
+    return read(view, args...);
+  };
+}
+
+std::vector<AnyDict> results_of(RunView& view, const Trial& trial, bool with_checkpoint_only,
+                                nb::handle decode) {
+  std::vector<AnyDict> results;
+  for (const Row& row :
+       with_checkpoint_only ? view.checkpointed_rows(trial.id) : view.rows(trial.id)) {
+    results.push_back(result_dict(view.experiment(), trial.id, row, decode));
+  }
+  return results;
+}
+
+void bind_records(nb::module_& module) {
+  nb::class_<Failure>(module, "Failure")
+      .def_prop_ro("kind", [](const Failure& failure) { return name_of(failure.kind); })
+      .def_prop_ro("summary", [](const Failure& failure) { return to_str(failure.summary()); })
+      .def_prop_ro("details", [](const Failure& failure) { return to_str(failure.details()); })
+      .def_prop_ro("payload", [](const Failure& failure) { return to_bytes(failure.payload); });
+
+  nb::class_<TrialInfo>(module, "TrialInfo")
+      .def_ro("id", &TrialInfo::id)
+      .def_ro("name", &TrialInfo::name)
+      .def_ro("path", &TrialInfo::path)
+      .def_ro("status", &TrialInfo::status)
+      .def_ro("stop_reason", &TrialInfo::stop_reason)
+      .def_ro("attempts", &TrialInfo::attempts)
+      .def_ro("request", &TrialInfo::request)
+      .def_ro("failure", &TrialInfo::failure)
+      .def_ro("checkpoint", &TrialInfo::checkpoint);
+}
+
+std::vector<AnyDict> findings_of(RunView& view) {
+  std::vector<AnyDict> findings;
+  for (const Finding& finding : view.experiment().findings()) {
+    nb::list trials;
+    for (const TrialId trial : finding.trials) trials.append(view.experiment().id_of(trial));
+    findings.emplace_back(nb::dict());
+    AnyDict& fields = findings.back();
+    fields["code"] = to_str(finding.code);
+    fields["evidence"] = to_str(finding.evidence);
+    fields["fix"] = to_str(finding.fix);
+    fields["details"] = to_str(finding.details);
+    fields["trial_ids"] = nb::tuple(trials);
+  }
+  return findings;
+}
+
+}  // namespace
+
+AnyDict result_dict(const Experiment& experiment, TrialId trial, const Row& row,
+                    nb::handle decode) {
+  Dict result = result_of(row, origin_of(experiment, trial, row.node));
+  set(result, "config", experiment.trial(trial).config);
+  return nb::borrow<nb::dict>(to_python(std::move(result), decode));
+}
+
+void bind_results(nb::module_& module) {
+  bind_records(module);
+  std::vector<std::string> added_keys = {"config"};
+  for (const Item& item : result_of(Row{.metrics = Dict{}}, {}))
+    added_keys.push_back(to_text(item.key));
+  module.attr("ADDED_KEYS") = added_keys;
+  nb::class_<RunView>(module, "RunView")
+      .def_static(
+          "open",
+          [](const std::string& folder, std::uint32_t run) {
+            return RunView::open(run == 0 ? locate_run(folder) : RunLocation{folder, run});
+          },
+          nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro("folder", [](const RunView& view) { return view.location().folder; })
+      .def_prop_ro("run", [](const RunView& view) { return view.location().run; })
+      .def("objective",
+           of_run(+[](RunView& view) { return view.experiment().settings().objective; }))
+      .def("trainable",
+           of_run(+[](RunView& view) { return view.experiment().settings().trainable; }))
+      .def("trial_count", of_run(+[](RunView& view) { return view.experiment().trials().size(); }))
+      .def("terminated_count",
+           of_run(+[](RunView& view) { return view.experiment().count(TrialStatus::terminated); }))
+      .def("failed_trials", of_run(+[](RunView& view) {
+             std::vector<std::uint32_t> failed;
+             for (const Trial& trial : view.experiment().trials()) {
+               if (trial.status == TrialStatus::failed) failed.push_back(index_of(trial.id));
+             }
+             return failed;
+           }))
+
+      .def("available", of_run(+[](RunView& view) -> std::optional<Resources> {
+             if (!view.experiment().cluster().any_up()) return std::nullopt;
+             return view.experiment().cluster().available();
+           }))
+      .def("queue_summary",
+           of_run(+[](RunView& view) { return queue_summary(view.experiment(), view.live()); }))
+      .def("findings", of_run(findings_of))
+      .def("metric_names", of_run(+[](RunView& view) { return view.metric_names(); }))
+      .def("best_trial",
+           of_run(+[](RunView& view, const Objective& objective, std::string_view scope,
+                      bool finite) -> std::optional<std::uint32_t> {
+             const auto best = view.best_trial(objective, scope, finite);
+             return best ? std::optional(index_of(*best)) : std::nullopt;
+           }))
+      .def("info",
+           of_trial(+[](RunView& view, const Trial& trial) { return info_of(view, trial); }))
+      .def("tag", of_trial(+[](RunView& view, const Trial& trial) {
+             return experiment_tag(view.experiment(), trial.id, trial.config);
+           }))
+      .def("waiting_reason", of_trial(+[](RunView& view, const Trial& trial) {
+             return waiting_reason(view.experiment(), trial, view.live());
+           }))
+      .def("config", of_trial(+[](RunView&, const Trial& trial, nb::handle decode) -> AnyObject {
+             return to_python(trial.config, decode);
+           }))
+      .def("results", of_trial(results_of))
+      .def("last_result", of_trial(+[](RunView& view, const Trial& trial,
+                                       nb::handle decode) -> std::optional<AnyDict> {
+             if (!trial.last) return std::nullopt;
+             return result_dict(view.experiment(), trial.id, *trial.last, decode);
+           }))
+      .def("best_result",
+           of_trial(+[](RunView& view, const Trial& trial, const Objective& objective,
+                        bool with_checkpoint, nb::handle decode) -> std::optional<AnyDict> {
+             const auto row = view.best_row(trial.id, objective, with_checkpoint);
+             if (!row) return std::nullopt;
+             return result_dict(view.experiment(), trial.id, *row, decode);
+           }));
+}
+
+}  // namespace stretto

@@ -1,0 +1,169 @@
+// What a run is made from: spaces, plug-ins, resources and settings.
+#include "journal/settings.h"
+
+#include "agent/probe.h"
+#include "bindings/bindings.h"
+#include "control/controller.h"
+#include "engine/validate.h"
+#include "journal/reader.h"
+#include "schedule/stop_rule.h"
+#include "search/searcher.h"
+#include "space/sample.h"
+
+namespace stretto {
+namespace {
+
+using nb::literals::operator""_a;
+
+void bind_space(nb::module_& module) {
+  nb::class_<Space>(module, "Space")
+      .def_static(
+          "constant",
+          [](nb::handle value, nb::handle encode) { return constant(to_value(value, encode)); },
+          "value"_a.none(), "encode"_a)
+      .def_static("computed", [](nb::handle value,
+                                 nb::handle encode) { return computed(to_value(value, encode)); })
+      .def_static("real_range", real_range)
+      .def_static("integer_range", integer_range)
+      .def_static("normal", normal)
+      .def_static("choice", choice)
+      .def_static("grid", grid)
+      .def_static("list_of", list_of)
+      .def_static("tuple_of", tuple_of)
+      .def_static("dict_of",
+                  [](const nb::list& keys, std::vector<Space> values, nb::handle encode) {
+                    return dict_of(*to_value(keys, encode).as<List>(), std::move(values));
+                  })
+      .def_prop_ro("has_computed",
+                   [](const Space& space) { return contains(space, SpaceKind::computed); })
+      .def("sample",
+           [](const Space& space, std::uint64_t seed) -> AnyObject {
+             Random random(seed);
+             return to_python(sample(space, 0, random), nb::none());
+           })
+      .def("match",
+           [](const Space& stored, const Space& given) {
+             const SpaceMatch result = match(stored, given);
+             std::vector<std::pair<nb::bytes, nb::bytes>> rebound;
+             for (const auto& [before, after] : result.rebound)
+               rebound.emplace_back(to_bytes(before), to_bytes(after));
+             return std::pair(rebound, result.changed);
+           })
+      .def("decode_constants", [](const Space& root, nb::handle decode) {
+        for (std::vector<const Space*> left = {&root}; !left.empty();) {
+          const Space* space = left.back();
+          left.pop_back();
+          to_python(space->value, decode);
+          for (const Space& child : space->children) left.push_back(&child);
+        }
+      });
+}
+
+void bind_plugins(nb::module_& module) {
+  nb::class_<Spec>(module, "Spec")
+      .def("__init__",
+           [](Spec* self, std::string name, nb::handle options, nb::handle encode) {
+             new (self) Spec{std::move(name), to_value(options, encode)};
+           })
+      .def_ro("name", &Spec::name)
+      .def_prop_ro("options", [](const Spec& spec) -> AnyObject {
+        return to_python(spec.options, nb::none());
+      });
+
+  nb::class_<Objective>(module, "Objective")
+      .def("__init__",
+           [](Objective* self, std::string metric, std::string_view mode) {
+             new (self) Objective{std::move(metric), parse_mode(mode)};
+           })
+      .def_ro("metric", &Objective::metric)
+      .def_prop_ro("mode", [](const Objective& objective) { return name_of(objective.mode); });
+
+  module.def("check_scheduler",
+             [](const Spec& spec) { make_scheduler(spec, {"any", Mode::min}, 0); });
+
+  // For a built-in stopper that the user's own code calls.
+  nb::class_<StopRule>(module, "StopRule")
+      .def_static(
+          "make", [](const Spec& spec) { return make_stop_rule(spec).release(); },
+          nb::rv_policy::take_ownership)
+      .def("should_stop",
+           [](StopRule& rule, std::uint32_t trial, std::uint64_t sequence, nb::handle metrics,
+              nb::handle encode) {
+             return rule.should_stop(TrialId{trial},
+                                     {.sequence = sequence, .metrics = to_value(metrics, encode)});
+           })
+      .def("stops_run", &StopRule::stops_run);
+}
+
+void bind_resources(nb::module_& module) {
+  nb::class_<Resources>(module, "Resources")
+      .def(nb::init())
+      .def_static("request", make_request)
+      .def("to_dict", to_dict);
+  nb::class_<NodeSpec>(module, "NodeSpec").def_ro("resources", &NodeSpec::resources);
+  module.def(
+      "probe_node",
+      [](std::optional<double> cpus, std::optional<double> gpus, std::optional<double> memory,
+         NamedQuantities custom) { return probe_node({cpus, gpus, memory, std::move(custom)}); },
+      "cpus"_a.none(), "gpus"_a.none(), "memory"_a.none(), "custom"_a);
+}
+
+}  // namespace
+
+void bind_settings(nb::module_& module) {
+  bind_space(module);
+  bind_plugins(module);
+  bind_resources(module);
+
+  nb::class_<CheckpointPolicy>(module, "CheckpointPolicy")
+      .def(
+          "__init__",
+          [](CheckpointPolicy* self, std::optional<std::int64_t> per_trial,
+             std::optional<std::int64_t> per_run, Objective rank_by) {
+            CheckpointPolicy policy{per_trial, per_run, std::move(rank_by)};
+            validate(policy);
+            new (self) CheckpointPolicy(std::move(policy));
+          },
+          "per_trial"_a.none(), "per_run"_a.none(), "rank_by"_a);
+
+  nb::class_<Settings>(module, "Settings")
+      .def(nb::init())
+      .def_static("read",
+                  [](const std::string& folder) { return read_settings(locate_run(folder)); })
+      .def_rw("name", &Settings::name)
+      .def_rw("trainable", &Settings::trainable)
+      .def_rw("id_prefix", &Settings::id_prefix)
+      .def_rw("space", &Settings::space)
+      .def_rw("num_samples", &Settings::num_samples)
+      .def_rw("search_seed", &Settings::search_seed)
+      .def_rw("trial_seed", &Settings::trial_seed)
+      .def_rw("objective", &Settings::objective)
+      .def_rw("searcher", &Settings::searcher)
+      .def_rw("scheduler", &Settings::scheduler)
+      .def_rw("stop_rules", &Settings::stop_rules, nb::rv_policy::copy)
+      .def_rw("request", &Settings::request)
+      .def_rw("max_concurrent", &Settings::max_concurrent)
+      .def_rw("time_budget_s", &Settings::time_budget_s)
+      .def_rw("trial_timeout_s", &Settings::trial_timeout_s)
+      .def_rw("silence_s", &Settings::silence_s)
+      .def_rw("max_failures", &Settings::max_failures)
+      .def_rw("fail_fast", &Settings::fail_fast)
+      .def_rw("strict_metric", &Settings::strict_metric)
+      .def_rw("checkpoints", &Settings::checkpoints)
+      .def("get_frontend",
+           [](const Settings& settings, nb::handle decode) -> AnyObject {
+             return to_python(settings.frontend, decode);
+           })
+      .def("set_frontend", [](Settings& settings, nb::handle options,
+                              nb::handle encode) { settings.frontend = to_value(options, encode); })
+      .def("planned_trials",
+           [](const Settings& settings) {
+             return count_planned_trials(settings.searcher, settings.space, settings.num_samples);
+           })
+      .def("check", check_run);
+
+  module.def("newest_run", newest_run);
+  module.def("journal_directory", journal_directory);
+}
+
+}  // namespace stretto

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "control/frontend.h"
+#include "control/local_agent.h"
+#include "engine/engine.h"
+#include "journal/writer.h"
+#include "os/clock.h"
+#include "os/lease.h"
+#include "results/file_writer.h"
+#include "results/run_view.h"
+
+namespace stretto {
+
+// Refuses a run that could never work, without touching the disk or starting anything.
+void check_run(const Settings& settings, const NodeSpec& node);
+
+// Drives the engine against real processes and a real folder: it turns what happens into events,
+// and performs the commands. It makes no decision about trials itself.
+class Controller {
+ public:
+  // Takes the folder's lease, and reads the journal of a run that is to be resumed.
+  Controller(Settings settings, RunOptions options, Hooks hooks);
+
+  // Follows the run as it goes, and outlives the controller.
+  RunView view() const { return {location_, engine_.share_experiment(), state_mutex_}; }
+  // Returns when the run has ended. Throws if it could not go on, but not if trials failed.
+  void run();
+
+ private:
+  void drive();
+  void start_agent();
+  void on_agent_message(Message message);
+  void on_agent_lost();
+  void feed(Event event);
+  void settle();
+  void perform_commands();
+  void perform(Entry entry);
+  void commit_checkpoint(const CommitCheckpoint& commit) const;
+  TrialCreated prepare(Prepare request);
+  void ask_whether_to_end();
+  void commit_batch();
+  std::string trial_path(TrialId trial) const;
+  const Experiment& experiment() const { return engine_.experiment(); }
+
+  void with_state_locked(const auto& change) {
+    const std::scoped_lock lock(*state_mutex_);
+    change();
+  }
+
+  std::shared_ptr<std::recursive_mutex> state_mutex_ = std::make_shared<std::recursive_mutex>();
+  RunOptions options_;
+  Hooks hooks_;
+  Engine engine_;
+  std::unique_ptr<Lease> lease_;
+  RunLocation location_;
+  JournalEnd journal_end_;
+  std::unique_ptr<JournalWriter> journal_;
+  FileWriter files_;
+  Console console_;
+  RunClock clock_;
+  EventLoop loop_;
+
+  // Held back until the entries before them are written.
+  std::vector<Entry> unobserved_;
+  std::vector<std::string> to_delete_;
+  std::vector<Message> outbox_;
+  // Messages that have come, in order. They are taken in outside the event loop's handlers.
+  std::vector<Message> inbox_;
+  // The folders that the user has named.
+  std::unordered_set<std::string> directories_;
+  bool interrupted_ = false;
+
+  std::optional<NodeId> node_;
+  bool agent_closed_ = false;
+  int agent_losses_ = 0;
+  std::unique_ptr<LocalAgent> agent_;
+};
+
+}  // namespace stretto

@@ -1,0 +1,49 @@
+// What a front end gives the controller.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/outcome.h"
+#include "results/trial_folder.h"
+#include "view/console.h"
+
+namespace stretto {
+
+// All are optional, and are called on the thread that runs the controller. An exception from one
+// ends the run, which can be restored.
+struct Hooks {
+  // Works out the computed parameters.
+  std::function<Value(const Value& config, std::uint64_t seed)> complete_config;
+  // For settings that have no request.
+  std::function<Resources(const Value& config)> request_for;
+  std::function<std::string(const TrialCreated& draft)> name_for;
+  std::function<std::string(const TrialCreated& draft)> directory_for;
+  std::function<bool(TrialId trial, const Row& row)> should_stop;
+  // Asked several times a second, and after should_stop.
+  std::function<std::optional<Ending>()> should_end;
+  // Given each batch of entries once it is in the journal.
+  std::function<void(const std::vector<Entry>& entries)> observe;
+  std::function<std::string(const Value& config)> pickle_config;
+};
+
+struct RunOptions {
+  std::string folder;
+  // Set to carry on the folder's newest run, and not start another.
+  std::optional<ResumeOptions> resume;
+  NodeSpec node;
+  std::string agent_program;
+  std::vector<std::string> worker_command;
+  // NAME=value.
+  std::vector<std::string> worker_environment;
+  int objects_fd = -1;
+  bool reuse_workers = false;
+  // The front end has seen that the trainable never reads its argument.
+  bool ignores_config = false;
+  FileOptions files;
+  ConsoleOptions console;
+};
+
+}  // namespace stretto

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "core/text.h"
+
+namespace stretto {
+
+enum class ErrorKind : std::uint8_t {
+  invalid,    // The user's input is wrong.
+  resources,  // A request can never be met.
+  storage,    // The file system refused.
+  corrupt,    // Stored or received bytes cannot be understood.
+  in_use,     // Another driver owns the experiment.
+  system,     // A process could not be started or reached.
+  internal,   // A bug of ours.
+};
+
+// The message is written for the user: it names the cause and, where there is one, the fix.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+template <typename... Args>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<const Args&...> pattern,
+                       const Args&... args) {
+  throw Error(kind, text(pattern, args...));
+}
+
+// Refuses the user's input unless `valid`.
+template <typename... Args>
+void require(bool valid, fmt::format_string<const Args&...> pattern, const Args&... args) {
+  if (!valid) fail(ErrorKind::invalid, pattern, args...);
+}
+
+}  // namespace stretto

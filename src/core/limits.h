@@ -1,0 +1,13 @@
+// The limits that docs/reference.md states.
+#pragma once
+
+#include <cstddef>
+
+namespace stretto {
+
+constexpr int kMaxNesting = 32;
+constexpr std::size_t kMaxReportBytes = std::size_t{16} << 20U;
+constexpr std::size_t kMaxConfigBytes = std::size_t{16} << 20U;
+constexpr std::size_t kMaxMessageBytes = std::size_t{64} << 20U;
+
+}  // namespace stretto

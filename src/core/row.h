@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/ids.h"
+#include "core/value.h"
+
+namespace stretto {
+
+// Why a trial ended without failing.
+enum class StopReason : std::uint8_t {
+  none,
+  returned,
+  reported_done,
+  stop_rule,
+  scheduler,
+  max_t,
+  not_promoted,
+  time_budget,
+  run_stopped,
+  not_resumed,
+};
+
+std::string_view name_of(StopReason reason);
+
+// The answer to a report.
+enum class Verdict : std::uint8_t { proceed, stop, pause };
+
+// One report of a trial.
+struct Row {
+  // The position in the trial's history, from 1. A row supersedes all rows from its position on.
+  std::uint64_t sequence = 0;
+  Value metrics;
+  double unix_time = 0;
+  double step_seconds = 0;
+  double total_seconds = 0;
+  std::uint64_t steps_since_restore = 0;
+  double seconds_since_restore = 0;
+  std::int32_t pid = 0;
+  // The trial could be paused here and would pick up where it left off.
+  bool can_pause = false;
+  // If the trial is stopped here, it saves a checkpoint before it ends.
+  bool saves_on_stop = false;
+
+  // The engine fills in the rest.
+  NodeId node{};
+  std::optional<std::uint32_t> checkpoint;
+  Verdict verdict = Verdict::proceed;
+  StopReason stop_reason = StopReason::none;
+
+  // A metric, or a counter that is added to every result, if it is there and is a number.
+  std::optional<double> number(std::string_view name) const;
+};
+
+}  // namespace stretto

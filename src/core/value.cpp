@@ -1,0 +1,152 @@
+#include "core/value.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "core/overloaded.h"
+#include "core/text.h"
+
+namespace stretto {
+namespace {
+
+void flatten_into(const Dict& dict, const std::string& prefix, FlatItems& out) {
+  for (const auto& [key, value] : dict) {
+    std::string name = prefix + to_text(key);
+    if (const auto* nested = value.as<Dict>()) {
+      flatten_into(*nested, name + "/", out);
+    } else {
+      out.emplace_back(std::move(name), &value);
+    }
+  }
+}
+
+std::string element_text(const Value& value) {
+  const auto* string = value.as<std::string>();
+  return string != nullptr ? text("'{}'", *string) : to_text(value);
+}
+
+std::string elements_text(const List& list) {
+  std::vector<std::string> parts;
+  for (const Value& element : list) parts.push_back(element_text(element));
+  return join(parts, ", ");
+}
+
+std::string items_text(const Dict& dict) {
+  std::vector<std::string> parts;
+  for (const auto& [key, value] : dict) {
+    parts.push_back(text("{}: {}", element_text(key), element_text(value)));
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace
+
+bool Tuple::operator==(const Tuple& other) const { return items == other.items; }
+bool Value::operator==(const Value& other) const { return data_ == other.data_; }
+
+std::optional<double> Value::number() const {
+  if (const auto* real = as<double>()) return *real;
+  if (const auto* whole = as<std::int64_t>()) return static_cast<double>(*whole);
+  if (const auto* flag = as<bool>()) return *flag ? 1.0 : 0.0;
+  return std::nullopt;
+}
+
+const List* Value::sequence() const {
+  const auto* tuple = as<Tuple>();
+  return tuple != nullptr ? &tuple->items : as<List>();
+}
+
+const Value* Value::child(const Value& key) const {
+  if (const auto* dict = as<Dict>()) {
+    const auto item = std::ranges::find(*dict, key, &Item::key);
+    return item == dict->end() ? nullptr : &item->value;
+  }
+  const List* elements = sequence();
+  const auto* index = key.as<std::int64_t>();
+  if (elements == nullptr || index == nullptr) return nullptr;
+  const auto position = static_cast<std::size_t>(*index);
+  return position < elements->size() ? &(*elements)[position] : nullptr;
+}
+
+const Value* Value::find(std::string_view path) const {
+  const auto* dict = as<Dict>();
+  if (dict == nullptr) return nullptr;
+  std::string spelled;
+  for (const auto& [key, value] : *dict) {
+    const auto* name = key.as<std::string>();
+    if (name == nullptr) name = &(spelled = to_text(key));
+    if (!path.starts_with(*name)) continue;
+    if (path.size() == name->size()) return &value;
+    if (path[name->size()] != '/') continue;
+    if (const Value* nested = value.find(path.substr(name->size() + 1))) return nested;
+  }
+  return nullptr;
+}
+
+void set(Dict& dict, Value key, Value value) {
+  const auto item = std::ranges::find(dict, key, &Item::key);
+  if (item == dict.end()) {
+    dict.push_back({std::move(key), std::move(value)});
+  } else {
+    item->value = std::move(value);
+  }
+}
+
+FlatItems flatten(const Value& value) {
+  FlatItems out;
+  if (const auto* dict = value.as<Dict>()) {
+    out.reserve(dict->size());
+    flatten_into(*dict, "", out);
+  }
+  return out;
+}
+
+void append_float(std::string& out, double number) {
+  if (std::isnan(number)) {
+    out += "nan";
+    return;
+  }
+  const double size = std::abs(number);
+  const bool plain = size == 0 || (size >= 1e-4 && size < 1e16);
+  std::array<char, 48> buffer{};
+  const auto written =
+      std::to_chars(buffer.data(), buffer.data() + buffer.size(), number,
+                    plain ? std::chars_format::fixed : std::chars_format::scientific);
+  out.append(buffer.data(), written.ptr);
+  if (plain && number == std::floor(number)) out += ".0";
+}
+
+std::string to_text(const Value& value) {
+  return std::visit(Overloaded{
+                        [](std::monostate) { return std::string("None"); },
+                        [](bool flag) { return std::string(flag ? "True" : "False"); },
+                        [](std::int64_t whole) { return std::to_string(whole); },
+                        [](double real) {
+                          std::string out;
+                          append_float(out, real);
+                          return out;
+                        },
+                        [](const std::string& string) { return string; },
+                        [](const List& list) { return text("[{}]", elements_text(list)); },
+                        [](const Tuple& tuple) {
+                          return text("({}{})", elements_text(tuple.items),
+                                      tuple.items.size() == 1 ? "," : "");
+                        },
+                        [](const Dict& dict) { return text("{{{}}}", items_text(dict)); },
+                        [](const Opaque& opaque) { return to_text(*opaque.shown); },
+                    },
+                    value.variant());
+}
+
+std::string brief_text(const Value& value) {
+  constexpr std::size_t kWidest = 32;
+  if (const auto* real = value.as<double>()) return text("{:.5g}", *real);
+  std::string full = to_text(value);
+  if (full.size() > kWidest) full = text("{}...", cut(full, kWidest - 3));
+  std::ranges::replace_if(full, [](unsigned char byte) { return byte < ' '; }, ' ');
+  return full;
+}
+
+}  // namespace stretto

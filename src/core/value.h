@@ -1,0 +1,101 @@
+// Configs and metrics: what JSON can hold, plus tuples, keys of any type and opaque objects.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace stretto {
+
+class Value;
+struct Item;
+
+using List = std::vector<Value>;
+// In insertion order. Dicts are small, so lookups scan.
+using Dict = std::vector<Item>;
+
+struct Tuple {
+  List items;
+  bool operator==(const Tuple& other) const;
+};
+
+// An object that only a front end can rebuild, from `payload`. Everything else uses `shown`.
+struct Opaque {
+  std::string payload;
+  std::shared_ptr<const Value> shown;
+  bool operator==(const Opaque& other) const { return payload == other.payload; }
+};
+
+class Value {
+ public:
+  // The order is part of the journal's format.
+  using Variant = std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Tuple,
+                               Dict, Opaque>;
+
+  Value() = default;
+  // NOLINTBEGIN(google-explicit-constructor): values are written as literals.
+  Value(bool flag) : data_(flag) {}
+  Value(int number) : data_(std::int64_t{number}) {}
+  Value(std::int64_t number) : data_(number) {}
+  Value(double number) : data_(number) {}
+  Value(const char* string) : data_(std::string(string)) {}
+  Value(std::string string) : data_(std::move(string)) {}
+  Value(List list) : data_(std::move(list)) {}
+  Value(Tuple tuple) : data_(std::move(tuple)) {}
+  Value(Dict dict) : data_(std::move(dict)) {}
+  Value(Opaque opaque) : data_(std::move(opaque)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  // Null when the value has another type.
+  template <typename T>
+  const T* as() const {
+    return std::get_if<T>(&data_);
+  }
+  template <typename T>
+  T* as() {
+    return std::get_if<T>(&data_);
+  }
+  const Variant& variant() const { return data_; }
+
+  bool is_none() const { return data_.index() == 0; }
+  // Booleans, integers and floats count.
+  std::optional<double> number() const;
+  // The elements of a list or a tuple, else null.
+  const List* sequence() const;
+
+  // The entry of a dict or the element of a sequence; null if there is none.
+  const Value* child(const Value& key) const;
+  // Looks a name up in nested dicts: "a/b" finds {"a/b": 1} and {"a": {"b": 1}}.
+  const Value* find(std::string_view path) const;
+
+  bool operator==(const Value& other) const;
+
+ private:
+  Variant data_;
+};
+
+struct Item {
+  Value key;
+  Value value;
+  bool operator==(const Item&) const = default;
+};
+
+// Replaces the entry for `key`, or appends one.
+void set(Dict& dict, Value key, Value value);
+
+// The leaves of nested dicts, under names joined with "/".
+using FlatItems = std::vector<std::pair<std::string, const Value*>>;
+FlatItems flatten(const Value& value);
+
+// As Python's str() would write the value.
+std::string to_text(const Value& value);
+// For tables and messages: floats rounded, long values cut.
+std::string brief_text(const Value& value);
+void append_float(std::string& out, double number);
+
+}  // namespace stretto

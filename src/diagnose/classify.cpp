@@ -1,0 +1,74 @@
+#include "diagnose/classify.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <initializer_list>
+
+#include "core/text.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+bool mentions(std::string_view whole, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) {
+    return whole.find(phrase) != std::string_view::npos;
+  });
+}
+
+}  // namespace
+
+FailureKind classify_error(std::string_view type, std::string_view message) {
+  if (type == "OutOfMemoryError" ||
+      mentions(message, {"CUDA out of memory", "HIP out of memory", "CUDA error: out of memory",
+                         "cudaErrorMemoryAllocation", "CUBLAS_STATUS_ALLOC_FAILED",
+                         "RESOURCE_EXHAUSTED: Out of memory", "OOM when allocating tensor"})) {
+    return FailureKind::gpu_memory;
+  }
+  if (type.ends_with("MemoryError") ||
+      mentions(message, {"DefaultCPUAllocator: can't allocate memory", "std::bad_alloc",
+                         "Cannot allocate memory"})) {
+    return FailureKind::host_memory;
+  }
+  if (type == "DistBackendError" || type == "DistNetworkError" || type == "DistStoreError" ||
+      mentions(message, {"NCCL error", "ProcessGroupNCCL", "NCCL communicator", "gloo/transport",
+                         "gloo::"})) {
+    return FailureKind::collective;
+  }
+  return FailureKind::exception;
+}
+
+Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_view last_output) {
+  Failure failure{.kind = FailureKind::exit,
+                  .message = text("The trial's process {}", describe_exit(status))};
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  failure.type = signal != 0 ? signal_name(signal) : text("exit status {}", WEXITSTATUS(status));
+  if (signal == SIGKILL && kernel_ran_out_of_memory) {
+    failure.kind = FailureKind::host_memory;
+    failure.message +=
+        " because the machine ran out of memory. Give trials a memory request, so "
+        "that fewer run at once.";
+    return failure;
+  }
+  if (signal != 0) failure.kind = FailureKind::signal;
+  // These come from outside. The others are a process's own doing.
+  failure.infrastructure = signal == SIGKILL || signal == SIGTERM || signal == SIGHUP;
+  failure.message += signal == 0 ? " before the trial had returned." : ".";
+  if (failure.infrastructure || last_output.empty()) return failure;
+  if (const FailureKind kind = classify_error("", last_output); kind != FailureKind::exception)
+    failure.kind = kind;
+  append(failure.message, "\nThe end of its error output:\n{}", last_output);
+  return failure;
+}
+
+Failure over_memory_request(double used_bytes, double requested_bytes) {
+  return {
+      .kind = FailureKind::host_memory,
+      .message = text("The trial was stopped for using {} of memory, having asked for {}. Raise "
+                      "'memory' in its resources, or make it use less.",
+                      bytes_text(used_bytes), bytes_text(requested_bytes))};
+}
+
+}  // namespace stretto

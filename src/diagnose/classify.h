@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/failure.h"
+
+namespace stretto {
+
+// From an exception's class and message, or from the last words of a process that crashed.
+FailureKind classify_error(std::string_view type, std::string_view message);
+
+// For a worker that ended before its trial did. `status` is a wait status.
+Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_view last_output);
+
+Failure over_memory_request(double used_bytes, double requested_bytes);
+
+}  // namespace stretto

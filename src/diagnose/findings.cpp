@@ -1,0 +1,59 @@
+#include "diagnose/findings.h"
+
+#include "core/text.h"
+
+namespace stretto {
+
+Finding config_ignored(std::string evidence) {
+  return {
+      .code = "config-ignored",
+      .evidence = std::move(evidence),
+      .fix =
+          R"(Take the hyperparameters from the argument, as in config["lr"], and not from globals or defaults.)"};
+}
+
+Finding cold_start(const std::string& cause) {
+  return {.code = "cold-start",
+          .evidence =
+              text("Each trial imports its libraries itself, which is slower, because {}", cause),
+          .fix =
+              "Find the module that does this on import, and leave it out with "
+              "init(no_preload=[...])."};
+}
+
+Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial) {
+  return {
+      .code = "checkpoint-not-loaded",
+      .evidence = text("{} had a checkpoint to resume from, but reported without asking for it. "
+                       "It is taken to have started over, and its results count from 1 again.",
+                       experiment.id_of(trial.id)),
+      .fix = "Call tune.get_checkpoint() at the start, and go on from it when it is not None.",
+      .trials = {trial.id}};
+}
+
+Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads) {
+  return {
+      .code = "too-many-threads",
+      .evidence =
+          text("{} asked for {} and keeps {} threads busy, so trials slow each other down.",
+               experiment.id_of(trial.id), count_of(trial.request.quantity(kCpu), "CPU"), threads),
+      .fix = text(
+          R"(Ask for what it uses, with tune.with_resources(f, {{"cpu": {}}}), or lower n_jobs, num_workers or the thread count.)",
+          threads),
+      .trials = {trial.id}};
+}
+
+std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& trial,
+                                  double seconds) {
+  constexpr double kLongEnoughSeconds = 2;
+  if (trial.request.units(kGpu) == 0 || seconds < kLongEnoughSeconds) return std::nullopt;
+  return Finding{
+      .code = "gpu-unused",
+      .evidence = text("{} held {} for {} and never opened one.", experiment.id_of(trial.id),
+                       count_of(trial.request.quantity(kGpu), "GPU"), duration_text(seconds)),
+      .fix =
+          R"(Move the model to "cuda" and check that the framework was built with CUDA, or ask for no GPU.)",
+      .trials = {trial.id}};
+}
+
+}  // namespace stretto

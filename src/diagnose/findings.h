@@ -1,0 +1,17 @@
+// Findings that follow from a single observation.
+#pragma once
+
+#include <string>
+
+#include "state/experiment.h"
+
+namespace stretto {
+
+Finding config_ignored(std::string evidence);
+Finding cold_start(const std::string& cause);
+Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial);
+Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads);
+// None if the trial holds no GPU, or ran too briefly for that to matter.
+std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& trial, double seconds);
+
+}  // namespace stretto

@@ -1,0 +1,70 @@
+// A run whose first trials all die in the same way.
+#include <algorithm>
+
+#include "core/text.h"
+#include "diagnose/check.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::size_t kFewestFailures = 5;
+constexpr std::size_t kMostFailures = 20;
+
+class SameFailureCheck final : public Check {
+ public:
+  using Check::Check;
+
+  void on_trial_end(const Trial& trial, Diagnoses& out) override {
+    const Experiment& run = experiment();
+    if (trial.status != TrialStatus::failed || run.count(TrialStatus::terminated) > 0 ||
+        run.has_finding("same-failure", "")) {
+      return;
+    }
+    const std::vector<TrialId> streak = first_trials_failing_like(*trial.failure);
+    const bool work_is_left =
+        run.has_undrawn_trials() || run.count(TrialStatus::failed) < run.trials().size();
+    if (streak.size() < kFewestFailures || !work_is_left) return;
+    // A grid may begin with every trial of one bad value, and go on to good ones.
+    if (streak.size() < kMostFailures && share_a_searched_value(streak)) return;
+    out.push_back({{.code = "same-failure",
+                    .evidence = text("The first {} trials all failed in the same way, so the run "
+                                     "was stopped: {}",
+                                     streak.size(), trial.failure->summary()),
+                    .fix = "Fix the error and run again. To go on with this run instead, use "
+                           "Tuner.restore(path, trainable, resume_errored=True).",
+                    .trials = streak},
+                   Ending::same_failure});
+  }
+
+ private:
+  // By order of creation, not of ending: a bad config often fails before a good one reports.
+  std::vector<TrialId> first_trials_failing_like(const Failure& failure) const {
+    std::vector<TrialId> streak;
+    for (const Trial& trial : experiment().trials()) {
+      if (streak.size() == kMostFailures || trial.status != TrialStatus::failed ||
+          trial.failure->signature() != failure.signature()) {
+        break;
+      }
+      streak.push_back(trial.id);
+    }
+    return streak;
+  }
+
+  bool share_a_searched_value(const std::vector<TrialId>& trials) const {
+    return std::ranges::any_of(experiment().parameters(), [&](const Parameter& parameter) {
+      const Value* first = parameter.in(experiment().trial(trials.front()).config);
+      return first != nullptr && std::ranges::all_of(trials, [&](TrialId id) {
+               const Value* value = parameter.in(experiment().trial(id).config);
+               return value != nullptr && *value == *first;
+             });
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Check> make_same_failure_check(const Experiment& experiment) {
+  return std::make_unique<SameFailureCheck>(experiment);
+}
+
+}  // namespace stretto

@@ -1,0 +1,99 @@
+// A scheduler that cannot do its work with these trials.
+#include <algorithm>
+
+#include "core/text.h"
+#include "diagnose/check.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::size_t kTrialsToBeSure = 5;
+
+class SchedulerCheck final : public Check {
+ public:
+  SchedulerCheck(const Experiment& experiment, const Scheduler& scheduler)
+      : Check(experiment),
+        rung_(scheduler.first_rung().value_or(FirstRung{})),
+        pauses_(scheduler.pauses()) {}
+
+  void on_row(const Trial& trial, const Row& row, Diagnoses& out) override {
+    if (rung_.time_attr.empty()) return;
+    const auto time = row.number(rung_.time_attr);
+    if (!time) return;
+    furthest_ = std::max(furthest_.value_or(*time), *time);
+    if (*time < rung_.time || !row.number(experiment().objective().metric)) return;
+    judged_.resize(std::max<std::size_t>(judged_.size(), index_of(trial.id) + 1));
+    const bool first_judgement = !judged_[index_of(trial.id)];
+    judged_[index_of(trial.id)] = true;
+    // Work done after a judgement is work that the scheduler could have saved.
+    can_act_ = can_act_ || !first_judgement || row.verdict == Verdict::pause;
+    if (pauses_ && first_judgement && !row.can_pause && row.stop_reason != StopReason::max_t) {
+      out.push_back({cannot_pause(trial, row), {}});
+    }
+  }
+
+  void on_trial_end(const Trial& trial, Diagnoses& out) override {
+    if (trial.completed() && ++completed_ == kTrialsToBeSure) conclude(out);
+  }
+
+  void on_run_end(Diagnoses& out) override {
+    if (completed_ > 0) conclude(out);
+  }
+
+ private:
+  Finding cannot_pause(const Trial& trial, const Row& row) const {
+    return {
+        .code = "cannot-pause",
+        .evidence = text("The scheduler pauses trials, but {} {}. A trial that cannot be paused "
+                         "is stopped or continued instead, and never promoted later.",
+                         experiment().id_of(trial.id),
+                         row.checkpoint ? "never asked for its checkpoint, so it would start over"
+                                        : "reached a rung without a checkpoint"),
+        .fix =
+            "Start from tune.get_checkpoint() when it is not None, and pass checkpoint= to "
+            "each tune.report().",
+        .trials = {trial.id}};
+  }
+
+  void conclude(Diagnoses& out) const {
+    if (rung_.time_attr.empty() || can_act_) return;
+    Finding finding{.code = "scheduler-cannot-act"};
+    if (!furthest_) {
+      finding.evidence =
+          text("No trial reports '{}', by which the scheduler measures time.", rung_.time_attr);
+      finding.fix = "Report it after each epoch, or set time_attr to something that is reported.";
+    } else if (*furthest_ < rung_.time) {
+      finding.evidence = text(
+          "Trials end by {}={:g}, before the first rung at {:g}, so the scheduler "
+          "never judges any.",
+          rung_.time_attr, *furthest_, rung_.time);
+      finding.fix = "Lower grace_period, or call tune.report() after each epoch.";
+    } else if (!judged_.empty()) {
+      finding.evidence = text(
+          "Trials report '{}' only once from the first rung ({}={:g}) on, when their "
+          "work is done, so stopping them saves nothing.",
+          experiment().objective().metric, rung_.time_attr, rung_.time);
+      finding.fix =
+          "Report it after each epoch, inside the training loop, or remove the scheduler.";
+    } else {
+      return;  // The metric check covers a metric that never comes.
+    }
+    out.push_back({finding, {}});
+  }
+
+  FirstRung rung_;
+  bool pauses_;
+  std::optional<double> furthest_;
+  std::vector<bool> judged_;
+  bool can_act_ = false;
+  std::size_t completed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> make_scheduler_check(const Experiment& experiment,
+                                            const Scheduler& scheduler) {
+  return std::make_unique<SchedulerCheck>(experiment, scheduler);
+}
+
+}  // namespace stretto

@@ -1,0 +1,212 @@
+// The engine's handling of what running trials say and do.
+#include <algorithm>
+
+#include "core/overloaded.h"
+#include "core/text.h"
+#include "diagnose/findings.h"
+#include "engine/engine.h"
+
+namespace stretto {
+namespace {
+
+// How long a stopped function's `finally` blocks may take.
+constexpr double kGraceSeconds = 5;
+
+StopReason reason_known_beforehand(const Trial& trial, const Row& row, bool stopped_by_frontend) {
+  if (row.number("done").value_or(0) != 0) return StopReason::reported_done;
+  if (stopped_by_frontend) return StopReason::stop_rule;
+  // A rerun that owes its last checkpoint stops where the first run was told to.
+  if (trial.stop_order && row.sequence >= trial.stop_order->sequence)
+    return trial.stop_order->reason;
+  return StopReason::none;
+}
+
+}  // namespace
+
+Engine::Attempt* Engine::current(AttemptId id) {
+  const auto found = attempts_.find(id.trial);
+  if (found == attempts_.end() || experiment().trial(id.trial).attempts != id.number)
+    return nullptr;
+  return &found->second;
+}
+
+void Engine::on_message(NodeId node, Message message) {
+  std::visit(
+      [&]<typename Body>(Body& body) {
+        if constexpr (requires { body.attempt; }) {
+          Attempt* attempt = current(body.attempt);
+          // A stale attempt has no say, and its node may not know yet that it should end it.
+          if (attempt == nullptr) {
+            if (std::is_same_v<Body, Report>)
+              commands_.emplace_back(Send{node, Kill{body.attempt}});
+            return;
+          }
+          const Trial& trial = experiment().trial(body.attempt.trial);
+          Overloaded{
+              [&](Started& started) { on_started(started, *attempt); },
+              [&](Report& sent) { on_report(node, std::move(sent), *attempt); },
+              [&](FinalCheckpoint& checkpoint) { on_final_checkpoint(checkpoint, *attempt); },
+              [&](Ended& ended) { on_ended(std::move(ended), *attempt); },
+              [&](Crowded& crowded) {
+                report({too_many_threads(experiment(), trial, crowded.threads), {}});
+              },
+              [&](Inspection& inspection) {
+                if (auto finding = silence_.judge(experiment(), inspection, attempt->pace, now_)) {
+                  attempt->pace.not_before = kNever;
+                  report({*std::move(finding), {}});
+                }
+              },
+              [](auto&) {},
+          }(body);
+        }
+      },
+      message);
+}
+
+void Engine::on_started(const Started& started, Attempt& attempt) {
+  if (attempt.started_at) return;
+  attempt.started_at = attempt.pace.last_heard = now_;
+  if (settings_.trial_timeout_s) {
+    const KeptCheckpoint* resumed = experiment().trial(started.attempt.trial).resume_point();
+    attempt.timeout_at =
+        now_ + *settings_.trial_timeout_s - (resumed != nullptr ? resumed->total_seconds : 0);
+  }
+  set_wakeup(started.attempt.trial, attempt);
+}
+
+void Engine::on_report(NodeId node, Report report, Attempt& attempt) {
+  if (report.serial != attempt.serial + 1 || attempt.verdict != Verdict::proceed) return;
+  attempt.serial = report.serial;
+  report.row.node = node;
+  silence_.on_step(attempt.pace, now_);
+  if (options_.asks_stop) {
+    commands_.emplace_back(AskStop{std::move(report)});
+  } else {
+    accept_report(std::move(report), attempt, false);
+  }
+}
+
+void Engine::accept_report(Report sent, Attempt& attempt, bool stopped_by_frontend) {
+  const Trial& trial = experiment().trial(sent.attempt.trial);
+  Row& row = sent.row;
+  if (sent.serial == 1 && trial.resume_point() != nullptr && !sent.loads_checkpoints) {
+    report({checkpoint_not_loaded(experiment(), trial), {}});
+  }
+  drop_superseded_checkpoints(trial, row.sequence);
+  if (sent.staged) {
+    row.checkpoint = trial.next_checkpoint;
+    commands_.emplace_back(CommitCheckpoint{sent.attempt, trial.next_checkpoint});
+  }
+  const Decision decision =
+      ledger_.judge(trial, row, reason_known_beforehand(trial, row, stopped_by_frontend));
+  row.verdict = attempt.verdict = decision.verdict;
+  row.stop_reason = decision.reason;
+  const Reply reply{sent.attempt, sent.serial, row.verdict, row.checkpoint};
+  record(Reported{trial.id, std::move(row)});
+  send(trial, reply);
+
+  if (sent.staged) prune_checkpoints(trial);
+  if (decision.verdict != Verdict::proceed) {
+    attempt.timeout_at = kNever;
+    if (!sent.cleans_up) attempt.grace_ends_at = now_ + kGraceSeconds;
+    set_wakeup(trial.id, attempt);
+  }
+  if (ledger_.rules_stop_run()) stop_run(Ending::stopper);
+}
+
+void Engine::on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt) {
+  if (checkpoint.serial != attempt.serial + 1 || attempt.verdict == Verdict::proceed) return;
+  attempt.serial = checkpoint.serial;
+  const Trial& trial = experiment().trial(checkpoint.attempt.trial);
+  commands_.emplace_back(CommitCheckpoint{checkpoint.attempt, trial.next_checkpoint});
+  record(CheckpointAdded{trial.id, trial.next_checkpoint});
+  send(trial, Reply{checkpoint.attempt, checkpoint.serial, attempt.verdict});
+  prune_checkpoints(trial);
+}
+
+void Engine::on_ended(Ended ended, Attempt& attempt) {
+  const Trial& trial = experiment().trial(ended.attempt.trial);
+  const double seconds = now_ - attempt.started_at.value_or(now_);
+  if (attempt.timed_out && !ended.busy_seconds && attempt.verdict == Verdict::proceed) {
+    ended.failure = {
+        .kind = FailureKind::timeout,
+        .message = text("The trial timed out: it passed trial_timeout_s={:g} and was killed.",
+                        settings_.trial_timeout_s.value_or(0))};
+  }
+  // The time from the last report to the return is a step too, and for some trials the only one.
+  if (ended.busy_seconds && !ended.failure) silence_.on_step(attempt.pace, now_);
+  StatusChanged outcome = outcome_of(settings_, trial, ended, attempt.verdict, ending_);
+  slot_clock_.release(attempt.share, ended.busy_seconds.value_or(seconds));
+  wakeups_.erase({attempt.wakeup, trial.id});
+  attempts_.erase(trial.id);
+
+  record(std::move(outcome));
+  prune_checkpoints(trial);
+  if (ended.busy_seconds && !ended.failure && !ended.touched_gpu && trial.completed()) {
+    if (auto finding = gpu_unused(experiment(), trial, seconds)) report({*std::move(finding), {}});
+  }
+  if (ended.failure && ended.failure->kind == FailureKind::storage) {
+    stop_run(Ending::storage, ended.failure->message);
+  }
+  if (trial.status == TrialStatus::failed && settings_.fail_fast) stop_run(Ending::fail_fast);
+}
+
+void Engine::on_node_lost(const NodeLost& lost) {
+  if (!experiment().cluster().is_up(lost.node)) return;
+  record(lost);
+  for (const TrialId id : std::set(experiment().running())) {
+    const Trial& trial = experiment().trial(id);
+    if (trial.placement.node != lost.node) continue;
+    Ended ended{trial.attempt()};
+    Attempt& attempt = attempts_.at(id);
+    if (!attempt.killed)
+      ended.failure = {
+          .kind = FailureKind::node_lost, .message = lost.cause, .infrastructure = true};
+    on_ended(std::move(ended), attempt);
+  }
+}
+
+// Without a limit they stay on disk, unlisted: nobody has agreed to lose any.
+void Engine::drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence) {
+  if (!settings_.checkpoints.keep_per_trial && !settings_.checkpoints.keep_per_run) return;
+  while (!trial.checkpoints.empty() && trial.checkpoints.back().sequence >= sequence) {
+    record(CheckpointRemoved{trial.id, trial.checkpoints.back().index});
+  }
+}
+
+void Engine::prune_checkpoints(const Trial& trial) {
+  if (trial.checkpoints.empty()) return;
+  for (const CheckpointRemoved& removed : Retention::beyond_trial_limit(experiment(), trial))
+    record(removed);
+  for (const CheckpointRemoved& removed : ledger_.retention().beyond_run_limit(experiment()))
+    record(removed);
+}
+
+void Engine::kill(const Trial& trial, Attempt& attempt) {
+  if (std::exchange(attempt.killed, true)) return;
+  send(trial, Kill{trial.attempt()});
+  attempt.timeout_at = attempt.grace_ends_at = kNever;
+}
+
+void Engine::set_wakeup(TrialId trial, Attempt& attempt) {
+  wakeups_.erase({attempt.wakeup, trial});
+  attempt.wakeup =
+      std::min({attempt.timeout_at, attempt.grace_ends_at, silence_.next_look(attempt.pace, now_)});
+  if (attempt.wakeup != kNever) wakeups_.emplace(attempt.wakeup, trial);
+}
+
+// A report does not move the wakeup, which would cost on every one, so it may come early.
+void Engine::on_wakeup(TrialId id) {
+  const Trial& trial = experiment().trial(id);
+  Attempt& attempt = attempts_.at(id);
+  attempt.timed_out = attempt.timed_out || now_ >= attempt.timeout_at;
+  if (now_ >= std::min(attempt.timeout_at, attempt.grace_ends_at)) {
+    attempt.timeout_at = attempt.grace_ends_at = kNever;
+    kill(trial, attempt);
+  }
+  if (const auto inspect = silence_.inspection_due(trial.attempt(), attempt.pace, now_))
+    send(trial, *inspect);
+  set_wakeup(id, attempt);
+}
+
+}  // namespace stretto

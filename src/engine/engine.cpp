@@ -1,0 +1,126 @@
+#include "engine/engine.h"
+
+#include "core/overloaded.h"
+#include "core/text.h"
+
+namespace stretto {
+
+Engine::Engine(Settings settings, EngineOptions options)
+    : settings_(std::move(settings)),
+      options_(std::move(options)),
+      ledger_(settings_),
+      searcher_(make_searcher(settings_.searcher, settings_.space, settings_.search_seed)),
+      silence_(settings_.silence_s) {}
+
+void Engine::start(double now) {
+  now_ = now;
+  slot_clock_ = SlotClock(now);
+  record(RunStarted{settings_});
+  if (settings_.time_budget_s)
+    budget_ends_at_ = now + *settings_.time_budget_s - experiment().elapsed(now);
+  for (const Trial& trial : experiment().trials()) {
+    for (int changes = trial.status == TrialStatus::running ? 2 : 1; changes > 0; --changes) {
+      if (auto change =
+              change_on_restore(experiment(), trial, ledger_.scheduler(), options_.resume)) {
+        record(*std::move(change));
+      }
+    }
+    if (!trial.is_final() && !settings_.request.amounts.empty() &&
+        trial.request != settings_.request) {
+      record(RequestChanged{trial.id, settings_.request});
+    }
+    // The driver may have died between writing a checkpoint's record and pruning.
+    prune_checkpoints(trial);
+  }
+  if (ledger_.rules_stop_run()) stop_run(Ending::stopper);
+}
+
+void Engine::handle(double now, Event event) {
+  if (finished()) return;
+  now_ = now;
+  slot_clock_.advance(now);
+  std::visit(
+      Overloaded{
+          [&](Received& received) { on_message(received.node, std::move(received.message)); },
+          [&](Prepared& prepared) { on_prepared(std::move(prepared.trial)); },
+          [&](StopAnswer& answer) {
+            if (Attempt* attempt = current(answer.report.attempt)) {
+              accept_report(std::move(answer.report), *attempt, answer.stop);
+            }
+          },
+          [&](StopRun& stop) { stop_run(stop.ending, std::move(stop.message)); },
+          [&](NodeJoined& joined) { record(std::move(joined)); },
+          [&](NodeLost& lost) { on_node_lost(lost); },
+          [&](Finding& finding) { report({std::move(finding), {}}); },
+      },
+      event);
+}
+
+void Engine::advance(double now) {
+  if (finished()) return;
+  now_ = now;
+  slot_clock_.advance(now);
+  if (now >= budget_ends_at_ && (has_work() || !attempts_.empty())) stop_run(Ending::time_budget);
+  while (!wakeups_.empty() && wakeups_.begin()->first <= now) on_wakeup(wakeups_.begin()->second);
+  if (!ending_) fill_slots();
+  slot_clock_.set_idle_reason(idle_reason());
+  if (attempts_.empty() && !preparing_ && (ending_ || !has_work()))
+    end_run(ending_.value_or(Ending::completed));
+}
+
+double Engine::next_wakeup() const {
+  return std::min(ending_ ? kNever : budget_ends_at_,
+                  wakeups_.empty() ? kNever : wakeups_.begin()->first);
+}
+
+bool Engine::has_work() const {
+  return experiment().has_undrawn_trials() || !experiment().pending().empty() ||
+         ledger_.scheduler().next_to_resume(attempts_.empty()).has_value();
+}
+
+void Engine::record(Fact fact) {
+  Entry entry{now_, std::move(fact)};
+  Diagnoses found;
+  ledger_.absorb(entry, found);
+  commands_.emplace_back(std::move(entry));
+  for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
+}
+
+void Engine::report(Diagnosis diagnosis) {
+  const Finding& finding = diagnosis.finding;
+  if (!experiment().has_finding(finding.code, finding.subject)) record(finding);
+  if (diagnosis.ends_run)
+    stop_run(*diagnosis.ends_run, text("{} {}", finding.evidence, finding.fix));
+}
+
+void Engine::send(const Trial& trial, Message message) {
+  commands_.emplace_back(Send{trial.placement.node, std::move(message)});
+}
+
+void Engine::stop_run(Ending ending, std::string message) {
+  if (!ending_) {
+    ending_ = ending;
+    ending_message_ = std::move(message);
+  }
+  for (auto& [id, attempt] : attempts_) {
+    // One that is already on its way out may finish saving, unless the user will not wait.
+    if (attempt.verdict == Verdict::proceed || ending == Ending::interrupted)
+      kill(experiment().trial(id), attempt);
+  }
+}
+
+void Engine::end_run(Ending ending) {
+  if (const auto reason = closing_reason(ending)) {
+    for (const std::set<TrialId>& waiting : {experiment().pending(), experiment().paused()}) {
+      for (const TrialId id : waiting) record(StatusChanged{id, TrialStatus::terminated, *reason});
+    }
+    for (const CheckpointRemoved& removed : ledger_.retention().beyond_run_limit(experiment()))
+      record(removed);
+    Diagnoses found;
+    ledger_.review_finished_run(found);
+    for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
+  }
+  record(RunEnded{ending_.value_or(ending), ending_message_, slot_clock_.in_slots(slots_)});
+}
+
+}  // namespace stretto

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "diagnose/silence.h"
+#include "diagnose/slot_clock.h"
+#include "engine/ledger.h"
+#include "engine/outcome.h"
+#include "engine/protocol.h"
+#include "search/searcher.h"
+
+namespace stretto {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// What the engine needs to know and the journal does not keep.
+struct EngineOptions {
+  std::string folder;
+  // The front end has a stop rule of its own, which sees each report first.
+  bool asks_stop = false;
+  ResumeOptions resume;
+};
+
+// Makes every decision of a run: events in, commands out. It has no thread, no I/O and no clock,
+// so the controller and the simulator drive the same code.
+//
+// Replay the journal if there is one, then start(). From then on, give it the events that have
+// come, call advance(), and perform the commands; again at next_wakeup() at the latest.
+class Engine {
+ public:
+  Engine(Settings settings, EngineOptions options);
+
+  void replay(const Entry& entry) { ledger_.replay(entry); }
+  void start(double now);
+  void handle(double now, Event event);
+  // Acts on deadlines and fills free slots: one pass, however many events there were.
+  void advance(double now);
+
+  std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
+  double next_wakeup() const;
+  bool finished() const { return experiment().ended().has_value(); }
+
+  const Experiment& experiment() const { return ledger_.experiment(); }
+  std::shared_ptr<const Experiment> share_experiment() const { return ledger_.share_experiment(); }
+  // False for a restored run that has nothing left to do.
+  bool has_work() const;
+
+ private:
+  // What is known of a running attempt beyond the journal.
+  struct Attempt {
+    double share = 0;
+    std::optional<double> started_at;
+    std::uint64_t serial = 0;
+    Verdict verdict = Verdict::proceed;
+    Pace pace;
+    double timeout_at = kNever;
+    double grace_ends_at = kNever;
+    double wakeup = kNever;
+    bool killed = false;
+    bool timed_out = false;
+  };
+
+  // engine.cpp: the way in and the way out.
+  void record(Fact fact);
+  void report(Diagnosis diagnosis);
+  void send(const Trial& trial, Message message);
+  void stop_run(Ending ending, std::string message = "");
+  void end_run(Ending ending);
+
+  // attempts.cpp: what running trials say and do.
+  void on_message(NodeId node, Message message);
+  Attempt* current(AttemptId id);
+  void on_started(const Started& started, Attempt& attempt);
+  void on_report(NodeId node, Report report, Attempt& attempt);
+  void accept_report(Report report, Attempt& attempt, bool stopped_by_frontend);
+  void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
+  void on_ended(Ended ended, Attempt& attempt);
+  void on_node_lost(const NodeLost& lost);
+  void drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence);
+  void prune_checkpoints(const Trial& trial);
+  void kill(const Trial& trial, Attempt& attempt);
+  void set_wakeup(TrialId trial, Attempt& attempt);
+  void on_wakeup(TrialId id);
+
+  // launching.cpp: which trial gets a free slot.
+  void fill_slots();
+  bool below_concurrency_limit() const;
+  void launch_pending();
+  bool try_launch(const Trial& trial);
+  bool worth_drawing() const;
+  void on_prepared(TrialCreated created);
+  SlotClock::IdleReason idle_reason() const;
+
+  Settings settings_;
+  EngineOptions options_;
+  Ledger ledger_;
+  std::unique_ptr<Searcher> searcher_;
+  SilenceWatch silence_;
+  SlotClock slot_clock_{0};
+  double slots_ = 0;
+
+  double now_ = 0;
+  std::vector<Command> commands_;
+  std::map<TrialId, Attempt> attempts_;
+  std::set<std::pair<double, TrialId>> wakeups_;
+  bool preparing_ = false;
+  double budget_ends_at_ = kNever;
+  std::optional<Ending> ending_;
+  std::string ending_message_;
+};
+
+}  // namespace stretto

@@ -1,0 +1,111 @@
+// The engine's choice of which trial gets a free slot.
+#include <utility>
+
+#include "core/random.h"
+#include "core/text.h"
+#include "engine/engine.h"
+#include "journal/layout.h"
+
+namespace stretto {
+namespace {
+
+// When requests differ, this many trials may wait while smaller ones pass them. Once all of them
+// are large, nothing more is drawn, so the large ones cannot starve.
+constexpr std::size_t kLookahead = 16;
+
+}  // namespace
+
+void Engine::fill_slots() {
+  if (!experiment().cluster().any_up()) return;
+  launch_pending();
+  while (below_concurrency_limit() && !ending_) {
+    const bool last_call = attempts_.empty() && !preparing_ && experiment().pending().empty() &&
+                           !experiment().has_undrawn_trials();
+    const auto promoted = ledger_.scheduler().next_to_resume(last_call);
+    if (!promoted || !try_launch(experiment().trial(*promoted))) break;
+  }
+  if (!worth_drawing()) return;
+  preparing_ = true;
+  const auto id = static_cast<TrialId>(experiment().trials().size());
+  commands_.emplace_back(Prepare{id, searcher_->suggest(id)});
+}
+
+bool Engine::below_concurrency_limit() const {
+  return !settings_.max_concurrent || std::cmp_less(attempts_.size(), *settings_.max_concurrent);
+}
+
+void Engine::launch_pending() {
+  const std::size_t may_pass = settings_.request.amounts.empty() ? kLookahead : 0;
+  const std::set<TrialId>& pending = experiment().pending();
+  std::size_t passed = 0;
+  for (auto next = pending.begin();
+       next != pending.end() && passed <= may_pass && below_concurrency_limit() && !ending_;) {
+    // Step on first: a launch takes the trial out of the set.
+    if (!try_launch(experiment().trial(*next++))) ++passed;
+  }
+}
+
+// True if the trial has left the queue, which it also does when it is refused.
+bool Engine::try_launch(const Trial& trial) {
+  const Cluster& cluster = experiment().cluster();
+  auto placement = cluster.find(trial.request);
+  if (!placement) {
+    const auto refusal = cluster.refusal(trial.request);
+    if (!refusal) return false;
+    record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
+                         Failure{.kind = FailureKind::resources, .message = *refusal}});
+    if (settings_.fail_fast) stop_run(Ending::fail_fast);
+    return true;
+  }
+  record(AttemptPlaced{trial.id, *std::move(placement)});
+  const auto slots = static_cast<double>(cluster.capacity_for(trial.request));
+  slots_ = std::max(slots_, slots);
+  slot_clock_.acquire(attempts_[trial.id].share = 1 / slots);
+
+  Launch launch{.attempt = trial.attempt(),
+                .trial_id = experiment().id_of(trial.id),
+                .trial_name = experiment().name_of(trial),
+                .trial_path = text("{}/{}", options_.folder, trial.directory),
+                .config = trial.config,
+                .request = trial.request};
+  for (const std::uint32_t gpu : trial.placement.gpus) {
+    launch.gpu_names.push_back(cluster.spec(trial.placement.node).gpu_names.at(gpu));
+  }
+  if (const KeptCheckpoint* resumed = trial.resume_point()) {
+    launch.resume = {text("{}/{}", launch.trial_path, checkpoint_name(resumed->index)),
+                     resumed->sequence, resumed->total_seconds};
+  }
+  // A resumed trial must not draw its first epochs' random numbers again.
+  launch.seed = random_for(settings_.trial_seed, SeedUse::trial, index_of(trial.id))
+                    .stream(launch.resume.sequence)
+                    .bits();
+  send(trial, std::move(launch));
+  return true;
+}
+
+// A config is drawn as late as possible, so that a searcher knows as much as possible.
+bool Engine::worth_drawing() const {
+  if (preparing_ || ending_ || !experiment().has_undrawn_trials() || !below_concurrency_limit())
+    return false;
+  const Cluster& cluster = experiment().cluster();
+  const std::size_t waiting = experiment().pending().size();
+  if (!settings_.request.amounts.empty()) {
+    return waiting == 0 && (attempts_.empty() || cluster.find(settings_.request));
+  }
+  if (waiting == 0) return true;
+  const Resources available = cluster.available();
+  return waiting < kLookahead && available.units(kCpu) + available.units(kGpu) > 0;
+}
+
+void Engine::on_prepared(TrialCreated created) {
+  preparing_ = false;
+  record(std::move(created));
+}
+
+SlotClock::IdleReason Engine::idle_reason() const {
+  if (!experiment().cluster().any_up()) return &SlotTime::idle_starting;
+  if (ending_ || !has_work()) return &SlotTime::idle_no_work;
+  return below_concurrency_limit() ? &SlotTime::idle_no_fit : &SlotTime::idle_limit;
+}
+
+}  // namespace stretto

@@ -1,0 +1,64 @@
+// What goes into the engine and what comes out. Both are plain data.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "journal/facts.h"
+#include "wire/messages.h"
+
+namespace stretto {
+
+// ---- Events. NodeJoined, NodeLost and Finding are events as well as facts. ----
+
+struct Received {
+  NodeId node{};
+  Message message;
+};
+
+// Answers Prepare.
+struct Prepared {
+  TrialCreated trial;
+};
+
+// Answers AskStop.
+struct StopAnswer {
+  Report report;
+  bool stop = false;
+};
+
+struct StopRun {
+  Ending ending = Ending::interrupted;
+  std::string message;
+};
+
+using Event = std::variant<Received, Prepared, StopAnswer, StopRun, NodeJoined, NodeLost, Finding>;
+
+// ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
+
+// May leave only once every Entry before it has been written.
+struct Send {
+  NodeId node{};
+  Message message;
+};
+
+// Give the staged checkpoint its final name, before the Entry that follows is written.
+struct CommitCheckpoint {
+  AttemptId attempt;
+  std::uint32_t index = 0;
+};
+
+// Fill in a new trial's computed parameters, request and names.
+struct Prepare {
+  TrialId trial{};
+  Value config;
+};
+
+// Ask the front end's stop rule about a report.
+struct AskStop {
+  Report report;
+};
+
+using Command = std::variant<Entry, Send, CommitCheckpoint, Prepare, AskStop>;
+
+}  // namespace stretto

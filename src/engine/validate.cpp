@@ -1,0 +1,41 @@
+#include "engine/validate.h"
+
+#include "core/error.h"
+#include "schedule/scheduler.h"
+#include "schedule/stop_rule.h"
+#include "search/searcher.h"
+
+namespace stretto {
+
+void validate(const CheckpointPolicy& policy) {
+  require(policy.keep_per_trial.value_or(1) >= 1,
+          "num_to_keep must be at least 1, or None to keep every checkpoint.");
+  require(policy.keep_per_run.value_or(1) >= 1,
+          "num_to_keep_in_run must be at least 1, or None to keep every checkpoint.");
+}
+
+void validate(const Settings& settings) {
+  require(settings.space.kind == SpaceKind::dict || settings.space.kind == SpaceKind::grid,
+          "param_space must be a dict.");
+  require(settings.max_concurrent.value_or(1) >= 1, "max_concurrent_trials must be at least 1.");
+  require(settings.time_budget_s.value_or(1) > 0, "time_budget_s must be above 0.");
+  require(settings.trial_timeout_s.value_or(1) > 0, "trial_timeout_s must be above 0.");
+  require(settings.silence_s > 0, "silence_warning_s must be above 0.");
+  require(settings.max_failures >= -1, "max_failures must be 0 or more, or -1 for no limit.");
+  require(!settings.fail_fast || settings.max_failures == 0,
+          "fail_fast ends the run at the first failure, so max_failures must be 0.");
+  validate(settings.checkpoints);
+
+  const Objective objective = effective_objective(settings.scheduler, settings.objective);
+  require(
+      !settings.checkpoints.keep_per_run || objective.complete() ||
+          settings.checkpoints.rank_by.complete(),
+      "num_to_keep_in_run keeps the best checkpoints, so it needs a metric and a mode. Set them "
+      "in TuneConfig, or set checkpoint_score_attribute.");
+  count_planned_trials(settings.searcher, settings.space, settings.num_samples);
+  make_searcher(settings.searcher, settings.space, settings.search_seed);
+  make_scheduler(settings.scheduler, objective, settings.search_seed);
+  for (const Spec& rule : settings.stop_rules) make_stop_rule(rule);
+}
+
+}  // namespace stretto

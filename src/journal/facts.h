@@ -1,0 +1,133 @@
+// What the journal records. These types are the stored format: see core/codec.h before changing
+// them, or any type that they hold, and keep docs/journal.md in step.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/failure.h"
+#include "core/row.h"
+#include "journal/settings.h"
+#include "place/cluster.h"
+
+namespace stretto {
+
+enum class TrialStatus : std::uint8_t { pending, running, paused, terminated, failed };
+
+// Opens each segment. The newest settings hold.
+struct RunStarted {
+  Settings settings;
+};
+
+struct NodeJoined {
+  NodeSpec spec;
+};
+
+struct NodeLost {
+  NodeId node{};
+  std::string cause;
+};
+
+struct TrialCreated {
+  TrialId trial{};
+  Value config;
+  Resources request;
+  // Empty for the default name.
+  std::string name;
+  // Relative to the experiment, so that the folder can move.
+  std::string directory;
+};
+
+// Of a trial that is not running.
+struct RequestChanged {
+  TrialId trial{};
+  Resources request;
+};
+
+struct AttemptPlaced {
+  TrialId trial{};
+  Placement placement;
+};
+
+struct Reported {
+  TrialId trial{};
+  Row row;
+};
+
+// A checkpoint that belongs to the trial's last row and was saved after it.
+struct CheckpointAdded {
+  TrialId trial{};
+  std::uint32_t index = 0;
+};
+
+struct CheckpointRemoved {
+  TrialId trial{};
+  std::uint32_t index = 0;
+};
+
+// Any change of status but the one to running. It ends the attempt, if there is one.
+struct StatusChanged {
+  TrialId trial{};
+  TrialStatus status = TrialStatus::pending;
+  StopReason reason = StopReason::none;
+  std::optional<Failure> failure;
+  // The next attempt starts from nothing, whatever checkpoints there are.
+  bool from_scratch = false;
+};
+
+struct Finding {
+  // Stable; docs/findings.md has an entry for each.
+  std::string code;
+  // A code is shown once for each subject.
+  std::string subject;
+  std::string evidence;
+  std::string fix;
+  // Stacks or a traceback.
+  std::string details;
+  std::vector<TrialId> trials;
+};
+
+// Slot-seconds, where a slot is the room that one trial takes.
+struct SlotTime {
+  double in_trials = 0;
+  double overhead = 0;
+  double idle_starting = 0;
+  double idle_no_work = 0;
+  double idle_limit = 0;
+  double idle_no_fit = 0;
+};
+
+enum class Ending : std::uint8_t {
+  completed,
+  interrupted,
+  time_budget,
+  stopper,
+  fail_fast,
+  same_failure,
+  metric_missing,
+  storage,
+  nodes_lost,
+};
+
+// Closes a segment. Without it, the driver is still running or was killed.
+struct RunEnded {
+  Ending ending = Ending::completed;
+  // What went wrong, for the endings that are errors.
+  std::string message;
+  SlotTime slot_time;
+};
+
+using Fact =
+    std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
+                 Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded>;
+
+struct Entry {
+  // Unix seconds.
+  double time = 0;
+  Fact fact;
+};
+
+}  // namespace stretto

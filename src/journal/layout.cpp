@@ -1,0 +1,68 @@
+#include "journal/layout.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/text.h"
+#include "os/files.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::string_view kStagingPrefix = ".staging-";
+
+std::string segment_name(std::uint32_t run, std::uint32_t segment) {
+  return text("run{:04}-{:04}.log", run, segment);
+}
+
+std::uint32_t number_after(std::string_view name, char marker) {
+  name.remove_prefix(name.find(marker) + 1);
+  std::uint32_t number = 0;
+  std::from_chars(name.begin(), name.end(), number);
+  return number;
+}
+
+// Run and segment of each file that is named as a segment.
+std::vector<std::pair<std::uint32_t, std::uint32_t>> list_segments(const std::string& folder) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> segments;
+  for (const std::string& name : list_directory(journal_directory(folder))) {
+    const std::uint32_t run = number_after(name, 'n');
+    const std::uint32_t segment = number_after(name, '-');
+    if (name == segment_name(run, segment)) segments.emplace_back(run, segment);
+  }
+  return segments;
+}
+
+}  // namespace
+
+std::string RunLocation::segment_path(std::uint32_t segment) const {
+  return text("{}/{}", journal_directory(folder), segment_name(run, segment));
+}
+
+std::uint32_t RunLocation::segment_count() const {
+  std::uint32_t count = 0;
+  for (const auto& [of_run, segment] : list_segments(folder)) {
+    if (of_run == run) count = std::max(count, segment);
+  }
+  return count;
+}
+
+// Hidden, because scripts take every folder in an experiment for a trial's.
+std::string journal_directory(const std::string& folder) { return folder + "/.stretto"; }
+
+std::string lock_file(const std::string& folder) { return journal_directory(folder) + "/lock"; }
+
+std::uint32_t newest_run(const std::string& folder) {
+  const auto segments = list_segments(folder);
+  return segments.empty() ? 0 : std::ranges::max(segments).first;
+}
+
+std::string checkpoint_name(std::uint32_t index) { return text("checkpoint_{:06}", index); }
+
+std::string staging_name(std::uint32_t attempt_number) {
+  return text("{}{}", kStagingPrefix, attempt_number);
+}
+
+bool is_staging_name(std::string_view name) { return name.starts_with(kStagingPrefix); }
+
+}  // namespace stretto

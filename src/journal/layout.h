@@ -1,0 +1,32 @@
+// Where things lie in an experiment's folder.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/ids.h"
+
+namespace stretto {
+
+// A folder can hold several runs, when a script with a fixed name is run again. They count from 1.
+struct RunLocation {
+  std::string folder;
+  std::uint32_t run = 0;
+
+  // Segments count from 1, one for each time that a driver started.
+  std::string segment_path(std::uint32_t segment) const;
+  std::uint32_t segment_count() const;
+};
+
+std::string journal_directory(const std::string& folder);
+std::string lock_file(const std::string& folder);
+// 0 if there is none.
+std::uint32_t newest_run(const std::string& folder);
+
+// These lie in a trial's folder.
+std::string checkpoint_name(std::uint32_t index);
+std::string staging_name(std::uint32_t attempt_number);
+bool is_staging_name(std::string_view name);
+
+}  // namespace stretto

@@ -1,0 +1,92 @@
+#include "journal/reader.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/error.h"
+#include "os/files.h"
+
+namespace stretto {
+namespace {
+
+MappedFile open_segment(const std::string& path) {
+  if (!path_exists(path)) {
+    fail(ErrorKind::corrupt,
+         "The journal segment {} is missing, although later ones exist. Restore it from a backup. "
+         "Nothing was changed.",
+         path);
+  }
+  return MappedFile(path);
+}
+
+}  // namespace
+
+JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit) {
+  const std::uint32_t count = location.segment_count();
+  JournalEnd end;
+  bool wanted = true;
+  while (wanted && end.segments < count) {
+    const std::string path = location.segment_path(++end.segments);
+    const MappedFile file = open_segment(path);
+    std::string_view bytes = file.bytes();
+    // The next segment says how much of this one it built on; the rest was torn then.
+    std::uint64_t sealed_length = 0;
+    if (end.segments < count) {
+      const std::string next = location.segment_path(end.segments + 1);
+      sealed_length = read_segment(open_segment(next).bytes(), next, [](Entry&&, std::string_view) {
+                        return false;
+                      }).previous_length;
+    }
+    if (sealed_length > 0) bytes = bytes.substr(0, sealed_length);
+    end.intact_length = read_segment(bytes, path, [&](Entry&& entry, std::string_view payload) {
+                          return wanted = visit(std::move(entry), payload);
+                        }).intact_length;
+    end.torn_bytes = bytes.size() - end.intact_length;
+    if (wanted && end.intact_length < sealed_length) {
+      fail_damaged(path, end.intact_length, "records that a later segment builds on are gone");
+    }
+  }
+  return end;
+}
+
+Settings read_settings(const RunLocation& location) {
+  std::optional<Settings> settings;
+  for (std::uint32_t segment = location.segment_count(); segment > 0; --segment) {
+    const std::string path = location.segment_path(segment);
+    read_segment(open_segment(path).bytes(), path, [&](Entry&& entry, std::string_view) {
+      Entry first = std::move(entry);
+      if (auto* started = std::get_if<RunStarted>(&first.fact))
+        settings = std::move(started->settings);
+      return false;
+    });
+    if (settings) return *std::move(settings);
+  }
+  fail(ErrorKind::corrupt,
+       "The journal {} ends before the run's settings. Restore it from a backup, or start a new "
+       "run. Nothing was changed.",
+       location.segment_path(1));
+}
+
+RunLocation locate_run(const std::string& folder) {
+  if (const std::uint32_t run = newest_run(folder); run > 0) return {folder, run};
+  const std::string journal = journal_directory(folder);
+  if (access(journal.c_str(), R_OK) != 0 && errno == EACCES) fail_storage("read", journal, errno);
+  require(path_exists(folder), "There is no experiment at {}: the folder does not exist.", folder);
+  std::vector<std::string> inside;
+  for (const std::string& name : list_directory(folder)) {
+    require(name != "tuner.pkl" && !name.starts_with("experiment_state-"),
+            "{} was written by Ray, whose state files Stretto cannot read. Start a new run.",
+            folder);
+    if (newest_run(text("{}/{}", folder, name)) > 0) inside.push_back(name);
+  }
+  require(inside.empty(),
+          "{} is not an experiment, but holds some: {}. Add one's name to the path.", folder,
+          join_some(inside, 5));
+  fail(ErrorKind::invalid,
+       "There is no experiment at {}: it has no journal in .stretto. The path is "
+       "<storage_path>/<name>, and a copy must include the hidden folder.",
+       folder);
+}
+
+}  // namespace stretto

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "journal/format.h"
+#include "journal/layout.h"
+
+namespace stretto {
+
+// Where the next segment starts from.
+struct JournalEnd {
+  std::uint32_t segments = 0;
+  std::uint64_t intact_length = 0;
+  // Bytes of an unfinished last record, which were left out.
+  std::uint64_t torn_bytes = 0;
+};
+
+// Visits a run's entries in order. It takes no lease and writes nothing, so a live run can be read.
+JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit);
+
+// The settings that the run last started with, without reading all of it.
+Settings read_settings(const RunLocation& location);
+
+// The newest run in a folder. If there is none, the error says what is there instead.
+RunLocation locate_run(const std::string& folder);
+
+}  // namespace stretto

@@ -1,0 +1,68 @@
+#include "journal/writer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/error.h"
+#include "os/files.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kSyncIntervalSeconds = 0.5;
+
+}  // namespace
+
+JournalWriter::JournalWriter(const RunLocation& location, const JournalEnd& end)
+    : path_(location.segment_path(end.segments + 1)),
+      directory_(journal_directory(location.folder)),
+      previous_path_(end.segments > 0 ? location.segment_path(end.segments) : "") {
+  append_segment_header(buffer_, end.intact_length);
+}
+
+void JournalWriter::append(const Entry& entry) { append_entry(buffer_, entry); }
+
+void JournalWriter::create() {
+  // The header vouches for the previous segment, so that must be on disk first.
+  if (!previous_path_.empty()) sync_path(previous_path_);
+  replace_file(path_, buffer_);
+  fd_ = open_file(path_, O_WRONLY | O_APPEND);
+  background_.submit([directory = directory_] {
+    sync_path(directory);
+    sync_path(directory + "/..");
+  });
+}
+
+void JournalWriter::flush() {
+  if (buffer_.empty()) return;
+  if (fd_) {
+    write_all(fd_.get(), buffer_, path_);
+  } else {
+    create();
+  }
+  buffer_.clear();
+  unsynced_ = true;
+}
+
+void JournalWriter::sync_if_due(double now) {
+  if (now - last_sync_ < kSyncIntervalSeconds || background_.backlog() > 0 || !unsynced_) return;
+  last_sync_ = now;
+  after_sync([] {});
+}
+
+void JournalWriter::after_sync(std::function<void()> task) {
+  background_.submit([this, needed = std::exchange(unsynced_, false), task = std::move(task)] {
+    if (needed && fdatasync(fd_.get()) != 0) fail_storage("write", path_, errno);
+    task();
+  });
+}
+
+void JournalWriter::finish() {
+  flush();
+  after_sync([] {});
+  background_.wait_until_idle();
+}
+
+}  // namespace stretto

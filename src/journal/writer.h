@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "journal/reader.h"
+#include "os/fd.h"
+#include "os/task_thread.h"
+
+namespace stretto {
+
+// Writes one new segment; earlier ones are never touched. The caller holds the folder's lease.
+// Failures throw an Error of kind `storage`, and leave at worst a torn tail.
+class JournalWriter {
+ public:
+  // Nothing is on disk until the first flush, which makes the segment appear all at once.
+  JournalWriter(const RunLocation& location, const JournalEnd& end);
+
+  void append(const Entry& entry);
+  // Once this returns, the entries survive the death of the process.
+  void flush();
+  // Call it often. It starts a sync in the background when one is due.
+  void sync_if_due(double now);
+  // Runs `task` in the background once everything flushed so far survives a power cut.
+  void after_sync(std::function<void()> task);
+  // Flushes, syncs, and waits for the tasks.
+  void finish();
+
+ private:
+  void create();
+
+  std::string path_;
+  std::string directory_;
+  std::string previous_path_;
+  Fd fd_;
+  std::string buffer_;
+  bool unsynced_ = false;
+  double last_sync_ = 0;
+  TaskThread background_;
+};
+
+}  // namespace stretto

@@ -1,0 +1,79 @@
+#include "os/event_loop.h"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+
+namespace stretto {
+namespace {
+
+namespace asio = boost::asio;
+using Descriptor = asio::posix::stream_descriptor;
+using boost::system::error_code;
+
+std::chrono::nanoseconds to_duration(double seconds) {
+  return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+}
+
+}  // namespace
+
+struct EventLoop::State {
+  asio::io_context context{1};
+  asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
+  std::list<asio::signal_set> signals;
+};
+
+EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::turn(double seconds) {
+  // Bounded, so that a descriptor that is always ready cannot starve the caller.
+  constexpr int kMostHandlers = 256;
+  if (seconds > 0 && state_->context.run_one_for(to_duration(seconds)) == 0) return;
+  for (int count = 0; count < kMostHandlers && state_->context.poll_one() > 0; ++count) {
+  }
+}
+
+void EventLoop::post(Handler handler) { asio::post(state_->context, std::move(handler)); }
+
+void EventLoop::after(double seconds, Handler handler) {
+  auto timer = std::make_shared<asio::steady_timer>(state_->context, to_duration(seconds));
+  timer->async_wait([timer, handler = std::move(handler)](error_code) { handler(); });
+}
+
+void EventLoop::on_signal(int signal, Handler handler) {
+  state_->signals.emplace_back(state_->context, signal)
+      .async_wait([handler = std::move(handler)](error_code, int) { handler(); });
+}
+
+struct EventLoop::Watch::State : std::enable_shared_from_this<State> {
+  State(asio::io_context& context, int fd) : descriptor(context, fd) {}
+
+  void wait(Descriptor::wait_type type, Handler handler) {
+    descriptor.async_wait(type,
+                          [watch = weak_from_this(), handler = std::move(handler)](error_code) {
+                            if (!watch.expired()) handler();
+                          });
+  }
+
+  Descriptor descriptor;
+};
+
+EventLoop::Watch::Watch(EventLoop& loop, int fd)
+    : state_(std::make_shared<State>(loop.state_->context, fd)) {}
+
+EventLoop::Watch::~Watch() { state_->descriptor.release(); }
+
+void EventLoop::Watch::when_readable(Handler handler) {
+  state_->wait(Descriptor::wait_read, std::move(handler));
+}
+
+void EventLoop::Watch::when_writable(Handler handler) {
+  state_->wait(Descriptor::wait_write, std::move(handler));
+}
+
+}  // namespace stretto

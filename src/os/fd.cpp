@@ -1,0 +1,50 @@
+#include "os/fd.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "core/error.h"
+
+namespace stretto {
+
+void Fd::close() {
+  if (fd_ >= 0) ::close(release());
+}
+
+void fail_system(std::string_view action) {
+  const int code = errno;
+  fail(ErrorKind::system, "Could not {}: {}.{}", action, std::generic_category().message(code),
+       code == EMFILE ? " Raise the limit with `ulimit -n`." : "");
+}
+
+FdPair make_socket_pair(int type) {
+  std::array<int, 2> fds{};
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, fds.data()) != 0) fail_system("open a socket");
+  return {Fd(fds[0]), Fd(fds[1])};
+}
+
+FdPair make_output_pipe() {
+  std::array<int, 2> fds{};
+  if (pipe2(fds.data(), O_CLOEXEC) != 0) fail_system("open a pipe");
+  fcntl(fds[0], F_SETFL, O_NONBLOCK);
+  return {Fd(fds[0]), Fd(fds[1])};
+}
+
+ReadResult read_some(int fd, std::string& out) {
+  std::array<char, std::size_t{64} * 1024> buffer;  // NOLINT(*-member-init): read() fills it.
+  ssize_t count = 0;
+  do {
+    count = read(fd, buffer.data(), buffer.size());
+  } while (count < 0 && errno == EINTR);
+  if (count < 0 && errno == EAGAIN) return ReadResult::nothing;
+  if (count <= 0) return ReadResult::closed;
+  out.append(buffer.data(), static_cast<std::size_t>(count));
+  return ReadResult::data;
+}
+
+}  // namespace stretto

@@ -1,0 +1,56 @@
+// File operations. A failure throws an Error of kind `storage` that names the file and the fix.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/fd.h"
+
+namespace stretto {
+
+[[noreturn]] void fail_storage(std::string_view action, const std::string& path, int code);
+
+Fd open_file(const std::string& path, int flags);
+void write_all(int fd, std::string_view bytes, const std::string& path);
+void append_file(const std::string& path, std::string_view bytes);
+void write_file(const std::string& path, std::string_view bytes);
+// A reader sees the old contents or the new, never a part.
+void replace_file(const std::string& path, std::string_view bytes);
+// None if the file cannot be read.
+std::optional<std::string> read_file(const std::string& path);
+std::optional<std::size_t> file_size(const std::string& path);
+bool path_exists(const std::string& path);
+// Sorted; empty if the folder cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+
+void make_directories(const std::string& path);
+// Creates a folder, named `prefix` and a random ending, that only this user can enter.
+std::string make_private_directory(const std::string& prefix);
+// Follows links, so that the copy outlives what they point to.
+void copy_tree(const std::string& from, const std::string& to);
+void rename_path(const std::string& from, const std::string& to);
+// Does its best and does not throw.
+void remove_tree(const std::string& path);
+
+// Makes a file's contents, or a folder's list of names, survive a power cut.
+void sync_path(const std::string& path);
+void sync_tree(const std::string& path);
+
+// A whole file, as it was when opened.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return {static_cast<const char*>(start_), size_}; }
+
+ private:
+  void* start_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace stretto

@@ -1,0 +1,174 @@
+#include "os/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "core/text.h"
+#include "os/clock.h"
+#include "os/files.h"
+
+namespace stretto {
+namespace {
+
+std::vector<char*> c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+pid_t spawn(const SpawnOptions& options) {
+  // Copied out of the way first: a source may have the number that is another's target.
+  constexpr int kAboveTargets = 16;
+  std::vector<Fd> sources;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  for (const auto& [ours, theirs] : options.descriptors) {
+    const Fd& source = sources.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, kAboveTargets));
+    posix_spawn_file_actions_adddup2(&actions, source.get(), theirs);
+  }
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  const int group = options.new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+  posix_spawnattr_setflags(
+      &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
+
+  std::vector<std::string> command = options.command;
+  std::vector<std::string> environment = options.environment;
+  pid_t pid = 0;
+  const int code = posix_spawnp(&pid, command.at(0).c_str(), &actions, &attributes,
+                                c_strings(command).data(), c_strings(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = code;
+  if (code != 0) fail_system(text("start {}", command[0]));
+  return pid;
+}
+
+std::vector<std::string> current_environment() {
+  std::vector<std::string> variables;
+  for (char* const* variable = environ; *variable != nullptr; ++variable) {
+    variables.emplace_back(*variable);
+  }
+  return variables;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::string signal_name(int signal) {
+  constexpr std::array<std::pair<int, const char*>, 16> kNames = {{
+      {SIGHUP, "HUP"},
+      {SIGINT, "INT"},
+      {SIGQUIT, "QUIT"},
+      {SIGILL, "ILL"},
+      {SIGTRAP, "TRAP"},
+      {SIGABRT, "ABRT"},
+      {SIGBUS, "BUS"},
+      {SIGFPE, "FPE"},
+      {SIGKILL, "KILL"},
+      {SIGUSR1, "USR1"},
+      {SIGSEGV, "SEGV"},
+      {SIGUSR2, "USR2"},
+      {SIGPIPE, "PIPE"},
+      {SIGALRM, "ALRM"},
+      {SIGTERM, "TERM"},
+      {SIGXCPU, "XCPU"},
+  }};
+  for (const auto& [number, name] : kNames) {
+    if (number == signal) return text("SIG{}", name);
+  }
+  return text("signal {}", signal);
+}
+
+std::string describe_exit(int status) {
+  if (WIFSIGNALED(status)) return "was killed by " + signal_name(WTERMSIG(status));
+  return text("exited with status {}", WEXITSTATUS(status));
+}
+
+std::optional<ProcessInfo> read_process(const std::string& directory) {
+  const std::string line = read_file(directory + "/stat").value_or("");
+  // The second field is the program's name, which may hold anything.
+  const std::size_t name_end = line.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+  const std::vector<std::string> fields = split(std::string_view(line).substr(name_end + 2), ' ');
+  if (fields.size() < 22) return std::nullopt;
+  // Numbered as in proc(5).
+  const auto field = [&](std::size_t number) { return std::stod(fields[number - 3]); };
+  return ProcessInfo{
+      .pid = std::stoi(line),
+      .parent = static_cast<pid_t>(field(4)),
+      .session = static_cast<pid_t>(field(6)),
+      // A dead main thread shows as Z while the others still run, and still hold the GPU.
+      .state = fields[0][0] == 'Z' && field(20) > 1 ? 'D' : fields[0][0],
+      .cpu_seconds = (field(14) + field(15) + field(16) + field(17)) /
+                     static_cast<double>(sysconf(_SC_CLK_TCK)),
+  };
+}
+
+ProcessTable::ProcessTable() {
+  for (const std::string& name : list_directory("/proc")) {
+    if (std::isdigit(static_cast<unsigned char>(name[0])) == 0) continue;
+    if (const auto process = read_process("/proc/" + name)) processes_.push_back(*process);
+  }
+  std::ranges::sort(processes_, {}, &ProcessInfo::parent);
+}
+
+std::vector<ProcessInfo> ProcessTable::trees(const Predicate& is_root) const {
+  std::vector<ProcessInfo> found;
+  std::ranges::copy_if(processes_, std::back_inserter(found), is_root);
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    const pid_t parent = found[next].pid;
+    for (const auto& child :
+         std::ranges::equal_range(processes_, parent, {}, &ProcessInfo::parent)) {
+      if (!is_root(child)) found.push_back(child);
+    }
+  }
+  return found;
+}
+
+std::vector<ProcessInfo> ProcessTable::tree(pid_t root) const {
+  return trees([root](const ProcessInfo& process) { return process.pid == root; });
+}
+
+bool kill_trees(const ProcessTable::Predicate& is_root, double seconds) {
+  const double deadline = steady_now() + seconds;
+  // Remembered, because a descendant is given another parent when its own dies.
+  std::vector<pid_t> dying;
+  while (true) {
+    const auto doomed = ProcessTable().trees([&](const ProcessInfo& process) {
+      return is_root(process) || std::ranges::find(dying, process.pid) != dying.end();
+    });
+    dying.clear();
+    for (const ProcessInfo& process : doomed) {
+      if (process.state != 'Z' && kill(process.pid, SIGKILL) == 0) dying.push_back(process.pid);
+    }
+    if (dying.empty()) return true;
+    if (steady_now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace stretto

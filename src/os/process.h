@@ -1,0 +1,64 @@
+// Starting, finding and ending processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace stretto {
+
+struct SpawnOptions {
+  std::vector<std::string> command;
+  // NAME=value.
+  std::vector<std::string> environment;
+  // Our descriptor, and the number that it has in the child. Standard input is /dev/null.
+  std::vector<std::pair<int, int>> descriptors;
+  // In a session of its own, the child gets none of the terminal's signals.
+  bool new_session = false;
+};
+
+pid_t spawn(const SpawnOptions& options);
+std::vector<std::string> current_environment();
+std::string host_name();
+// "SIGKILL".
+std::string signal_name(int signal);
+// How a process with this wait status ended: "was killed by SIGKILL", "exited with status 3".
+std::string describe_exit(int status);
+
+struct ProcessInfo {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  // R is running or ready to, S asleep, D waiting on a device, T stopped, Z dead.
+  char state = 0;
+  double cpu_seconds = 0;
+};
+
+// `directory` is that of a process or of a thread, under /proc.
+std::optional<ProcessInfo> read_process(const std::string& directory);
+
+// A snapshot of the machine's processes.
+class ProcessTable {
+ public:
+  using Predicate = std::function<bool(const ProcessInfo&)>;
+
+  ProcessTable();
+
+  // The matching processes and their descendants, parents first.
+  std::vector<ProcessInfo> trees(const Predicate& is_root) const;
+  std::vector<ProcessInfo> tree(pid_t root) const;
+
+ private:
+  // Sorted by parent.
+  std::vector<ProcessInfo> processes_;
+};
+
+// Kills the matching processes with all their descendants, and returns once none of them is alive.
+// Gives up, and returns false, after `seconds`: a process in a driver call may be slow to die.
+bool kill_trees(const ProcessTable::Predicate& is_root, double seconds);
+
+}  // namespace stretto

@@ -1,0 +1,69 @@
+#include "os/usage.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "core/text.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+std::optional<std::uint64_t> labelled_number(const std::string& contents, std::string_view label,
+                                             int base = 10) {
+  const std::size_t start = contents.find(text("\n{}", label));
+  if (start == std::string::npos) return std::nullopt;
+  return std::strtoull(&contents[start + 1 + label.size()], nullptr, base);
+}
+
+std::string read_proc(pid_t pid, std::string_view file) {
+  return read_file(text("/proc/{}/{}", pid, file)).value_or("");
+}
+
+}  // namespace
+
+double anonymous_bytes_at_most(pid_t pid) {
+  return 1024 *
+         static_cast<double>(labelled_number(read_proc(pid, "status"), "RssAnon:").value_or(0));
+}
+
+double anonymous_bytes(pid_t pid) {
+  const auto kibibytes = labelled_number(read_proc(pid, "smaps_rollup"), "Pss_Anon:");
+  // Kernels before 5.3 do not have the figure.
+  return kibibytes ? 1024 * static_cast<double>(*kibibytes) : anonymous_bytes_at_most(pid);
+}
+
+std::uint32_t runnable_threads(pid_t pid) {
+  const std::string tasks = text("/proc/{}/task/", pid);
+  return static_cast<std::uint32_t>(
+      std::ranges::count_if(list_directory(tasks), [&](const std::string& name) {
+        const auto thread = read_process(tasks + name);
+        return thread && thread->state == 'R';
+      }));
+}
+
+bool has_gpu_open(pid_t pid) {
+  const std::string descriptors = text("/proc/{}/fd/", pid);
+  return std::ranges::any_of(list_directory(descriptors), [&](const std::string& name) {
+    std::array<char, 32> target{};
+    if (readlink((descriptors + name).c_str(), target.data(), target.size() - 1) < 0) return false;
+    // CUDA, ROCm and CUDA under WSL. Merely counting GPUs through NVML opens other devices.
+    const std::string_view device = target.data();
+    return device == "/dev/nvidia-uvm" || device == "/dev/kfd" || device == "/dev/dxg";
+  });
+}
+
+bool handles_signal(pid_t pid, int signal) {
+  const std::uint64_t caught = labelled_number(read_proc(pid, "status"), "SigCgt:", 16).value_or(0);
+  return ((caught >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+}
+
+std::uint64_t out_of_memory_kills() {
+  return labelled_number(read_file("/proc/vmstat").value_or(""), "oom_kill ").value_or(0);
+}
+
+}  // namespace stretto

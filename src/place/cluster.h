@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ids.h"
+#include "place/resources.h"
+
+namespace stretto {
+
+struct NodeSpec {
+  std::string hostname;
+  std::string address;
+  Resources resources;
+  // What CUDA_VISIBLE_DEVICES calls each of the node's GPUs.
+  std::vector<std::string> gpu_names;
+};
+
+struct Placement {
+  NodeId node{};
+  // Positions in the node's gpu_names.
+  std::vector<std::uint32_t> gpus;
+};
+
+// Who has how much free. A request is always met from a single node.
+class Cluster {
+ public:
+  NodeId add_node(NodeSpec spec);
+  // The node keeps its id and its spec, and takes no more work.
+  void remove_node(NodeId node);
+
+  std::size_t node_count() const { return nodes_.size(); }
+  bool is_up(NodeId node) const { return nodes_.at(index_of(node)).up; }
+  bool any_up() const;
+  const NodeSpec& spec(NodeId node) const { return nodes_.at(index_of(node)).spec; }
+
+  // Picks the fullest node and GPU that fit, which leaves room for larger requests.
+  std::optional<Placement> find(const Resources& request) const;
+  // False, and nothing changes, if the placement does not have room.
+  bool acquire(const Resources& request, const Placement& placement);
+  void release(const Resources& request, const Placement& placement);
+
+  // How many such requests the nodes that are up could hold at once, if empty.
+  std::uint64_t capacity_for(const Resources& request) const;
+  Resources total() const;
+  Resources available() const;
+
+  // The part of a request that is not free on the node that comes closest, with what is free.
+  struct Shortfall {
+    Amount wanted;
+    Amount available;
+  };
+  std::optional<Shortfall> shortfall(const Resources& request) const;
+
+  // Why no node could hold the request even when empty, and what to do; none if one could.
+  std::optional<std::string> refusal(const Resources& request) const;
+
+ private:
+  struct Node {
+    NodeSpec spec;
+    bool up = true;
+    // Unlike other Resources, this keeps its zeros.
+    Resources free;
+    std::vector<std::int64_t> gpu_free;
+  };
+
+  static std::int64_t usable(const Node& node, const Amount& wanted);
+  static bool fits(const Node& node, const Resources& request);
+  static std::vector<std::uint32_t> choose_gpus(const Node& node, std::int64_t units);
+  void adjust(const Resources& request, const Placement& placement, std::int64_t sign);
+  template <typename Select>
+  Resources sum(Select select) const;
+
+  std::vector<Node> nodes_;
+};
+
+}  // namespace stretto

@@ -1,0 +1,145 @@
+#include "results/file_writer.h"
+
+#include "core/error.h"
+#include "core/overloaded.h"
+#include "os/files.h"
+#include "results/history.h"
+#include "wire/framing.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::size_t kBatchChanges = 256;
+constexpr std::size_t kBatchBytes = std::size_t{1} << 20U;
+
+void remove_staging(const std::string& trial_path) {
+  for (const std::string& name : list_directory(trial_path)) {
+    if (is_staging_name(name)) remove_tree(text("{}/{}", trial_path, name));
+  }
+}
+
+}  // namespace
+
+FileWriter::FileWriter(RunLocation location, const Experiment& experiment, FileOptions options,
+                       PickleConfig pickle_config)
+    : location_(std::move(location)),
+      experiment_(experiment),
+      options_(std::move(options)),
+      pickle_config_(pickle_config ? std::move(pickle_config)
+                                   : [](const Value&) { return std::string(); }) {}
+
+FileWriter::~FileWriter() {
+  try {
+    flush();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Another error is on its way to the user, and a restore writes the files again.
+  }
+}
+
+std::string FileWriter::path_of(const Trial& trial) const {
+  return text("{}/{}", location_.folder, trial.directory);
+}
+
+void FileWriter::repair() const {
+  const History history(location_, experiment_);
+  for (const auto& [trial, index] : history.removed_checkpoints()) {
+    remove_tree(text("{}/{}", path_of(experiment_.trial(trial)), checkpoint_name(index)));
+  }
+  for (const Trial& trial : experiment_.trials()) {
+    if (trial.attempts == 0) continue;
+    const std::string path = path_of(trial);
+    remove_staging(path);
+    // Renamed, but the record that would have acknowledged it was never written.
+    if (trial.status == TrialStatus::running)
+      remove_tree(text("{}/{}", path, checkpoint_name(trial.next_checkpoint)));
+
+    TrialFolder folder(path, trial.config, options_, 0);
+    if (file_size(path + "/params.pkl").value_or(0) == 0)
+      folder.write_params(pickle_config_(trial.config));
+    if (trial.failure && file_size(path + "/error.txt").value_or(0) == 0)
+      folder.write_error(*trial.failure);
+    std::vector<std::pair<Row, RowOrigin>> rows;
+    for (Row& row : history.rows(trial.id)) {
+      RowOrigin origin = origin_of(experiment_, trial.id, row.node);
+      rows.emplace_back(std::move(row), std::move(origin));
+    }
+    folder.restore_rows(rows);
+  }
+}
+
+void FileWriter::observe(const Entry& entry) {
+  std::visit(
+      Overloaded{
+          [&](const AttemptPlaced& placed) { on_placed(experiment_.trial(placed.trial)); },
+          [&](const Reported& reported) {
+            push(
+                [this, reported] {
+                  OpenTrial& open = open_.at(reported.trial);
+                  open.folder.add_row(reported.row, open.origin);
+                },
+                encoded_size(reported.row.metrics));
+          },
+          [&](const StatusChanged& change) { on_status(experiment_.trial(change.trial), change); },
+          [](const auto&) {},
+      },
+      entry.fact);
+}
+
+void FileWriter::on_placed(const Trial& trial) {
+  const bool first = trial.attempts == 1;
+  std::string pickled = first ? pickle_config_(trial.config) : "";
+  const std::size_t size = pickled.size();
+  push(
+      [this, first, id = trial.id, path = path_of(trial), config = trial.config,
+       rows = trial.sequence(), origin = origin_of(experiment_, trial.id, trial.placement.node),
+       pickled = std::move(pickled)] {
+        TrialFolder folder(path, config, options_, rows);
+        if (first) folder.write_params(pickled);
+        open_.emplace(id, OpenTrial{std::move(folder), origin});
+      },
+      size);
+}
+
+void FileWriter::on_status(const Trial& trial, const StatusChanged& change) {
+  push([this, id = trial.id] {
+    if (auto closed = open_.extract(id)) closed.mapped().folder.flush();
+  });
+  if (change.reason == StopReason::returned) return;
+  // An attempt that was cut off may have left a checkpoint half copied.
+  push([this, path = path_of(trial), staging = staging_name(trial.attempts),
+        failure = change.failure] {
+    remove_tree(text("{}/{}", path, staging));
+    if (failure) TrialFolder(path, {}, options_, 0).write_error(*failure);
+  });
+}
+
+void FileWriter::add_output(TrialId trial, Stream stream, std::string bytes) {
+  const std::size_t size = bytes.size();
+  push(
+      [this, trial, stream, bytes = std::move(bytes)] {
+        if (open_.contains(trial)) open_.at(trial).folder.add_output(stream, bytes);
+      },
+      size);
+}
+
+void FileWriter::push(Change change, std::size_t bytes) {
+  batch_.push_back(std::move(change));
+  batch_bytes_ += bytes;
+  if (batch_.size() >= kBatchChanges || batch_bytes_ >= kBatchBytes) flush();
+}
+
+void FileWriter::flush() {
+  if (batch_.empty()) return;
+  batch_bytes_ = 0;
+  thread_.submit([this, batch = std::exchange(batch_, {})] {
+    for (const Change& change : batch) change();
+    for (auto& [id, open] : open_) open.folder.flush();
+  });
+}
+
+void FileWriter::finish() {
+  flush();
+  thread_.wait_until_idle();
+}
+
+}  // namespace stretto

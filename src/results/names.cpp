@@ -1,0 +1,75 @@
+#include "results/names.h"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "core/error.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::size_t kLongestDefault = 130;
+constexpr std::size_t kLongestChosen = 230;
+
+std::string tag_text(const Value& value) {
+  if (const auto* real = value.as<double>()) return text("{:.4f}", *real);
+  std::string clean;
+  for (const char letter : to_text(value)) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_') {
+      clean += letter;
+    } else if (!clean.ends_with('_')) {
+      clean += '_';
+    }
+  }
+  clean.erase(0, clean.find_first_not_of('_'));
+  clean.erase(clean.find_last_not_of('_') + 1);
+  return clean;
+}
+
+// The folder may be copied to Windows one day.
+std::string portable(std::string name) {
+  std::ranges::replace_if(
+      name,
+      [](char letter) {
+        return static_cast<unsigned char>(letter) < ' ' ||
+               std::string_view(R"(/()<>:"\|?*)").find(letter) != std::string_view::npos;
+      },
+      '_');
+  return name;
+}
+
+}  // namespace
+
+std::string experiment_tag(const Experiment& experiment, TrialId trial, const Value& config) {
+  std::string tag = std::to_string(index_of(trial));
+  char separator = '_';
+  for (const Parameter& parameter : experiment.parameters()) {
+    const Value* value = parameter.in(config);
+    if (value == nullptr || parameter.path.empty()) continue;
+    append(tag, "{}{}={}", std::exchange(separator, ','), tag_text(parameter.path.back()),
+           tag_text(*value));
+  }
+  return tag;
+}
+
+std::string trial_directory(const Experiment& experiment, const TrialCreated& trial,
+                            const std::string& chosen) {
+  if (!chosen.empty()) {
+    require(!chosen.starts_with('.') && chosen.size() <= kLongestChosen,
+            "trial_dirname_creator returned '{}'. A name must not start with a dot, or be longer "
+            "than {} bytes.",
+            cut(chosen, 60), kLongestChosen);
+    return portable(chosen);
+  }
+  const std::string name =
+      trial.name.empty()
+          ? text("{}_{}", cut(experiment.settings().trainable, 100), experiment.id_of(trial.trial))
+          : trial.name;
+  const std::string described =
+      text("{}_{}", name, experiment_tag(experiment, trial.trial, trial.config));
+  return portable(
+      text("{}_{}", cut(described, kLongestDefault), date_text(experiment.latest_time())));
+}
+
+}  // namespace stretto

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/history.h"
+
+namespace stretto {
+
+// A run as its results are read. It holds each trial's last row, and goes to the journal only for
+// earlier ones.
+class RunView {
+ public:
+  // Of a driver's own run, which may still be changing.
+  RunView(RunLocation location, std::shared_ptr<const Experiment> experiment,
+          std::shared_ptr<std::recursive_mutex> mutex);
+  // Of a folder as it is now. It is only read, so it may be live, moved or read-only.
+  static RunView open(const RunLocation& location);
+
+  // Keeps the driver from changing the run. Hold it to read from another thread than the driver's.
+  std::unique_lock<std::recursive_mutex> lock() const { return std::unique_lock(*mutex_); }
+
+  const RunLocation& location() const { return location_; }
+  const Experiment& experiment() const { return *experiment_; }
+  // Whether a driver has the run.
+  bool live() const { return had_driver_ && !experiment_->ended(); }
+
+  std::vector<Row> rows(TrialId trial);
+  // Those whose checkpoint was kept: from worst to best if checkpoints are ranked, else in order.
+  std::vector<Row> checkpointed_rows(TrialId trial);
+
+  // `scope` is "last", "all", "avg", "last-5-avg" or "last-10-avg". Of equals, the earlier wins.
+  std::optional<TrialId> best_trial(const Objective& objective, std::string_view scope,
+                                    bool skip_non_finite);
+  // With `kept_checkpoint`, only rows whose checkpoint still exists are looked at.
+  std::optional<Row> best_row(TrialId trial, const Objective& objective,
+                              bool kept_checkpoint = false);
+  std::vector<std::string> metric_names() const;
+
+ private:
+  std::optional<double> score(const Trial& trial, const Objective& objective,
+                              std::string_view scope);
+
+  RunLocation location_;
+  std::shared_ptr<const Experiment> experiment_;
+  std::shared_ptr<std::recursive_mutex> mutex_;
+  bool had_driver_ = true;
+  std::shared_ptr<const History> history_;
+  std::uint64_t history_entries_ = 0;
+};
+
+}  // namespace stretto

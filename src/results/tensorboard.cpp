@@ -1,0 +1,85 @@
+#include "results/tensorboard.h"
+
+#include <cmath>
+
+#include "core/bytes.h"
+#include "core/codec.h"
+
+namespace stretto {
+namespace {
+
+// A protobuf key is the field's number times 8 plus its wire type.
+enum Key : char {
+  kEventTime = (1 * 8) + 1,
+  kEventStep = 2 * 8,
+  kEventFileVersion = (3 * 8) + 2,
+  kEventSummary = (5 * 8) + 2,
+  kEventSessionLog = (7 * 8) + 2,
+  kSessionStatus = 1 * 8,
+  kSummaryValue = (1 * 8) + 2,
+  kValueTag = (1 * 8) + 2,
+  kValueNumber = (2 * 8) + 5,
+};
+
+// Protobuf writes integers and strings as our own encoding does.
+template <typename T>
+void append_field(std::string& out, Key key, const T& value) {
+  out += key;
+  Encoder(out).put(value);
+}
+
+void append_checked(std::string& out, const std::string& bytes) {
+  out += bytes;
+  append_raw(out, std::rotr(crc32c(bytes), 15) + 0xA282EAD8U);
+}
+
+void append_event(std::string& out, double unix_time, std::uint64_t step, Key key,
+                  const std::string& body) {
+  std::string event;
+  append_field(event, kEventTime, unix_time);
+  append_field(event, kEventStep, step);
+  append_field(event, key, body);
+  std::string length;
+  append_raw(length, std::uint64_t{event.size()});
+  append_checked(out, length);
+  append_checked(out, event);
+}
+
+std::uint64_t step_of(const Row& row) {
+  const double step = row.number("training_iteration").value_or(-1);
+  return step >= 0 && step < 0x1p63 ? static_cast<std::uint64_t>(step) : row.sequence;
+}
+
+void append_scalar(std::string& summary, const std::string& name, double number) {
+  std::string value;
+  // Ray's prefix, so that runs of both lie in the same charts.
+  append_field(value, kValueTag, "ray/tune/" + name);
+  value += kValueNumber;
+  append_raw(value, static_cast<float>(number));
+  append_field(summary, kSummaryValue, value);
+}
+
+}  // namespace
+
+void append_events_header(std::string& out, double unix_time) {
+  append_event(out, unix_time, 0, kEventFileVersion, "brain.Event:2");
+}
+
+void append_restart_event(std::string& out, const Row& row) {
+  constexpr unsigned kStart = 1;
+  std::string log;
+  append_field(log, kSessionStatus, kStart);
+  append_event(out, row.unix_time, step_of(row), kEventSessionLog, log);
+}
+
+void append_scalar_events(std::string& out, const Row& row) {
+  std::string summary;
+  for (const auto& [name, value] : flatten(row.metrics)) {
+    const double number = value->number().value_or(NAN);
+    if (!std::isnan(number) && name != "time_this_iter_s") append_scalar(summary, name, number);
+  }
+  append_scalar(summary, "time_this_iter_s", row.step_seconds);
+  append_event(out, row.unix_time, step_of(row), kEventSummary, summary);
+}
+
+}  // namespace stretto

@@ -1,0 +1,16 @@
+// TensorBoard event files. The few fields that scalars need are encoded here, because loading a
+// protobuf library would cost the driver more time and memory than all the rest of a run.
+#pragma once
+
+#include <string>
+
+#include "core/row.h"
+
+namespace stretto {
+
+void append_events_header(std::string& out, double unix_time);
+// Makes TensorBoard forget the steps from this row's on.
+void append_restart_event(std::string& out, const Row& row);
+void append_scalar_events(std::string& out, const Row& row);
+
+}  // namespace stretto

@@ -1,0 +1,111 @@
+#include "results/trial_folder.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "os/files.h"
+#include "results/tensorboard.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::string_view kJson = "result.json";
+constexpr std::string_view kCsv = "progress.csv";
+constexpr std::string_view kEvents = "events.out.tfevents.stretto";
+
+void keep_first_lines(const std::string& path, std::uint64_t lines) {
+  const std::string contents = read_file(path).value_or("");
+  std::size_t size = 0;
+  for (; lines > 0 && contents.find('\n', size) != std::string::npos; --lines)
+    size = contents.find('\n', size) + 1;
+  if (size < contents.size() && truncate(path.c_str(), static_cast<off_t>(size)) != 0)
+    fail_storage("write", path, errno);
+}
+
+}  // namespace
+
+TrialFolder::TrialFolder(std::string path, Value config, const FileOptions& options,
+                         std::uint64_t rows)
+    : path_(std::move(path)), config_(std::move(config)), options_(options), rows_(rows) {
+  make_directories(path_);
+}
+
+// A log file may be given as an absolute path.
+std::string TrialFolder::file(std::string_view name) const {
+  return name.starts_with('/') ? std::string(name) : text("{}/{}", path_, name);
+}
+
+void TrialFolder::write_params(const std::string& pickled_config) const {
+  write_file(file("params.json"), pretty_json(config_));
+  if (!pickled_config.empty()) write_file(file("params.pkl"), pickled_config);
+  if (!options_.always_create_output) return;
+  for (const std::string& name : options_.output_names) append_file(file(name), "");
+}
+
+void TrialFolder::write_error(const Failure& failure) const {
+  append_file(file("error.txt"), failure.details() + "\n");
+  if (!failure.payload.empty()) write_file(file("error.pkl"), failure.payload);
+}
+
+void TrialFolder::continue_after(std::uint64_t rows) {
+  flush();
+  if (rows < rows_) keep_first_lines(file(kJson), rows);
+  csv_.resume(read_file(file(kCsv)).value_or(""), rows);
+  csv_exists_ = true;
+}
+
+void TrialFolder::add_row(const Row& row, const RowOrigin& origin) {
+  const bool first_of_attempt = !std::exchange(continued_, true);
+  if (first_of_attempt && rows_ > 0) continue_after(row.sequence - 1);
+  if (options_.tensorboard) {
+    if (rows_ == 0) append_events_header(events_, row.unix_time);
+    if (row.sequence <= rows_) append_restart_event(events_, row);
+    append_scalar_events(events_, row);
+  }
+  rows_ = row.sequence;
+
+  Value result = result_of(row, origin);
+  csv_.add(flatten(result));
+  set(*result.as<Dict>(), "config", config_);
+  append_json(json_, result);
+  json_ += '\n';
+}
+
+void TrialFolder::add_output(Stream stream, std::string_view bytes) {
+  // One buffer for a shared file keeps the order in which the two arrived.
+  const bool shared = options_.output_names[0] == options_.output_names[1];
+  output_.at(stream == Stream::err && !shared ? 1 : 0) += bytes;
+}
+
+void TrialFolder::flush() {
+  const auto append_pending = [this](std::string_view name, std::string& pending) {
+    if (!pending.empty()) append_file(file(name), std::exchange(pending, {}));
+  };
+  append_pending(options_.output_names[0], output_[0]);
+  append_pending(options_.output_names[1], output_[1]);
+  if (json_.empty()) return;
+  append_pending(kJson, json_);
+  append_pending(kEvents, events_);
+  if (!csv_.needs_rewrite()) {
+    append_file(file(kCsv), csv_.take_new_rows());
+  } else if (std::exchange(csv_exists_, true)) {
+    replace_file(file(kCsv), csv_.take_whole(read_file(file(kCsv)).value_or("")));
+  } else {
+    write_file(file(kCsv), csv_.take_whole(""));
+  }
+}
+
+void TrialFolder::restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows) {
+  if (rows.empty()) return;
+  for (const auto& [row, origin] : rows) add_row(row, origin);
+  const std::string csv = csv_.take_whole("");
+  if (read_file(file(kJson)) == json_ && file_size(file(kCsv)) == csv.size()) return;
+  replace_file(file(kJson), json_);
+  replace_file(file(kCsv), csv);
+  if (options_.tensorboard) replace_file(file(kEvents), events_);
+}
+
+}  // namespace stretto

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/failure.h"
+#include "results/csv.h"
+#include "results/result.h"
+#include "wire/messages.h"
+
+namespace stretto {
+
+struct FileOptions {
+  bool tensorboard = false;
+  // For standard output and error.
+  std::array<std::string, 2> output_names = {"stdout", "stderr"};
+  // Otherwise they appear with the first output.
+  bool always_create_output = false;
+};
+
+// The files of one trial in Ray's formats. They are views of the journal, and are not synced.
+// Additions are held until flush(), which leaves no file open.
+class TrialFolder {
+ public:
+  // `rows` is how many the files hold already.
+  TrialFolder(std::string path, Value config, const FileOptions& options, std::uint64_t rows);
+
+  void write_params(const std::string& pickled_config) const;
+  void write_error(const Failure& failure) const;
+  void add_row(const Row& row, const RowOrigin& origin);
+  void add_output(Stream stream, std::string_view bytes);
+  void flush();
+
+  // Writes the files of rows anew unless they have exactly these, in a folder made with `rows` 0.
+  void restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows);
+
+ private:
+  std::string file(std::string_view name) const;
+  void continue_after(std::uint64_t rows);
+
+  std::string path_;
+  Value config_;
+  const FileOptions& options_;
+  std::uint64_t rows_;
+  bool continued_ = false;
+  bool csv_exists_ = false;
+  std::string json_;
+  CsvAppender csv_;
+  std::string events_;
+  std::array<std::string, 2> output_;
+};
+
+}  // namespace stretto

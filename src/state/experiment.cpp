@@ -1,0 +1,246 @@
+#include "state/experiment.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
+
+namespace stretto {
+namespace {
+
+using enum TrialStatus;
+
+constexpr std::array<std::pair<TrialStatus, TrialStatus>, 13> kTransitions = {{
+    {pending, running},
+    {pending, terminated},  // The run was cut short.
+    {pending, failed},      // Its request can never fit.
+    {running, pending},     // Interrupted, or to be retried.
+    {running, paused},
+    {running, terminated},
+    {running, failed},
+    {paused, running},
+    {paused, terminated},
+    {paused, failed},
+    {terminated, pending},  // The run was extended.
+    {terminated, paused},
+    {failed, pending},  // A restore asked for it.
+}};
+
+void expect(bool valid, std::string_view what) {
+  if (!valid) fail(ErrorKind::corrupt, "{}", what);
+}
+
+const Resources& checked(const Resources& request) {
+  expect(std::ranges::all_of(request.amounts, [](const Amount& it) { return it.units > 0; }),
+         "a request for less than nothing");
+  return request;
+}
+
+bool is_well_formed(const Space& space) {
+  return (space.kind != SpaceKind::dict || space.keys.size() == space.children.size()) &&
+         std::ranges::all_of(space.children, is_well_formed);
+}
+
+}  // namespace
+
+std::string_view name_of(TrialStatus status) {
+  switch (status) {
+    case pending: return "PENDING";
+    case running: return "RUNNING";
+    case paused: return "PAUSED";
+    case terminated: return "TERMINATED";
+    case failed: return "ERROR";
+  }
+  return "UNKNOWN";
+}
+
+std::string trial_id_text(const Settings& settings, TrialId trial) {
+  return text("{}_{:05}", settings.id_prefix, index_of(trial));
+}
+
+std::string Experiment::id_of(TrialId trial) const { return trial_id_text(settings_, trial); }
+
+std::string Experiment::name_of(const Trial& trial) const {
+  if (!trial.custom_name.empty()) return trial.custom_name;
+  return text("{}_{}", settings_.trainable, id_of(trial.id));
+}
+
+const Objective& Experiment::checkpoint_objective() const {
+  const Objective& own = settings_.checkpoints.rank_by;
+  return own.metric.empty() ? objective_ : own;
+}
+
+bool Experiment::has_finding(std::string_view code, std::string_view subject) const {
+  return std::ranges::any_of(findings_, [&](const Finding& finding) {
+    return finding.code == code && finding.subject == subject;
+  });
+}
+
+void Experiment::apply(const Entry& entry) {
+  const bool starts = std::holds_alternative<RunStarted>(entry.fact);
+  expect(starts || entry_count_ > 0, "a record before the run's settings");
+  if (starts) {
+    earlier_seconds_ = elapsed(latest_time_);
+    started_at_ = entry.time;
+  }
+  std::visit([this](const auto& fact) { on(fact); }, entry.fact);
+  latest_time_ = entry.time;
+  ++entry_count_;
+}
+
+void Experiment::on(const RunStarted& fact) {
+  expect(is_well_formed(fact.settings.space), "a malformed search space");
+  settings_ = fact.settings;
+  objective_ = effective_objective(settings_.scheduler, settings_.objective);
+  parameters_ = parameters_of(settings_.space);
+  planned_trials_ =
+      count_planned_trials(settings_.searcher, settings_.space, settings_.num_samples);
+  ended_.reset();
+  // Agents end with their driver.
+  for (std::uint32_t node = 0; node < cluster_.node_count(); ++node)
+    cluster_.remove_node(NodeId{node});
+}
+
+void Experiment::on(const NodeJoined& fact) {
+  expect(fact.spec.resources.units(kGpu) ==
+             static_cast<std::int64_t>(fact.spec.gpu_names.size()) * kWhole,
+         "a node whose GPUs and their names do not match");
+  cluster_.add_node(fact.spec);
+}
+
+void Experiment::on(const NodeLost& fact) {
+  expect(index_of(fact.node) < cluster_.node_count(), "the loss of an unknown node");
+  cluster_.remove_node(fact.node);
+}
+
+void Experiment::on(const TrialCreated& fact) {
+  expect(index_of(fact.trial) == trials_.size(), "a trial out of order");
+  // Checkpoints are deleted in this folder, so it must not lead elsewhere.
+  expect(!fact.directory.empty() && fact.directory.find('/') == std::string::npos &&
+             fact.directory != "." && fact.directory != "..",
+         "a trial whose folder lies outside the experiment");
+  Trial& trial = trials_.emplace_back();
+  trial.id = fact.trial;
+  trial.config = fact.config;
+  trial.request = checked(fact.request);
+  trial.custom_name = fact.name;
+  trial.directory = fact.directory;
+  pending_.insert(trial.id);
+  ++counts_.at(static_cast<std::size_t>(trial.status));
+}
+
+void Experiment::on(const RequestChanged& fact) {
+  Trial& trial = known(fact.trial);
+  expect(trial.status != TrialStatus::running, "a new request for a trial that is running");
+  trial.request = checked(fact.request);
+}
+
+void Experiment::on(const AttemptPlaced& fact) {
+  Trial& trial = known(fact.trial);
+  set_status(trial, TrialStatus::running);
+  expect(cluster_.acquire(trial.request, fact.placement), "a trial placed where there is no room");
+  trial.placement = fact.placement;
+  trial.failure.reset();
+  ++trial.attempts;
+}
+
+void Experiment::on(const Reported& fact) {
+  Trial& trial = known_running(fact.trial);
+  const Row& row = fact.row;
+  expect(row.sequence >= 1 && row.sequence <= trial.sequence() + 1, "a gap in a trial's results");
+  expect(row.node == trial.placement.node, "a result from a node that does not run the trial");
+  expect(row.metrics.as<Dict>() != nullptr, "a result that is not a dict");
+  if (row.sequence <= trial.sequence()) {
+    std::erase_if(trial.checkpoints,
+                  [&](const KeptCheckpoint& kept) { return kept.sequence >= row.sequence; });
+    trial.score.reset();
+  }
+  trial.from_scratch = false;
+  trial.last = row;
+  if (const auto score = row.number(objective_.metric)) trial.score = score;
+  if (row.verdict == Verdict::stop) trial.stop_order = {row.sequence, row.stop_reason};
+  if (row.checkpoint) keep_checkpoint(trial, *trial.last, *row.checkpoint);
+}
+
+void Experiment::on(const CheckpointAdded& fact) {
+  Trial& trial = known_running(fact.trial);
+  if (!trial.last) fail(ErrorKind::corrupt, "a checkpoint that has no result");
+  keep_checkpoint(trial, *trial.last, fact.index);
+}
+
+void Experiment::keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) const {
+  expect(index == trial.next_checkpoint++, "a checkpoint out of order");
+  row.checkpoint = index;
+  trial.checkpoints.push_back({index, row.sequence, row.total_seconds,
+                               row.number(checkpoint_objective().metric).value_or(NAN)});
+  trial.free_retries = 0;
+}
+
+void Experiment::on(const CheckpointRemoved& fact) {
+  const auto removed =
+      std::erase_if(known(fact.trial).checkpoints,
+                    [&](const KeptCheckpoint& kept) { return kept.index == fact.index; });
+  expect(removed == 1, "the removal of an unknown checkpoint");
+}
+
+void Experiment::on(const StatusChanged& fact) {
+  Trial& trial = known(fact.trial);
+  expect(fact.status != TrialStatus::running, "a trial that runs nowhere");
+  expect(fact.status != TrialStatus::failed || fact.failure, "a failure without a cause");
+  const bool was_running = trial.status == TrialStatus::running;
+  const bool reopened = trial.is_final();
+  set_status(trial, fact.status);
+  if (was_running) cluster_.release(trial.request, trial.placement);
+  trial.stop_reason = fact.reason;
+  trial.from_scratch = trial.from_scratch || fact.from_scratch;
+  if (reopened) {
+    trial.stop_order.reset();
+    trial.failures = trial.free_retries = 0;
+  }
+  trial.failure = fact.failure ? std::make_shared<Failure>(*fact.failure) : nullptr;
+  if (fact.failure) ++(fact.failure->infrastructure ? trial.free_retries : trial.failures);
+}
+
+void Experiment::on(const Finding& fact) {
+  for (const TrialId trial : fact.trials) known(trial);
+  findings_.push_back(fact);
+}
+
+void Experiment::on(const RunEnded& fact) { ended_ = fact; }
+
+Trial& Experiment::known(TrialId id) {
+  expect(index_of(id) < trials_.size(), "a record of an unknown trial");
+  return trials_[index_of(id)];
+}
+
+Trial& Experiment::known_running(TrialId id) {
+  Trial& trial = known(id);
+  expect(trial.status == TrialStatus::running, "a result of a trial that is not running");
+  return trial;
+}
+
+std::set<TrialId>* Experiment::members(TrialStatus status) {
+  switch (status) {
+    case TrialStatus::pending: return &pending_;
+    case TrialStatus::running: return &running_;
+    case TrialStatus::paused: return &paused_;
+    default: return nullptr;
+  }
+}
+
+void Experiment::set_status(Trial& trial, TrialStatus status) {
+  if (std::ranges::find(kTransitions, std::pair(trial.status, status)) == kTransitions.end()) {
+    fail(ErrorKind::corrupt, "a change of trial {} from {} to {}, in attempt {} after result {}",
+         id_of(trial.id), stretto::name_of(trial.status), stretto::name_of(status), trial.attempts,
+         trial.sequence());
+  }
+  if (auto* before = members(trial.status)) before->erase(trial.id);
+  if (auto* after = members(status)) after->insert(trial.id);
+  --counts_.at(static_cast<std::size_t>(trial.status));
+  ++counts_.at(static_cast<std::size_t>(status));
+  trial.status = status;
+}
+
+}  // namespace stretto

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "journal/facts.h"
+#include "state/trial.h"
+
+namespace stretto {
+
+// The state of a run: the sum of its journal's entries, and nothing else. The engine and a reader
+// of a folder build it in the same way, through apply().
+class Experiment {
+ public:
+  // Throws an Error of kind `corrupt` for an entry that cannot follow those before it.
+  void apply(const Entry& entry);
+
+  std::uint64_t entry_count() const { return entry_count_; }
+  const Settings& settings() const { return settings_; }
+  // What trials are ranked by: the run's objective, or else its scheduler's.
+  const Objective& objective() const { return objective_; }
+  const Objective& checkpoint_objective() const;
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  const Cluster& cluster() const { return cluster_; }
+  const std::vector<Finding>& findings() const { return findings_; }
+  bool has_finding(std::string_view code, std::string_view subject) const;
+
+  // References to trials stay valid.
+  const std::deque<Trial>& trials() const { return trials_; }
+  const Trial& trial(TrialId id) const { return trials_.at(index_of(id)); }
+  const std::set<TrialId>& pending() const { return pending_; }
+  const std::set<TrialId>& running() const { return running_; }
+  const std::set<TrialId>& paused() const { return paused_; }
+  std::size_t count(TrialStatus status) const {
+    return counts_.at(static_cast<std::size_t>(status));
+  }
+
+  // "ab12c_00003", and "train_ab12c_00003".
+  std::string id_of(TrialId trial) const;
+  std::string name_of(const Trial& trial) const;
+
+  // None if the run has no end.
+  std::optional<std::uint64_t> planned_trials() const { return planned_trials_; }
+  bool has_undrawn_trials() const { return !planned_trials_ || trials_.size() < *planned_trials_; }
+
+  // Seconds for which a driver has been running, over all restores.
+  double elapsed(double now) const { return earlier_seconds_ + (now - started_at_); }
+  double started_at() const { return started_at_; }
+  double latest_time() const { return latest_time_; }
+  // Absent while the run is live, and if its driver was killed.
+  const std::optional<RunEnded>& ended() const { return ended_; }
+
+ private:
+  void on(const RunStarted& fact);
+  void on(const NodeJoined& fact);
+  void on(const NodeLost& fact);
+  void on(const TrialCreated& fact);
+  void on(const RequestChanged& fact);
+  void on(const AttemptPlaced& fact);
+  void on(const Reported& fact);
+  void on(const CheckpointAdded& fact);
+  void on(const CheckpointRemoved& fact);
+  void on(const StatusChanged& fact);
+  void on(const Finding& fact);
+  void on(const RunEnded& fact);
+
+  Trial& known(TrialId id);
+  Trial& known_running(TrialId id);
+  void set_status(Trial& trial, TrialStatus status);
+  std::set<TrialId>* members(TrialStatus status);
+  void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) const;
+
+  std::uint64_t entry_count_ = 0;
+  Settings settings_;
+  Objective objective_;
+  std::vector<Parameter> parameters_;
+  std::optional<std::uint64_t> planned_trials_;
+  Cluster cluster_;
+  std::deque<Trial> trials_;
+  std::set<TrialId> pending_;
+  std::set<TrialId> running_;
+  std::set<TrialId> paused_;
+  std::array<std::size_t, 5> counts_{};
+  std::vector<Finding> findings_;
+  double earlier_seconds_ = 0;
+  double started_at_ = 0;
+  double latest_time_ = 0;
+  std::optional<RunEnded> ended_;
+};
+
+// As Ray spells them: PENDING, RUNNING, PAUSED, TERMINATED, ERROR.
+std::string_view name_of(TrialStatus status);
+
+// "ab12c_00003", for a trial that may not have been created yet.
+std::string trial_id_text(const Settings& settings, TrialId trial);
+
+}  // namespace stretto

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "journal/facts.h"
+
+namespace stretto {
+
+struct KeptCheckpoint {
+  std::uint32_t index = 0;
+  // Of the row that it belongs to.
+  std::uint64_t sequence = 0;
+  double total_seconds = 0;
+  // That row's value of the metric that checkpoints are ranked by; NaN if it had none.
+  double score = 0;
+};
+
+// A decision to stop a trial, which outlives the attempt that it was given to.
+struct StopOrder {
+  std::uint64_t sequence = 0;
+  StopReason reason = StopReason::none;
+};
+
+// What is known of a trial now. Its size does not depend on how often it has reported.
+struct Trial {
+  TrialId id{};
+  TrialStatus status = TrialStatus::pending;
+  StopReason stop_reason = StopReason::none;
+  bool from_scratch = false;
+  Value config;
+  Resources request;
+  std::string custom_name;
+  std::string directory;
+
+  std::uint32_t attempts = 0;
+  // Of the latest attempt.
+  Placement placement;
+  // Failures that count against max_failures.
+  std::uint32_t failures = 0;
+  // Failures of the infrastructure since the trial last saved its progress.
+  std::uint32_t free_retries = 0;
+  // Why the latest attempt failed, if it did. Behind a pointer, since few trials have one.
+  std::shared_ptr<const Failure> failure;
+
+  std::optional<Row> last;
+  // The latest value of the target metric.
+  std::optional<double> score;
+  std::optional<StopOrder> stop_order;
+  // Oldest first.
+  std::vector<KeptCheckpoint> checkpoints;
+  std::uint32_t next_checkpoint = 0;
+
+  bool is_final() const {
+    return status == TrialStatus::terminated || status == TrialStatus::failed;
+  }
+  AttemptId attempt() const { return {id, attempts}; }
+  std::uint64_t sequence() const { return last ? last->sequence : 0; }
+  // Null if the next attempt starts from nothing.
+  const KeptCheckpoint* resume_point() const {
+    return from_scratch || checkpoints.empty() ? nullptr : &checkpoints.back();
+  }
+  bool last_row_has_checkpoint() const { return last && last->checkpoint; }
+  // Whether it ended having run its full course.
+  bool completed() const {
+    return stop_reason == StopReason::returned || stop_reason == StopReason::reported_done ||
+           stop_reason == StopReason::stop_rule || stop_reason == StopReason::max_t;
+  }
+};
+
+}  // namespace stretto

@@ -1,0 +1,16 @@
+// Why trials are not running. Worked out from the state, so it can be read at any time.
+#pragma once
+
+#include <string>
+
+#include "state/experiment.h"
+
+namespace stretto {
+
+// Empty for a trial that is running or has ended. `live` is whether a driver has the run.
+std::string waiting_reason(const Experiment& experiment, const Trial& trial, bool live);
+
+// The same for the queue as a whole, with the samples not yet drawn; empty if nothing waits.
+std::string queue_summary(const Experiment& experiment, bool live);
+
+}  // namespace stretto

@@ -1,0 +1,212 @@
+#include "view/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "core/overloaded.h"
+#include "core/text.h"
+
+namespace stretto {
+namespace {
+
+// For each refresh. Beyond this, output is only kept: no person reads it, and a terminal is slow.
+constexpr std::size_t kMostEchoBytes = std::size_t{256} * 1024;
+constexpr std::size_t kLongestPartialLine = std::size_t{16} * 1024;
+// Lines about single trials: a burst of this many, and then one in each interval.
+constexpr double kLineBurst = 50;
+constexpr double kLineIntervalSeconds = 0.5;
+
+std::string ending_text(Ending ending) {
+  switch (ending) {
+    case Ending::completed: return "Finished";
+    case Ending::interrupted: return "Interrupted";
+    case Ending::time_budget: return "Time budget used";
+    case Ending::stopper: return "Ended by a stopper";
+    case Ending::fail_fast: return "Ended by fail_fast";
+    default: return "Stopped";
+  }
+}
+
+winsize terminal_size() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) size = {24, 100, 0, 0};
+  return size;
+}
+
+// A progress bar redraws its line; only its last state is worth showing.
+std::string_view last_drawn(std::string_view line) {
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return line.substr(line.rfind('\r') + 1);
+}
+
+}  // namespace
+
+Console::Console(const Experiment& experiment, std::string folder, ConsoleOptions options)
+    : experiment_(experiment), folder_(std::move(folder)), options_(std::move(options)) {}
+
+void Console::observe(const Entry& entry) {
+  std::visit(Overloaded{
+                 [&](const RunStarted&) { on_start(entry.time); },
+                 [&](const StatusChanged& change) {
+                   on_status(experiment_.trial(change.trial), change, entry.time);
+                 },
+                 [&](const Finding& finding) { on_finding(finding); },
+                 [&](const RunEnded& ended) { on_end(ended, entry.time); },
+                 [](const auto&) {},
+             },
+             entry.fact);
+}
+
+void Console::on_start(double now) {
+  ended_before_ = experiment_.count(TrialStatus::terminated) +
+                  experiment_.count(TrialStatus::failed) + experiment_.paused().size();
+  next_status_ =
+      options_.style == ConsoleStyle::plain ? now + std::min(2.0, options_.status_interval_s) : now;
+  const Settings& settings = experiment_.settings();
+  const auto planned = experiment_.planned_trials();
+  std::string line =
+      text("{} {}: {}", experiment_.trials().empty() ? "Tuning" : "Resuming",
+           printable(settings.trainable),
+           planned ? count_of(static_cast<double>(*planned), "trial") : "trials until stopped");
+  if (ended_before_ > 0) append(line, " ({} done)", ended_before_);
+  if (!settings.request.amounts.empty()) append(line, ", each with {}", describe(settings.request));
+  notice(text("{}. Results go to {}", line, folder_));
+}
+
+void Console::notice(const std::string& line) {
+  if (options_.style != ConsoleStyle::quiet) print(Stream::out, line + "\n");
+}
+
+void Console::on_status(const Trial& trial, const StatusChanged& change, double now) {
+  for (const Stream stream : {Stream::out, Stream::err}) {
+    const auto partial = partial_lines_.extract({trial.id, stream});
+    if (partial && !partial.mapped().empty()) echo_lines(trial.id, stream, partial.mapped());
+  }
+  if (change.failure) on_failure(trial, change, *change.failure, now);
+  if (options_.style != ConsoleStyle::plain || change.status != TrialStatus::terminated ||
+      !may_print_line(now))
+    return;
+  std::string line = text("{} {} after {}", experiment_.id_of(trial.id), condition_text(trial),
+                          count_of(static_cast<double>(trial.sequence()), "result"));
+  if (trial.score)
+    append(line, ": {}={}", printable(experiment_.objective().metric), brief_text(*trial.score));
+  const std::string parameters = parameters_text(experiment_, trial);
+  notice(parameters.empty() ? line : text("{} ({})", line, parameters));
+}
+
+void Console::on_failure(const Trial& trial, const StatusChanged& change, const Failure& failure,
+                         double now) {
+  const std::string parameters = parameters_text(experiment_, trial);
+  const std::string headline =
+      text("{}{} failed{}", experiment_.id_of(trial.id),
+           parameters.empty() ? "" : text(" ({})", parameters),
+           change.status == TrialStatus::pending ? " and will be retried" : "");
+  const auto [first, is_new] =
+      failures_.try_emplace(failure.signature(), trial.id, failure.summary());
+  if (is_new) {
+    print(Stream::err, text("{}:\n{}", headline, indent(printable(failure.details()), "  ")));
+  } else if (may_print_line(now)) {
+    const bool same_words = failure.summary() == first->second.summary;
+    print(Stream::err,
+          same_words ? text("{}, as {} did.\n", headline, experiment_.id_of(first->second.trial))
+                     : text("{}: {}\n", headline, printable(failure.summary())));
+  }
+}
+
+void Console::on_finding(const Finding& finding) {
+  const std::string label = text("[{}]", finding.code);
+  print(Stream::err,
+        text("{} {}\n{}  Fix: {}\n", options_.colour ? text("\x1b[33m{}\x1b[0m", label) : label,
+             printable(finding.evidence), indent(printable(finding.details), "  "),
+             printable(finding.fix)));
+}
+
+void Console::on_end(const RunEnded& ended, double now) {
+  flush_echo();
+  if (options_.style == ConsoleStyle::quiet) return;
+  const Status status = status_of(experiment_, options_.columns, now, ended_before_);
+  if (options_.style != ConsoleStyle::plain)
+    options_.show(options_.style == ConsoleStyle::notebook ? notebook_html(status) : "");
+  std::vector<std::string> lines = {
+      text("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity)};
+  if (options_.style != ConsoleStyle::notebook && status.trials.size() > 1) {
+    const std::size_t width =
+        options_.style == ConsoleStyle::terminal ? terminal_size().ws_col : 200;
+    for (std::string& line : table_lines(status.trials, width)) lines.push_back(std::move(line));
+  }
+  lines.push_back(status.best);
+  lines.push_back(slot_time_text(ended.slot_time));
+  const auto findings = static_cast<double>(experiment_.findings().size());
+  if (findings > 0)
+    lines.push_back(text("{} in results.diagnoses.", count_of(findings, "finding")));
+  if (ended.ending == Ending::interrupted)
+    lines.push_back(text(R"(To go on: Tuner.restore("{}", trainable).fit())", folder_));
+  std::erase(lines, "");
+  notice(join(lines, "\n"));
+}
+
+void Console::on_output(TrialId trial, Stream stream, std::string_view bytes) {
+  if (!options_.echo) return;
+  std::string& partial = partial_lines_[{trial, stream}];
+  partial += bytes;
+  const std::size_t complete = partial.rfind('\n') + 1;
+  echo_lines(trial, stream, std::string_view(partial).substr(0, complete));
+  partial.erase(0, complete);
+  if (partial.size() > kLongestPartialLine)
+    partial = std::string(cut(last_drawn(partial), kLongestPartialLine / 2));
+}
+
+void Console::echo_lines(TrialId trial, Stream stream, std::string_view lines) {
+  std::string& echo = echo_.at(stream == Stream::out ? 0 : 1);
+  if (echo.size() > kMostEchoBytes) {
+    if (!std::exchange(echo_was_cut_, true))
+      echo += "Some output is too fast to show. All of it is in the trials' folders.\n";
+    return;
+  }
+  for (const std::string& line : split(lines, '\n'))
+    append(echo, "({}) {}\n", experiment_.id_of(trial), last_drawn(line));
+}
+
+void Console::flush_echo() {
+  if (!echo_[0].empty()) options_.print(Stream::out, std::exchange(echo_[0], {}));
+  if (!echo_[1].empty()) options_.print(Stream::err, std::exchange(echo_[1], {}));
+}
+
+void Console::print(Stream stream, const std::string& lines) {
+  flush_echo();
+  options_.print(stream, lines);
+}
+
+bool Console::may_print_line(double now) {
+  line_allowance_time_ = std::max(line_allowance_time_, now - (kLineBurst * kLineIntervalSeconds));
+  if (line_allowance_time_ > now) return false;
+  line_allowance_time_ += kLineIntervalSeconds;
+  return true;
+}
+
+void Console::refresh(double now) {
+  flush_echo();
+  if (options_.style != ConsoleStyle::quiet && now >= next_status_ && !experiment_.ended())
+    show_status(now);
+}
+
+void Console::show_status(double now) {
+  const Status status = status_of(experiment_, options_.columns, now, ended_before_);
+  if (options_.style == ConsoleStyle::terminal) {
+    const winsize size = terminal_size();
+    options_.show(terminal_frame(status, size.ws_col, size.ws_row, options_.colour));
+    next_status_ = now + 0.15;
+  } else if (options_.style == ConsoleStyle::notebook) {
+    options_.show(notebook_html(status));
+    next_status_ = now + 0.5;
+  } else {
+    std::vector<std::string> parts = {status.progress, status.activity, status.queue, status.best};
+    std::erase(parts, "");
+    notice(join(parts, ". ") + ".");
+    next_status_ = now + options_.status_interval_s;
+  }
+}
+
+}  // namespace stretto

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "view/status.h"
+#include "wire/messages.h"
+
+namespace stretto {
+
+// Failures and findings are printed in every style.
+enum class ConsoleStyle : std::uint8_t { quiet, plain, terminal, notebook };
+
+struct ConsoleOptions {
+  ConsoleStyle style = ConsoleStyle::plain;
+  bool colour = false;
+  // Trials' output is shown as well as kept.
+  bool echo = true;
+  Columns columns;
+  // Between plain status lines.
+  double status_interval_s = 30;
+
+  std::function<void(Stream, const std::string&)> print;
+  // Replaces the live view: lines for a terminal, HTML for a notebook.
+  std::function<void(const std::string&)> show;
+};
+
+// Tells the user what a run is doing.
+class Console {
+ public:
+  Console(const Experiment& experiment, std::string folder, ConsoleOptions options);
+
+  void observe(const Entry& entry);
+  void on_output(TrialId trial, Stream stream, std::string_view bytes);
+  // Call it several times a second.
+  void refresh(double now);
+  void notice(const std::string& line);
+
+ private:
+  struct FirstFailure {
+    TrialId trial{};
+    std::string summary;
+  };
+
+  void on_start(double now);
+  void on_status(const Trial& trial, const StatusChanged& change, double now);
+  void on_failure(const Trial& trial, const StatusChanged& change, const Failure& failure,
+                  double now);
+  void on_finding(const Finding& finding);
+  void on_end(const RunEnded& ended, double now);
+  void echo_lines(TrialId trial, Stream stream, std::string_view lines);
+  void print(Stream stream, const std::string& lines);
+  void flush_echo();
+  bool may_print_line(double now);
+  void show_status(double now);
+
+  const Experiment& experiment_;
+  std::string folder_;
+  ConsoleOptions options_;
+  std::size_t ended_before_ = 0;
+  double next_status_ = 0;
+  double line_allowance_time_ = 0;
+  std::map<std::string, FirstFailure> failures_;
+  std::map<std::pair<TrialId, Stream>, std::string> partial_lines_;
+  std::array<std::string, 2> echo_;
+  bool echo_was_cut_ = false;
+};
+
+}  // namespace stretto

@@ -1,0 +1,249 @@
+#include "view/status.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "state/waiting.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::size_t kLeadersShown = 5;
+constexpr std::size_t kRowsShown = 8;
+constexpr std::size_t kMetricsShown = 3;
+
+std::vector<const Trial*> leaders(const Experiment& experiment) {
+  const Objective& objective = experiment.objective();
+  std::vector<const Trial*> best;
+  if (!objective.complete()) return best;
+  const auto merit = [&](const Trial* trial) {
+    return objective.merit(trial->score.value_or(NAN));
+  };
+  for (const Trial& trial : experiment.trials()) {
+    if (!trial.score || !std::isfinite(*trial.score)) continue;
+    if (best.size() == kLeadersShown && merit(&trial) <= merit(best.back())) continue;
+    best.insert(std::ranges::upper_bound(best, merit(&trial), std::greater{}, merit), &trial);
+    best.resize(std::min(best.size(), kLeadersShown));
+  }
+  return best;
+}
+
+std::vector<const Trial*> with_active_trials(const Experiment& experiment,
+                                             std::vector<const Trial*> shown) {
+  const auto add = [&](const Trial& trial) {
+    if (shown.size() < kRowsShown && std::ranges::find(shown, &trial) == shown.end())
+      shown.push_back(&trial);
+  };
+  const bool ranked = !shown.empty();
+  for (const TrialId id : experiment.running()) add(experiment.trial(id));
+  const auto& trials = experiment.trials();
+  for (std::size_t index = trials.size() - std::min(trials.size(), kRowsShown);
+       !ranked && index < trials.size(); ++index)
+    add(trials[index]);
+  return shown;
+}
+
+std::vector<std::string> metric_columns(const Experiment& experiment,
+                                        const std::vector<const Trial*>& shown) {
+  std::vector<std::string> names;
+  if (!experiment.objective().metric.empty()) names.push_back(experiment.objective().metric);
+  for (const Trial* trial : shown) {
+    if (!trial->last) continue;
+    for (const auto& [name, value] : flatten(trial->last->metrics)) {
+      if (names.size() < kMetricsShown && value->number() &&
+          std::ranges::find(names, name) == names.end())
+        names.push_back(name);
+    }
+  }
+  return names;
+}
+
+std::string metric_cell(const Experiment& experiment, const Trial& trial, const std::string& name) {
+  if (!trial.last) return "";
+  if (const Value* value = trial.last->metrics.find(name)) return brief_text(*value);
+  const auto number =
+      name == experiment.objective().metric ? trial.score : trial.last->number(name);
+  return number ? brief_text(*number) : "";
+}
+
+Table trial_table(const Experiment& experiment, const std::vector<const Trial*>& shown,
+                  Columns columns) {
+  if (columns.metrics.empty()) columns.metrics = metric_columns(experiment, shown);
+  if (columns.parameters.empty()) {
+    for (const Parameter& parameter : experiment.parameters())
+      columns.parameters.push_back(parameter.name);
+  }
+  Table table = {{"trial", "status", "iter", "time"}};
+  for (const std::string& name : columns.metrics) table[0].push_back(brief_text(name));
+  for (const std::string& name : columns.parameters) table[0].push_back(brief_text(name));
+  for (const Trial* trial : shown) {
+    auto& row = table.emplace_back();
+    row = {
+        trial->custom_name.empty() ? experiment.id_of(trial->id) : brief_text(trial->custom_name),
+        condition_text(*trial), std::to_string(trial->sequence()),
+        trial->last ? duration_text(trial->last->total_seconds) : ""};
+    for (const std::string& name : columns.metrics)
+      row.push_back(metric_cell(experiment, *trial, name));
+    for (const std::string& name : columns.parameters) {
+      const Value* value = trial->config.find(name);
+      row.push_back(value != nullptr ? brief_text(*value) : "");
+    }
+  }
+  return table;
+}
+
+void add_progress(Status& status, const Experiment& experiment, double now,
+                  std::size_t ended_before) {
+  const std::size_t ended =
+      experiment.count(TrialStatus::terminated) + experiment.count(TrialStatus::failed);
+  // A paused trial may never run again, so it counts as progress.
+  const auto done = static_cast<double>(ended + experiment.paused().size());
+  const double elapsed = experiment.elapsed(now);
+  std::optional<double> left;
+  if (const auto planned = experiment.planned_trials()) {
+    const auto total =
+        static_cast<double>(std::max<std::uint64_t>(*planned, experiment.trials().size()));
+    status.fraction = done / total;
+    status.progress = text("{:.0f}/{}", done, count_of(total, "trial"));
+    const double done_here = done - static_cast<double>(ended_before);
+    if (done_here > 0 && done < total)
+      left = (now - experiment.started_at()) / done_here * (total - done);
+  } else {
+    status.progress = count_of(done, "trial");
+  }
+  if (const auto& budget = experiment.settings().time_budget_s) {
+    status.fraction = std::max(status.fraction.value_or(0), std::min(elapsed / *budget, 1.0));
+    left = std::min(left.value_or(*budget), *budget - elapsed);
+  }
+  append(status.progress, ", {}", duration_text(elapsed));
+  if (left && !experiment.ended())
+    append(status.progress, ", about {} left", duration_text(std::max(std::round(*left), 1.0)));
+}
+
+std::string activity_text(const Experiment& experiment) {
+  std::vector<std::string> parts;
+  for (const auto& [status, word] : {std::pair{TrialStatus::running, "running"},
+                                     {TrialStatus::paused, "paused"},
+                                     {TrialStatus::terminated, "finished"},
+                                     {TrialStatus::failed, "failed"}}) {
+    if (experiment.count(status) > 0)
+      parts.push_back(text("{} {}", experiment.count(status), word));
+  }
+  std::string activity = parts.empty() ? "Starting" : join(parts, ", ");
+  if (experiment.ended()) return activity;
+  parts.clear();
+  const Resources available = experiment.cluster().available();
+  for (const Amount& total : experiment.cluster().total().amounts) {
+    const Amount used{total.name, total.units - available.units(total.name)};
+    if (total.name == kMemory && used.units == 0) continue;
+    parts.push_back(
+        text("{} of {}",
+             total.name == kMemory ? bytes_text(used.quantity()) : text("{:g}", used.quantity()),
+             describe(total)));
+  }
+  return parts.empty() ? activity : text("{}; using {}", activity, join(parts, ", "));
+}
+
+std::string bar(double fraction, bool colour) {
+  constexpr int kCells = 24;
+  const int filled = static_cast<int>(fraction * kCells);
+  std::string out = colour ? "\x1b[32m" : "";
+  for (int cell = 0; cell < kCells; ++cell) {
+    if (colour && cell == filled) out += "\x1b[0m\x1b[2m";
+    out += cell < filled ? "━" : "─";
+  }
+  return out + (colour ? "\x1b[0m" : "");
+}
+
+}  // namespace
+
+std::string condition_text(const Trial& trial) {
+  switch (trial.status) {
+    case TrialStatus::pending: return "queued";
+    case TrialStatus::running: return "running";
+    case TrialStatus::paused: return "paused";
+    case TrialStatus::failed: return text("failed ({})", name_of(trial.failure->kind));
+    case TrialStatus::terminated: break;
+  }
+  return trial.completed() ? "finished" : std::string(name_of(trial.stop_reason));
+}
+
+std::string parameters_text(const Experiment& experiment, const Trial& trial) {
+  std::vector<std::string> parts;
+  for (const Parameter& parameter : experiment.parameters()) {
+    if (const Value* value = parameter.in(trial.config))
+      parts.push_back(text("{}={}", parameter.name, brief_text(*value)));
+  }
+  return printable(join_some(parts, 12));
+}
+
+Status status_of(const Experiment& experiment, const Columns& columns, double now,
+                 std::size_t ended_before) {
+  Status status{.name = printable(experiment.settings().name),
+                .activity = activity_text(experiment)};
+  add_progress(status, experiment, now, ended_before);
+  const std::vector<const Trial*> best = leaders(experiment);
+  if (!best.empty()) {
+    const std::string parameters = parameters_text(experiment, *best[0]);
+    status.best = text("Best {}: {} in {}{}{}", printable(experiment.objective().metric),
+                       brief_text(best[0]->score.value_or(NAN)), experiment.id_of(best[0]->id),
+                       parameters.empty() ? "" : ", with ", parameters);
+  }
+  status.trials = trial_table(experiment, with_active_trials(experiment, best), columns);
+  if (!experiment.ended()) status.queue = queue_summary(experiment, true);
+  return status;
+}
+
+std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
+                           bool colour) {
+  const auto styled = [&](std::string_view code, const std::string& line) {
+    return colour ? text("\x1b[{}m{}\x1b[0m", code, line) : line;
+  };
+  std::vector<std::string> lines = {
+      status.fraction ? text("{} {}", bar(*status.fraction, colour), status.progress)
+                      : status.progress};
+  if (!status.best.empty()) lines.push_back(styled("1", status.best));
+  std::vector<std::string> table = table_lines(status.trials, width);
+  // A frame taller than the screen cannot be erased.
+  constexpr std::size_t kOtherLines = 5;
+  table.resize(std::min(table.size(), height - std::min(height, kOtherLines)));
+  if (table.size() > 1) {
+    table[0] = styled("2", table[0]);
+    lines.insert(lines.end(), table.begin(), table.end());
+  }
+  lines.push_back(status.activity);
+  if (!status.queue.empty()) lines.push_back(styled("2", status.queue));
+  return join(lines, "\n") + "\n";
+}
+
+std::string notebook_html(const Status& status) {
+  std::string html = text("<div><p><b>{}</b> ", escape_html(status.name));
+  if (status.fraction) append(html, R"(<progress value="{:.3f}"></progress> )", *status.fraction);
+  append(html, "{}</p><p><b>{}</b></p>{}<p>{}<br>{}</p></div>", escape_html(status.progress),
+         escape_html(status.best), table_html(status.trials), escape_html(status.activity),
+         escape_html(status.queue));
+  return html;
+}
+
+std::string slot_time_text(const SlotTime& time) {
+  const std::vector<std::pair<double, std::string_view>> idle = {
+      {time.idle_starting, "while the warm Python started"},
+      {time.idle_no_work, "with no trial left to start"},
+      {time.idle_limit, "under max_concurrent_trials"},
+      {time.idle_no_fit, "in gaps too small for a queued trial"}};
+  double idle_total = 0;
+  for (const auto& [seconds, why] : idle) idle_total += seconds;
+  const double total = time.in_trials + time.overhead + idle_total;
+  if (total <= 0) return "";
+  const auto percent = [&](double seconds) { return text("{:.0f}%", 100 * seconds / total); };
+  std::vector<std::string> reasons;
+  for (const auto& [seconds, why] : idle) {
+    if (seconds / total >= 0.005) reasons.push_back(text("{} {}", percent(seconds), why));
+  }
+  return text("Slot time: {} in trials, {} overhead, {} idle{}.", percent(time.in_trials),
+              percent(time.overhead), percent(idle_total),
+              reasons.empty() ? "" : text(" ({})", join(reasons, ", ")));
+}
+
+}  // namespace stretto

@@ -1,0 +1,46 @@
+// A run at one moment, in words, for any of the displays.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "state/experiment.h"
+#include "view/table.h"
+
+namespace stretto {
+
+// The user's choice of table columns; where empty, we choose.
+struct Columns {
+  std::vector<std::string> metrics;
+  std::vector<std::string> parameters;
+};
+
+struct Status {
+  std::string name;
+  // From 0 to 1; none if the run has no known end.
+  std::optional<double> fraction;
+  // "12/40 trials, 9.1 s, about 21 s left".
+  std::string progress;
+  std::string best;
+  // The leaders, and then trials that are running.
+  Table trials;
+  std::string activity;
+  std::string queue;
+};
+
+// `ended_before` counts the trials that had ended when this driver started.
+Status status_of(const Experiment& experiment, const Columns& columns, double now,
+                 std::size_t ended_before);
+
+std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
+                           bool colour);
+std::string notebook_html(const Status& status);
+
+// "lr=0.01, width=64".
+std::string parameters_text(const Experiment& experiment, const Trial& trial);
+// "running", "stopped early", "failed (timeout)".
+std::string condition_text(const Trial& trial);
+std::string slot_time_text(const SlotTime& time);
+
+}  // namespace stretto

@@ -1,0 +1,37 @@
+// Between an agent and its fork server: fixed-size packets, which can carry descriptors.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "os/fd.h"
+
+namespace stretto {
+
+// A worker's ends of its connections to the agent.
+struct WorkerEnds {
+  Fd socket;
+  Fd out;
+  Fd err;
+};
+
+// The fork server exits with this status if what it preloaded has made forking unsafe.
+constexpr int kUnsafeToFork = 75;
+
+struct ForkNews {
+  // One `forked` or `refused` answers each request, in order.
+  enum class Kind : std::uint8_t { ready, forked, refused, exited };
+
+  Kind kind = Kind::ready;
+  std::int32_t pid = 0;
+  // A wait status, or errno if refused.
+  std::int32_t status = 0;
+};
+
+// A peer that is gone shows on the receiving side, so sending does not report it.
+void send_fork_request(int socket, const WorkerEnds& ends);
+void send_fork_news(int socket, ForkNews news);
+// Blocks. None once the agent is gone.
+std::optional<WorkerEnds> receive_fork_request(int socket);
+
+}  // namespace stretto

@@ -1,0 +1,167 @@
+// What the controller, the agents and the workers say to each other. An agent passes a worker's
+// messages on as they are. Nothing here is stored, so both ends need only be the same release.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/failure.h"
+#include "core/row.h"
+#include "place/resources.h"
+
+namespace stretto {
+
+// Descriptors that an agent, and the fork server after it, are started with.
+constexpr int kParentSocketFd = 3;
+constexpr int kObjectsFd = 4;
+
+// ---- From the controller ----
+
+struct Setup {
+  std::string release;
+  // Starts the fork server.
+  std::vector<std::string> worker_command;
+  // NAME=value, on top of the agent's own environment.
+  std::vector<std::string> environment;
+  // What most trials will ask for. Thread pools are sized for it before forking.
+  Resources usual_request;
+  // The agent removes this folder when it ends.
+  std::string scratch;
+  // How many forked workers to keep waiting.
+  std::uint32_t spares = 0;
+};
+
+// Where an attempt picks up.
+struct ResumePoint {
+  // Empty for a start from nothing.
+  std::string checkpoint_path;
+  std::uint64_t sequence = 0;
+  double total_seconds = 0;
+};
+
+struct Launch {
+  AttemptId attempt;
+  std::string trial_id;
+  std::string trial_name;
+  std::string trial_path;
+  Value config;
+  Resources request;
+  std::vector<std::string> gpu_names;
+  std::uint64_t seed = 0;
+  ResumePoint resume;
+
+  // The agent sets the rest. A folder for the attempt's own use, which may not exist yet.
+  std::string scratch;
+  // 0 if the user has chosen the thread count.
+  std::uint32_t threads = 0;
+};
+
+struct Reply {
+  AttemptId attempt;
+  // That of the message which it answers.
+  std::uint64_t serial = 0;
+  Verdict verdict = Verdict::proceed;
+  // The number that the staged checkpoint was given.
+  std::optional<std::uint32_t> checkpoint;
+};
+
+struct Kill {
+  AttemptId attempt;
+};
+
+struct Inspect {
+  AttemptId attempt;
+  // Otherwise only a blocked attempt is disturbed for its stacks.
+  bool stacks_if_busy = false;
+};
+
+// To an idle worker: run the exit handlers and go. To an agent: say that to all, then end.
+struct Dismiss {};
+
+// ---- From a worker ----
+
+// Answered by a Reply once it is in the journal.
+struct Report {
+  AttemptId attempt;
+  // Counts the attempt's Reports and FinalCheckpoints from 1, which exposes a repeat.
+  std::uint64_t serial = 0;
+  Row row;
+  // A checkpoint lies in the attempt's staging folder.
+  bool staged = false;
+  // The trial has asked for its checkpoint, so it would use one.
+  bool loads_checkpoints = false;
+  // Once stopped, the trial is given as long as it needs to clean up.
+  bool cleans_up = false;
+};
+
+// The staged checkpoint belongs to the last report. Answered by a Reply.
+struct FinalCheckpoint {
+  AttemptId attempt;
+  std::uint64_t serial = 0;
+};
+
+// The trial's code has returned or raised.
+struct Finished {
+  std::optional<Failure> failure;
+  // Time spent in the trial's own code.
+  double busy_seconds = 0;
+  bool touched_gpu = false;
+  bool reusable = false;
+};
+
+// ---- From an agent ----
+
+struct AgentReady {
+  // Why workers start without their preloaded modules, if they do.
+  std::string cold_start_cause;
+};
+
+struct AgentFailed {
+  std::string cause;
+};
+
+// A worker has been given the attempt.
+struct Started {
+  AttemptId attempt;
+  std::int32_t pid = 0;
+};
+
+enum class Stream : std::uint8_t { out, err };
+
+struct Output {
+  AttemptId attempt;
+  Stream stream = Stream::out;
+  std::string bytes;
+};
+
+// Sent only when the attempt's processes are gone, or its worker is idle and will be reused.
+struct Ended {
+  AttemptId attempt;
+  // Absent if the trial's code did not get to its end.
+  std::optional<double> busy_seconds;
+  std::optional<Failure> failure;
+  bool touched_gpu = false;
+};
+
+// For a while now, the attempt has kept more threads busy than it has CPUs.
+struct Crowded {
+  AttemptId attempt;
+  std::uint32_t threads = 0;
+};
+
+struct Inspection {
+  AttemptId attempt;
+  double cpus_used = 0;
+  std::string stacks;
+
+  bool blocked() const { return cpus_used < 0.05; }
+};
+
+using Message =
+    std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report, FinalCheckpoint,
+                 Finished, AgentReady, Started, Output, Ended, Crowded, Inspection>;
+
+}  // namespace stretto

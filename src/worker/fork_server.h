@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "os/fd.h"
+
+namespace stretto {
+
+// Until serve_forks() is called, the process dies with its agent, however long its imports take.
+void die_with_parent();
+
+// Forks a worker for each of the agent's requests, using `fork_process`, and tells the agent when
+// one has gone with all its descendants. Returns only in a worker, with its socket; its standard
+// output and error are then its own. When the agent goes, this kills them all and exits.
+Fd serve_forks(const std::function<int()>& fork_process, const std::string& scratch);
+
+// Whether this process has a living descendant. A worker adopts those whose parents have died.
+bool has_descendants();
+[[noreturn]] void exit_worker();
+
+}  // namespace stretto

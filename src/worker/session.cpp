@@ -1,0 +1,188 @@
+#include "worker/session.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/error.h"
+#include "core/limits.h"
+#include "journal/layout.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/usage.h"
+#include "wire/framing.h"
+#include "worker/fork_server.h"
+
+namespace stretto {
+
+Session::Session(Fd socket) : socket_(std::move(socket)), pid_(getpid()) {}
+
+std::optional<Launch> Session::await_launch() {
+  const std::scoped_lock lock(mutex_);
+  Message message = receive();
+  if (std::holds_alternative<Dismiss>(message)) return std::nullopt;
+  launch_ = std::get<Launch>(std::move(message));
+  progress_ = {.newest_checkpoint = launch_.resume.checkpoint_path, .step_started = steady_now()};
+  return launch_;
+}
+
+void Session::enter_scratch() {
+  // A reused worker finds what its last trial left.
+  for (const std::string& name : list_directory(launch_.scratch))
+    remove_tree(text("{}/{}", launch_.scratch, name));
+  if (chdir(launch_.scratch.c_str()) == 0) return;
+  make_directories(launch_.scratch);
+  if (chdir(launch_.scratch.c_str()) != 0) fail_storage("enter", launch_.scratch, errno);
+}
+
+void Session::begin(Abilities abilities) {
+  const std::scoped_lock lock(mutex_);
+  progress_.abilities = abilities;
+  progress_.step_started = steady_now();
+}
+
+std::string Session::newest_checkpoint() {
+  const std::scoped_lock lock(mutex_);
+  progress_.loads_checkpoints = true;
+  progress_.resumed = progress_.resumed || progress_.reports == 0;
+  return progress_.newest_checkpoint;
+}
+
+std::uint64_t Session::position() const {
+  return (progress_.resumed ? launch_.resume.sequence : 0) + progress_.reports;
+}
+
+std::uint64_t Session::sequence() {
+  const std::scoped_lock lock(mutex_);
+  return position();
+}
+
+bool Session::stopped() {
+  const std::scoped_lock lock(mutex_);
+  return progress_.verdict != Verdict::proceed;
+}
+
+std::string Session::staging_path() const {
+  return text("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
+}
+
+std::string Session::open_staging() {
+  std::string path = staging_path();
+  remove_tree(path);
+  make_directories(path);
+  return path;
+}
+
+void Session::stage(const std::string& checkpoint) const {
+  const std::string staging = staging_path();
+  try {
+    if (checkpoint != staging) {
+      require(path_exists(checkpoint + "/."),
+              "The checkpoint {} is not a folder. Call report() before the folder is deleted, "
+              "inside its `with` block.",
+              checkpoint);
+      remove_tree(staging);
+      copy_tree(checkpoint, staging);
+    }
+    sync_tree(staging);
+  } catch (const Error&) {
+    remove_tree(staging);
+    throw;
+  }
+}
+
+void Session::require_own_process() const {
+  require(getpid() == pid_,
+          "report() was called in a process that the trial started. Pass the metrics back to the "
+          "trial's own process, and report them there.");
+}
+
+Verdict Session::report(Value metrics, const std::string& checkpoint) {
+  require_own_process();
+  const std::scoped_lock lock(mutex_);
+  if (progress_.verdict != Verdict::proceed) return progress_.verdict;
+  const double measured_seconds = steady_now() - progress_.step_started;
+  const std::size_t size = encoded_size(metrics);
+  require(size <= kMaxReportBytes,
+          "This report is {}, and the limit is {}. Save large data in a checkpoint.",
+          bytes_text(static_cast<double>(size)), bytes_text(kMaxReportBytes));
+  const bool staged = !checkpoint.empty();
+  if (staged) stage(checkpoint);
+
+  const Abilities& abilities = progress_.abilities;
+  Row row{.metrics = std::move(metrics),
+          .unix_time = unix_now(),
+          .step_seconds = measured_seconds,
+          .pid = pid_};
+  row.step_seconds = row.number("time_this_iter_s").value_or(measured_seconds);
+  row.steps_since_restore = ++progress_.reports;
+  row.sequence = position();
+  row.seconds_since_restore = progress_.reported_seconds += row.step_seconds;
+  row.total_seconds =
+      row.seconds_since_restore + (progress_.resumed ? launch_.resume.total_seconds : 0);
+  row.can_pause = abilities.saves_on_request || (staged && progress_.loads_checkpoints);
+  row.saves_on_stop = abilities.saves_on_stop;
+  send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
+              progress_.loads_checkpoints, abilities.cleans_up});
+
+  progress_.verdict = await_reply().verdict;
+  progress_.busy_seconds += measured_seconds;
+  progress_.step_started = steady_now();
+  return progress_.verdict;
+}
+
+void Session::save_final_checkpoint() {
+  const std::scoped_lock lock(mutex_);
+  stage(staging_path());
+  send(FinalCheckpoint{launch_.attempt, ++progress_.serial});
+  await_reply();
+}
+
+bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
+  // A child that the trial forked can fall out of the trial's function too.
+  if (getpid() != pid_) _exit(failure ? 1 : 0);
+  const std::scoped_lock lock(mutex_);
+  const bool holds_gpu = !launch_.gpu_names.empty();
+  const bool reusable = may_reuse && !failure && !(holds_gpu && has_descendants());
+  send(Finished{std::move(failure),
+                progress_.busy_seconds + (steady_now() - progress_.step_started),
+                holds_gpu && has_gpu_open(pid_), reusable});
+  // A thread that the trial left behind must not report any more.
+  progress_.verdict = Verdict::stop;
+  return reusable;
+}
+
+void Session::send(const Message& message) {
+  outgoing_.clear();
+  append_message(outgoing_, message);
+  for (std::string_view rest = outgoing_; !rest.empty();) {
+    const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) exit_worker();
+    if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
+  }
+}
+
+Message Session::receive() {
+  while (true) {
+    std::string_view rest = incoming_;
+    if (auto message = take_message(rest)) {
+      incoming_.erase(0, incoming_.size() - rest.size());
+      return *std::move(message);
+    }
+    if (read_some(socket_.get(), incoming_) == ReadResult::closed) exit_worker();
+  }
+}
+
+Reply Session::await_reply() {
+  while (true) {
+    const auto reply = std::get<Reply>(receive());
+    if (reply.serial != progress_.serial) continue;
+    if (reply.checkpoint)
+      progress_.newest_checkpoint =
+          text("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
+    return reply;
+  }
+}
+
+}  // namespace stretto

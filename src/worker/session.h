@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "os/fd.h"
+#include "wire/messages.h"
+
+namespace stretto {
+
+// What a trial can do when it is stopped or paused. A function can do none of it.
+struct Abilities {
+  bool cleans_up = false;
+  bool saves_on_request = false;
+  bool saves_on_stop = false;
+};
+
+// A worker's side of its attempts: their counters, their checkpoints and the talk with the agent.
+// Any thread of the worker may call it. Calls block, and exit the process if the agent has gone.
+class Session {
+ public:
+  explicit Session(Fd socket);
+
+  // None if the worker is dismissed.
+  std::optional<Launch> await_launch();
+  // Makes the attempt's scratch folder the working directory. It is empty.
+  void enter_scratch();
+  // The trial's own code starts now.
+  void begin(Abilities abilities);
+
+  // Empty if there is none. Asking tells the engine that this trial would resume from one.
+  std::string newest_checkpoint();
+  // The position of the latest report in the trial's history.
+  std::uint64_t sequence();
+
+  // An empty folder, to be filled and then named by report() or save_final_checkpoint().
+  std::string open_staging();
+  // Returns once the report is in the journal. `checkpoint` is a folder to copy, or the staging
+  // folder, or empty. After the trial has been stopped, this records nothing.
+  Verdict report(Value metrics, const std::string& checkpoint);
+  void save_final_checkpoint();
+  bool stopped();
+
+  // Returns whether the worker should wait for another attempt.
+  bool finish(std::optional<Failure> failure, bool may_reuse);
+
+ private:
+  std::string staging_path() const;
+  void stage(const std::string& checkpoint) const;
+  void require_own_process() const;
+  std::uint64_t position() const;
+  void send(const Message& message);
+  Message receive();
+  Reply await_reply();
+
+  Fd socket_;
+  pid_t pid_;
+  std::mutex mutex_;
+  std::string incoming_;
+  std::string outgoing_;
+
+  struct Progress {
+    Abilities abilities;
+    std::string newest_checkpoint;
+    bool loads_checkpoints = false;
+    // The attempt goes on from its checkpoint's counters. Settled by the first report.
+    bool resumed = false;
+    std::uint64_t serial = 0;
+    std::uint64_t reports = 0;
+    double step_started = 0;
+    double reported_seconds = 0;
+    double busy_seconds = 0;
+    Verdict verdict = Verdict::proceed;
+  };
+  Launch launch_;
+  Progress progress_;
+};
+
+}  // namespace stretto
