@@ -1,0 +1,37 @@
+"""Hyperparameter tuning with a C++ core, under Ray Tune's API."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+from stretto import _core, exceptions
+from stretto._objects.store import ObjectRef, get, put
+from stretto._runtime import available_resources, cluster_resources, init, is_initialized, shutdown
+
+if _TYPE_CHECKING:
+    from stretto import air, train, tune
+
+__version__: str = _core.VERSION
+__all__ = [
+    "ObjectRef",
+    "air",
+    "available_resources",
+    "cluster_resources",
+    "exceptions",
+    "get",
+    "init",
+    "is_initialized",
+    "put",
+    "shutdown",
+    "train",
+    "tune",
+]
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _Any:
+        if name in ("air", "train", "tune"):
+            return _import_module(f"stretto.{name}")
+        if name in ("remote", "rllib", "serve"):
+            raise AttributeError(f"Stretto tunes and trains; it has no counterpart of ray.{name}.")
+        raise AttributeError(f"module 'stretto' has no attribute '{name}'")

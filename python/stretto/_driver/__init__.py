@@ -1,0 +1,1 @@
+"""What turns a Tuner's arguments into a running controller."""

@@ -1,0 +1,45 @@
+"""Calls the user's callbacks for the controller's events."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from stretto._checkpoint import Checkpoint
+from stretto._results.run import Run
+from stretto._results.trial import Trial
+from stretto.tune.callback import Callback
+
+
+class Callbacks:
+    def __init__(self, callbacks: Sequence[Callback], run: Run) -> None:
+        self._callbacks = callbacks
+        self._run = run
+        self._trials: list[Trial] = []
+        self._round = 0
+
+    def call(self, method: str, **arguments: Any) -> None:
+        for callback in self._callbacks:
+            getattr(callback, method)(**arguments)
+
+    def trials(self) -> list[Trial]:
+        known, count = len(self._trials), self._run.view.trial_count()
+        self._trials += [Trial(self._run, index) for index in range(known, count)]
+        return self._trials
+
+    def observe(self, events: list[tuple[str, int, Any]]) -> None:
+        if not events:
+            return
+        common: dict[str, Any] = {"iteration": self._round, "trials": self.trials()}
+        self._round += 1
+        self.call("on_step_begin", **common)
+        for what, index, detail in events:
+            trial = self._trials[index]
+            if what == "result":
+                self.call("on_trial_result", trial=trial, result=detail, **common)
+            elif what == "checkpoint":
+                checkpoint = Checkpoint(os.path.join(trial.path, detail))
+                self.call("on_trial_save", trial=trial, **common)
+                self.call("on_checkpoint", trial=trial, checkpoint=checkpoint, **common)
+            else:
+                self.call(f"on_trial_{what}", trial=trial, **common)
+        self.call("on_step_end", **common)

@@ -1,0 +1,84 @@
+"""Works out a config's `sample_from` parameters."""
+
+import contextlib
+import random
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from stretto.tune.search.sample import Domain
+
+
+class _Completion:
+    def __init__(self, config: dict[str, Any], seed: int) -> None:
+        self._config = config
+        self._seeds = random.Random(seed)
+        self._under_way: list[tuple[int, Any]] = []
+
+    def settle(self, container: Any, key: Any) -> Any:
+        """One member, which is computed now if it has not been. A dict's own members may wait."""
+        place = (id(container), key)
+        if place in self._under_way:
+            names = " -> ".join(str(name) for _, name in [*self._under_way, place])
+            raise ValueError(f"sample_from parameters depend on each other: {names}.")
+        self._under_way.append(place)
+        value = container[key]
+        while isinstance(value, Domain):
+            value = value._draw(self._seeds.getrandbits(64), _ConfigView(self, self._config))
+        if type(value) in (list, tuple):
+            value = self.settle_all(value)
+        container[key] = value
+        self._under_way.pop()
+        return value
+
+    def settle_all(self, value: Any) -> Any:
+        if type(value) is tuple:
+            return tuple(self.settle_all(list(value)))
+        if type(value) in (dict, list):
+            for key in list(value) if type(value) is dict else range(len(value)):
+                if type(self.settle(value, key)) is dict:
+                    self.settle_all(value[key])
+        return value
+
+
+class _ConfigView(dict[Any, Any]):
+    """What a `sample_from` function is given: `config["a"]` and `spec.config.a` both work."""
+
+    def __init__(self, completion: _Completion, members: dict[Any, Any]) -> None:
+        super().__init__(members)
+        self._completion = completion
+        self._members = members
+
+    def __getitem__(self, key: Any) -> Any:
+        if key == "config" and key not in self._members:
+            return self
+        value = self._completion.settle(self._members, key)
+        return _ConfigView(self._completion, value) if type(value) is dict else value
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self[key] if key in self._members else default
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "config" and name not in self:
+            raise AttributeError(f"The config has no '{name}'.")
+        return self[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._members,)
+
+
+@contextlib.contextmanager
+def _global_generators_seeded(seed: int) -> Iterator[None]:
+    numpy_random = sys.modules["numpy"].random if "numpy" in sys.modules else None
+    with contextlib.ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        if numpy_random:
+            restore.callback(numpy_random.set_state, numpy_random.get_state())
+            numpy_random.seed(seed % 2**32)
+        yield
+
+
+def complete_config(config: dict[str, Any], seed: int, *, seeded: bool) -> Any:
+    with _global_generators_seeded(seed) if seeded else contextlib.nullcontext():
+        return _Completion(config, seed).settle_all(config)

@@ -1,0 +1,139 @@
+"""Runs a plan."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+
+from stretto import _core, _runtime
+from stretto._driver.callbacks import Callbacks
+from stretto._driver.display import Display, choose_display
+from stretto._driver.hooks import Hooks
+from stretto._driver.interrupts import Interrupts
+from stretto._driver.plan import Plan
+from stretto._driver.preload import modules_to_preload
+from stretto._objects import store
+from stretto._objects.blob import Blob
+from stretto._objects.code import never_reads_first_argument
+from stretto._objects.culprit import pickled
+from stretto._results.run import Run
+from stretto._worker.job import Job
+
+_START_WORKER = (
+    "import sys; sys.path[:] = sys.argv[4:]; "
+    "from stretto._worker.warm import main; main(*sys.argv[1:4])"
+)
+
+
+def _pickled_trainable(plan: Plan) -> Blob:
+    target, parameters = plan.trainable.target, plan.trainable.parameters
+    try:
+        return Blob((target, parameters))
+    except Exception:
+        for name, value in parameters.items():
+            pickled(value, name)
+        pickled(target, plan.trainable.__name__)
+        raise
+
+
+def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
+    trainable, preferences = _pickled_trainable(plan), plan.preferences
+    return Job(
+        trainable=store.own_store().add(trainable),
+        experiment=plan.settings.name,
+        folder=plan.folder,
+        argv=list(sys.argv),
+        driver_directory=os.getcwd(),
+        working_directory=preferences.working_directory,
+        preload=modules_to_preload(
+            [trainable, *plan.codec.blobs], runtime._preload, runtime._no_preload
+        ),
+        rebound=plan.codec.rebound,
+        resources=runtime._node.resources.to_dict(),
+        reuse=preferences.reuse_actors,
+        seeded=preferences.seeded,
+        checkpoint_frequency=preferences.checkpoint_frequency,
+        checkpoint_at_end=preferences.checkpoint_at_end,
+    )
+
+
+def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
+    # Absolute, because a trial works in another folder.
+    paths = [os.path.abspath(path) for path in (*runtime._import_paths, *sys.path)]
+    flags = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode
+    return [sys.executable, *flags, "-c", _START_WORKER, *map(str, job._place), *paths]
+
+
+def _has_package(name: str) -> bool:
+    return name in sys.modules or importlib.util.find_spec(name) is not None
+
+
+def _options(plan: Plan, runtime: _runtime.Runtime, display: Display) -> _core.RunOptions:
+    preferences = plan.preferences
+    environment = dict(runtime._environment)
+    if preferences.seeded and "PYTHONHASHSEED" not in os.environ:
+        environment.setdefault("PYTHONHASHSEED", "0")
+    options = _core.RunOptions()
+    options.folder = plan.folder
+    options.node = runtime._node
+    options.agent_program = os.path.join(os.path.dirname(_core.__file__), "stretto-agent")
+    options.worker_environment = [f"{name}={value}" for name, value in environment.items()]
+    options.objects_fd = store.own_store().fd
+    options.reuse_workers = preferences.reuse_actors
+    options.ignores_config = never_reads_first_argument(plan.trainable.target)
+    if plan.resume:
+        options.set_resume(*plan.resume)
+    out, err = preferences.output_files or ("stdout", "stderr")
+    tensorboard = _has_package("tensorboardX") or _has_package("tensorboard")
+    options.set_files(tensorboard, out, err, bool(preferences.output_files))
+    options.set_console(
+        display.style,
+        display.colour,
+        runtime._log_to_driver,
+        preferences.metric_columns,
+        preferences.parameter_columns,
+        preferences.status_interval_s,
+    )
+    return options
+
+
+def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> tuple[Run, bool]:
+    """Returns the run, and whether a signal stopped it. `on_start` is given it while it is live."""
+    runtime = _runtime.current()
+    plan.settings.check(runtime._node)
+    # These references keep the objects in shared memory until the run is over.
+    job = _job(plan, runtime)
+    job_reference = store.put(job)
+
+    display, interrupts = choose_display(plan.preferences.verbose), Interrupts()
+    options = _options(plan, runtime, display)
+    options.worker_command = _worker_command(job_reference, runtime)
+    hooks = Hooks(plan, display, interrupts)
+    if plan.preferences.callbacks:
+        hooks.observe = lambda events: callbacks.observe(events)  # noqa: PLW0108
+
+    with interrupts, display:
+        controller = _core.Controller(plan.settings, options, hooks)
+        try:
+            plan.codec.start_writing()
+            run = Run(controller.view(), plan.codec)
+            on_start(run)
+            runtime._available = run.view.available
+            callbacks = Callbacks(plan.preferences.callbacks, run)
+            callbacks.call(
+                "setup",
+                stop=plan.preferences.stop,
+                num_samples=plan.settings.num_samples,
+                total_num_samples=plan.settings.planned_trials(),
+            )
+            controller.run()
+        finally:
+            runtime._available = lambda: None
+            controller.close()
+        if plan.preferences.callbacks:
+            callbacks.call("on_experiment_end", trials=callbacks.trials())
+
+    if plan.preferences.raise_first_error:
+        for error in filter(None, map(run.error, run.view.failed_trials())):
+            raise error
+    return run, interrupts.received is not None

@@ -1,0 +1,61 @@
+"""What the controller calls back into; see src/bindings/controller.cpp."""
+
+import functools
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+
+from stretto import _core
+from stretto._driver.display import Display
+from stretto._driver.interrupts import Interrupts
+from stretto._driver.plan import Plan
+from stretto._resources import to_request
+from stretto._results.trial import TrialDraft
+
+
+class Hooks:
+    """A hook that the run does not need is None, so that the controller never takes the GIL."""
+
+    def __init__(self, plan: Plan, display: Display, interrupts: Interrupts) -> None:
+        preferences = plan.preferences
+        self._plan = plan
+        self._interrupts = interrupts
+        self.encode = plan.codec.encode
+        self.decode = plan.codec.decode_or_show
+        self.decode_for_params = plan.codec.decode_for_params
+        self.print = display.print
+        self.show = display.show
+        self.should_stop = self._should_stop if preferences.stop else None
+        self.request_for = self._request_for if preferences.resources else None
+        self.name_for = self._naming(preferences.trial_name_creator)
+        self.directory_for = self._naming(preferences.trial_dirname_creator)
+        self.observe: Callable[..., None] | None = None
+        self.complete_config: Callable[..., Any] | None = None
+        if plan.settings.space.has_computed:
+            from stretto._driver.computed import complete_config
+
+            self.complete_config = functools.partial(complete_config, seeded=preferences.seeded)
+
+    def should_end(self) -> str:
+        if self._interrupts.received is not None:
+            return "interrupt"
+        return "stopper" if any(rule.stop_all() for rule in self._plan.preferences.stop) else ""
+
+    def pickle_config(self, config: Any) -> bytes:
+        return bytes(cloudpickle.dumps(config, pickle.HIGHEST_PROTOCOL))
+
+    def _should_stop(self, trial_id: str, result: dict[str, Any]) -> bool:
+        answers = [rule(trial_id, result) for rule in self._plan.preferences.stop]
+        return any(answers)
+
+    def _request_for(self, config: dict[str, Any]) -> _core.Resources:
+        assert self._plan.preferences.resources is not None
+        return to_request(self._plan.preferences.resources(config))
+
+    def _naming(self, creator: Callable[..., Any] | None) -> Callable[..., str] | None:
+        if creator is None:
+            return None
+        trainable = self._plan.trainable.__name__
+        return lambda *draft: str(creator(TrialDraft(trainable, *draft)))

@@ -1,0 +1,223 @@
+"""All that a run needs, gathered from the user's arguments and, for a restore, its journal."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from stretto import _arguments, _core
+from stretto._checkpoint import local_path
+from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._driver import algorithms
+from stretto._driver.preferences import Preferences
+from stretto._driver.space import to_space
+from stretto._objects import store
+from stretto._objects.opaque import Codec
+from stretto._resources import to_request
+from stretto._trainable import Bound, overrides
+from stretto.tune.callback import Callback
+from stretto.tune.progress_reporter import ProgressReporter
+from stretto.tune.search.sample import _drawn_seed
+
+
+def experiment_folder(trainable: Bound, config: RunConfig) -> str:
+    if config.storage_filesystem is not None:
+        raise ValueError("storage_filesystem is not supported. Use a local or mounted folder.")
+    _arguments.instance("name", config.name, (str, os.PathLike), "a string")
+    storage = local_path(config.storage_path or config.local_dir or "~/ray_results", "storage_path")
+    if config.name:
+        return os.path.normpath(os.path.join(storage, config.name))
+    dated = os.path.join(storage, f"{trainable.__name__:.100}_{time.strftime('%Y-%m-%d_%H-%M-%S')}")
+    return f"{dated}_{os.urandom(3).hex()}" if os.path.exists(dated) else dated
+
+
+def stored_settings(folder: str, trainable: Bound) -> _core.Settings:
+    settings = _core.Settings.read(folder)
+    if settings.trainable != trainable.__name__:
+        raise ValueError(
+            f"The run in {folder} tunes '{settings.trainable}', not '{trainable.__name__}'. "
+            "Pass the same trainable."
+        )
+    return settings
+
+
+class Plan:
+    """Making one checks the arguments, and neither starts nor writes anything."""
+
+    def __init__(self, folder: str, trainable: Bound, settings: _core.Settings) -> None:
+        self.folder = folder
+        self.trainable = trainable
+        self.settings = settings
+        self.codec = Codec(folder)
+        self.preferences = Preferences.stored_in(settings, self.codec)
+        # Whether to resume unfinished trials, resume failed ones, and restart failed ones.
+        self.resume: tuple[bool, bool, bool] | None = None
+        trainable.check_signature()
+        if callable(trainable.resources):
+            settings.request, self.preferences.resources = _core.Resources(), trainable.resources
+        elif trainable.resources is not None:
+            settings.request, self.preferences.resources = to_request(trainable.resources), None
+
+    @classmethod
+    def new(cls, folder: str, trainable: Bound, space: Any, options: Mapping[str, Any]) -> "Plan":
+        settings = _core.Settings()
+        settings.name = os.path.basename(folder)
+        settings.trainable = trainable.__name__
+        settings.id_prefix = os.urandom(3).hex()[:5]
+        settings.request = to_request({"cpu": 1})
+        # Scripts count on np.random.seed to make the suggestions repeat.
+        settings.search_seed = _drawn_seed(sys.modules.get("numpy.random"))
+        settings.trial_seed = _drawn_seed(None)
+        settings.strict_metric = os.environ.get("TUNE_DISABLE_STRICT_METRIC_CHECKING") != "1"
+        plan = cls(folder, trainable, settings)
+        if os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
+            plan.preferences.working_directory = "driver"
+        settings.space = to_space({} if space is None else space, plan.codec)
+        plan._apply(options)
+        return plan
+
+    @classmethod
+    def restored(
+        cls, folder: str, trainable: Bound, space: Any, options: Mapping[str, Any]
+    ) -> "Plan":
+        settings = stored_settings(folder, trainable)
+        stored_samples, stored_seed = settings.num_samples, settings.search_seed
+        plan = cls(folder, trainable, settings)
+        if space is not None:
+            plan._rebind(space)
+        settings.space.decode_constants(plan._require_usable)
+        plan._apply(options)
+        settings.search_seed = stored_seed
+        if 0 < settings.num_samples < stored_samples:
+            raise ValueError(
+                f"num_samples is the total for the whole run, which has {stored_samples}. A "
+                f"restore can raise it, but not lower it to {settings.num_samples}."
+            )
+        return plan
+
+    def _rebind(self, space: Any) -> None:
+        """The stored space stays, so that old and new trials compare, but takes the new objects."""
+        rebound, changed = self.settings.space.match(to_space(space, self.codec))
+        self.codec.rebound.update(rebound)
+        if changed:
+            warnings.warn(
+                f"param_space differs from the stored one in {', '.join(changed)}. The run keeps "
+                "its stored space; start a new run to search another.",
+                stacklevel=5,
+            )
+
+    def _require_usable(self, payload: bytes, shown: object) -> None:
+        try:
+            value = self.codec.decode(payload, shown)
+        except Exception as error:
+            problem = f"cannot be loaded here ({error})"
+        else:
+            if not isinstance(value, store.ObjectRef) or store.is_alive(value):
+                return
+            problem = "was put by a process that has ended"
+        raise ValueError(f"{shown} in the run's space {problem}. Pass param_space= again.")
+
+    def _apply(self, options: Mapping[str, Any]) -> None:
+        """`options` are named as in the config classes. What is None stays as it is."""
+        given = {name: value for name, value in options.items() if value is not None}
+        self._apply_search(given)
+        self._apply_limits(given)
+        self._apply_files(given)
+        self._apply_display(given)
+        if "checkpoint_config" in given:
+            self._apply_checkpoints(given["checkpoint_config"], given.get("classes_save", False))
+        for name in ("trial_name_creator", "trial_dirname_creator"):
+            if name in given:
+                if not callable(given[name]):
+                    raise TypeError(f"{name} must be a function that takes a trial.")
+                setattr(self.preferences, name, given[name])
+        self.preferences.reuse_actors = bool(
+            given.get("reuse_actors", self.preferences.reuse_actors)
+        )
+        self.preferences.store_in(self.settings, self.codec)
+
+    def _apply_search(self, given: Mapping[str, Any]) -> None:
+        settings = self.settings
+        if "metric" in given or "mode" in given:
+            settings.objective = _arguments.objective(given.get("metric"), given.get("mode"))
+        if "num_samples" in given:
+            settings.num_samples = _arguments.whole("num_samples", given["num_samples"])
+        if "seed" in given:
+            seed = _arguments.whole("seed", given["seed"]) % 2**64
+            settings.search_seed = settings.trial_seed = seed
+            self.preferences.seeded = True
+        if "search_alg" in given:
+            algorithms.set_searcher(settings, given["search_alg"], self.codec)
+        if "scheduler" in given:
+            algorithms.set_scheduler(settings, given["scheduler"])
+        if "max_t" in given:
+            algorithms.set_max_t(settings, given["max_t"])
+
+    def _apply_limits(self, given: Mapping[str, Any]) -> None:
+        settings = self.settings
+        if limit := given.get("max_concurrent_trials"):
+            settings.max_concurrent = _arguments.whole("max_concurrent_trials", limit)
+        for name, setting in (
+            ("time_budget_s", "time_budget_s"),
+            ("trial_timeout_s", "trial_timeout_s"),
+            ("silence_warning_s", "silence_s"),
+        ):
+            if name in given:
+                setattr(settings, setting, _arguments.seconds(name, given[name]))
+        if "stop" in given:
+            self.preferences.stop = algorithms.set_stop(settings, given["stop"])
+        if failures := given.get("failure_config"):
+            _arguments.instance("failure_config", failures, FailureConfig, "a FailureConfig")
+            settings.max_failures = _arguments.whole("max_failures", failures.max_failures)
+            settings.fail_fast = bool(failures.fail_fast)
+            self.preferences.raise_first_error = isinstance(failures.fail_fast, str)
+
+    def _apply_checkpoints(self, config: CheckpointConfig, classes_save: bool) -> None:
+        _arguments.instance("checkpoint_config", config, CheckpointConfig, "a CheckpointConfig")
+        self.settings.checkpoints = config._policy()
+        frequency = _arguments.whole("checkpoint_frequency", config.checkpoint_frequency or 0)
+        name = "checkpoint_frequency" if frequency else "checkpoint_at_end"
+        if frequency or config.checkpoint_at_end:
+            if not self.trainable.is_class:
+                raise ValueError(
+                    f"{name} is for Trainable classes. A function decides for itself, with "
+                    "tune.report(metrics, checkpoint=...)."
+                )
+            if not overrides(self.trainable.target, "save_checkpoint"):
+                raise ValueError(f"{name} needs {self.trainable.__name__}.save_checkpoint().")
+        self.preferences.checkpoint_frequency = frequency
+        at_end = config.checkpoint_at_end
+        self.preferences.checkpoint_at_end = classes_save if at_end is None else bool(at_end)
+
+    def _apply_files(self, given: Mapping[str, Any]) -> None:
+        preferences = self.preferences
+        _arguments.instance("sync_config", given.get("sync_config"), SyncConfig, "a SyncConfig")
+        if "chdir_to_trial_dir" in given:
+            preferences.working_directory = "scratch" if given["chdir_to_trial_dir"] else "driver"
+        keeps_files = "sync_config" in given and given["sync_config"].sync_artifacts
+        if keeps_files and preferences.working_directory == "scratch":
+            preferences.working_directory = "results"
+        if names := given.get("log_to_file"):
+            names = [names, names] if isinstance(names, str) else names
+            names = ["stdout", "stderr"] if names is True else names
+            if not isinstance(names, list | tuple) or len(names) != 2:
+                raise TypeError("log_to_file must be True, a file name, or a pair of file names.")
+            preferences.output_files = [os.fspath(name) for name in names]
+
+    def _apply_display(self, given: Mapping[str, Any]) -> None:
+        preferences = self.preferences
+        if "verbose" in given:
+            preferences.verbose = _arguments.whole("verbose", given["verbose"])
+        if reporter := given.get("progress_reporter"):
+            _arguments.instance("progress_reporter", reporter, ProgressReporter, "a CLIReporter")
+            # A subclass need not have called our constructor.
+            preferences.metric_columns = getattr(reporter, "_metrics", [])
+            preferences.parameter_columns = getattr(reporter, "_parameters", [])
+            preferences.status_interval_s = getattr(reporter, "_interval_s", 30)
+        if "callbacks" in given:
+            _arguments.instance("callbacks", given["callbacks"], (list, tuple), "a list")
+            for callback in given["callbacks"]:
+                _arguments.instance("Each callback", callback, Callback, "a tune.Callback instance")
+            preferences.callbacks = list(given["callbacks"])

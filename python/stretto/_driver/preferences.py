@@ -1,0 +1,49 @@
+"""The settings of a run that only the Python front end reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from stretto import _core
+from stretto._objects.opaque import Codec, Unavailable
+
+
+@dataclass
+class Preferences:
+    """The journal stores these by name, so a field is never renamed or removed."""
+
+    reuse_actors: bool = False
+    seeded: bool = False
+    raise_first_error: bool = False
+    checkpoint_frequency: int = 0
+    checkpoint_at_end: bool = False
+    # "scratch", "results" or "driver".
+    working_directory: str = "scratch"
+    verbose: int = 1
+    output_files: list[str] = field(default_factory=list)
+    metric_columns: list[str] = field(default_factory=list)
+    parameter_columns: list[str] = field(default_factory=list)
+    status_interval_s: float = 30
+    # The user's own objects.
+    callbacks: list[Any] = field(default_factory=list)
+    stop: list[Any] = field(default_factory=list)
+    resources: Callable[..., Any] | None = None
+    trial_name_creator: Callable[..., Any] | None = None
+    trial_dirname_creator: Callable[..., Any] | None = None
+
+    @classmethod
+    def stored_in(cls, settings: _core.Settings, codec: Codec) -> "Preferences":
+        return cls(**(settings.get_frontend(codec.decode_or_show) or {}))
+
+    def store_in(self, settings: _core.Settings, codec: Codec) -> None:
+        for name, value in vars(self).items():
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, Unavailable):
+                    fix = "Wrap the trainable in tune.with_resources"
+                    if name != "resources":
+                        fix = f"Pass {name}= to Tuner.restore"
+                    raise ValueError(
+                        f"The run's {name} ({item:.80}) could not be stored, or cannot be loaded "
+                        f"here. {fix}."
+                    )
+        settings.set_frontend(vars(self), codec.encode_if_possible)

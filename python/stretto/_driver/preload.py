@@ -1,0 +1,55 @@
+"""Chooses the modules that the warm Python imports before it forks."""
+
+import sys
+import types
+from collections.abc import Iterable, Sequence
+
+from stretto._objects.blob import Blob
+from stretto._objects.code import imports_in
+
+# Slow to import, and known to start no thread pool or device that a fork would break.
+_HEAVY_PACKAGES = frozenset(
+    """numpy scipy pandas sklearn joblib matplotlib PIL yaml tqdm torch torchvision torchaudio
+    torchmetrics lightning pytorch_lightning lightning_fabric transformers timm xgboost lightgbm
+    sympy networkx statsmodels filelock stretto""".split()  # noqa: SIM905
+)
+# What a package imports only at first use, which would be once in every trial.
+_DEFERRED = {"numpy": "numpy.random", "torch": "torch._dynamo"}
+# Importing these does something.
+_NEVER = frozenset(["antigravity", "this", "idlelib", "turtledemo", "readline"])
+
+
+def _named_by(blobs: Iterable[Blob]) -> set[str]:
+    names: set[str] = set()
+    scanned: set[int] = set()
+    for blob in blobs:
+        names |= blob.modules
+        for function in blob.functions:
+            if str(function.__module__).partition(".")[0] in (*_HEAVY_PACKAGES, "cloudpickle"):
+                continue
+            names |= imports_in(function.__code__)
+            # A worker imports the whole of a module of the user's, but never the script.
+            if function.__module__ != "__main__" and id(function.__globals__) not in scanned:
+                scanned.add(id(function.__globals__))
+                values = list(function.__globals__.values())
+                names.update(v.__name__ for v in values if type(v) is types.ModuleType)
+    return names
+
+
+def modules_to_preload(
+    blobs: Iterable[Blob], extra: Sequence[str], excluded: Sequence[str]
+) -> list[str]:
+    def package(name: str) -> str:
+        return name.partition(".")[0]
+
+    loaded = [n for n in list(sys.modules) if package(n) in _HEAVY_PACKAGES and "._" not in n]
+    named = [
+        name
+        for name in sorted(_named_by(blobs))
+        if package(name) in _HEAVY_PACKAGES or package(name) in sys.stdlib_module_names
+    ]
+    # A package is listed after its modules, and importing one of those first can meet a cycle.
+    names = [*sorted({package(name) for name in (*loaded, *named)}), *loaded, *named]
+    names += [deferred for name, deferred in _DEFERRED.items() if name in names]
+    unwanted = _NEVER.union(excluded)
+    return [name for name in dict.fromkeys([*extra, *names]) if package(name) not in unwanted]

@@ -1,0 +1,1 @@
+"""Python objects on their way to workers and to the journal."""

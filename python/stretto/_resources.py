@@ -1,0 +1,72 @@
+"""The ways in which a trial's resources can be written."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from stretto import _arguments, _core
+
+
+class PlacementGroupFactory:
+    """Several bundles of resources. A trial holds their sum, on one machine."""
+
+    def __init__(self, bundles: Sequence[Mapping[str, float]], strategy: str = "PACK") -> None:
+        if not isinstance(bundles, list | tuple) or not bundles:
+            raise ValueError('bundles must be a list of dicts, such as [{"CPU": 1}].')
+        if strategy not in ("PACK", "STRICT_PACK", "SPREAD"):
+            raise ValueError(f"A trial runs on one machine, so strategy cannot be {strategy!r}.")
+        self.bundles = [dict(bundle) for bundle in bundles]
+        self.strategy = strategy
+
+    @property
+    def required_resources(self) -> dict[str, float]:
+        return to_request(self).to_dict()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PlacementGroupFactory) and self.bundles == other.bundles
+
+    def __hash__(self) -> int:
+        return hash(tuple(frozenset(bundle.items()) for bundle in self.bundles))
+
+    def __repr__(self) -> str:
+        return f"PlacementGroupFactory({self.bundles!r})"
+
+
+@dataclass(kw_only=True)
+class ScalingConfig:
+    """Workers and what each needs. Given to `with_resources`, it reserves their sum."""
+
+    num_workers: int = 1
+    use_gpu: bool = False
+    resources_per_worker: Mapping[str, float] | None = None
+    placement_strategy: str = "PACK"
+    trainer_resources: Mapping[str, float] | None = None
+
+    def as_placement_group_factory(self) -> PlacementGroupFactory:
+        worker = {"GPU" if self.use_gpu else "CPU": 1.0, **(self.resources_per_worker or {})}
+        workers = [worker] * _arguments.whole("num_workers", self.num_workers)
+        return PlacementGroupFactory(
+            [self.trainer_resources or {}, *workers], self.placement_strategy
+        )
+
+
+ScalingConfig.__init__ = _arguments.spell_checked(ScalingConfig.__init__)  # type: ignore[method-assign]
+
+Request = Mapping[str, float] | PlacementGroupFactory | ScalingConfig
+
+
+def _quantities(bundle: Mapping[str, object]) -> Iterator[tuple[str, float]]:
+    for name, amount in bundle.items():
+        if name == "custom_resources" and isinstance(amount, Mapping):
+            yield from _quantities(amount)
+        elif amount is not None:
+            yield str(name), _arguments.number(f"The amount of '{name}'", amount)
+
+
+def to_request(resources: Request) -> _core.Resources:
+    if isinstance(resources, ScalingConfig):
+        resources = resources.as_placement_group_factory()
+    if isinstance(resources, PlacementGroupFactory):
+        return _core.Resources.request([q for b in resources.bundles for q in _quantities(b)])
+    if not isinstance(resources, Mapping):
+        raise TypeError(f'Resources must be a dict such as {{"cpu": 2}}, not {resources!r:.60}.')
+    return _core.Resources.request(list(_quantities(resources)))

@@ -1,0 +1,85 @@
+"""The outcome of one trial."""
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any
+
+from stretto import _core
+from stretto._checkpoint import Checkpoint, local_path
+from stretto._results.run import Run
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Result:
+    """A trial's config, last metrics and newest checkpoint, with the way to the earlier ones."""
+
+    def __init__(self, run: Run, index: int) -> None:
+        self._run = run
+        self._index = index
+        info = run.view.info(index)
+        self.path: str = info.path
+        self.trial_id: str = info.id
+        #: PENDING, RUNNING, PAUSED, TERMINATED or ERROR.
+        self.status: str = info.status
+        #: The class of the failure, such as "timeout"; None unless the trial has failed.
+        self.failure: str | None = None
+        if info.status == "ERROR" and info.failure is not None:
+            self.failure = info.failure.kind
+        #: What the trial waits for and who holds it; None if it is running or has ended.
+        self.waiting_reason: str | None = run.view.waiting_reason(index) or None
+        self.metrics: dict[str, Any] = run.last_result(index)
+        self.config: dict[str, Any] = run.view.config(index, run.decode)
+        self.checkpoint: Checkpoint | None = run.checkpoint(index, info.checkpoint)
+        self.error: BaseException | None = run.error(index)
+
+    @classmethod
+    def from_path(cls, path: "str | os.PathLike[str]") -> "Result":
+        """Reads the trial whose folder this is. The folder must lie in its experiment's."""
+        path = local_path(path, "path")
+        folder = os.path.dirname(path)
+        for number in range(_core.newest_run(folder), 0, -1):
+            run = Run.open(folder, number)
+            for index in run.indices():
+                if run.view.info(index).path == path:
+                    return cls(run, index)
+        raise ValueError(
+            f"{path} is not a trial's folder in an experiment. For a whole experiment, use "
+            "ResultGrid.from_path."
+        )
+
+    @functools.cached_property
+    def metrics_dataframe(self) -> "pandas.DataFrame":
+        """Every result of the trial."""
+        return self._run.history(self._index)
+
+    @functools.cached_property
+    def best_checkpoints(self) -> list[tuple[Checkpoint, dict[str, Any]]]:
+        """The checkpoints that were kept, with their metrics; the best or else the newest last."""
+        return [
+            (Checkpoint(os.path.join(self.path, result["checkpoint_dir_name"])), result)
+            for result in self._run.view.results(self._index, True, self._run.decode)
+        ]
+
+    def get_best_checkpoint(self, metric: str | None = None, mode: str | None = None) -> Checkpoint:
+        """The kept checkpoint whose report had the best value."""
+        objective = self._run.objective(metric, mode)
+        if best := self._run.best_checkpoint(self._index, objective):
+            return best
+        raise RuntimeError(
+            f"No checkpoint of {self.trial_id} was reported with '{objective.metric}'. Pass both "
+            "in one call: tune.report(metrics, checkpoint=...)."
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        reported = {k: v for k, v in self.metrics.items() if k not in _core.ADDED_KEYS}
+        lines = [f"error={self.error!r:.200}"] if self.error else []
+        lines += [f"metrics={reported!r}", f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
+        return "Result(\n  " + ",\n  ".join(lines) + "\n)"

@@ -1,0 +1,130 @@
+"""What the result classes share: a run's native view, and the means to decode its objects."""
+
+import contextlib
+import functools
+import os
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from stretto import _arguments, _core
+from stretto._checkpoint import Checkpoint, local_path
+from stretto._objects.opaque import Codec
+from stretto.exceptions import TrialError
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A finding about a run. docs/findings.md has an entry for each `code`."""
+
+    code: str
+    evidence: str
+    fix: str
+    details: str
+    trial_ids: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"[{self.code}] {self.evidence} Fix: {self.fix}"
+
+
+class Run:
+    def __init__(self, view: _core.RunView, codec: Codec) -> None:
+        self.view = view
+        self.folder = view.folder
+        self._number = view.run
+        self.decode = codec.decode_or_show
+
+    @classmethod
+    def open(cls, path: "str | os.PathLike[str]", number: int = 0) -> "Run":
+        folder = local_path(path, "The experiment's path")
+        return cls(_core.RunView.open(folder, number), Codec(folder))
+
+    # A pickled run is only its address, and is opened when something is first read from it.
+    def __getstate__(self) -> dict[str, Any]:
+        return {"folder": self.folder, "_number": self._number}
+
+    @functools.cached_property
+    def view(self) -> _core.RunView:
+        return _core.RunView.open(self.folder, self._number)
+
+    @functools.cached_property
+    def decode(self) -> Any:
+        return Codec(self.folder).decode_or_show
+
+    def indices(self) -> range:
+        return range(self.view.trial_count())
+
+    def diagnoses(self) -> list[Diagnosis]:
+        return [Diagnosis(**fields) for fields in self.view.findings()]
+
+    def objective(self, metric: str | None, mode: str | None) -> _core.Objective:
+        """What was asked for, filled in from the run's own."""
+        own = self.view.objective()
+        mode = mode or own.mode
+        metric = metric or own.metric or ("_metric" if own.mode else "")
+        if not metric or not mode:
+            raise ValueError(
+                "The best needs a metric and a mode. Pass them here, as in "
+                'metric="loss", mode="min", or set them in TuneConfig.'
+            )
+        return _arguments.objective(metric, mode)
+
+    def last_result(self, index: int) -> dict[str, Any]:
+        result = self.view.last_result(index, self.decode) or {}
+        if result and self.view.info(index).status == "TERMINATED":
+            result["done"] = True
+        return result
+
+    def checkpoint(self, index: int, name: str | None) -> Checkpoint | None:
+        return Checkpoint(os.path.join(self.view.info(index).path, name)) if name else None
+
+    def best_checkpoint(self, index: int, objective: _core.Objective) -> Checkpoint | None:
+        best = self.view.best_result(index, objective, True, self.decode)
+        return self.checkpoint(index, best["checkpoint_dir_name"] if best else None)
+
+    def error(self, index: int) -> BaseException | None:
+        """The trial's own exception if it can be rebuilt, with its traceback as the cause."""
+        info = self.view.info(index)
+        if info.status != "ERROR" or info.failure is None:
+            return None
+        described = TrialError(info.failure.details)
+        with contextlib.suppress(Exception):
+            error = pickle.loads(info.failure.payload)
+            if isinstance(error, Exception):
+                error.__cause__ = described
+                return error
+        return described
+
+    def history(self, index: int) -> "pandas.DataFrame":
+        return dataframe(self.view.results(index, False, self.decode))
+
+    def summary(self, objective: _core.Objective | None) -> "pandas.DataFrame":
+        """One row for each trial: its last result, or its best by `objective`."""
+        rows = []
+        for index in self.indices():
+            best = objective and self.view.best_result(index, objective, False, self.decode)
+            row = best or self.last_result(index)
+            trial_id = self.view.info(index).id
+            row = row or {"trial_id": trial_id, "config": self.view.config(index, self.decode)}
+            rows.append({**row, "logdir": trial_id})
+        return dataframe(rows)
+
+
+def flattened(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}/")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def dataframe(rows: Iterable[Mapping[str, Any]]) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("Dataframes need pandas. Run: pip install pandas") from None
+    return pandas.DataFrame([dict(flattened(row)) for row in rows])

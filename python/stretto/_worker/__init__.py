@@ -1,0 +1,1 @@
+"""What runs in the warm Python and in the workers forked from it."""

@@ -1,0 +1,24 @@
+from dataclasses import dataclass
+
+from stretto._objects.store import ObjectRef
+
+
+@dataclass
+class Job:
+    """What the workers of a run are told. It holds none of the user's objects."""
+
+    # The function or class, and its parameters.
+    trainable: ObjectRef
+    experiment: str
+    folder: str
+    argv: list[str]
+    driver_directory: str
+    # "scratch", "results" or "driver".
+    working_directory: str
+    preload: list[str]
+    rebound: dict[bytes, bytes]
+    resources: dict[str, float]
+    reuse: bool
+    seeded: bool
+    checkpoint_frequency: int
+    checkpoint_at_end: bool

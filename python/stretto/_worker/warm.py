@@ -1,0 +1,55 @@
+"""The warm Python: imports the heavy modules once, and then forks a worker for each trial."""
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from stretto import _core, _runtime
+from stretto._objects import store
+from stretto._worker.job import Job
+from stretto._worker.worker import Worker
+
+
+def _preload(modules: list[str]) -> None:
+    for name in modules:
+        # A trial that needs the module meets the error itself, with its own traceback.
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    if hazard := _core.fork_hazard():
+        print(f"\n{hazard}", flush=True)
+        os._exit(_core.UNSAFE_TO_FORK)
+
+
+def _show_stacks_on_request() -> None:
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+    faulthandler.register(signal.SIGURG, os.open(os.environ["STRETTO_STACK_FILE"], flags, 0o600))
+    faulthandler.enable(2)
+    paths = [os.path.join(os.path.dirname(__file__), "site"), os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
+def main(store_name: str, start: str, size: str) -> NoReturn:
+    _core.die_with_parent()
+    # A collection during the imports would only find what is about to be frozen.
+    gc.disable()
+    os.set_inheritable(_core.OBJECTS_FD, False)
+    store.readable[store_name] = _core.OBJECTS_FD
+    job: Job = store.get(store.ObjectRef(store_name, int(start), int(size)))
+    sys.argv = job.argv
+    _runtime.inherited_resources = job.resources
+    if os.environ.pop("STRETTO_COLD_START", None) is None:
+        _preload(job.preload)
+    _show_stacks_on_request()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(line_buffering=True, errors="backslashreplace")
+    # Otherwise a worker's first collection would touch, and so copy, every page.
+    gc.freeze()
+    gc.enable()
+    Worker(_core.Session.serve_forks(os.environ.pop("STRETTO_SCRATCH")), job).work()

@@ -1,0 +1,17 @@
+"""Ray's retired spellings."""
+
+from stretto._checkpoint import Checkpoint
+from stretto._results.result import Result
+from stretto.air import config, session
+from stretto.air.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+
+__all__ = [
+    "Checkpoint",
+    "CheckpointConfig",
+    "FailureConfig",
+    "Result",
+    "RunConfig",
+    "ScalingConfig",
+    "config",
+    "session",
+]

@@ -1,0 +1,82 @@
+"""Hyperparameter tuning."""
+
+from stretto._checkpoint import Checkpoint
+from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
+from stretto._resources import PlacementGroupFactory, ScalingConfig
+from stretto._results.result import Result
+from stretto._results.run import Diagnosis
+from stretto._session import TuneContext, get_checkpoint, get_context, report
+from stretto._trainable import Trainable, with_parameters, with_resources
+from stretto.exceptions import TuneError
+from stretto.tune import error, experiment, logger, schedulers, search, stopper
+from stretto.tune.analysis import ExperimentAnalysis
+from stretto.tune.callback import Callback
+from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
+from stretto.tune.result_grid import ResultGrid
+from stretto.tune.search.sample import (
+    choice,
+    grid_search,
+    lograndint,
+    loguniform,
+    qlograndint,
+    qloguniform,
+    qrandint,
+    qrandn,
+    quniform,
+    randint,
+    randn,
+    sample_from,
+    uniform,
+)
+from stretto.tune.stopper import Stopper
+from stretto.tune.tune import run
+from stretto.tune.tuner import Tuner
+
+__all__ = [
+    "CLIReporter",
+    "Callback",
+    "Checkpoint",
+    "CheckpointConfig",
+    "Diagnosis",
+    "ExperimentAnalysis",
+    "FailureConfig",
+    "JupyterNotebookReporter",
+    "PlacementGroupFactory",
+    "ProgressReporter",
+    "Result",
+    "ResultGrid",
+    "RunConfig",
+    "ScalingConfig",
+    "Stopper",
+    "SyncConfig",
+    "Trainable",
+    "TuneConfig",
+    "TuneContext",
+    "TuneError",
+    "Tuner",
+    "choice",
+    "error",
+    "experiment",
+    "get_checkpoint",
+    "get_context",
+    "grid_search",
+    "logger",
+    "lograndint",
+    "loguniform",
+    "qlograndint",
+    "qloguniform",
+    "qrandint",
+    "qrandn",
+    "quniform",
+    "randint",
+    "randn",
+    "report",
+    "run",
+    "sample_from",
+    "schedulers",
+    "search",
+    "stopper",
+    "uniform",
+    "with_parameters",
+    "with_resources",
+]

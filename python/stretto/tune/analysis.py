@@ -1,0 +1,133 @@
+"""The results of a run, as `tune.run` returns them."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from stretto import _core
+from stretto._checkpoint import Checkpoint
+from stretto._results.run import Diagnosis, Run, dataframe
+from stretto._results.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas
+
+__all__ = ["ExperimentAnalysis"]
+
+
+class ExperimentAnalysis:
+    """Reads an experiment's folder. The default metric and mode are the run's, unless given."""
+
+    def __init__(
+        self,
+        experiment_checkpoint_path: "str | os.PathLike[str] | Run",
+        *,
+        default_metric: str | None = None,
+        default_mode: str | None = None,
+    ) -> None:
+        source = experiment_checkpoint_path
+        self._run = source if isinstance(source, Run) else Run.open(source)
+        own = self._run.view.objective()
+        self.default_mode = default_mode or own.mode or None
+        unnamed = "_metric" if self.default_mode else None
+        self.default_metric = default_metric or own.metric or unnamed
+
+    def _objective(self, metric: str | None, mode: str | None) -> _core.Objective:
+        return self._run.objective(metric or self.default_metric, mode or self.default_mode)
+
+    @property
+    def experiment_path(self) -> str:
+        return self._run.folder
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [Trial(self._run, index) for index in self._run.indices()]
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        return self._run.diagnoses()
+
+    def get_best_trial(
+        self,
+        metric: str | None = None,
+        mode: str | None = None,
+        scope: str = "last",
+        filter_nan_and_inf: bool = True,
+    ) -> Trial | None:
+        """None if no trial has a value. The scopes are those of ResultGrid.get_best_result."""
+        if self._run.view.trial_count() == 1:
+            return Trial(self._run, 0)
+        best = self._run.view.best_trial(self._objective(metric, mode), scope, filter_nan_and_inf)
+        return None if best is None else Trial(self._run, best)
+
+    def get_best_config(
+        self, metric: str | None = None, mode: str | None = None, scope: str = "last"
+    ) -> dict[str, Any] | None:
+        best = self.get_best_trial(metric, mode, scope)
+        return best.config if best else None
+
+    def get_best_checkpoint(
+        self, trial: Trial, metric: str | None = None, mode: str | None = None
+    ) -> Checkpoint | None:
+        """Without any metric, the newest."""
+        if not (metric or self.default_metric):
+            return trial.checkpoint
+        return self._run.best_checkpoint(trial._index, self._objective(metric, mode))
+
+    def get_last_checkpoint(self, trial: Trial | None = None) -> Checkpoint | None:
+        return (trial or self._best_trial()).checkpoint
+
+    def get_all_configs(self) -> dict[str, dict[str, Any]]:
+        return {trial.trial_id: trial.config for trial in self.trials}
+
+    def _best_trial(self) -> Trial:
+        if best := self.get_best_trial():
+            return best
+        raise ValueError(f"No trial has reported a number for '{self.default_metric}'.")
+
+    @property
+    def best_trial(self) -> Trial | None:
+        return self.get_best_trial()
+
+    @property
+    def best_config(self) -> dict[str, Any] | None:
+        return self.get_best_config()
+
+    @property
+    def best_result(self) -> dict[str, Any]:
+        """The last result of the best trial."""
+        return self._best_trial().last_result
+
+    @property
+    def best_checkpoint(self) -> Checkpoint | None:
+        """The best checkpoint of the best trial."""
+        return self.get_best_checkpoint(self._best_trial())
+
+    @property
+    def best_path(self) -> str:
+        return self._best_trial().path
+
+    @property
+    def best_dataframe(self) -> "pandas.DataFrame":
+        return self._run.history(self._best_trial()._index)
+
+    @property
+    def best_result_df(self) -> "pandas.DataFrame":
+        return dataframe([self.best_result]).set_index("trial_id")
+
+    @property
+    def results(self) -> dict[str, dict[str, Any]]:
+        """The last result of each trial, by its id."""
+        return {trial.trial_id: trial.last_result for trial in self.trials}
+
+    @property
+    def results_df(self) -> "pandas.DataFrame":
+        frame = self._run.summary(None)
+        return frame if frame.empty else frame.drop(columns="logdir").set_index("trial_id")
+
+    @property
+    def trial_dataframes(self) -> "dict[str, pandas.DataFrame]":
+        return {trial.trial_id: self._run.history(trial._index) for trial in self.trials}
+
+    def dataframe(self, metric: str | None = None, mode: str | None = None) -> "pandas.DataFrame":
+        """One row for each trial: its last result or, given a metric or a mode, its best."""
+        return self._run.summary(self._objective(metric, mode) if metric or mode else None)

@@ -1,0 +1,5 @@
+"""Where Ray's scripts import TuneError from."""
+
+from stretto.exceptions import TuneError
+
+__all__ = ["TuneError"]

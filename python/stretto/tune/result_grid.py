@@ -1,0 +1,133 @@
+"""The results of a run."""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, overload
+
+from stretto import _arguments, _core
+from stretto._results.result import Result
+from stretto._results.run import Diagnosis, Run
+from stretto.tune.analysis import ExperimentAnalysis
+
+if TYPE_CHECKING:
+    import pandas
+
+__all__ = ["ResultGrid"]
+
+_RESULTS_SHOWN = 20
+
+
+class ResultGrid:
+    """A Result for each trial, in the order in which they were created."""
+
+    def __init__(self, experiment_analysis: ExperimentAnalysis) -> None:
+        self._run: Run = experiment_analysis._run
+
+    @classmethod
+    def from_path(cls, path: "str | os.PathLike[str]") -> "ResultGrid":
+        """Reads an experiment's folder as it is now. It may be live, moved or read-only."""
+        return cls(ExperimentAnalysis(path))
+
+    def __len__(self) -> int:
+        return self._run.view.trial_count()
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Result]: ...
+    def __getitem__(self, index: int | slice) -> Result | list[Result]:
+        chosen = self._run.indices()[index]
+        if isinstance(chosen, range):
+            return [Result(self._run, each) for each in chosen]
+        return Result(self._run, chosen)
+
+    def __iter__(self) -> Iterator[Result]:
+        return (Result(self._run, index) for index in self._run.indices())
+
+    @property
+    def experiment_path(self) -> str:
+        return self._run.folder
+
+    @property
+    def errors(self) -> list[BaseException]:
+        errors = map(self._run.error, self._run.view.failed_trials())
+        return [error for error in errors if error is not None]
+
+    @property
+    def num_errors(self) -> int:
+        return len(self._run.view.failed_trials())
+
+    @property
+    def num_terminated(self) -> int:
+        """The trials that ended without failing."""
+        return self._run.view.terminated_count()
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        """What was found to be wrong with the run. A healthy one has none."""
+        return self._run.diagnoses()
+
+    @property
+    def waiting_reason(self) -> str | None:
+        """What the queue waits for, the samples not yet drawn included; None if nothing waits."""
+        return self._run.view.queue_summary() or None
+
+    @_arguments.spell_checked
+    def get_best_result(
+        self,
+        metric: str | None = None,
+        mode: str | None = None,
+        scope: str = "last",
+        filter_nan_and_inf: bool = True,
+    ) -> Result:
+        """The best trial by its "last" value, "all" (its best), "avg", "last-5-avg" and so on.
+
+        The scope only picks the trial: `metrics` is still its last report.
+        """
+        if len(self) == 1:
+            return self[0]
+        return self[self._best(self._run.objective(metric, mode), scope, filter_nan_and_inf)]
+
+    def get_best_report(self, metric: str | None = None, mode: str | None = None) -> Result:
+        """The best single report of the run: its trial, with that report's metrics and checkpoint.
+
+        `checkpoint` is None if the report had none, or if it was not kept.
+        """
+        objective = self._run.objective(metric, mode)
+        index = self._best(objective, "all", True)
+        result = self[index]
+        result.metrics = self._run.view.best_result(index, objective, False, self._run.decode) or {}
+        name = result.metrics["checkpoint_dir_name"]
+        kept = (
+            c for c, metrics in result.best_checkpoints if metrics["checkpoint_dir_name"] == name
+        )
+        result.checkpoint = next(kept, None)
+        return result
+
+    def _best(self, objective: _core.Objective, scope: str, finite: bool) -> int:
+        best = self._run.view.best_trial(objective, scope, finite)
+        if best is not None:
+            return best
+        names = self._run.view.metric_names()
+        if not names:
+            why = f"None of the {len(self)} trials reported anything; {self.num_errors} failed."
+        elif objective.metric in names:
+            why = "All its values are NaN, infinite or not numbers."
+        else:
+            nearest = _core.nearest(objective.metric, names)
+            why = f"The trials reported {', '.join(names)}. Did you mean '{nearest}'?"
+        raise RuntimeError(f"No trial is best by '{objective.metric}'. {why}")
+
+    def get_dataframe(
+        self, filter_metric: str | None = None, filter_mode: str | None = None
+    ) -> "pandas.DataFrame":
+        """One row for each trial: its last report or, with the filters, its best."""
+        filtered = filter_metric or filter_mode
+        objective = self._run.objective(filter_metric, filter_mode) if filtered else None
+        return self._run.summary(objective)
+
+    def __repr__(self) -> str:
+        shown = [repr(result).replace("\n", "\n  ") for result in self[:_RESULTS_SHOWN]]
+        if len(self) > _RESULTS_SHOWN:
+            shown.append(f"and {len(self) - _RESULTS_SHOWN} more")
+        return "ResultGrid<[\n  " + ",\n  ".join(shown) + "\n]>"

@@ -1,0 +1,45 @@
+"""Asynchronous successive halving."""
+
+from stretto import _arguments
+from stretto.tune.schedulers.trial_scheduler import TrialScheduler
+
+__all__ = ["ASHAScheduler", "AsyncHyperBandScheduler"]
+
+
+class AsyncHyperBandScheduler(TrialScheduler):
+    """Stops a trial that is behind the others at `grace_period * reduction_factor**k`.
+
+    With `promote=True` such a trial is paused instead, and resumes from its checkpoint if it comes
+    to be among the best at its rung.
+    """
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        time_attr: str = "training_iteration",
+        metric: str | None = None,
+        mode: str | None = None,
+        max_t: float = 100,
+        grace_period: float = 1,
+        reduction_factor: float = 4,
+        brackets: int = 1,
+        stop_last_trials: bool = True,
+        *,
+        promote: bool = False,
+    ) -> None:
+        _arguments.objective(metric, mode)
+        self._describe(
+            "asha",
+            time_attr=time_attr,
+            metric=metric,
+            mode=mode,
+            max_t=max_t,
+            grace_period=grace_period,
+            reduction_factor=reduction_factor,
+            brackets=brackets,
+            stop_last_trials=stop_last_trials,
+            promote=promote,
+        )
+
+
+ASHAScheduler = AsyncHyperBandScheduler

@@ -1,0 +1,151 @@
+"""Rules that end a trial, or the whole run."""
+
+import datetime
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stretto import _arguments, _core
+from stretto._objects.opaque import encode_metric, encode_option
+
+__all__ = [
+    "CombinedStopper",
+    "ExperimentPlateauStopper",
+    "FunctionStopper",
+    "MaximumIterationStopper",
+    "NoopStopper",
+    "Stopper",
+    "TimeoutStopper",
+    "TrialPlateauStopper",
+]
+
+
+class Stopper:
+    """The base of your own stop rule. It runs in the driver, and sees every result."""
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        """Whether the trial ends with this result."""
+        raise NotImplementedError(f"{type(self).__name__} must define __call__(trial_id, result).")
+
+    def stop_all(self) -> bool:
+        """Whether the whole run ends. Asked after each result, and several times a second."""
+        return False
+
+
+class NoopStopper(Stopper):
+    """Stops nothing."""
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+
+class FunctionStopper(Stopper):
+    """Ends a trial when `function(trial_id, result)` is true."""
+
+    def __init__(self, function: Callable[[str, dict[str, Any]], bool]) -> None:
+        self._function = function
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return self._function(trial_id, result)
+
+
+class CombinedStopper(Stopper):
+    """Stops when any of its stoppers does."""
+
+    def __init__(self, *stoppers: Stopper) -> None:
+        self._stoppers = stoppers
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        # Each sees every result, since it may keep count.
+        answers = [stopper(trial_id, result) for stopper in self._stoppers]
+        return any(answers)
+
+    def stop_all(self) -> bool:
+        return any(stopper.stop_all() for stopper in self._stoppers)
+
+
+class TimeoutStopper(NoopStopper):
+    """Ends the whole run after `timeout` seconds, as `time_budget_s` does."""
+
+    def __init__(self, timeout: float | datetime.timedelta) -> None:
+        self._seconds = _arguments.seconds("timeout", timeout)
+        self._first_asked: float | None = None
+
+    def stop_all(self) -> bool:
+        self._first_asked = self._first_asked or time.monotonic()
+        return time.monotonic() - self._first_asked >= self._seconds
+
+
+class _NativeStopper(Stopper):
+    """A run evaluates these without Python. The methods serve code that calls one itself."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        self._description = (name, options)
+        self._rule = _core.StopRule.make(self._spec())
+        # Each trial's number, and how many results it has had.
+        self._seen: dict[str, list[int]] = {}
+
+    def _spec(self) -> _core.Spec:
+        return _core.Spec(*self._description, encode_option)
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        seen = self._seen.setdefault(trial_id, [len(self._seen), 0])
+        seen[1] += 1
+        metrics = {name: value for name, value in result.items() if name != "config"}
+        return self._rule.should_stop(seen[0], seen[1], metrics, encode_metric)
+
+    def stop_all(self) -> bool:
+        return self._rule.stops_run()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_rule"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._rule = _core.StopRule.make(self._spec())
+
+
+class MaximumIterationStopper(_NativeStopper):
+    """Ends a trial at its `max_iter`th result."""
+
+    def __init__(self, max_iter: int) -> None:
+        super().__init__("max_reports", max_iter=max_iter)
+
+
+class TrialPlateauStopper(_NativeStopper):
+    """Ends a trial whose last `num_results` values have a standard deviation below `std`.
+
+    With `metric_threshold` and `mode`, the value must also have reached that threshold.
+    """
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        metric: str,
+        std: float = 0.01,
+        num_results: int = 4,
+        grace_period: int = 4,
+        metric_threshold: float | None = None,
+        mode: str | None = None,
+    ) -> None:
+        super().__init__(
+            "trial_plateau",
+            metric=metric,
+            std=std,
+            num_results=num_results,
+            grace_period=grace_period,
+            metric_threshold=metric_threshold,
+            mode=mode,
+        )
+
+
+class ExperimentPlateauStopper(_NativeStopper):
+    """Ends the run once its `top` best values have stayed within `std` for `patience` results."""
+
+    @_arguments.spell_checked
+    def __init__(
+        self, metric: str, std: float = 0.001, top: int = 10, mode: str = "min", patience: int = 0
+    ) -> None:
+        super().__init__(
+            "run_plateau", metric=metric, std=std, top=top, mode=mode, patience=patience
+        )

@@ -1,0 +1,130 @@
+"""`tune.run`: the older way to start a run, with all its settings in one call."""
+
+import datetime
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from stretto import _arguments, _core
+from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._driver.execute import execute
+from stretto._driver.plan import Plan, experiment_folder
+from stretto._resources import Request
+from stretto._trainable import Bound, with_resources
+from stretto.exceptions import TuneError
+from stretto.tune.analysis import ExperimentAnalysis
+from stretto.tune.callback import Callback
+from stretto.tune.progress_reporter import ProgressReporter
+
+__all__ = ["run"]
+
+# Whether to resume unfinished trials, resume failed ones, and restart failed ones.
+_RESUME_CHOICES = {
+    "": (True, False, False),
+    "ERRORED": (True, True, False),
+    "RESTART_ERRORED": (True, False, True),
+    "ERRORED_ONLY": (False, True, False),
+    "RESTART_ERRORED_ONLY": (False, False, True),
+}
+
+
+def _resume_choice(resume: bool | str | None, folder: str) -> tuple[bool, bool, bool] | None:
+    if not resume:
+        return None
+    when, _, which = ("LOCAL" if resume is True else str(resume)).partition("+")
+    if when in _RESUME_CHOICES:
+        when, which = "LOCAL", when
+    if when not in ("AUTO", "LOCAL") or which not in _RESUME_CHOICES:
+        raise ValueError(
+            f'resume is {resume!r}. Use True, "AUTO", "AUTO+ERRORED" or "AUTO+RESTART_ERRORED".'
+        )
+    return None if when == "AUTO" and _core.newest_run(folder) == 0 else _RESUME_CHOICES[which]
+
+
+def _checkpoint_config(options: Mapping[str, Any]) -> CheckpointConfig | None:
+    changes = {
+        "num_to_keep": options["keep_checkpoints_num"],
+        "checkpoint_frequency": options["checkpoint_freq"],
+        "checkpoint_at_end": options["checkpoint_at_end"],
+    }
+    if attribute := options["checkpoint_score_attr"]:
+        changes["checkpoint_score_attribute"] = attribute.removeprefix("min-")
+        changes["checkpoint_score_order"] = "min" if attribute.startswith("min-") else "max"
+    changes = {name: value for name, value in changes.items() if value is not None}
+    config: CheckpointConfig | None = options["checkpoint_config"]
+    return replace(config or CheckpointConfig(), **changes) if changes else config
+
+
+@_arguments.spell_checked
+def run(
+    run_or_experiment: Any,
+    *,
+    config: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    metric: str | None = None,
+    mode: str | None = None,
+    num_samples: int | None = None,
+    search_alg: Any = None,
+    scheduler: Any = None,
+    stop: Any = None,
+    time_budget_s: float | datetime.timedelta | None = None,
+    trial_timeout_s: float | datetime.timedelta | None = None,
+    silence_warning_s: float | datetime.timedelta | None = None,
+    seed: int | None = None,
+    resources_per_trial: Request | None = None,
+    max_concurrent_trials: int | None = None,
+    reuse_actors: bool | None = None,
+    storage_path: "str | os.PathLike[str] | None" = None,
+    storage_filesystem: None = None,
+    local_dir: "str | os.PathLike[str] | None" = None,
+    sync_config: SyncConfig | None = None,
+    chdir_to_trial_dir: bool | None = None,
+    log_to_file: bool | str | Sequence[str] = False,
+    checkpoint_config: CheckpointConfig | None = None,
+    keep_checkpoints_num: int | None = None,
+    checkpoint_score_attr: str | None = None,
+    checkpoint_freq: int | None = None,
+    checkpoint_at_end: bool | None = None,
+    max_failures: int | None = None,
+    fail_fast: bool | str | None = None,
+    resume: bool | str | None = None,
+    raise_on_failed_trial: bool = True,
+    callbacks: Sequence[Callback] | None = None,
+    verbose: int | None = None,
+    progress_reporter: ProgressReporter | None = None,
+    trial_name_creator: Callable[[Any], str] | None = None,
+    trial_dirname_creator: Callable[[Any], str] | None = None,
+) -> ExperimentAnalysis:
+    """Does what a Tuner does, and raises TuneError at the end if a trial has failed.
+
+    `config` is the search space. `resume=True` carries on the run called `name`, and "AUTO" does
+    so if there is one; "+ERRORED" or "+RESTART_ERRORED" after it takes in the failed trials.
+    """
+    options = dict(locals())
+    options["checkpoint_config"] = _checkpoint_config(options)
+    if max_failures is not None or fail_fast is not None:
+        options["failure_config"] = FailureConfig(max_failures or 0, fail_fast or False)
+    trainable = Bound(run_or_experiment)
+    if resources_per_trial:
+        trainable = with_resources(trainable, resources_per_trial)
+    if resume and not name:
+        raise ValueError("resume needs the run's name, since the default one has the date in it.")
+
+    folder = experiment_folder(
+        trainable, RunConfig(name, storage_path, storage_filesystem, local_dir=local_dir)
+    )
+    choice = _resume_choice(resume, folder)
+    plan = (Plan.restored if choice else Plan.new)(folder, trainable, config, options)
+    plan.resume = choice
+    finished, interrupted = execute(plan)
+
+    failed = finished.view.failed_trials()
+    if failed and raise_on_failed_trial and not interrupted:
+        first = finished.view.info(failed[0])
+        raise TuneError(
+            f"{len(failed)} of {finished.view.trial_count()} trials failed; the first, {first.id}, "
+            f"with {first.failure.summary if first.failure else ''}\nThe results are in {folder}. "
+            "Pass raise_on_failed_trial=False to get them returned."
+        )
+    return ExperimentAnalysis(finished)

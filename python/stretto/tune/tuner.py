@@ -1,0 +1,121 @@
+"""Starts a run, or carries one on."""
+
+import datetime
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from stretto import _arguments, _core
+from stretto._checkpoint import local_path
+from stretto._configs import FailureConfig, RunConfig, TuneConfig
+from stretto._driver.execute import execute
+from stretto._driver.plan import Plan, experiment_folder, stored_settings
+from stretto._results.run import Run
+from stretto._trainable import Bound
+from stretto.tune.analysis import ExperimentAnalysis
+from stretto.tune.callback import Callback
+from stretto.tune.result_grid import ResultGrid
+
+__all__ = ["Tuner"]
+
+
+class Tuner:
+    """Runs `trainable`, a function or a Trainable class, on configs drawn from `param_space`."""
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        trainable: Any,
+        *,
+        param_space: Mapping[str, Any] | None = None,
+        tune_config: TuneConfig | None = None,
+        run_config: RunConfig | None = None,
+    ) -> None:
+        _arguments.instance("tune_config", tune_config, TuneConfig, "a TuneConfig")
+        _arguments.instance("run_config", run_config, RunConfig, "a RunConfig")
+        self._trainable = Bound(trainable)
+        self._param_space = param_space
+        self._configs = (tune_config or TuneConfig(), run_config or RunConfig())
+        self._restore: Callable[[], Plan] | None = None
+        self._restored_folder: str | None = None
+        self._run: Run | None = None
+
+    @classmethod
+    def can_restore(cls, path: "str | os.PathLike[str]") -> bool:
+        """Whether `path`, which is `<storage_path>/<name>`, holds a run."""
+        return _core.newest_run(local_path(path, "path")) > 0
+
+    @classmethod
+    @_arguments.spell_checked
+    def restore(
+        cls,
+        path: "str | os.PathLike[str]",
+        trainable: Any,
+        resume_unfinished: bool = True,
+        resume_errored: bool = False,
+        restart_errored: bool = False,
+        param_space: Mapping[str, Any] | None = None,
+        *,
+        num_samples: int | None = None,
+        max_t: float | None = None,
+        time_budget_s: float | datetime.timedelta | None = None,
+        trial_timeout_s: float | datetime.timedelta | None = None,
+        max_concurrent_trials: int | None = None,
+        failure_config: FailureConfig | None = None,
+        stop: Any = None,
+        callbacks: Sequence[Callback] | None = None,
+        verbose: int | None = None,
+        trial_name_creator: Callable[[Any], str] | None = None,
+        trial_dirname_creator: Callable[[Any], str] | None = None,
+    ) -> "Tuner":
+        """A Tuner whose `fit` carries on the run in `path`, with all the settings that it had.
+
+        Failed trials go on from a checkpoint with `resume_errored`, or start again with
+        `restart_errored`. `param_space` is needed only to replace references from `put`. The other
+        arguments replace the stored setting; `num_samples`, `max_t` and `time_budget_s` are totals
+        for the whole run, so raising one extends it.
+        """
+        changes = {
+            "num_samples": num_samples,
+            "max_t": max_t,
+            "time_budget_s": time_budget_s,
+            "trial_timeout_s": trial_timeout_s,
+            "max_concurrent_trials": max_concurrent_trials,
+            "failure_config": failure_config,
+            "stop": stop,
+            "callbacks": callbacks,
+            "verbose": verbose,
+            "trial_name_creator": trial_name_creator,
+            "trial_dirname_creator": trial_dirname_creator,
+        }
+        tuner = cls(trainable)
+        folder = tuner._restored_folder = local_path(path, "path")
+        stored_settings(folder, tuner._trainable)
+
+        def plan() -> Plan:
+            restored = Plan.restored(folder, tuner._trainable, param_space, changes)
+            restored.resume = (bool(resume_unfinished), bool(resume_errored), bool(restart_errored))
+            return restored
+
+        tuner._restore = plan
+        return tuner
+
+    def fit(self) -> ResultGrid:
+        """Runs the trials. Failed ones do not make it raise: see the results' `errors`."""
+        plan = self._restore() if self._restore else self._new_plan()
+        execute(plan, on_start=lambda run: setattr(self, "_run", run))
+        return self.get_results()
+
+    def get_results(self) -> ResultGrid:
+        """The results so far. It may be called from another thread while `fit` runs."""
+        source = self._run or self._restored_folder
+        if source is None:
+            raise RuntimeError("There are no results yet. Call fit(), or use Tuner.restore.")
+        return ResultGrid(ExperimentAnalysis(source))
+
+    def _new_plan(self) -> Plan:
+        options: dict[str, Any] = {"classes_save": True}
+        for config in self._configs:
+            options.update({k: v for k, v in vars(config).items() if v is not None})
+        folder = experiment_folder(self._trainable, self._configs[1])
+        return Plan.new(folder, self._trainable, self._param_space, options)
