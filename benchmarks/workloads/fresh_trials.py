@@ -1,0 +1,12 @@
+"""Empty trials a second, each in a fresh process."""
+
+import time
+
+from library import completion_rate, emit, tune
+
+
+def objective(config):
+    tune.report({"score": config["x"], "at": time.time()})
+
+
+emit(completion_rate(objective))
