@@ -4,7 +4,7 @@ import datetime
 import functools
 import numbers
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from stretto import _core
@@ -90,3 +90,14 @@ def objective(metric: str | None, mode: str | None) -> _core.Objective:
     instance("metric", metric, str, "a string")
     instance("mode", mode, str, '"min" or "max"')
     return _core.Objective(metric or "", mode or "")
+
+
+def by_name(argument: str, given: Any, known: Mapping[str, type]) -> Any:
+    """A searcher or a scheduler, which may be given as its name."""
+    if isinstance(given, type):
+        raise TypeError(f"{argument} is the class {given.__name__}. Pass {given.__name__}().")
+    if not isinstance(given, str):
+        return given
+    if given.lower() not in known:
+        raise ValueError(f"There is no {argument} named {given!r}. Choose from {', '.join(known)}.")
+    return known[given.lower()]()

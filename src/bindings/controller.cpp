@@ -52,7 +52,7 @@ nb::list callback_events(const Experiment& experiment, const std::vector<Entry>&
 // `hooks` is a stretto._driver.hooks.Hooks, in which a hook that is not needed is None.
 class PythonRun {
  public:
-  PythonRun(Settings settings, RunOptions options, nb::object hooks)
+  PythonRun(const Settings& settings, RunOptions options, nb::object hooks)
       : hooks_(std::move(hooks)), encode_(hooks_.attr("encode")), decode_(hooks_.attr("decode")) {
     options.console.print = [this](Stream stream, const std::string& lines) {
       const Gil gil;
@@ -65,8 +65,7 @@ class PythonRun {
     Hooks native = trial_hooks();
     add_run_hooks(native);
     const nb::gil_scoped_release unlocked;
-    controller_ =
-        std::make_unique<Controller>(std::move(settings), std::move(options), std::move(native));
+    controller_ = std::make_unique<Controller>(settings, std::move(options), std::move(native));
   }
 
   RunView view() const { return controller_->view(); }
@@ -78,7 +77,11 @@ class PythonRun {
   }
 
   // Gives the lease back, since a traceback may keep this object alive.
-  void close() { controller_.reset(); }
+  void close() {
+    // A searcher's thread may be waiting for the GIL.
+    const nb::gil_scoped_release unlocked;
+    controller_.reset();
+  }
 
  private:
   bool has(const char* hook) const { return !hooks_.attr(hook).is_none(); }
@@ -183,7 +186,7 @@ void bind_controller(nb::module_& module) {
       });
 
   nb::class_<PythonRun>(module, "Controller")
-      .def(nb::init<Settings, RunOptions, nb::object>())
+      .def(nb::init<const Settings&, RunOptions, nb::object>())
       .def("view", &PythonRun::view)
       .def("run", &PythonRun::run)
       .def("close", &PythonRun::close);

@@ -21,7 +21,7 @@ constexpr double kChoreSeconds = 0.1;
 constexpr int kMostAgentLosses = 5;
 constexpr std::uint64_t kMostSpares = 4;
 
-Settings checked(Settings settings, const NodeSpec& node) {
+const Settings& checked(const Settings& settings, const NodeSpec& node) {
   check_run(settings, node);
   return settings;
 }
@@ -52,18 +52,19 @@ void check_run(const Settings& settings, const NodeSpec& node) {
     fail(ErrorKind::resources, "{}", *refusal);
 }
 
-Controller::Controller(Settings settings, RunOptions options, Hooks hooks)
+Controller::Controller(const Settings& settings, RunOptions options, Hooks hooks)
     : options_(std::move(options)),
       hooks_(std::move(hooks)),
-      engine_(checked(std::move(settings), options_.node),
-              {options_.folder, hooks_.should_stop != nullptr,
-               options_.resume.value_or(ResumeOptions{})}),
+      engine_(checked(settings, options_.node), {options_.folder, hooks_.should_stop != nullptr,
+                                                 options_.resume.value_or(ResumeOptions{})}),
       lease_(take_lease(options_)),
       location_{options_.folder, newest_run(options_.folder) + (options_.resume ? 0 : 1)},
       files_(location_, experiment(), options_.files, hooks_.pickle_config),
-      console_(experiment(), options_.folder, options_.console) {
+      console_(experiment(), options_.folder, options_.console),
+      search_(loop_, hooks_.searcher ? hooks_.searcher : make_searcher(settings)) {
   journal_end_ = read_journal(location_, [this](Entry&& entry, std::string_view) {
     engine_.replay(entry);
+    search_.observe(entry);
     return true;
   });
   journal_ = std::make_unique<JournalWriter>(location_, journal_end_);
@@ -112,6 +113,7 @@ void Controller::drive() {
       ask_whether_to_end();
       journal_->sync_if_due(now);
       files_.flush();
+      search_.flush();
       console_.refresh(now);
       // Hooks may have taken long. What came meanwhile must be heard before any deadline is.
       loop_.turn(0);
@@ -122,6 +124,7 @@ void Controller::drive() {
   if (agent_) agent_->dismiss();
   agent_.reset();
   journal_->finish();
+  search_.finish();
   if (ended) throw_if_error(*ended);
 }
 
@@ -184,10 +187,12 @@ void Controller::feed(Event event) {
 void Controller::settle() {
   for (Message& message : std::exchange(inbox_, {})) on_agent_message(std::move(message));
   if (agent_ && agent_closed_) on_agent_lost();
+  take_suggestion();
   for (std::uint64_t entries = UINT64_MAX; entries != experiment().entry_count();) {
     entries = experiment().entry_count();
     with_state_locked([&] { engine_.advance(clock_.now()); });
     perform_commands();
+    take_suggestion();
   }
   commit_batch();
 }
@@ -200,7 +205,7 @@ void Controller::perform_commands() {
                      if (send.node == node_) outbox_.push_back(std::move(send.message));
                    },
                    [&](CommitCheckpoint& commit) { commit_checkpoint(commit); },
-                   [&](Prepare& request) { feed(Prepared{prepare(std::move(request))}); },
+                   [&](Prepare& request) { search_.request(request.trial); },
                    [&](AskStop& ask) {
                      const bool stop = hooks_.should_stop(ask.report.attempt.trial, ask.report.row);
                      feed(StopAnswer{std::move(ask.report), stop});
@@ -220,6 +225,7 @@ void Controller::perform(Entry entry) {
   journal_->append(entry);
   files_.observe(entry);
   console_.observe(entry);
+  search_.observe(entry);
   if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
     to_delete_.push_back(
         text("{}/{}", trial_path(removed->trial), checkpoint_name(removed->index)));
@@ -258,9 +264,20 @@ void Controller::commit_batch() {
   });
 }
 
-TrialCreated Controller::prepare(Prepare request) {
+void Controller::take_suggestion() {
+  auto suggestion = search_.take_answer();
+  if (!suggestion || engine_.finished()) return;
+  if (auto* config = std::get_if<Value>(&*suggestion)) {
+    feed(Prepared{prepare(std::move(*config))});
+  } else {
+    feed(NotPrepared{std::get<NoSuggestion>(*suggestion)});
+  }
+}
+
+TrialCreated Controller::prepare(Value config) {
   const Settings& settings = experiment().settings();
-  TrialCreated trial{request.trial, std::move(request.config), settings.request};
+  TrialCreated trial{static_cast<TrialId>(experiment().trials().size()), std::move(config),
+                     settings.request};
   if (hooks_.complete_config) {
     trial.config = hooks_.complete_config(
         trial.config,

@@ -7,6 +7,7 @@
 
 #include "control/frontend.h"
 #include "control/local_agent.h"
+#include "control/search_runner.h"
 #include "engine/engine.h"
 #include "journal/writer.h"
 #include "os/clock.h"
@@ -24,7 +25,7 @@ void check_run(const Settings& settings, const NodeSpec& node);
 class Controller {
  public:
   // Takes the folder's lease, and reads the journal of a run that is to be resumed.
-  Controller(Settings settings, RunOptions options, Hooks hooks);
+  Controller(const Settings& settings, RunOptions options, Hooks hooks);
 
   // Follows the run as it goes, and outlives the controller.
   RunView view() const { return {location_, engine_.share_experiment(), state_mutex_}; }
@@ -41,7 +42,8 @@ class Controller {
   void perform_commands();
   void perform(Entry entry);
   void commit_checkpoint(const CommitCheckpoint& commit) const;
-  TrialCreated prepare(Prepare request);
+  void take_suggestion();
+  TrialCreated prepare(Value config);
   void ask_whether_to_end();
   void commit_batch();
   std::string trial_path(TrialId trial) const;
@@ -64,6 +66,7 @@ class Controller {
   Console console_;
   RunClock clock_;
   EventLoop loop_;
+  SearchRunner search_;
 
   // Held back until the entries before them are written.
   std::vector<Entry> unobserved_;

@@ -8,6 +8,7 @@
 
 #include "engine/outcome.h"
 #include "results/trial_folder.h"
+#include "search/searcher.h"
 #include "view/console.h"
 
 namespace stretto {
@@ -27,6 +28,8 @@ struct Hooks {
   // Given each batch of entries once it is in the journal.
   std::function<void(const std::vector<Entry>& entries)> observe;
   std::function<std::string(const Value& config)> pickle_config;
+  // In place of the one that the settings name. It is called on a thread of its own.
+  std::shared_ptr<Searcher> searcher;
 };
 
 struct RunOptions {

@@ -24,6 +24,11 @@ enum class StopReason : std::uint8_t {
 };
 
 std::string_view name_of(StopReason reason);
+// Whether nothing cut the trial short.
+constexpr bool is_full_course(StopReason reason) {
+  return reason == StopReason::returned || reason == StopReason::reported_done ||
+         reason == StopReason::stop_rule || reason == StopReason::max_t;
+}
 
 // The answer to a report.
 enum class Verdict : std::uint8_t { proceed, stop, pause };

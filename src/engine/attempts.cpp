@@ -139,6 +139,7 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
   slot_clock_.release(attempt.share, ended.busy_seconds.value_or(seconds));
   wakeups_.erase({attempt.wakeup, trial.id});
   attempts_.erase(trial.id);
+  draw_again_at_.reset();
 
   record(std::move(outcome));
   prune_checkpoints(trial);

@@ -9,7 +9,7 @@ Engine::Engine(Settings settings, EngineOptions options)
     : settings_(std::move(settings)),
       options_(std::move(options)),
       ledger_(settings_),
-      searcher_(make_searcher(settings_.searcher, settings_.space, settings_.search_seed)),
+
       silence_(settings_.silence_s) {}
 
 void Engine::start(double now) {
@@ -43,6 +43,7 @@ void Engine::handle(double now, Event event) {
       Overloaded{
           [&](Received& received) { on_message(received.node, std::move(received.message)); },
           [&](Prepared& prepared) { on_prepared(std::move(prepared.trial)); },
+          [&](NotPrepared& answer) { on_not_prepared(answer.why); },
           [&](StopAnswer& answer) {
             if (Attempt* attempt = current(answer.report.attempt)) {
               accept_report(std::move(answer.report), *attempt, answer.stop);
@@ -62,15 +63,16 @@ void Engine::advance(double now) {
   slot_clock_.advance(now);
   if (now >= budget_ends_at_ && (has_work() || !attempts_.empty())) stop_run(Ending::time_budget);
   while (!wakeups_.empty() && wakeups_.begin()->first <= now) on_wakeup(wakeups_.begin()->second);
+  if (now >= draw_again_at_.value_or(kNever)) draw_again_at_.reset();
   if (!ending_) fill_slots();
   slot_clock_.set_idle_reason(idle_reason());
-  if (attempts_.empty() && !preparing_ && (ending_ || !has_work()))
+  if (attempts_.empty() && (ending_ || (!preparing_ && !has_work())))
     end_run(ending_.value_or(Ending::completed));
 }
 
 double Engine::next_wakeup() const {
-  return std::min(ending_ ? kNever : budget_ends_at_,
-                  wakeups_.empty() ? kNever : wakeups_.begin()->first);
+  return std::min({ending_ ? kNever : budget_ends_at_, draw_again_at_.value_or(kNever),
+                   wakeups_.empty() ? kNever : wakeups_.begin()->first});
 }
 
 bool Engine::has_work() const {

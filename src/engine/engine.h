@@ -12,7 +12,6 @@
 #include "engine/ledger.h"
 #include "engine/outcome.h"
 #include "engine/protocol.h"
-#include "search/searcher.h"
 
 namespace stretto {
 
@@ -94,12 +93,13 @@ class Engine {
   bool try_launch(const Trial& trial);
   bool worth_drawing() const;
   void on_prepared(TrialCreated created);
+  void on_not_prepared(NoSuggestion why);
   SlotClock::IdleReason idle_reason() const;
 
   Settings settings_;
   EngineOptions options_;
   Ledger ledger_;
-  std::unique_ptr<Searcher> searcher_;
+
   SilenceWatch silence_;
   SlotClock slot_clock_{0};
   double slots_ = 0;
@@ -109,6 +109,8 @@ class Engine {
   std::map<TrialId, Attempt> attempts_;
   std::set<std::pair<double, TrialId>> wakeups_;
   bool preparing_ = false;
+  // Set while the searcher has asked for time: until then, or until an attempt ends.
+  std::optional<double> draw_again_at_;
   double budget_ends_at_ = kNever;
   std::optional<Ending> ending_;
   std::string ending_message_;

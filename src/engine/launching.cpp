@@ -12,6 +12,7 @@ namespace {
 // When requests differ, this many trials may wait while smaller ones pass them. Once all of them
 // are large, nothing more is drawn, so the large ones cannot starve.
 constexpr std::size_t kLookahead = 16;
+constexpr double kSearcherPauseSeconds = 0.2;
 
 }  // namespace
 
@@ -26,8 +27,7 @@ void Engine::fill_slots() {
   }
   if (!worth_drawing()) return;
   preparing_ = true;
-  const auto id = static_cast<TrialId>(experiment().trials().size());
-  commands_.emplace_back(Prepare{id, searcher_->suggest(id)});
+  commands_.emplace_back(Prepare{static_cast<TrialId>(experiment().trials().size())});
 }
 
 bool Engine::below_concurrency_limit() const {
@@ -85,7 +85,8 @@ bool Engine::try_launch(const Trial& trial) {
 
 // A config is drawn as late as possible, so that a searcher knows as much as possible.
 bool Engine::worth_drawing() const {
-  if (preparing_ || ending_ || !experiment().has_undrawn_trials() || !below_concurrency_limit())
+  if (preparing_ || draw_again_at_ || ending_ || !experiment().has_undrawn_trials() ||
+      !below_concurrency_limit())
     return false;
   const Cluster& cluster = experiment().cluster();
   const std::size_t waiting = experiment().pending().size();
@@ -100,6 +101,15 @@ bool Engine::worth_drawing() const {
 void Engine::on_prepared(TrialCreated created) {
   preparing_ = false;
   record(std::move(created));
+}
+
+void Engine::on_not_prepared(NoSuggestion why) {
+  preparing_ = false;
+  if (why == NoSuggestion::never_again) {
+    record(SearchEnded{});
+  } else {
+    draw_again_at_ = now_ + kSearcherPauseSeconds;
+  }
 }
 
 SlotClock::IdleReason Engine::idle_reason() const {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "journal/facts.h"
+#include "search/searcher.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -16,9 +17,12 @@ struct Received {
   Message message;
 };
 
-// Answers Prepare.
+// These two answer Prepare.
 struct Prepared {
   TrialCreated trial;
+};
+struct NotPrepared {
+  NoSuggestion why = NoSuggestion::not_yet;
 };
 
 // Answers AskStop.
@@ -32,7 +36,8 @@ struct StopRun {
   std::string message;
 };
 
-using Event = std::variant<Received, Prepared, StopAnswer, StopRun, NodeJoined, NodeLost, Finding>;
+using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, StopRun, NodeJoined,
+                           NodeLost, Finding>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 
@@ -48,10 +53,10 @@ struct CommitCheckpoint {
   std::uint32_t index = 0;
 };
 
-// Fill in a new trial's computed parameters, request and names.
+// Ask the searcher for a new trial's config, then fill in its computed parameters, request and
+// names.
 struct Prepare {
   TrialId trial{};
-  Value config;
 };
 
 // Ask the front end's stop rule about a report.

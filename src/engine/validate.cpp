@@ -1,9 +1,9 @@
 #include "engine/validate.h"
 
 #include "core/error.h"
+#include "engine/search_feed.h"
 #include "schedule/scheduler.h"
 #include "schedule/stop_rule.h"
-#include "search/searcher.h"
 
 namespace stretto {
 
@@ -33,7 +33,7 @@ void validate(const Settings& settings) {
       "num_to_keep_in_run keeps the best checkpoints, so it needs a metric and a mode. Set them "
       "in TuneConfig, or set checkpoint_score_attribute.");
   count_planned_trials(settings.searcher, settings.space, settings.num_samples);
-  make_searcher(settings.searcher, settings.space, settings.search_seed);
+  make_searcher(settings);
   make_scheduler(settings.scheduler, objective, settings.search_seed);
   for (const Spec& rule : settings.stop_rules) make_stop_rule(rule);
 }

@@ -120,9 +120,12 @@ struct RunEnded {
   SlotTime slot_time;
 };
 
-using Fact =
-    std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
-                 Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded>;
+// The searcher has no more configs, although num_samples would allow them. A restore asks again.
+struct SearchEnded {};
+
+using Fact = std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged,
+                          AttemptPlaced, Reported, CheckpointAdded, CheckpointRemoved,
+                          StatusChanged, Finding, RunEnded, SearchEnded>;
 
 struct Entry {
   // Unix seconds.

@@ -5,7 +5,8 @@
 
 namespace stretto {
 
-std::unique_ptr<Searcher> make_searcher(const Spec& spec, const Space& space, std::uint64_t seed) {
+std::unique_ptr<Searcher> make_searcher(const Spec& spec, const Space& space,
+                                        const Objective& /*objective*/, std::uint64_t seed) {
   require(spec.name.empty() || spec.name == "variants", "There is no searcher named '{}'.",
           spec.name);
   return std::make_unique<VariantSearcher>(spec, space, seed);

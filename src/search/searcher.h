@@ -3,23 +3,42 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <variant>
 
 #include "core/ids.h"
+#include "core/row.h"
 #include "core/spec.h"
 #include "space/space.h"
 
 namespace stretto {
 
-// Proposes configs. It keeps nothing that the journal's facts cannot rebuild.
+// Why a searcher has no config to offer.
+enum class NoSuggestion : std::uint8_t { not_yet, never_again };
+using Suggestion = std::variant<Value, NoSuggestion>;
+
+// Why a trial has stopped reporting. A restore or a promotion can make it report again.
+enum class TrialEnd : std::uint8_t { completed, cut_short, paused, failed };
+
+// Proposes configs. It keeps nothing that the journal's facts cannot rebuild: a restore makes the
+// same on_ calls again. All calls come from one thread, which need not be the engine's.
 class Searcher {
  public:
   virtual ~Searcher() = default;
 
-  // Called once for each trial, in order, starting where a restored run left off.
-  virtual Value suggest(TrialId trial) = 0;
+  // For the trial that is created next. It has been told of every trial before that one.
+  virtual Suggestion suggest(TrialId trial) = 0;
+
+  // If not, it is told nothing, and suggest() is quick enough to call between two reports.
+  virtual bool learns() const { return false; }
+  // The config has its computed parameters filled in.
+  virtual void on_created(TrialId /*trial*/, const Value& /*config*/) {}
+  // A row supersedes the trial's rows from its own position on.
+  virtual void on_result(TrialId /*trial*/, const Row& /*row*/) {}
+  virtual void on_ended(TrialId /*trial*/, TrialEnd /*end*/) {}
 };
 
-std::unique_ptr<Searcher> make_searcher(const Spec& spec, const Space& space, std::uint64_t seed);
+std::unique_ptr<Searcher> make_searcher(const Spec& spec, const Space& space,
+                                        const Objective& objective, std::uint64_t seed);
 
 // How many trials the whole run has; none if it has no end, as with `num_samples` -1.
 std::optional<std::uint64_t> count_planned_trials(const Spec& spec, const Space& space,

@@ -51,7 +51,7 @@ double VariantSearcher::trials_in(double samples) const {
   return trials + (regular_passes * static_cast<double>(regular_.size));
 }
 
-Value VariantSearcher::suggest(TrialId trial) {
+Suggestion VariantSearcher::suggest(TrialId trial) {
   std::uint64_t position = index_of(trial);
   for (const Pass& pass : presets_) {
     if (position < pass.size) return draw(pass, position, trial);

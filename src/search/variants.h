@@ -13,7 +13,7 @@ class VariantSearcher final : public Searcher {
   VariantSearcher(const Spec& spec, Space space, std::uint64_t seed);
 
   double trials_in(double samples) const;
-  Value suggest(TrialId trial) override;
+  Suggestion suggest(TrialId trial) override;
 
  private:
   struct Pass {

@@ -210,6 +210,8 @@ void Experiment::on(const Finding& fact) {
 
 void Experiment::on(const RunEnded& fact) { ended_ = fact; }
 
+void Experiment::on(const SearchEnded& /*fact*/) { planned_trials_ = trials_.size(); }
+
 Trial& Experiment::known(TrialId id) {
   expect(index_of(id) < trials_.size(), "a record of an unknown trial");
   return trials_[index_of(id)];

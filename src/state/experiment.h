@@ -68,6 +68,7 @@ class Experiment {
   void on(const StatusChanged& fact);
   void on(const Finding& fact);
   void on(const RunEnded& fact);
+  void on(const SearchEnded& fact);
 
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);

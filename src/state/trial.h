@@ -63,11 +63,7 @@ struct Trial {
     return from_scratch || checkpoints.empty() ? nullptr : &checkpoints.back();
   }
   bool last_row_has_checkpoint() const { return last && last->checkpoint; }
-  // Whether it ended having run its full course.
-  bool completed() const {
-    return stop_reason == StopReason::returned || stop_reason == StopReason::reported_done ||
-           stop_reason == StopReason::stop_rule || stop_reason == StopReason::max_t;
-  }
+  bool completed() const { return is_full_course(stop_reason); }
 };
 
 }  // namespace stretto

@@ -10,7 +10,7 @@ from typing import Any
 from stretto import _arguments, _core
 from stretto._checkpoint import local_path
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
-from stretto._driver import algorithms
+from stretto._driver import scheduling, searching, stopping
 from stretto._driver.preferences import Preferences
 from stretto._driver.space import to_space
 from stretto._objects import store
@@ -149,11 +149,11 @@ class Plan:
             settings.search_seed = settings.trial_seed = seed
             self.preferences.seeded = True
         if "search_alg" in given:
-            algorithms.set_searcher(settings, given["search_alg"], self.codec)
+            searching.set_searcher(settings, given["search_alg"], self.codec)
         if "scheduler" in given:
-            algorithms.set_scheduler(settings, given["scheduler"])
+            scheduling.set_scheduler(settings, given["scheduler"])
         if "max_t" in given:
-            algorithms.set_max_t(settings, given["max_t"])
+            scheduling.set_max_t(settings, given["max_t"])
 
     def _apply_limits(self, given: Mapping[str, Any]) -> None:
         settings = self.settings
@@ -167,7 +167,7 @@ class Plan:
             if name in given:
                 setattr(settings, setting, _arguments.seconds(name, given[name]))
         if "stop" in given:
-            self.preferences.stop = algorithms.set_stop(settings, given["stop"])
+            self.preferences.stop = stopping.set_stop(settings, given["stop"])
         if failures := given.get("failure_config"):
             _arguments.instance("failure_config", failures, FailureConfig, "a FailureConfig")
             settings.max_failures = _arguments.whole("max_failures", failures.max_failures)

@@ -1,0 +1,42 @@
+"""Turns the user's stop rules into native ones, where there are such."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from stretto import _core
+from stretto._objects.opaque import encode_option
+from stretto.tune import stopper
+
+
+def _stoppers_in(stop: Any) -> Iterator[stopper.Stopper]:
+    if isinstance(stop, list | tuple) or type(stop) is stopper.CombinedStopper:
+        for member in getattr(stop, "_stoppers", stop):
+            yield from _stoppers_in(member)
+    elif isinstance(stop, stopper.Stopper):
+        yield stop
+    elif callable(stop) and not isinstance(stop, type):
+        yield stopper.FunctionStopper(stop)
+    else:
+        raise TypeError(
+            'stop must be a dict such as {"training_iteration": 10}, a function of trial_id and '
+            f"result, or a Stopper instance, not {stop!r:.60}."
+        )
+
+
+def set_stop(settings: _core.Settings, stop: Any) -> list[stopper.Stopper]:
+    """Returns the stoppers that only Python can evaluate."""
+    rules, own = [], []
+    if isinstance(stop, Mapping):
+        for metric, limit in stop.items():
+            rules.append(_core.Spec("threshold", {"metric": metric, "limit": limit}, encode_option))
+        stop = []
+    for member in _stoppers_in(stop):
+        built_in = type(member).__module__ == stopper.__name__
+        if built_in and isinstance(member, stopper._NativeStopper):
+            rules.append(member._spec())
+        elif built_in and isinstance(member, stopper.TimeoutStopper):
+            settings.time_budget_s = min(member._seconds, settings.time_budget_s or member._seconds)
+        else:
+            own.append(member)
+    settings.stop_rules = rules
+    return own

@@ -1,0 +1,39 @@
+#include "engine/search_feed.h"
+
+#include "core/overloaded.h"
+#include "schedule/scheduler.h"
+
+namespace stretto {
+namespace {
+
+std::optional<TrialEnd> end_of(const StatusChanged& change) {
+  switch (change.status) {
+    case TrialStatus::paused: return TrialEnd::paused;
+    case TrialStatus::failed: return TrialEnd::failed;
+    case TrialStatus::terminated:
+      return is_full_course(change.reason) ? TrialEnd::completed : TrialEnd::cut_short;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_searcher(const Settings& settings) {
+  return make_searcher(settings.searcher, settings.space,
+                       effective_objective(settings.scheduler, settings.objective),
+                       settings.search_seed);
+}
+
+void tell(Searcher& searcher, const Entry& entry) {
+  std::visit(Overloaded{
+                 [&](const TrialCreated& fact) { searcher.on_created(fact.trial, fact.config); },
+                 [&](const Reported& fact) { searcher.on_result(fact.trial, fact.row); },
+                 [&](const StatusChanged& fact) {
+                   if (const auto end = end_of(fact)) searcher.on_ended(fact.trial, *end);
+                 },
+                 [](const auto&) {},
+             },
+             entry.fact);
+}
+
+}  // namespace stretto
