@@ -1,0 +1,53 @@
+import pytest
+from hypothesis import settings
+
+import stretto
+from stretto import tune
+
+pytest.register_assert_rewrite("support")
+
+from support import Scripts  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has a home folder of its own, no GPU of the machine's, and no init() in force."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    yield
+    stretto.shutdown()
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    """sweep(trainable, space, **options) fits a Tuner in tmp_path/"run", on `cpus` slots.
+
+    Each option goes to whichever of TuneConfig and RunConfig has it.
+    """
+
+    def fit(trainable, space=None, *, cpus=2, **options):
+        if not stretto.is_initialized():
+            stretto.init(num_cpus=cpus, num_gpus=0)
+        of_tune = {k: v for k, v in options.items() if k in tune.TuneConfig.__dataclass_fields__}
+        of_run = {k: v for k, v in options.items() if k not in of_tune}
+        return tune.Tuner(
+            trainable,
+            param_space=space,
+            tune_config=tune.TuneConfig(**of_tune),
+            run_config=tune.RunConfig(**{"storage_path": tmp_path, "name": "run", **of_run}),
+        ).fit()
+
+    return fit
+
+
+@pytest.fixture
+def scripts(tmp_path):
+    """Runs users' scripts as processes of their own, and ends any that a test leaves."""
+    runner = Scripts(tmp_path)
+    yield runner
+    runner.end_all()
