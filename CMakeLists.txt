@@ -53,7 +53,10 @@ add_library(stretto_core STATIC ${sources})
 target_include_directories(stretto_core PUBLIC src)
 target_compile_definitions(stretto_core PUBLIC STRETTO_VERSION="${PROJECT_VERSION}")
 target_compile_options(stretto_core PUBLIC ${warnings})
-target_link_libraries(stretto_core PUBLIC stretto_dependencies)
+target_link_libraries(stretto_core PUBLIC stretto_dependencies PRIVATE Eigen3::Eigen)
+# These let its loops vectorise, and keep their results the same for every instruction set.
+set_source_files_properties(src/search/simd.cpp PROPERTIES COMPILE_OPTIONS
+                            "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
 
 add_executable(stretto-agent src/agent/main.cpp)
 target_link_libraries(stretto-agent PRIVATE stretto_core)

@@ -1,5 +1,5 @@
-# Boost and fmt are used as headers only, so nothing of them is needed at run time. They come from
-# the cmeel-boost and cmeel-fmt packages of the build environment, or else from the system.
+# Boost, Eigen and fmt are used as headers only, so nothing of them is needed at run time. They come
+# from the cmeel packages of the build environment, or else from the system.
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 execute_process(
@@ -11,9 +11,10 @@ list(PREPEND CMAKE_PREFIX_PATH ${python_prefixes})
 find_package(Threads REQUIRED)
 find_package(Boost 1.75 CONFIG QUIET)
 find_package(fmt 11 CONFIG QUIET)
-if(NOT Boost_FOUND OR NOT fmt_FOUND)
-  message(FATAL_ERROR "Stretto needs the headers of Boost 1.75 and fmt 11, or newer. Run:\n"
-                      "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-fmt")
+find_package(Eigen3 CONFIG QUIET)
+if(NOT Boost_FOUND OR NOT fmt_FOUND OR NOT Eigen3_FOUND)
+  message(FATAL_ERROR "Stretto needs the headers of Boost 1.75, Eigen 3.4 and fmt 11, or newer. Run:\n"
+                      "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-eigen cmeel-fmt")
 endif()
 
 # Not fmt's own target, which would compile all of fmt in every file; see src/core/text.cpp.
