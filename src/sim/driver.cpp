@@ -1,0 +1,192 @@
+#include "sim/driver.h"
+
+#include "core/error.h"
+#include "core/overloaded.h"
+#include "engine/search_feed.h"
+#include "journal/format.h"
+#include "sim/trace.h"
+
+namespace stretto::sim {
+
+Driver::Driver(World& world, const Settings& settings, ResumeOptions resume)
+    : world_(world),
+      engine_(settings, {std::string(kFolder), world.plan.should_stop != nullptr, resume}),
+      searcher_(world.plan.make_searcher ? world.plan.make_searcher() : make_searcher(settings)),
+      keeps_journal_(world.plan.checked || world.plan.faults.most > 0 ||
+                     !world.plan.sequels.empty()) {
+  replay();
+}
+
+void Driver::replay() {
+  for (const std::string& segment : world_.disk.segments) {
+    previous_length_ = read_segment(segment, "a segment", [&](Entry&& entry, std::string_view) {
+                         engine_.replay(entry);
+                         if (searcher_->learns()) tell(*searcher_, entry);
+                         if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
+                           to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
+                         }
+                         return true;
+                       }).intact_length;
+  }
+  if (world_.referee) world_.referee->compare(engine_.experiment());
+}
+
+void Driver::start() {
+  engine_.start(world_.timeline.now());
+  if (engine_.has_work()) {
+    for (const NodeSpec& spec : world_.plan.nodes) join(spec);
+  }
+  perform_commands();
+}
+
+void Driver::join(const NodeSpec& spec) {
+  world_.timeline.after(world_.delay(),
+                        [this, spec] { world_.inbox.emplace_back(NodeJoined{spec}); });
+}
+
+void Driver::settle() {
+  if (world_.strikes(world_.plan.faults.interrupt, &Tally::interrupts, "Ctrl-C")) {
+    world_.inbox.emplace_back(StopRun{});
+  }
+  for (Event& event : world_.inbox) feed(std::move(event));
+  world_.inbox.clear();
+  take_suggestion();
+  const Experiment& experiment = engine_.experiment();
+  for (std::uint64_t entries = UINT64_MAX; entries != experiment.entry_count();) {
+    entries = experiment.entry_count();
+    engine_.advance(world_.timeline.now());
+    perform_commands();
+    take_suggestion();
+  }
+  commit_batch();
+  if (world_.referee) world_.referee->on_settled(preparing_ || world_.plan.make_searcher);
+}
+
+void Driver::feed(Event event) {
+  const auto* received = std::get_if<Received>(&event);
+  if (received != nullptr && world_.plan.trace) {
+    world_.trace("node {} says {}", index_of(received->node), describe(received->message));
+  }
+  ++world_.tally.events;
+  engine_.handle(world_.timeline.now(), std::move(event));
+  perform_commands();
+}
+
+void Driver::perform_commands() {
+  const auto on_entry = [&](Entry& entry) {
+    if (searcher_->learns()) tell(*searcher_, entry);
+    const Cluster& cluster = engine_.experiment().cluster();
+    if (std::holds_alternative<NodeJoined>(entry.fact)) {
+      machines_.resize(cluster.node_count());
+      machines_.back() =
+          std::make_unique<Machine>(world_, static_cast<NodeId>(machines_.size() - 1));
+    } else if (const auto* lost = std::get_if<NodeLost>(&entry.fact)) {
+      join(cluster.spec(lost->node));
+    } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
+      to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
+    }
+    unwritten_.push_back(std::move(entry));
+  };
+  const auto on_prepare = [&](const Prepare& request) {
+    preparing_ = true;
+    Suggestion suggestion = searcher_->suggest(request.trial);
+    if (const double delay = world_.delay(); delay > 0) {
+      world_.timeline.after(delay, [this, suggestion] { suggestion_ = suggestion; });
+    } else {
+      suggestion_ = std::move(suggestion);
+    }
+  };
+  for (Command& command : engine_.take_commands()) {
+    std::visit(Overloaded{
+                   [&](Entry& entry) { on_entry(entry); },
+                   [&](Send& send) { outbox_.push_back(std::move(send)); },
+                   [&](CommitCheckpoint& commit) { rename(commit); },
+                   [&](Prepare& request) { on_prepare(request); },
+                   [&](AskStop& ask) {
+                     const bool stop =
+                         world_.plan.should_stop(ask.report.attempt.trial, ask.report.row);
+                     feed(StopAnswer{std::move(ask.report), stop});
+                   },
+               },
+               command);
+  }
+}
+
+void Driver::rename(const CommitCheckpoint& commit) {
+  crash_point("before a rename");
+  const auto staged = world_.disk.staged.extract(commit.attempt);
+  if (!staged) fail(ErrorKind::internal, "A checkpoint was committed that nobody had staged.");
+  const std::string path = checkpoint_path(commit.attempt.trial, commit.index);
+  if (world_.referee) world_.referee->on_delete(path);
+  world_.disk.checkpoints[path] = staged.mapped();
+  crash_point("after a rename");
+}
+
+void Driver::take_suggestion() {
+  auto suggestion = std::exchange(suggestion_, std::nullopt);
+  if (!suggestion) return;
+  preparing_ = false;
+  auto* config = std::get_if<Value>(&*suggestion);
+  if (config == nullptr) {
+    feed(NotPrepared{std::get<NoSuggestion>(*suggestion)});
+    return;
+  }
+  const Experiment& experiment = engine_.experiment();
+  const auto id = static_cast<TrialId>(experiment.trials().size());
+  Resources request = experiment.settings().request;
+  if (request.amounts.empty()) request = world_.plan.workload.request_for(*config);
+  feed(Prepared{{id, std::move(*config), std::move(request), "", trial_directory(id)}});
+}
+
+void Driver::commit_batch() {
+  if (!unwritten_.empty()) write_entries();
+  for (Send& send : outbox_) {
+    crash_point("before a message");
+    machines_.at(index_of(send.node))->post(std::move(send.message));
+  }
+  outbox_.clear();
+  for (const std::string& path : to_delete_) {
+    crash_point("before a deletion");
+    if (world_.referee) world_.referee->on_delete(path);
+    world_.disk.checkpoints.erase(path);
+  }
+  to_delete_.clear();
+}
+
+void Driver::write_entries() {
+  crash_point("before a write");
+  std::size_t written = unwritten_.size();
+  // A segment's first write appears all at once.
+  const bool torn = segment_exists_ && world_.strikes(world_.plan.faults.crash, &Tally::torn_writes,
+                                                      "the driver dies in a write");
+  if (keeps_journal_) {
+    if (!std::exchange(segment_exists_, true)) {
+      append_segment_header(world_.disk.segments.emplace_back(), previous_length_);
+    }
+    if (torn) written = world_.dice.below(written);
+    std::string& segment = world_.disk.segments.back();
+    for (std::size_t index = 0; index < written; ++index) append_entry(segment, unwritten_[index]);
+    if (torn) {
+      std::string frame;
+      append_entry(frame, unwritten_[written]);
+      segment.append(frame, 0, world_.dice.below(frame.size()));
+    }
+  }
+  for (std::size_t index = 0; index < written; ++index) {
+    const Entry& entry = unwritten_[index];
+    if (world_.plan.trace) world_.trace("journal: {}", describe(entry.fact));
+    if (world_.referee) world_.referee->on_written(entry);
+    if (world_.plan.observe) world_.plan.observe(entry);
+  }
+  unwritten_.clear();
+  if (torn) throw Crash{};
+  crash_point("after a write");
+}
+
+void Driver::crash_point(std::string_view where) {
+  if (!world_.strikes(world_.plan.faults.crash, &Tally::crashes, "the driver dies")) return;
+  world_.trace("... {}", where);
+  throw Crash{};
+}
+
+}  // namespace stretto::sim

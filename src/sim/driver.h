@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/engine.h"
+#include "sim/machine.h"
+#include "sim/world.h"
+
+namespace stretto::sim {
+
+// Stands for the controller, from its start to its end, and commits in the same order: checkpoints
+// are renamed, entries written, messages sent, and last of all checkpoints deleted.
+class Driver {
+ public:
+  // Thrown where the driver is killed.
+  struct Crash {};
+
+  // Reads what the journal holds so far.
+  Driver(World& world, const Settings& settings, ResumeOptions resume);
+
+  void start();
+  // Takes in what has come and commits what follows from it.
+  void settle();
+  const Engine& engine() const { return engine_; }
+
+ private:
+  void replay();
+  void join(const NodeSpec& spec);
+  void feed(Event event);
+  void perform_commands();
+  void rename(const CommitCheckpoint& commit);
+  void take_suggestion();
+  void commit_batch();
+  void write_entries();
+  void crash_point(std::string_view where);
+
+  World& world_;
+  Engine engine_;
+  std::unique_ptr<Searcher> searcher_;
+  // By node.
+  std::vector<std::unique_ptr<Machine>> machines_;
+  bool keeps_journal_;
+  bool segment_exists_ = false;
+  std::uint64_t previous_length_ = 0;
+
+  bool preparing_ = false;
+  std::optional<Suggestion> suggestion_;
+  std::vector<Entry> unwritten_;
+  std::vector<Send> outbox_;
+  std::vector<std::string> to_delete_;
+};
+
+}  // namespace stretto::sim

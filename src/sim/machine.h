@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "sim/world.h"
+
+namespace stretto::sim {
+
+// Stands for a node's agent, its workers and its link to the driver, from when it joins until it is
+// lost or its driver ends.
+class Machine {
+ public:
+  Machine(World& world, NodeId id) : world_(world), id_(id) {}
+
+  // Takes a message from the driver.
+  void post(Message message);
+
+ private:
+  struct Worker {
+    Launch launch;
+    std::int32_t pid = 0;
+    double weights = 0;
+    // Its last report, or where it resumed.
+    std::uint64_t sequence = 0;
+    double total_seconds = 0;
+    std::uint64_t reports = 0;
+    std::uint64_t serial = 0;
+    double busy_seconds = 0;
+    Step step;
+    bool exiting = false;
+  };
+  using Move = void (Machine::*)(Worker&);
+
+  void receive(Message message);
+  void send(Message message);
+  void transmit(double& clear_at, Timeline::Action arrive);
+  void break_link();
+
+  void launch(Launch launch);
+  void load(Worker& worker);
+  void begin_step(Worker& worker);
+  void finish_step(Worker& worker);
+  void on_reply(Worker& worker, const Reply& reply);
+  void stage(const Worker& worker);
+  void exit(Worker& worker, std::optional<double> busy_seconds, std::optional<Failure> failure);
+  template <Move move>
+  void after(double seconds, const Worker& worker);
+  Worker* find(AttemptId attempt);
+
+  World& world_;
+  NodeId id_;
+  std::map<AttemptId, Worker> workers_;
+  // When the last message in each direction arrives. None may pass it.
+  double up_clear_at_ = -1;
+  double down_clear_at_ = -1;
+  // When the driver learns that the link has broken, if it has.
+  std::optional<double> lost_at_;
+};
+
+}  // namespace stretto::sim

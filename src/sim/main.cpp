@@ -1,0 +1,61 @@
+// stretto-sim: runs the engine through random scenarios with faults, and checks its invariants.
+#include <charconv>
+#include <cstdio>
+#include <exception>
+#include <span>
+
+#include "core/text.h"
+#include "sim/scenario.h"
+
+namespace stretto::sim {
+namespace {
+
+constexpr std::uint64_t kMostFailuresShown = 10;
+constexpr std::string_view kUsage =
+    "Usage: stretto-sim --seeds COUNT [--from SEED]   check that many scenarios\n"
+    "       stretto-sim --seed SEED                   replay one, with a trace";
+
+void print(std::string_view line) { std::puts(std::string(line).c_str()); }
+
+int check(std::uint64_t first, std::uint64_t count, bool traced) {
+  Tally total;
+  std::uint64_t failures = 0;
+  for (std::uint64_t seed = first; seed - first < count; ++seed) {
+    Simulation scenario = random_scenario(seed);
+    if (traced) scenario.trace = print;
+    try {
+      total += simulate(scenario).tally;
+    } catch (const std::exception& error) {
+      if (++failures <= kMostFailuresShown) print(text("--seed {}: {}", seed, error.what()));
+    }
+  }
+  print(
+      text("{} of {} seeds failed. The others had {} events, {} crashes, {} torn writes, "
+           "{} interrupts, {} duplicates, {} broken links and {} killed workers.",
+           failures, count, total.events, total.crashes, total.torn_writes, total.interrupts,
+           total.duplicates, total.broken_links, total.killed_workers));
+  return failures == 0 ? 0 : 1;
+}
+
+int run(std::span<char*> arguments) {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  bool traced = false;
+  for (; arguments.size() >= 2; arguments = arguments.subspan(2)) {
+    const std::string_view option = arguments[0];
+    const std::string_view digits = arguments[1];
+    if (option != "--seeds" && option != "--from" && option != "--seed") break;
+    std::uint64_t& number = option == "--seeds" ? count : first;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+    if (error != std::errc() || end != digits.end()) break;
+    traced = traced || option == "--seed";
+  }
+  if (arguments.empty() && traced == (count == 0)) return check(first, traced ? 1 : count, traced);
+  print(kUsage);
+  return 2;
+}
+
+}  // namespace
+}  // namespace stretto::sim
+
+int main(int argc, char** argv) { return stretto::sim::run({argv + 1, argv + argc}); }

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "place/cluster.h"
+
+namespace stretto::sim {
+
+struct Holding {
+  NodeId node{};
+  Resources request;
+  std::vector<std::string> gpu_names;
+};
+
+// The referee's count of what is free. It is as plain as can be, and shares no logic with Cluster.
+class Occupancy {
+ public:
+  void add(NodeId id, const NodeSpec& spec) {
+    Node& node = nodes_[id];
+    for (const Amount& amount : spec.resources.amounts) node.free[amount.name] = amount.units;
+    for (const std::string& name : spec.gpu_names) node.gpus[name] = kWhole;
+  }
+  void remove(NodeId id) { nodes_.erase(id); }
+  void clear() { nodes_.clear(); }
+  bool empty() const { return nodes_.empty(); }
+
+  // False if that is more than the node has, or the GPUs are not those that were asked for.
+  bool take(const Holding& holding) {
+    const std::int64_t gpu_units = holding.request.units(kGpu);
+    return std::ssize(holding.gpu_names) == (gpu_units + kWhole - 1) / kWhole && add(holding, -1);
+  }
+  void give_back(const Holding& holding) { add(holding, 1); }
+
+  bool has_room(const Resources& request) const {
+    return std::ranges::any_of(nodes_, [&](const auto& entry) {
+      const Node& node = entry.second;
+      const std::int64_t share = std::min(request.units(kGpu), kWhole);
+      const auto gpus =
+          std::ranges::count_if(node.gpus, [&](const auto& gpu) { return gpu.second >= share; });
+      return gpus * kWhole >= request.units(kGpu) &&
+             std::ranges::all_of(request.amounts, [&](const Amount& wanted) {
+               return node.free.contains(wanted.name) && node.free.at(wanted.name) >= wanted.units;
+             });
+    });
+  }
+
+ private:
+  struct Node {
+    std::map<std::string, std::int64_t> free;
+    std::map<std::string, std::int64_t> gpus;
+  };
+
+  bool add(const Holding& holding, std::int64_t sign) {
+    const auto node = nodes_.find(holding.node);
+    if (node == nodes_.end()) return false;
+    std::int64_t least = 0;
+    for (const Amount& amount : holding.request.amounts) {
+      least = std::min(least, node->second.free[amount.name] += sign * amount.units);
+    }
+    const std::int64_t share = std::min(holding.request.units(kGpu), kWhole);
+    for (const std::string& name : holding.gpu_names) {
+      least = std::min(least, node->second.gpus[name] += sign * share);
+    }
+    return least == 0;
+  }
+
+  std::map<NodeId, Node> nodes_;
+};
+
+}  // namespace stretto::sim

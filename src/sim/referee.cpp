@@ -1,0 +1,259 @@
+#include "sim/referee.h"
+
+#include <utility>
+
+#include "core/error.h"
+
+namespace stretto::sim {
+namespace {
+
+using enum TrialStatus;
+
+// The engine lets at least this many waiting trials be passed by one that fits.
+constexpr std::size_t kQueueDepth = 16;
+
+void expect(bool holds, std::string_view otherwise) {
+  if (!holds) fail(ErrorKind::internal, "{}.", otherwise);
+}
+
+void expect(bool holds, TrialId trial, std::string_view otherwise) {
+  if (!holds) fail(ErrorKind::internal, "Trial {} {}.", index_of(trial), otherwise);
+}
+
+bool is_final(TrialStatus status) { return status == terminated || status == failed; }
+
+}  // namespace
+
+void Referee::on_written(const Entry& entry) {
+  std::visit([this](const auto& fact) { on(fact); }, entry.fact);
+  entries_.push_back(entry);
+  restored_->replay(entry);
+}
+
+void Referee::on(const RunStarted& fact) {
+  settings_ = fact.settings;
+  search_ended_ = false;
+  restored_ = std::make_unique<Ledger>(settings_);
+  for (const Entry& entry : entries_) restored_->replay(entry);
+}
+
+void Referee::on(const NodeJoined& fact) {
+  const auto id = static_cast<NodeId>(nodes_.size());
+  nodes_.push_back(fact.spec);
+  promised_.add(id, fact.spec);
+  held_.add(id, fact.spec);
+}
+
+void Referee::on(const NodeLost& fact) { promised_.remove(fact.node); }
+
+void Referee::on(const TrialCreated& fact) {
+  expect(has_undrawn_trials(), fact.trial, "is more than the run asked for");
+  accounts_.push_back({.config = fact.config, .request = fact.request});
+}
+
+void Referee::on(const RequestChanged& fact) { account(fact.trial).request = fact.request; }
+
+void Referee::on(const AttemptPlaced& fact) {
+  expect_no_idling();
+  Account& trial = account(fact.trial);
+  expect(trial.status == pending || trial.status == paused, fact.trial, "starts out of turn");
+  trial.holding = {fact.placement.node, trial.request};
+  for (const std::uint32_t gpu : fact.placement.gpus) {
+    trial.holding.gpu_names.push_back(nodes_.at(index_of(fact.placement.node)).gpu_names.at(gpu));
+  }
+  expect(promised_.take(trial.holding), fact.trial, "is placed where there is no room");
+  trial.status = running;
+  expect(std::cmp_less_equal(count(running), settings_.max_concurrent.value_or(INT64_MAX)),
+         fact.trial, "passes max_concurrent_trials");
+  ++trial.attempts;
+  trial.pid = 0;
+  trial.reports = 0;
+  trial.told_to_go = false;
+}
+
+void Referee::on(const Reported& fact) {
+  Account& trial = account(fact.trial);
+  const Row& row = fact.row;
+  expect(trial.status == running && row.pid == trial.pid, fact.trial, "has a stale attempt's row");
+  expect(row.steps_since_restore == ++trial.reports, fact.trial, "has a row twice, or lacks one");
+  expect(!trial.told_to_go, fact.trial, "has a row after it was told to stop or pause");
+  expect(row.verdict != Verdict::pause || row.can_pause, fact.trial,
+         "is paused where it cannot be");
+  expect(row.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
+  trial.told_to_go = row.verdict != Verdict::proceed;
+  trial.history.resize(row.sequence - 1);
+  trial.history.push_back({row.pid});
+  std::erase_if(trial.listed, [&](const auto& listed) {
+    return listed.second >= row.sequence &&
+           listed_paths_.erase(checkpoint_path(fact.trial, listed.first));
+  });
+  trial.saved = std::min(trial.saved, trial.listed.empty() ? 0 : trial.listed.rbegin()->second);
+  if (row.checkpoint) list_checkpoint(fact.trial, *row.checkpoint);
+}
+
+void Referee::on(const CheckpointAdded& fact) { list_checkpoint(fact.trial, fact.index); }
+
+void Referee::list_checkpoint(TrialId id, std::uint32_t index) {
+  Account& trial = account(id);
+  const auto found = disk_.checkpoints.find(checkpoint_path(id, index));
+  expect(found != disk_.checkpoints.end(), id, "lists a checkpoint that does not exist");
+  expect(found->second.pid == trial.pid && found->second.sequence == trial.history.size(), id,
+         "lists a checkpoint with another row than its own");
+  trial.history.back().checkpointed = true;
+  trial.saved = trial.listed[index] = trial.history.size();
+  listed_paths_.insert(found->first);
+}
+
+void Referee::on(const CheckpointRemoved& fact) {
+  Account& trial = account(fact.trial);
+  expect(trial.listed.erase(fact.index) == 1, fact.trial,
+         "loses a checkpoint that it did not have");
+  listed_paths_.erase(checkpoint_path(fact.trial, fact.index));
+  const CheckpointPolicy& policy = settings_.checkpoints;
+  expect(policy.keep_per_trial || policy.keep_per_run, fact.trial, "is pruned without a limit");
+  // The user has agreed to lose an ended trial's progress, and so has one who starts it over.
+  if (is_final(trial.status) || (trial.status == running && trial.reports == 0)) {
+    trial.saved = std::min(trial.saved, trial.listed.empty() ? 0 : trial.listed.rbegin()->second);
+  }
+}
+
+void Referee::on(const StatusChanged& fact) {
+  Account& trial = account(fact.trial);
+  if (trial.status == running) promised_.give_back(trial.holding);
+  if (is_final(trial.status)) trial.failures = 0;
+  if (fact.from_scratch) trial.saved = 0;
+  if (fact.failure && !fact.failure->infrastructure) ++trial.failures;
+  trial.status = fact.status;
+  expect(fact.status != pending || settings_.max_failures < 0 ||
+             trial.failures <= settings_.max_failures,
+         fact.trial, "is retried more often than max_failures allows");
+  expect(fact.status != paused || (trial.saved > 0 && trial.saved == trial.history.size()),
+         fact.trial, "is paused without a checkpoint of its last row");
+}
+
+void Referee::on(const Finding& fact) {
+  expect(findings_.emplace(fact.code, fact.subject).second, "A finding is recorded twice");
+}
+
+void Referee::on(const RunEnded& fact) {
+  expect(count(running) == 0 && processes_.empty(), "The run ends while a trial is running");
+  if (fact.ending != Ending::completed) return;
+  expect_no_idling();
+  expect(!has_undrawn_trials() && count(terminated) + count(failed) == accounts_.size(),
+         "The run completes with work left");
+  check_checkpoint_limits();
+}
+
+void Referee::on(const SearchEnded& /*fact*/) { search_ended_ = true; }
+
+void Referee::check_checkpoint_limits() const {
+  const CheckpointPolicy& policy = settings_.checkpoints;
+  expect(std::ssize(listed_paths_) <= policy.keep_per_run.value_or(INT64_MAX),
+         "The run keeps more checkpoints than its limit");
+  for (const Account& trial : accounts_) {
+    // The newest stays on top of the best.
+    expect(std::ssize(trial.listed) - 1 <= policy.keep_per_trial.value_or(INT64_MAX),
+           "A trial keeps more checkpoints than its limit");
+  }
+}
+
+void Referee::on_delete(const std::string& path) const {
+  if (listed_paths_.contains(path))
+    fail(ErrorKind::internal, "{} is listed, and is deleted.", path);
+}
+
+void Referee::on_driver_gone() {
+  promised_.clear();
+  held_.clear();
+  processes_.clear();
+  idling_.reset();
+}
+
+void Referee::on_launch(NodeId node, const Launch& launch, std::int32_t pid) {
+  const TrialId id = launch.attempt.trial;
+  expect(index_of(id) < accounts_.size() && account(id).attempts == launch.attempt.number, id,
+         "is launched before the journal says so");
+  Account& trial = account(id);
+  const auto other = processes_.lower_bound({id, 0});
+  expect(other == processes_.end() || other->first.trial != id, id, "runs twice at once");
+  const Holding& holding = processes_[launch.attempt] = {node, launch.request, launch.gpu_names};
+  expect(held_.take(holding), id, "is launched on what another still holds");
+  expect(launch.config == trial.config, id, "is launched with another config than the journal's");
+  expect(launch.resume.sequence >= trial.saved, id, "runs a checkpointed step again");
+  trial.pid = pid;
+}
+
+void Referee::on_load(const Launch& launch) const {
+  const TrialId id = launch.attempt.trial;
+  const auto found = disk_.checkpoints.find(launch.resume.checkpoint_path);
+  expect(found != disk_.checkpoints.end(), id, "resumes from a checkpoint that is gone");
+  const Snapshot& snapshot = found->second;
+  const std::vector<Result>& history = account(id).history;
+  expect(snapshot.sequence == launch.resume.sequence && snapshot.sequence <= history.size() &&
+             history[snapshot.sequence - 1].pid == snapshot.pid,
+         id, "resumes from a checkpoint that is not of its history");
+}
+
+void Referee::on_acknowledged(AttemptId attempt, std::uint64_t sequence,
+                              bool with_checkpoint) const {
+  const Account& trial = account(attempt.trial);
+  expect(trial.history.size() == sequence && trial.history.back().pid == trial.pid &&
+             trial.history.back().checkpointed == with_checkpoint,
+         attempt.trial, "has a result acknowledged that the journal does not hold");
+}
+
+void Referee::on_exit(AttemptId attempt) {
+  if (const auto process = processes_.extract(attempt)) held_.give_back(process.mapped());
+}
+
+void Referee::compare(const Experiment& experiment) const {
+  expect(experiment.entry_count() == entries_.size(), "The engine has not all that was written");
+  for (const Trial& known : experiment.trials()) {
+    const Account& trial = account(known.id);
+    expect(known.status == trial.status && known.attempts == trial.attempts &&
+               known.config == trial.config && known.sequence() == trial.history.size() &&
+               (!known.last || known.last->pid == trial.history.back().pid) &&
+               known.checkpoints.size() == trial.listed.size(),
+           known.id, "is not to the engine what the journal says");
+  }
+}
+
+std::size_t Referee::count(TrialStatus status) const {
+  return static_cast<std::size_t>(std::ranges::count(accounts_, status, &Account::status));
+}
+
+bool Referee::has_undrawn_trials() const {
+  const auto planned =
+      count_planned_trials(settings_.searcher, settings_.space, settings_.num_samples);
+  return !search_ended_ && accounts_.size() < planned.value_or(UINT64_MAX);
+}
+
+void Referee::on_settled(bool awaits_searcher) {
+  if (!idling_) idling_ = work_that_could_start(!awaits_searcher);
+}
+
+std::optional<std::string> Referee::work_that_could_start(bool may_draw) const {
+  if (promised_.empty() || std::cmp_equal(count(running), settings_.max_concurrent.value_or(-1))) {
+    return std::nullopt;
+  }
+  std::size_t waiting = 0;
+  for (std::size_t index = 0; index < accounts_.size() && waiting < kQueueDepth; ++index) {
+    if (accounts_[index].status != pending) continue;
+    if (promised_.has_room(accounts_[index].request)) return text("trial {} could start", index);
+    ++waiting;
+  }
+  const auto due = restored_->scheduler().next_to_resume(false);
+  if (due && promised_.has_room(account(*due).request)) {
+    return text("trial {} could resume", index_of(*due));
+  }
+  if (may_draw && waiting == 0 && promised_.has_room(settings_.request) && has_undrawn_trials()) {
+    return "a new trial could start";
+  }
+  return std::nullopt;
+}
+
+void Referee::expect_no_idling() const {
+  if (idling_) fail(ErrorKind::internal, "A slot was left idle while {}.", *idling_);
+}
+
+}  // namespace stretto::sim

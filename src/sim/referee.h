@@ -1,0 +1,110 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/ledger.h"
+#include "sim/disk.h"
+#include "sim/occupancy.h"
+
+namespace stretto::sim {
+
+// Keeps a model of its own, from the written entries and from what workers really do, and throws an
+// Error of kind `internal` as soon as one of these does not hold:
+//
+//   - No node, GPU or limit is over-allocated, and a trial has one process at a time.
+//   - A result or checkpoint that was acknowledged is in the journal, and a restore finds it.
+//   - There is one history: each row is written once, by the current attempt, and follows on from
+//     the checkpoint that the attempt loaded.
+//   - No checkpointed step runs again.
+//   - A listed checkpoint exists, and a finished run keeps no more than its limits allow.
+//   - No slot idles while a trial could start or resume.
+//   - A run that completes has done all its work.
+class Referee {
+ public:
+  explicit Referee(const Disk& disk) : disk_(disk) {}
+
+  void on_written(const Entry& entry);
+  // The driver has nothing left to do for now. `awaits_searcher` excuses undrawn trials.
+  void on_settled(bool awaits_searcher);
+  void on_delete(const std::string& path) const;
+  void on_driver_gone();
+
+  void on_launch(NodeId node, const Launch& launch, std::int32_t pid);
+  void on_load(const Launch& launch) const;
+  void on_acknowledged(AttemptId attempt, std::uint64_t sequence, bool with_checkpoint) const;
+  void on_exit(AttemptId attempt);
+
+  // With the state of an engine that has nothing unwritten.
+  void compare(const Experiment& experiment) const;
+
+ private:
+  struct Result {
+    std::int32_t pid = 0;
+    bool checkpointed = false;
+  };
+
+  struct Account {
+    TrialStatus status = TrialStatus::pending;
+    Value config;
+    Resources request;
+    Holding holding;
+    std::uint32_t attempts = 0;
+    // Of the latest attempt, once it is launched.
+    std::int32_t pid = 0;
+    std::uint64_t reports = 0;
+    bool told_to_go = false;
+    std::vector<Result> history;
+    // Checkpoints, by index, with the positions of their rows.
+    std::map<std::uint32_t, std::uint64_t> listed;
+    // Steps up to this one may not run again.
+    std::uint64_t saved = 0;
+    std::int64_t failures = 0;
+  };
+
+  void on(const RunStarted& fact);
+  void on(const NodeJoined& fact);
+  void on(const NodeLost& fact);
+  void on(const TrialCreated& fact);
+  void on(const RequestChanged& fact);
+  void on(const AttemptPlaced& fact);
+  void on(const Reported& fact);
+  void on(const CheckpointAdded& fact);
+  void on(const CheckpointRemoved& fact);
+  void on(const StatusChanged& fact);
+  void on(const Finding& fact);
+  void on(const RunEnded& fact);
+  void on(const SearchEnded& fact);
+
+  Account& account(TrialId trial) { return accounts_.at(index_of(trial)); }
+  const Account& account(TrialId trial) const { return accounts_.at(index_of(trial)); }
+  void list_checkpoint(TrialId trial, std::uint32_t index);
+  void check_checkpoint_limits() const;
+  std::size_t count(TrialStatus status) const;
+  bool has_undrawn_trials() const;
+  std::optional<std::string> work_that_could_start(bool may_draw) const;
+  void expect_no_idling() const;
+
+  const Disk& disk_;
+  std::vector<Entry> entries_;
+  Settings settings_;
+  std::vector<Account> accounts_;
+  std::vector<NodeSpec> nodes_;
+  // What the journal has promised, and what processes really hold.
+  Occupancy promised_;
+  Occupancy held_;
+  std::map<AttemptId, Holding> processes_;
+  std::set<std::string> listed_paths_;
+  std::set<std::pair<std::string, std::string>> findings_;
+  bool search_ended_ = false;
+  // Rebuilt from the written entries, as a restore would, to say who is due to resume.
+  std::unique_ptr<Ledger> restored_;
+  // Idling is in order only if the run turns out to be stopping.
+  std::optional<std::string> idling_;
+};
+
+}  // namespace stretto::sim

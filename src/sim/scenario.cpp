@@ -1,0 +1,145 @@
+#include "sim/scenario.h"
+
+#include <cmath>
+
+#include "core/random.h"
+
+namespace stretto::sim {
+namespace {
+
+class Dice : public Random {
+ public:
+  using Random::Random;
+
+  int between(int least, int most) {
+    return least + static_cast<int>(below(static_cast<std::uint64_t>(most - least) + 1));
+  }
+  template <typename T>
+  T one_of(std::initializer_list<T> options) {
+    return std::data(options)[below(options.size())];
+  }
+  // Most runs lack any one fault, so that the others get to act alone.
+  double rate(double most) { return chance(0.5) ? uniform(0, most) : 0; }
+};
+
+Spec random_scheduler(Dice& dice) {
+  Dict options{{"max_t", dice.between(3, 12)}, {"reduction_factor", dice.between(2, 4)}};
+  if (dice.chance(0.2)) set(options, "time_attr", "time_total_s");
+  if (dice.chance(0.25)) return {"fifo"};
+  set(options, "grace_period", dice.between(1, 3));
+  set(options, "brackets", dice.between(1, 3));
+  set(options, "promote", dice.chance(0.6));
+  set(options, "stop_last_trials", dice.chance(0.8));
+  return {"asha", options};
+}
+
+Resources random_request(Dice& dice) {
+  return make_request({{"cpu", dice.one_of({0.5, 1.0, 1.0, 2.0, 3.0})},
+                       {"gpu", dice.one_of({0.0, 0.0, 0.0, 0.25, 0.4, 1.0, 2.0})}});
+}
+
+void choose_limits(Settings& settings, Dice& dice) {
+  if (dice.chance(0.2)) settings.max_concurrent = dice.between(1, 4);
+  if (dice.chance(0.2)) settings.time_budget_s = dice.uniform(1, 60);
+  if (dice.chance(0.2)) settings.trial_timeout_s = dice.uniform(2, 20);
+  if (settings.time_budget_s && dice.chance(0.3)) settings.num_samples = -1;
+  settings.max_failures = dice.one_of({0, 0, 1, 3, -1});
+  settings.fail_fast = settings.max_failures == 0 && dice.chance(0.1);
+  settings.silence_s = dice.one_of({2.0, 30.0});
+  CheckpointPolicy& checkpoints = settings.checkpoints;
+  if (dice.chance(0.4)) checkpoints.keep_per_trial = dice.between(1, 3);
+  if (dice.chance(0.3)) checkpoints.keep_per_run = dice.between(1, 4);
+  if (dice.chance(0.5)) checkpoints.rank_by = {"score", dice.one_of({Mode::min, Mode::max})};
+  if (dice.chance(0.2)) {
+    settings.stop_rules.push_back({"max_reports", Dict{{"max_iter", dice.between(1, 8)}}});
+  }
+  if (dice.chance(0.05)) {
+    settings.stop_rules.push_back(
+        {"run_plateau", Dict{{"metric", "score"}, {"mode", "max"}, {"top", 4}, {"std", 0.1}}});
+  }
+}
+
+Workload random_workload(Dice& dice, bool may_hang) {
+  Workload workload;
+  workload.style = dice.one_of({TrialStyle::function, TrialStyle::function,
+                                TrialStyle::trainable_class, TrialStyle::forgetful_function});
+  workload.start_seconds = dice.rate(1);
+  workload.resume_seconds = dice.rate(1);
+  workload.request_for = [seeds = dice.stream(1)](const Value& config) {
+    Dice own(seeds.stream(static_cast<std::uint64_t>(config.find("x")->number().value_or(0) * 1e9))
+                 .bits());
+    return random_request(own);
+  };
+  workload.step = [seeds = dice.stream(2), steps = dice.between(1, 12), even = dice.chance(0.3),
+                   checkpoints = dice.one_of({0.0, 0.4, 1.0, 1.0}), fails = dice.rate(0.1),
+                   hangs = may_hang ? dice.rate(0.05) : 0,
+                   gaps = dice.rate(0.2)](const StepContext& at) -> std::optional<Step> {
+    if (std::cmp_greater(at.sequence, steps)) return std::nullopt;
+    Random own =
+        seeds.stream(index_of(at.attempt.trial)).stream(at.attempt.number).stream(at.sequence);
+    at.weights += at.config.find("x")->number().value_or(0);
+    // Even steps make events fall on the same moment, and rounded scores make ties.
+    Step step{even ? 1 : own.uniform(0.1, 2), Dict{{"score", std::round(at.weights * 10) / 10}},
+              own.chance(checkpoints)};
+    if (own.chance(gaps)) step.metrics = Dict{{"score", own.chance(0.5) ? Value() : Value(NAN)}};
+    if (own.chance(gaps / 4)) set(*step.metrics.as<Dict>(), "done", true);
+    if (own.chance(hangs)) step.seconds = HUGE_VAL;
+    if (own.chance(fails)) step.failure = Failure{.type = own.chance(0.5) ? "KeyError" : "OSError"};
+    return step;
+  };
+  return workload;
+}
+
+Sequel random_sequel(Settings settings, Dice& dice) {
+  if (settings.num_samples > 0 && dice.chance(0.5)) settings.num_samples += dice.between(1, 8);
+  if (settings.time_budget_s) *settings.time_budget_s += dice.rate(30);
+  if (const auto max_t = settings.scheduler.number("max_t"); max_t && dice.chance(0.5)) {
+    set(*settings.scheduler.options.as<Dict>(), "max_t", *max_t + dice.between(1, 8));
+  }
+  if (!settings.request.amounts.empty() && dice.chance(0.2))
+    settings.request = random_request(dice);
+  return {std::move(settings), {dice.chance(0.9), dice.chance(0.3), dice.chance(0.3)}};
+}
+
+}  // namespace
+
+Simulation random_scenario(std::uint64_t seed) {
+  Dice dice(Random(seed).bits());
+  std::vector<Space> domains{real_range(0, 1, 0, false)};
+  Simulation run = simple_simulation(dict_of({"x"}, domains), dice.between(1, 20),
+                                     {"score", dice.one_of({Mode::min, Mode::max})}, 1);
+  Settings& settings = run.settings;
+  settings.search_seed = dice.bits();
+  settings.scheduler = random_scheduler(dice);
+  settings.request = dice.chance(0.25) ? Resources{} : random_request(dice);
+  choose_limits(settings, dice);
+  // A run without end whose every trial is refused would never let virtual time pass.
+  run.nodes = {make_node(dice.between(3, 6), 2)};
+  for (int more = dice.between(0, 2); more > 0; --more) {
+    run.nodes.push_back(make_node(dice.between(1, 4), dice.between(0, 3)));
+  }
+  if (settings.num_samples > 0 && dice.chance(0.1)) run.nodes.front() = make_node(2, 1);
+  run.workload = random_workload(dice, settings.trial_timeout_s.has_value());
+  if (dice.chance(0.2)) {
+    run.should_stop = [limit = dice.uniform(1, 6)](TrialId, const Row& row) {
+      return row.number("score") > limit;
+    };
+  }
+  while (dice.chance(0.3)) {
+    run.sequels.push_back(
+        random_sequel(run.sequels.empty() ? settings : run.sequels.back().settings, dice));
+  }
+  run.faults = {.crash = dice.rate(0.02),
+                .interrupt = dice.rate(0.01),
+                .delay = dice.rate(0.3),
+                .duplicate = dice.rate(0.2),
+                .broken_link = dice.rate(0.03),
+                .killed_worker = dice.rate(0.05),
+                .stubborn_worker = dice.rate(0.3),
+                .most = static_cast<std::uint32_t>(dice.between(1, 30))};
+  run.fault_seed = dice.bits();
+  run.checked = true;
+  return run;
+}
+
+}  // namespace stretto::sim

@@ -1,0 +1,27 @@
+#include <gtest/gtest.h>
+
+#include "sim/scenario.h"
+
+namespace stretto::sim {
+namespace {
+
+TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
+  Tally total;
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    ASSERT_NO_THROW(total += simulate(random_scenario(seed)).tally)
+        << "stretto-sim --seed " << seed;
+  }
+  for (const std::uint64_t faults : {total.crashes, total.torn_writes, total.interrupts,
+                                     total.duplicates, total.broken_links, total.killed_workers}) {
+    EXPECT_GT(faults, 50);
+  }
+}
+
+TEST(Simulation, ASeedRepeatsExactly) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    EXPECT_EQ(simulate(random_scenario(seed)).segments, simulate(random_scenario(seed)).segments);
+  }
+}
+
+}  // namespace
+}  // namespace stretto::sim
