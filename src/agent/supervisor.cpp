@@ -200,6 +200,8 @@ void Supervisor::on_worker_message(WorkerProcess& worker, Message message) {
   if (!worker.task) return;
   if (auto* finished = std::get_if<Finished>(&message)) {
     on_finished(worker, std::move(*finished));
+  } else if (std::holds_alternative<Leaving>(message)) {
+    on_leaving(worker);
   } else {
     controller_.queue(message);
   }
@@ -223,17 +225,31 @@ void Supervisor::on_output(WorkerProcess& worker, Stream stream, std::string& by
 void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
   // A trial that catches our SIGTERM and returns has not done its work.
   if (!worker.task || worker.task->killed || worker.task->condemned) return;
-  if (!finished.reusable) {
-    worker.task->finished = std::move(finished);
+  const bool reusable = finished.reusable;
+  worker.task->finished = std::move(finished);
+  if (reusable) {
+    end_finished_task(worker);
+    assign_waiting();
+  } else {
+    worker.leaving = true;
     kill_after(kExitSeconds, worker);
-    return;
   }
+}
+
+// The kernel takes a while to tear a large process down. Only a CPU can be handed on before that.
+void Supervisor::on_leaving(WorkerProcess& worker) {
+  if (worker.gpu_names.empty() && worker.request.units(kMemory) == 0) end_finished_task(worker);
+}
+
+void Supervisor::end_finished_task(WorkerProcess& worker) {
+  if (!worker.task || !worker.task->finished) return;
+  Finished finished = *worker.task->finished;
+  const Task& task = *worker.task;
   worker.out->drain();
   worker.err->drain();
-  controller_.queue(Ended{worker.task->attempt, finished.busy_seconds, std::move(finished.failure),
-                          finished.touched_gpu || worker.task->touched_gpu});
+  controller_.queue(Ended{task.attempt, finished.busy_seconds, std::move(finished.failure),
+                          finished.touched_gpu || task.touched_gpu});
   worker.task.reset();
-  assign_waiting();
 }
 
 void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain) {
@@ -242,15 +258,11 @@ void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>&
   worker.channel->drain();
   worker.out->drain();
   worker.err->drain();
+  end_finished_task(worker);
   if (worker.task) {
     const Task& task = *worker.task;
     Ended ended{.attempt = task.attempt, .failure = task.condemned};
-    if (task.finished) {
-      ended = {task.attempt, task.finished->busy_seconds, task.finished->failure,
-               task.finished->touched_gpu || task.touched_gpu};
-    } else if (!task.condemned && !task.killed) {
-      ended.failure = explain(task);
-    }
+    if (!task.condemned && !task.killed) ended.failure = explain(task);
     controller_.queue(std::move(ended));
   }
   if (!worker.fresh() && rmdir(worker.scratch.c_str()) != 0 && errno != ENOENT) {

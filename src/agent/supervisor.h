@@ -36,6 +36,8 @@ class Supervisor {
   void on_worker_message(WorkerProcess& worker, Message message);
   void on_output(WorkerProcess& worker, Stream stream, std::string& bytes);
   void on_finished(WorkerProcess& worker, Finished finished);
+  void on_leaving(WorkerProcess& worker);
+  void end_finished_task(WorkerProcess& worker);
   void on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain);
   void dismiss(WorkerProcess& worker);
   void kill_after(double seconds, const WorkerProcess& worker);

@@ -112,6 +112,9 @@ struct Finished {
   bool reusable = false;
 };
 
+// After Finished: the exit handlers have run, and the worker has no descendants and is exiting.
+struct Leaving {};
+
 // ---- From an agent ----
 
 struct AgentReady {
@@ -162,6 +165,6 @@ struct Inspection {
 
 using Message =
     std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report, FinalCheckpoint,
-                 Finished, AgentReady, Started, Output, Ended, Crowded, Inspection>;
+                 Finished, AgentReady, Started, Output, Ended, Crowded, Inspection, Leaving>;
 
 }  // namespace stretto

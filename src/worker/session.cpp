@@ -153,6 +153,11 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   return reusable;
 }
 
+void Session::leave() {
+  if (getpid() == pid_ && !has_descendants()) send(Leaving{});
+  exit_worker();
+}
+
 void Session::send(const Message& message) {
   outgoing_.clear();
   append_message(outgoing_, message);

@@ -47,6 +47,9 @@ class Session {
   // Returns whether the worker should wait for another attempt.
   bool finish(std::optional<Failure> failure, bool may_reuse);
 
+  // Exits the process, once its exit handlers have run.
+  [[noreturn]] void leave();
+
  private:
   std::string staging_path() const;
   void stage(const std::string& checkpoint) const;

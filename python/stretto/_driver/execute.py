@@ -1,6 +1,7 @@
 """Runs a plan."""
 
 import importlib.util
+import linecache
 import os
 import sys
 from collections.abc import Callable
@@ -36,6 +37,11 @@ def _pickled_trainable(plan: Plan) -> Blob:
         raise
 
 
+def _sources_in_memory(blob: Blob) -> dict[str, list[str]]:
+    names = {function.__code__.co_filename for function in blob.functions}
+    return {name: linecache.getlines(name) for name in names if not os.path.exists(name)}
+
+
 def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
     trainable, preferences = _pickled_trainable(plan), plan.preferences
     return Job(
@@ -48,6 +54,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         preload=modules_to_preload(
             [trainable, *plan.codec.blobs], runtime._preload, runtime._no_preload
         ),
+        sources=_sources_in_memory(trainable),
         rebound=plan.codec.rebound,
         resources=runtime._node.resources.to_dict(),
         reuse=preferences.reuse_actors,

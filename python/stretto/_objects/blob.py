@@ -42,6 +42,10 @@ def _reduce_tensor(tensor: Any, torch: Any) -> Any:
     return _rebuild_tensor, (pickle.PickleBuffer(data), *details)
 
 
+def _is_no_file(part: object) -> bool:
+    return isinstance(part, str) and part == "<dynamic-code>"
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, on_buffer: Callable[[pickle.PickleBuffer], bool]) -> None:
         super().__init__(file, protocol=5, buffer_callback=on_buffer)
@@ -49,6 +53,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.modules: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.CodeType):
+            # cloudpickle drops the file's name, without which a traceback shows no source.
+            build, parts = self.dispatch_table[types.CodeType](value)
+            return build, tuple(value.co_filename if _is_no_file(p) else p for p in parts)
         if isinstance(value, types.ModuleType):
             self.modules.add(value.__name__)
         elif isinstance(value, types.FunctionType | type):

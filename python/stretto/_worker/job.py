@@ -16,6 +16,8 @@ class Job:
     # "scratch", "results" or "driver".
     working_directory: str
     preload: list[str]
+    # The lines of code that is in no file, such as a notebook's cells, for tracebacks.
+    sources: dict[str, list[str]]
     rebound: dict[bytes, bytes]
     resources: dict[str, float]
     reuse: bool

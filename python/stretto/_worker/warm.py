@@ -5,9 +5,11 @@ import faulthandler
 import gc
 import importlib
 import io
+import linecache
 import os
 import signal
 import sys
+import weakref
 from typing import NoReturn
 
 from stretto import _core, _runtime
@@ -42,6 +44,8 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
     store.readable[store_name] = _core.OBJECTS_FD
     job: Job = store.get(store.ObjectRef(store_name, int(start), int(size)))
     sys.argv = job.argv
+    for name, lines in job.sources.items():
+        linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
     _runtime.inherited_resources = job.resources
     if os.environ.pop("STRETTO_COLD_START", None) is None:
         _preload(job.preload)
@@ -49,6 +53,10 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(line_buffering=True, errors="backslashreplace")
+    # What the preloaded modules would finalise belongs to this process. For torch that is every
+    # operator library, which takes a worker several times as long as forking does.
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        finalizer.atexit = False
     # Otherwise a worker's first collection would touch, and so copy, every page.
     gc.freeze()
     gc.enable()

@@ -44,7 +44,7 @@ class Worker:
         # Tearing the interpreter down would take longer than many a trial.
         atexit._run_exitfuncs()
         _flush_output()
-        _core.exit_worker()
+        self._session.leave()
 
     def _attempt(self, launch: _core.Launch) -> _core.Failure | None:
         trial = _session.running = _session.RunningTrial(
