@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -6,7 +9,7 @@ from stretto import tune
 
 pytest.register_assert_rewrite("support")
 
-from support import Scripts  # noqa: E402
+from support import Scripts, wait_until  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,7 +35,8 @@ def sweep(tmp_path):
 
     def fit(trainable, space=None, *, cpus=2, **options):
         if not stretto.is_initialized():
-            stretto.init(num_cpus=cpus, num_gpus=0)
+            # Whatever an earlier test has imported would otherwise slow every later one.
+            stretto.init(num_cpus=cpus, num_gpus=0, no_preload=["pandas", "scipy", "sklearn"])
         of_tune = {k: v for k, v in options.items() if k in tune.TuneConfig.__dataclass_fields__}
         of_run = {k: v for k, v in options.items() if k not in of_tune}
         return tune.Tuner(
@@ -51,3 +55,28 @@ def scripts(tmp_path):
     runner = Scripts(tmp_path)
     yield runner
     runner.end_all()
+
+
+@pytest.fixture
+def cgroup():
+    """cgroup(controller, v1=files, v2=files) makes a group, and gives a prefix that runs in it."""
+    made = []
+
+    def make(controller, v1, v2):
+        unified = Path("/sys/fs/cgroup/cgroup.controllers").exists()
+        lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+        own = [path for _, names, path in lines if unified or controller in names.split(",")]
+        try:
+            parent = Path("/sys/fs/cgroup", "" if unified else controller, own[0].lstrip("/"))
+            (group := parent / f"stretto-test-{os.getpid()}").mkdir()
+            made.append(group)
+            for name, value in (v2 if unified else v1).items():
+                (group / name).write_text(value)
+        except (OSError, IndexError) as error:
+            pytest.skip(f"needs the right to make a {controller} cgroup: {error}")
+        return ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', str(group)]
+
+    yield make
+    for group in made:
+        wait_until(lambda group=group: not (group / "cgroup.procs").read_text())
+        group.rmdir()

@@ -1,0 +1,104 @@
+"""Mistakes are refused before anything starts, with the cause and the fix."""
+
+import threading
+
+import pytest
+
+import stretto
+from stretto import tune
+from stretto.exceptions import ResourceError
+from stretto.tune.schedulers import ASHAScheduler
+
+
+def train(config):
+    return {"loss": 1}
+
+
+def closure_over_lock():
+    guard = threading.Lock()
+    return lambda config: guard.locked()
+
+
+class Model:
+    def fit(self):
+        pass
+
+
+SELF_CONTAINING = {}
+SELF_CONTAINING["again"] = SELF_CONTAINING
+
+MISTAKES = {
+    "asks for 5 CPUs, but this machine has 4": {
+        "trainable": tune.with_resources(train, {"cpu": 5})
+    },
+    "asks for 1 GPU.*0 GPUs": {"trainable": tune.with_resources(train, {"gpu": 1})},
+    "'licence'": {"trainable": tune.with_resources(train, {"licence": 1})},
+    r"model instance \(Model\)": {"trainable": Model()},
+    "without calling it": {"trainable": train({})},
+    "is not a tune.Trainable": {"trainable": Model},
+    "refers to 'guard', a _thread.lock": {"trainable": closure_over_lock()},
+    r"param_space\['a'\]\['lock'\]": {
+        "space": {"a": {"lock": threading.Lock(), "b": tune.randn()}}
+    },
+    "'db' cannot be sent": {
+        "trainable": tune.with_parameters(lambda config, db: 1, db=threading.Lock())
+    },
+    "missing a required argument: 'data'": {"trainable": lambda config, data: 1},
+    "contains itself": {"space": SELF_CONTAINING},
+    "param_space must be a dict": {"space": [tune.uniform(0, 1)]},
+    "grid_search inside a choice": {"space": {"a": tune.choice([tune.grid_search([1, 2])])}},
+    "The grid has more than": {"space": {k: tune.grid_search(range(100)) for k in "abcde"}},
+    "num_samples must be at least 1": {"num_samples": 0},
+    "num_samples must be a whole number": {"num_samples": "10"},
+    "must know what to rank by": {"scheduler": ASHAScheduler()},
+    r"Pass AsyncHyperBandScheduler\(\)": {"scheduler": ASHAScheduler},
+    "no scheduler named 'asah'": {"scheduler": "asah"},
+    "stop must be a dict": {"stop": 10},
+    "is for Trainable classes": {
+        "checkpoint_config": tune.CheckpointConfig(checkpoint_at_end=True)
+    },
+    "max_failures must be 0": {"failure_config": tune.FailureConfig(2, fail_fast=True)},
+    "a tune.Callback instance": {"callbacks": [tune.Callback]},
+    "local or mounted folder": {"storage_path": "s3://bucket/runs"},
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_run_that_cannot_work_leaves_nothing_behind(sweep, tmp_path, message):
+    with pytest.raises((ValueError, TypeError), match=message) as refusal:
+        sweep(**{"trainable": train, **MISTAKES[message]}, cpus=4)
+    assert len(str(refusal.value)) < 400
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: tune.TuneConfig(num_sample=3), "Did you mean 'num_samples'"),
+        (lambda: tune.Tuner(train, num_samples=3), r"belongs in TuneConfig\(...\)"),
+        (lambda: tune.Tuner(train, config={}), "Did you mean 'param_space'"),
+        (lambda: tune.run(train, shedular=None), "Did you mean 'scheduler'"),
+        (lambda: stretto.init(num_cpu=1), "Did you mean 'num_cpus'"),
+        (lambda: ASHAScheduler(grace=1), "Did you mean 'grace_period'"),
+        (lambda: ASHAScheduler(max_t=2, grace_period=5), "at least its grace_period"),
+        (lambda: tune.TuneConfig(mode="maximize"), '"max"'),
+        (lambda: tune.CheckpointConfig(num_to_keep=0), "at least 1"),
+        (lambda: tune.with_resources(train, {"gpu": 1.5}), "1.5"),
+        (lambda: tune.with_resources(train, {"cpu": -1}), "-1"),
+    ],
+)
+def test_a_wrong_argument_is_refused_where_it_is_written(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+def test_a_request_that_never_fits_is_a_resource_error(sweep):
+    with pytest.raises(ResourceError):
+        sweep(tune.with_resources(train, tune.PlacementGroupFactory([{"CPU": 1}] * 3)))
+
+
+def test_a_computed_request_that_never_fits_fails_only_its_trial(sweep):
+    sized = tune.with_resources(lambda config: {"a": 1}, lambda config: {"cpu": config["cpus"]})
+    large, small = sweep(sized, {"cpus": tune.grid_search([3, 2])})
+    assert large.failure == "resources" and "asks for 3 CPUs" in str(large.error)
+    assert small.error is None
