@@ -85,7 +85,7 @@ void bind_worker(nb::module_& module) {
              const nb::gil_scoped_release unlocked;
              return session.report(std::move(converted), checkpoint);
            })
-      .def("leave", &Session::leave)
+      .def("leave", &Session::leave, nb::sig("def leave(self) -> typing.NoReturn"))
       .def("save_final_checkpoint", &Session::save_final_checkpoint, WithoutGil())
       .def("finish", &Session::finish, "failure"_a.none(), "may_reuse"_a, WithoutGil());
 

@@ -11,17 +11,26 @@ from stretto.tune.callback import Callback
 
 
 class Callbacks:
-    def __init__(self, callbacks: Sequence[Callback], run: Run) -> None:
+    _run: Run
+
+    def __init__(self, callbacks: Sequence[Callback]) -> None:
         self._callbacks = callbacks
-        self._run = run
         self._trials: list[Trial] = []
         self._round = 0
 
-    def call(self, method: str, **arguments: Any) -> None:
+    def begin(self, run: Run, **info: Any) -> None:
+        self._run = run
+        self._call("setup", **info)
+
+    def end(self) -> None:
+        if self._callbacks:
+            self._call("on_experiment_end", trials=self._all_trials())
+
+    def _call(self, method: str, **arguments: Any) -> None:
         for callback in self._callbacks:
             getattr(callback, method)(**arguments)
 
-    def trials(self) -> list[Trial]:
+    def _all_trials(self) -> list[Trial]:
         known, count = len(self._trials), self._run.view.trial_count()
         self._trials += [Trial(self._run, index) for index in range(known, count)]
         return self._trials
@@ -29,17 +38,17 @@ class Callbacks:
     def observe(self, events: list[tuple[str, int, Any]]) -> None:
         if not events:
             return
-        common: dict[str, Any] = {"iteration": self._round, "trials": self.trials()}
+        common: dict[str, Any] = {"iteration": self._round, "trials": self._all_trials()}
         self._round += 1
-        self.call("on_step_begin", **common)
+        self._call("on_step_begin", **common)
         for what, index, detail in events:
             trial = self._trials[index]
             if what == "result":
-                self.call("on_trial_result", trial=trial, result=detail, **common)
+                self._call("on_trial_result", trial=trial, result=detail, **common)
             elif what == "checkpoint":
                 checkpoint = Checkpoint(os.path.join(trial.path, detail))
-                self.call("on_trial_save", trial=trial, **common)
-                self.call("on_checkpoint", trial=trial, checkpoint=checkpoint, **common)
+                self._call("on_trial_save", trial=trial, **common)
+                self._call("on_checkpoint", trial=trial, checkpoint=checkpoint, **common)
             else:
-                self.call(f"on_trial_{what}", trial=trial, **common)
-        self.call("on_step_end", **common)
+                self._call(f"on_trial_{what}", trial=trial, **common)
+        self._call("on_step_end", **common)

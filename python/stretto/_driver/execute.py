@@ -116,8 +116,9 @@ def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> t
     options = _options(plan, runtime, display)
     options.worker_command = _worker_command(job_reference, runtime)
     hooks = Hooks(plan, display, interrupts)
+    callbacks = Callbacks(plan.preferences.callbacks)
     if plan.preferences.callbacks:
-        hooks.observe = lambda events: callbacks.observe(events)  # noqa: PLW0108
+        hooks.observe = callbacks.observe
 
     with interrupts, display:
         controller = _core.Controller(plan.settings, options, hooks)
@@ -126,9 +127,8 @@ def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> t
             run = Run(controller.view(), plan.codec)
             on_start(run)
             runtime._available = run.view.available
-            callbacks = Callbacks(plan.preferences.callbacks, run)
-            callbacks.call(
-                "setup",
+            callbacks.begin(
+                run,
                 stop=plan.preferences.stop,
                 num_samples=plan.settings.num_samples,
                 total_num_samples=plan.settings.planned_trials(),
@@ -137,8 +137,7 @@ def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> t
         finally:
             runtime._available = lambda: None
             controller.close()
-        if plan.preferences.callbacks:
-            callbacks.call("on_experiment_end", trials=callbacks.trials())
+        callbacks.end()
 
     if plan.preferences.raise_first_error:
         for error in filter(None, map(run.error, run.view.failed_trials())):

@@ -9,8 +9,10 @@ from stretto.tune import stopper
 
 
 def _stoppers_in(stop: Any) -> Iterator[stopper.Stopper]:
-    if isinstance(stop, list | tuple) or type(stop) is stopper.CombinedStopper:
-        for member in getattr(stop, "_stoppers", stop):
+    if type(stop) is stopper.CombinedStopper:
+        yield from _stoppers_in(stop._stoppers)
+    elif isinstance(stop, list | tuple):
+        for member in stop:
             yield from _stoppers_in(member)
     elif isinstance(stop, stopper.Stopper):
         yield stop

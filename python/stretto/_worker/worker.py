@@ -98,7 +98,7 @@ class Worker:
 
     def _seed_libraries(self, seed: int, skipped: set[str]) -> set[str]:
         """Forked workers would otherwise all draw the same numbers."""
-        loaded = {name for name in ("random", "numpy", "torch") if name in sys.modules} - skipped
+        loaded = (sys.modules.keys() & {"random", "numpy", "torch"}) - skipped
         # Python reseeds its own generator after a fork.
         if "random" in loaded and self._job.seeded:
             random.seed(seed)

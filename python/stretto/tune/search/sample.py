@@ -30,6 +30,9 @@ class Domain:
 
 
 class _Numeric(Domain):
+    lower: float
+    upper: float
+
     def __init__(self, call: str, kind: str, bounds: tuple[Any, Any], q: Any, log: bool) -> None:
         self._call, self._kind, self._bounds, self._q, self._log = call, kind, bounds, q, log
         unbounded = (float("-inf"), float("inf"))

@@ -1,0 +1,70 @@
+# `make demo` and `make test` install what they need: Debian packages, and a .venv in this folder.
+
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+# A compiler can take 1 GB, so the cores are not the only limit.
+JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { fit = int($$2 / 1e6) + 1; print fit < cores ? fit : cores }' /proc/meminfo)
+CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
+
+.PHONY: demo test build test-sanitized test-package lint format benchmark clean
+.SECONDARY:
+
+demo: build .venv/has-demo
+	python examples/digits.py
+
+test: build .venv/has-test
+	cmake --build build/release -j $(JOBS)
+	build/release/tests/cpp/stretto-tests --gtest_brief=1
+	python -m pytest -q -n 2
+
+# Leaves an editable install in .venv.
+build: build/release/build.ninja
+	cmake --build build/release -j $(JOBS) --target _core_stub stretto-agent
+	cmake --install build/release --prefix python >/dev/null
+
+test-sanitized: .venv/has-build
+	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_TESTS=ON -DSTRETTO_SANITIZE=ON
+	cmake --build build/sanitized -j $(JOBS) --target stretto-tests
+	build/sanitized/tests/cpp/stretto-tests --gtest_brief=1
+
+test-package: .venv/has-build
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/check-package
+
+lint: build .venv/has-test .venv/has-lint
+	git ls-files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
+	ruff format --check
+	ruff check
+	mypy
+	tools/check-layers
+	tools/tidy --build build/release
+
+format: .venv/has-lint
+	git ls-files '*.cpp' '*.h' | xargs clang-format -i
+	ruff check --fix --quiet
+	ruff format
+
+benchmark: build .venv/has-benchmark
+	tools/install-packages iproute2
+	python benchmarks/overhead.py
+	python benchmarks/scaling.py
+
+clean:
+	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent
+
+build/release/build.ninja: .venv/has-build
+	$(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DSTRETTO_TESTS=ON -DSTRETTO_STRICT=$(if $(CI),ON,OFF) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+
+# One for each of pyproject.toml's dependency groups.
+.venv/has-%: pyproject.toml | .venv/ready
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+.venv/ready:
+	tools/install-packages g++ ccache libgtest-dev python3-dev python3-venv git
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	echo "$(CURDIR)/python" >"$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/stretto.pth"
+	touch $@
