@@ -12,15 +12,6 @@ namespace {
 // How long a stopped function's `finally` blocks may take.
 constexpr double kGraceSeconds = 5;
 
-StopReason reason_known_beforehand(const Trial& trial, const Row& row, bool stopped_by_frontend) {
-  if (row.number("done").value_or(0) != 0) return StopReason::reported_done;
-  if (stopped_by_frontend) return StopReason::stop_rule;
-  // A rerun that owes its last checkpoint stops where the first run was told to.
-  if (trial.stop_order && row.sequence >= trial.stop_order->sequence)
-    return trial.stop_order->reason;
-  return StopReason::none;
-}
-
 }  // namespace
 
 Engine::Attempt* Engine::current(AttemptId id) {
@@ -97,8 +88,7 @@ void Engine::accept_report(Report sent, Attempt& attempt, bool stopped_by_fronte
     row.checkpoint = trial.next_checkpoint;
     commands_.emplace_back(CommitCheckpoint{sent.attempt, trial.next_checkpoint});
   }
-  const Decision decision =
-      ledger_.judge(trial, row, reason_known_beforehand(trial, row, stopped_by_frontend));
+  const Decision decision = ledger_.judge(trial, row, stopped_by_frontend);
   row.verdict = attempt.verdict = decision.verdict;
   row.stop_reason = decision.reason;
   const Reply reply{sent.attempt, sent.serial, row.verdict, row.checkpoint};

@@ -23,6 +23,8 @@ struct EngineOptions {
   // The front end has a stop rule of its own, which sees each report first.
   bool asks_stop = false;
   ResumeOptions resume;
+  // While fewer are up, a request that none of them can hold waits for the others.
+  std::size_t expected_nodes = 1;
 };
 
 // Makes every decision of a run: events in, commands out. It has no thread, no I/O and no clock,

@@ -50,6 +50,7 @@ bool Engine::try_launch(const Trial& trial) {
   const Cluster& cluster = experiment().cluster();
   auto placement = cluster.find(trial.request);
   if (!placement) {
+    if (cluster.up_count() < options_.expected_nodes) return false;
     const auto refusal = cluster.refusal(trial.request);
     if (!refusal) return false;
     record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
@@ -93,9 +94,7 @@ bool Engine::worth_drawing() const {
   if (!settings_.request.amounts.empty()) {
     return waiting == 0 && (attempts_.empty() || cluster.find(settings_.request));
   }
-  if (waiting == 0) return true;
-  const Resources available = cluster.available();
-  return waiting < kLookahead && available.units(kCpu) + available.units(kGpu) > 0;
+  return waiting == 0 || (waiting < kLookahead && cluster.any_cpu_or_gpu_free());
 }
 
 void Engine::on_prepared(TrialCreated created) {

@@ -6,6 +6,19 @@
 #include "engine/validate.h"
 
 namespace stretto {
+namespace {
+
+StopReason reason_known_beforehand(const Trial& trial, const Row& row, bool stopped_by_frontend) {
+  if (row.number("done").value_or(0) != 0) return StopReason::reported_done;
+  if (stopped_by_frontend) return StopReason::stop_rule;
+  // A rerun that owes its last checkpoint stops where the first run was told to.
+  if (trial.stop_order && row.sequence >= trial.stop_order->sequence) {
+    return trial.stop_order->reason;
+  }
+  return StopReason::none;
+}
+
+}  // namespace
 
 Ledger::Ledger(const Settings& settings) {
   validate(settings);
@@ -21,14 +34,14 @@ Ledger::Ledger(const Settings& settings) {
 }
 
 void Ledger::replay(const Entry& entry) {
+  // As when it was new, a row is judged before it is taken in.
+  const auto* reported = std::get_if<Reported>(&entry.fact);
+  if (reported != nullptr && experiment_->running().contains(reported->trial)) {
+    judge(experiment_->trial(reported->trial), reported->row,
+          reported->row.stop_reason == StopReason::stop_rule);
+  }
   Diagnoses already_reported;
   absorb(entry, already_reported);
-  if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
-    const StopReason reason = reported->row.stop_reason;
-    const bool scheduler_saw_it = reason == StopReason::scheduler || reason == StopReason::max_t;
-    judge(experiment_->trial(reported->trial), reported->row,
-          scheduler_saw_it ? StopReason::none : reason);
-  }
 }
 
 void Ledger::absorb(const Entry& entry, Diagnoses& found) {
@@ -61,7 +74,8 @@ void Ledger::on_status(const Trial& trial, Diagnoses& found) {
   for (const auto& check : checks_) check->on_trial_end(trial, found);
 }
 
-Decision Ledger::judge(const Trial& trial, const Row& row, StopReason stop_reason) {
+Decision Ledger::judge(const Trial& trial, const Row& row, bool stopped_by_frontend) {
+  StopReason stop_reason = reason_known_beforehand(trial, row, stopped_by_frontend);
   for (const auto& rule : stop_rules_) {
     if (rule->should_stop(trial.id, row) && stop_reason == StopReason::none)
       stop_reason = StopReason::stop_rule;

@@ -22,9 +22,8 @@ class Ledger {
   void replay(const Entry& entry);
   // Takes a new fact in, with whatever the checks make of it.
   void absorb(const Entry& entry, Diagnoses& found);
-  // Shows a new row to the stop rules and then the scheduler. `stop_reason` is one that the
-  // engine has already found.
-  Decision judge(const Trial& trial, const Row& row, StopReason stop_reason);
+  // Shows a new row to the stop rules and then the scheduler.
+  Decision judge(const Trial& trial, const Row& row, bool stopped_by_frontend);
   void review_finished_run(Diagnoses& found);
   bool rules_stop_run() const;
 

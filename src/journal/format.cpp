@@ -8,10 +8,6 @@ namespace stretto {
 namespace {
 
 constexpr std::string_view kMagic{"STRETTO\0", 8};
-// Magic, version, previous length, checksum.
-constexpr std::size_t kSegmentHeaderSize = 24;
-// Length, the payload's checksum, and the checksum of those two.
-constexpr std::size_t kFrameHeaderSize = 12;
 
 // The length of the payload, if `bytes` starts with an intact frame header.
 std::optional<std::size_t> declared_length(std::string_view bytes) {
@@ -32,8 +28,7 @@ bool any_frame_follows(std::string_view bytes) {
 
 std::uint64_t read_segment_header(std::string_view bytes, const std::string& path) {
   if (!bytes.starts_with(kMagic)) fail_damaged(path, 0, "it does not start as a journal does");
-  if (crc32c(bytes.substr(0, 20)) != read_raw<std::uint32_t>(bytes, 20) &&
-      read_raw<std::uint32_t>(bytes, 8) <= kJournalVersion) {
+  if (crc32c(bytes.substr(0, 20)) != read_raw<std::uint32_t>(bytes, 20)) {
     fail_damaged(path, 0, "the header's checksum is wrong");
   }
   if (const auto version = read_raw<std::uint32_t>(bytes, 8); version > kJournalVersion) {

@@ -11,6 +11,10 @@
 namespace stretto {
 
 constexpr std::uint32_t kJournalVersion = 1;
+// Magic, version, previous length, checksum. Every format has this header.
+constexpr std::size_t kSegmentHeaderSize = 24;
+// Length, the payload's checksum, and the checksum of those two.
+constexpr std::size_t kFrameHeaderSize = 12;
 
 // `previous_length` is how much of the segment before this one was intact when this one began.
 void append_segment_header(std::string& out, std::uint64_t previous_length);

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "core/text.h"
 
 namespace stretto {
 namespace {
 
-std::uint64_t copies_in(const NodeSpec& node, const Resources& request) {
+std::uint64_t copies_in(const Resources& node, const Resources& request) {
   std::int64_t copies = std::numeric_limits<std::int32_t>::max();
   for (const Amount& wanted : request.amounts) {
-    const std::int64_t total = node.resources.units(wanted.name);
+    const std::int64_t total = node.units(wanted.name);
     const bool shares_a_gpu = wanted.name == kGpu && wanted.units < kWhole;
     copies = std::min(
         copies, shares_a_gpu ? total / kWhole * (kWhole / wanted.units) : total / wanted.units);
@@ -43,12 +44,32 @@ NodeId Cluster::add_node(NodeSpec spec) {
   node.free = spec.resources;
   node.gpu_free.assign(spec.gpu_names.size(), kWhole);
   node.spec = std::move(spec);
-  return static_cast<NodeId>(nodes_.size() - 1);
+  const auto id = static_cast<NodeId>(nodes_.size() - 1);
+  by_room_.insert(room_of(id));
+  ++shape_of(node).up;
+  return id;
 }
 
-void Cluster::remove_node(NodeId node) { nodes_.at(index_of(node)).up = false; }
+void Cluster::remove_node(NodeId id) {
+  Node& node = nodes_.at(index_of(id));
+  if (!std::exchange(node.up, false)) return;
+  by_room_.erase(room_of(id));
+  --shape_of(node).up;
+}
 
-bool Cluster::any_up() const { return std::ranges::any_of(nodes_, &Node::up); }
+Cluster::Room Cluster::room_of(NodeId node) const {
+  const Resources& free = nodes_[index_of(node)].free;
+  return {free.units(kGpu), free.units(kCpu), node};
+}
+
+Cluster::Shape& Cluster::shape_of(const Node& node) {
+  const auto known = std::ranges::find(shapes_, node.spec.resources, &Shape::resources);
+  return known != shapes_.end() ? *known : shapes_.emplace_back(Shape{node.spec.resources});
+}
+
+bool Cluster::any_cpu_or_gpu_free() const {
+  return any_up() && (by_room_.rbegin()->gpus > 0 || by_room_.rbegin()->cpus > 0);
+}
 
 std::int64_t Cluster::usable(const Node& node, const Amount& wanted) {
   if (wanted.name != kGpu) return node.free.units(wanted.name);
@@ -74,26 +95,30 @@ std::vector<std::uint32_t> Cluster::choose_gpus(const Node& node, std::int64_t u
 }
 
 std::optional<Placement> Cluster::find(const Resources& request) const {
-  const auto room = [](const Node& node) {
-    return std::pair(node.free.units(kGpu), node.free.units(kCpu));
-  };
-  const Node* best = nullptr;
-  for (const Node& node : nodes_) {
-    if (fits(node, request) && (best == nullptr || room(node) < room(*best))) best = &node;
+  const Room wanted{request.units(kGpu), request.units(kCpu)};
+  for (auto room = by_room_.lower_bound(wanted); room != by_room_.end();) {
+    const Node& node = nodes_[index_of(room->node)];
+    if (fits(node, request)) return Placement{room->node, choose_gpus(node, wanted.gpus)};
+    room = room->cpus < wanted.cpus ? by_room_.lower_bound({room->gpus, wanted.cpus})
+                                    : std::next(room);
   }
-  if (best == nullptr) return std::nullopt;
-  return Placement{static_cast<NodeId>(best - nodes_.data()),
-                   choose_gpus(*best, request.units(kGpu))};
+  return std::nullopt;
 }
 
 bool Cluster::acquire(const Resources& request, const Placement& placement) {
   if (index_of(placement.node) >= nodes_.size()) return false;
   const Node& node = nodes_[index_of(placement.node)];
   const std::int64_t share = std::min(request.units(kGpu), kWhole);
-  const auto has_room = [&](std::uint32_t gpu) {
-    return gpu < node.gpu_free.size() && node.gpu_free[gpu] >= share;
+  const std::vector<std::uint32_t>& gpus = placement.gpus;
+  const auto is_usable = [&](std::uint32_t gpu) {
+    return gpu < node.gpu_free.size() && node.gpu_free[gpu] >= share &&
+           std::ranges::count(gpus, gpu) == 1;
   };
-  if (!fits(node, request) || !std::ranges::all_of(placement.gpus, has_room)) return false;
+
+  if (!fits(node, request) || std::ssize(gpus) * share != request.units(kGpu) ||
+      !std::ranges::all_of(gpus, is_usable)) {
+    return false;
+  }
   adjust(request, placement, -1);
   return true;
 }
@@ -104,7 +129,12 @@ void Cluster::release(const Resources& request, const Placement& placement) {
 
 void Cluster::adjust(const Resources& request, const Placement& placement, std::int64_t sign) {
   Node& node = nodes_.at(index_of(placement.node));
+  auto room = by_room_.extract(room_of(placement.node));
   for (Amount& amount : node.free.amounts) amount.units += sign * request.units(amount.name);
+  if (room) {
+    room.value() = room_of(placement.node);
+    by_room_.insert(std::move(room));
+  }
   for (const std::uint32_t gpu : placement.gpus) {
     node.gpu_free.at(gpu) += sign * std::min(request.units(kGpu), kWhole);
   }
@@ -112,7 +142,7 @@ void Cluster::adjust(const Resources& request, const Placement& placement, std::
 
 std::uint64_t Cluster::capacity_for(const Resources& request) const {
   std::uint64_t capacity = 0;
-  for (const Node& node : nodes_) capacity += node.up ? copies_in(node.spec, request) : 0;
+  for (const Shape& shape : shapes_) capacity += shape.up * copies_in(shape.resources, request);
   return capacity;
 }
 
@@ -156,7 +186,7 @@ std::optional<Cluster::Shortfall> Cluster::shortfall(const Resources& request) c
 
 std::optional<std::string> Cluster::refusal(const Resources& request) const {
   if (!any_up() || capacity_for(request) > 0) return std::nullopt;
-  const bool alone = std::ranges::count_if(nodes_, &Node::up) == 1;
+  const bool alone = up_count() == 1;
   for (const Amount& wanted : request.amounts) {
     const Node& largest = *std::ranges::max_element(nodes_, {}, [&](const Node& node) {
       return node.up ? node.spec.resources.units(wanted.name) : -1;

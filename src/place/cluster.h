@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,8 @@ class Cluster {
 
   std::size_t node_count() const { return nodes_.size(); }
   bool is_up(NodeId node) const { return nodes_.at(index_of(node)).up; }
-  bool any_up() const;
+  std::size_t up_count() const { return by_room_.size(); }
+  bool any_up() const { return !by_room_.empty(); }
   const NodeSpec& spec(NodeId node) const { return nodes_.at(index_of(node)).spec; }
 
   // Picks the fullest node and GPU that fit, which leaves room for larger requests.
@@ -46,6 +48,7 @@ class Cluster {
   std::uint64_t capacity_for(const Resources& request) const;
   Resources total() const;
   Resources available() const;
+  bool any_cpu_or_gpu_free() const;
 
   // The part of a request that is not free on the node that comes closest, with what is free.
   struct Shortfall {
@@ -66,6 +69,22 @@ class Cluster {
     std::vector<std::int64_t> gpu_free;
   };
 
+  struct Room {
+    std::int64_t gpus = 0;
+    std::int64_t cpus = 0;
+    NodeId node{};
+
+    auto operator<=>(const Room&) const = default;
+  };
+
+  // Nodes that have the same resources.
+  struct Shape {
+    Resources resources;
+    std::uint64_t up = 0;
+  };
+
+  Room room_of(NodeId node) const;
+  Shape& shape_of(const Node& node);
   static std::int64_t usable(const Node& node, const Amount& wanted);
   static bool fits(const Node& node, const Resources& request);
   static std::vector<std::uint32_t> choose_gpus(const Node& node, std::int64_t units);
@@ -74,6 +93,9 @@ class Cluster {
   Resources sum(Select select) const;
 
   std::vector<Node> nodes_;
+  // These two spare a placement from looking at every node. The first has the nodes that are up.
+  std::set<Room> by_room_;
+  std::vector<Shape> shapes_;
 };
 
 }  // namespace stretto

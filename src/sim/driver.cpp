@@ -10,7 +10,8 @@ namespace stretto::sim {
 
 Driver::Driver(World& world, const Settings& settings, ResumeOptions resume)
     : world_(world),
-      engine_(settings, {std::string(kFolder), world.plan.should_stop != nullptr, resume}),
+      engine_(settings, {std::string(kFolder), world.plan.should_stop != nullptr, resume,
+                         world.plan.nodes.size()}),
       searcher_(world.plan.make_searcher ? world.plan.make_searcher() : make_searcher(settings)),
       keeps_journal_(world.plan.checked || world.plan.faults.most > 0 ||
                      !world.plan.sequels.empty()) {
