@@ -110,8 +110,8 @@ AnyDict result_dict(const Experiment& experiment, TrialId trial, const Row& row,
 
 void bind_results(nb::module_& module) {
   bind_records(module);
-  std::vector<std::string> added_keys = {"config"};
-  for (const Item& item : result_of(Row{.metrics = Dict{}}, {}))
+  std::vector<std::string> added_keys = {"config", "experiment_tag"};
+  for (const Item& item : result_of(Row{.metrics = Dict{}, .checkpoint = 0}, {}))
     added_keys.push_back(to_text(item.key));
   module.attr("ADDED_KEYS") = added_keys;
   nb::class_<RunView>(module, "RunView")

@@ -27,6 +27,7 @@ Dict result_of(const Row& row, const RowOrigin& origin) {
   };
   add("timestamp", static_cast<std::int64_t>(std::llround(std::floor(row.unix_time))));
   add("checkpoint_dir_name", row.checkpoint ? Value(checkpoint_name(*row.checkpoint)) : Value());
+  if (row.checkpoint) add("should_checkpoint", true, true);
   add("done", row.verdict == Verdict::stop, row.verdict != Verdict::stop);
   add("training_iteration", static_cast<std::int64_t>(row.sequence), true);
   add("trial_id", origin.trial_id);

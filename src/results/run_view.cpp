@@ -71,6 +71,9 @@ std::vector<Row> RunView::checkpointed_rows(TrialId id) {
   std::ranges::stable_sort(kept, {}, [&](const Row& row) {
     return rank_by.merit(row.number(rank_by.metric).value_or(NAN));
   });
+  // The newest is kept even when it is not among the best.
+  const auto limit = experiment_->settings().checkpoints.keep_per_trial;
+  if (limit && std::ssize(kept) > *limit) kept.erase(kept.begin(), kept.end() - *limit);
   return kept;
 }
 

@@ -29,7 +29,7 @@ class RunView {
   bool live() const { return had_driver_ && !experiment_->ended(); }
 
   std::vector<Row> rows(TrialId trial);
-  // Those whose checkpoint was kept: from worst to best if checkpoints are ranked, else in order.
+  // Those of the best checkpoints: from worst to best if checkpoints are ranked, else in order.
   std::vector<Row> checkpointed_rows(TrialId trial);
 
   // `scope` is "last", "all", "avg", "last-5-avg" or "last-10-avg". Of equals, the earlier wins.

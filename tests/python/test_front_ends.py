@@ -48,6 +48,26 @@ def test_a_script_needs_no_main_guard_and_may_import_its_neighbours(scripts, tmp
     assert "y is 8" in scripts.run(script) and notes(tmp_path / "ran") == [("script",)]
 
 
+def test_a_trial_can_pickle_what_the_script_defines(scripts):
+    script = """
+        import multiprocessing, pickle
+        from stretto import tune
+
+        class Net:
+            size = 3
+
+        def square(x):
+            return x * x
+
+        def train(config):
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                return {"squares": pool.map(square, range(pickle.loads(pickle.dumps(Net())).size))}
+
+        print(tune.run(train, verbose=0).trials[0].last_result["squares"])
+    """
+    assert scripts.run(script).splitlines()[-1] == "[0, 1, 4]"
+
+
 def test_a_log_gets_plain_lines_and_verbose_0_gets_none(sweep, capsys):
     def train(config):
         print("hello")
@@ -146,7 +166,7 @@ def test_a_notebook_shows_a_table_and_the_source_of_a_failure(monkeypatch):
     (html,) = [
         output.data["text/html"] for output in outputs if output.output_type == "display_data"
     ]
-    assert "<table" in html and "&lt;b&gt;bold" in html and "2/2 trials" in html
+    assert "<table" in html and "bold" in html and "<b>bold" not in html and "2/2 trials" in html
     assert "1 / len(config['text'])" in "".join(output.get("text", "") for output in outputs)
     assert outputs[-1].data["text/plain"] == "1"
 

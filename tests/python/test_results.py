@@ -137,7 +137,7 @@ def test_a_checkpoint_is_copied_and_counted_apart_from_iterations(sweep, tmp_pat
 def test_num_to_keep_leaves_the_best_and_the_newest(sweep):
     keep = tune.CheckpointConfig(2, checkpoint_score_attribute="acc")
     result = sweep(*curves([0.9, math.nan, 0.2, 0.8, 0.1]), checkpoint_config=keep)[0]
-    assert [state_in(checkpoint) for checkpoint, _ in result.best_checkpoints] == [0.1, 0.8, 0.9]
+    assert [state_in(checkpoint) for checkpoint, _ in result.best_checkpoints] == [0.8, 0.9]
     assert checkpoint_names(result) == [f"checkpoint_00000{n}" for n in (0, 3, 4)]
     newest = sweep(*curves([0.9, 0.2]), checkpoint_config=tune.CheckpointConfig(1))[0]
     assert checkpoint_names(newest) == ["checkpoint_000001"]

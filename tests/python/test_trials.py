@@ -24,7 +24,7 @@ def test_each_report_is_an_iteration_with_the_added_keys(sweep):
     assert set(rows[0]) == {"step", "nested", *ADDED_KEYS.split()}
     assert rows[2]["time_total_s"] == pytest.approx(sum(row["time_this_iter_s"] for row in rows))
     assert rows[2]["done"] is False
-    assert result.metrics == {**rows[2], "done": True}
+    assert result.metrics == {**rows[2], "done": True, "experiment_tag": "0"}
     assert result.metrics["pid"] != os.getpid()
 
 

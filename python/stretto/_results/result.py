@@ -56,7 +56,7 @@ class Result:
 
     @functools.cached_property
     def best_checkpoints(self) -> list[tuple[Checkpoint, dict[str, Any]]]:
-        """The checkpoints that were kept, with their metrics; the best or else the newest last."""
+        """The best `num_to_keep` checkpoints with their metrics; the best, or the newest, last."""
         return [
             (Checkpoint(os.path.join(self.path, result["checkpoint_dir_name"])), result)
             for result in self._run.view.results(self._index, True, self._run.decode)

@@ -75,8 +75,9 @@ class Run:
 
     def last_result(self, index: int) -> dict[str, Any]:
         result = self.view.last_result(index, self.decode) or {}
-        if result and self.view.info(index).status == "TERMINATED":
-            result["done"] = True
+        if result:
+            result["experiment_tag"] = self.view.tag(index)
+            result["done"] = result["done"] or self.view.info(index).status == "TERMINATED"
         return result
 
     def checkpoint(self, index: int, name: str | None) -> Checkpoint | None:

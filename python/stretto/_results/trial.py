@@ -85,6 +85,9 @@ class Trial:
     def placement_group_factory(self) -> PlacementGroupFactory:
         return PlacementGroupFactory([self._run.view.info(self._index).request.to_dict()])
 
+    def get_error(self) -> BaseException | None:
+        return self._run.error(self._index)
+
     def is_finished(self) -> bool:
         return self.status in (self.TERMINATED, self.ERROR)
 

@@ -16,6 +16,7 @@ from stretto._trainable import Bound
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
 from stretto._worker.job import Job
+from stretto._worker.script import publish_script_names
 
 
 def _flush_output() -> None:
@@ -90,6 +91,7 @@ class Worker:
         seeded = self._seed_libraries(seed, set())
         if self._trainable is None:
             target, parameters = store.get(self._job.trainable)
+            publish_script_names(target)
             self._trainable = Bound(target)
             self._trainable.parameters = parameters
             if self._job.seeded:

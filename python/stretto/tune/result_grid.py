@@ -97,11 +97,8 @@ class ResultGrid:
         index = self._best(objective, "all", True)
         result = self[index]
         result.metrics = self._run.view.best_result(index, objective, False, self._run.decode) or {}
-        name = result.metrics["checkpoint_dir_name"]
-        kept = (
-            c for c, metrics in result.best_checkpoints if metrics["checkpoint_dir_name"] == name
-        )
-        result.checkpoint = next(kept, None)
+        saved = self._run.checkpoint(index, result.metrics["checkpoint_dir_name"])
+        result.checkpoint = saved if saved == self._run.best_checkpoint(index, objective) else None
         return result
 
     def _best(self, objective: _core.Objective, scope: str, finite: bool) -> int:
