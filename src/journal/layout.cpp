@@ -59,6 +59,12 @@ std::uint32_t newest_run(const std::string& folder) {
 
 std::string checkpoint_name(std::uint32_t index) { return text("checkpoint_{:06}", index); }
 
+bool is_checkpoint_name(std::string_view name) {
+  constexpr std::string_view kPrefix = "checkpoint_";
+  return name.starts_with(kPrefix) && name.size() >= checkpoint_name(0).size() &&
+         name.find_first_not_of("0123456789", kPrefix.size()) == std::string_view::npos;
+}
+
 std::string staging_name(std::uint32_t attempt_number) {
   return text("{}{}", kStagingPrefix, attempt_number);
 }

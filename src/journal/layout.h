@@ -26,6 +26,7 @@ std::uint32_t newest_run(const std::string& folder);
 
 // These lie in a trial's folder.
 std::string checkpoint_name(std::uint32_t index);
+bool is_checkpoint_name(std::string_view name);
 std::string staging_name(std::uint32_t attempt_number);
 bool is_staging_name(std::string_view name);
 

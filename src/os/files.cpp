@@ -111,6 +111,11 @@ std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
+bool is_same_file(const std::string& left, const std::string& right) {
+  std::error_code either_is_missing;
+  return fs::equivalent(left, right, either_is_missing);
+}
+
 void make_directories(const std::string& path) {
   if (mkdir(path.c_str(), 0777) == 0) return;
   std::error_code error;

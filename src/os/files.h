@@ -22,6 +22,7 @@ void replace_file(const std::string& path, std::string_view bytes);
 std::optional<std::string> read_file(const std::string& path);
 std::optional<std::size_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
+bool is_same_file(const std::string& left, const std::string& right);
 // Sorted; empty if the folder cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 

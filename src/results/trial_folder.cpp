@@ -42,7 +42,11 @@ void TrialFolder::write_params(const std::string& pickled_config) const {
   write_file(file("params.json"), pretty_json(config_));
   if (!pickled_config.empty()) write_file(file("params.pkl"), pickled_config);
   if (!options_.always_create_output) return;
-  for (const std::string& name : options_.output_names) append_file(file(name), "");
+  for (const std::string& name : options_.output_names) {
+    const std::string path = file(name);
+    make_directories(path.substr(0, path.rfind('/') + 1));
+    append_file(path, "");
+  }
 }
 
 void TrialFolder::write_error(const Failure& failure) const {
@@ -81,6 +85,9 @@ void TrialFolder::add_output(Stream stream, std::string_view bytes) {
 }
 
 void TrialFolder::flush() {
+  if (json_.empty() && output_[0].empty() && output_[1].empty()) return;
+  // Someone who clears a trial's folder away must not end the run.
+  if (!path_exists(path_)) make_directories(path_);
   const auto append_pending = [this](std::string_view name, std::string& pending) {
     if (!pending.empty()) append_file(file(name), std::exchange(pending, {}));
   };

@@ -16,6 +16,27 @@
 
 namespace stretto {
 
+namespace {
+
+void copy_checkpoint(const std::string& from, const std::string& to,
+                     const std::string& trial_path) {
+  require(path_exists(from),
+          "The checkpoint {} does not exist. Call report() before the folder is deleted, inside "
+          "its `with` block.",
+          from);
+  require(path_exists(from + "/."),
+          "The checkpoint {} is a file. Save it into a folder, and pass the folder.", from);
+  if (!is_same_file(from, trial_path)) return copy_tree(from, to);
+  // With the earlier checkpoints in it, each would be twice the size of the last.
+  make_directories(to);
+  for (const std::string& name : list_directory(from)) {
+    if (!is_staging_name(name) && !is_checkpoint_name(name))
+      copy_tree(text("{}/{}", from, name), text("{}/{}", to, name));
+  }
+}
+
+}  // namespace
+
 Session::Session(Fd socket) : socket_(std::move(socket)), pid_(getpid()) {}
 
 std::optional<Launch> Session::await_launch() {
@@ -78,12 +99,8 @@ void Session::stage(const std::string& checkpoint) const {
   const std::string staging = staging_path();
   try {
     if (checkpoint != staging) {
-      require(path_exists(checkpoint + "/."),
-              "The checkpoint {} is not a folder. Call report() before the folder is deleted, "
-              "inside its `with` block.",
-              checkpoint);
       remove_tree(staging);
-      copy_tree(checkpoint, staging);
+      copy_checkpoint(checkpoint, staging, launch_.trial_path);
     }
     sync_tree(staging);
   } catch (const Error&) {

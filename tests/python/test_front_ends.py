@@ -60,12 +60,14 @@ def test_a_trial_can_pickle_what_the_script_defines(scripts):
             return x * x
 
         def train(config):
+            multiprocessing.get_context("spawn").Pool(1).map(abs, [1])
             with multiprocessing.get_context("fork").Pool(2) as pool:
                 return {"squares": pool.map(square, range(pickle.loads(pickle.dumps(Net())).size))}
 
         print(tune.run(train, verbose=0).trials[0].last_result["squares"])
     """
-    assert scripts.run(script).splitlines()[-1] == "[0, 1, 4]"
+    lines = scripts.run(script).splitlines()
+    assert [line for line in lines if "[0, 1, 4]" in line] == ["[0, 1, 4]"]
 
 
 def test_a_log_gets_plain_lines_and_verbose_0_gets_none(sweep, capsys):

@@ -13,7 +13,14 @@ from pathlib import Path
 import pytest
 
 from stretto import tune
-from support import checkpoint_names, codes, report_with_state, rows_on_disk, state_in
+from support import (
+    checkpoint_names,
+    codes,
+    report_with_state,
+    rows_on_disk,
+    state_in,
+    wait_for_file,
+)
 
 
 def curves(*values):
@@ -81,7 +88,7 @@ def test_the_files_of_a_trial(sweep):
     assert pickle.loads((folder / "params.pkl").read_bytes())["act"] is int
     assert '"loss": NaN' in (folder / "result.json").read_text()
     assert [(folder / n).read_text() for n in ("stdout", "stderr")] == ["to out\n", "to err\n"]
-    logged = Path(sweep(speak, log_to_file="all.log")[0].path, "all.log")
+    logged = Path(sweep(speak, log_to_file="logs/all")[0].path, "logs/all")
     assert sorted(logged.read_text().splitlines()) == ["to err", "to out"]
 
 
@@ -132,6 +139,27 @@ def test_a_checkpoint_is_copied_and_counted_apart_from_iterations(sweep, tmp_pat
     result.checkpoint.update_metadata({"seen": True})
     assert result.checkpoint.get_metadata() == {"step": 3, "seen": True}
     assert Path(result.checkpoint.to_directory(tmp_path / "copy"), "weights").read_text() == "3"
+
+
+def test_a_checkpoint_of_the_trials_own_folder_leaves_the_earlier_ones_out(sweep):
+    def save(config):
+        Path("checkpoint_best.pt").touch()
+        for _ in range(3):
+            tune.report({"a": 1}, checkpoint=tune.Checkpoint.from_directory("."))
+
+    result = sweep(save, sync_config=tune.SyncConfig(sync_artifacts=True))[0]
+    assert checkpoint_names(result.checkpoint) == ["checkpoint_best.pt"]
+
+
+def test_a_trials_folder_may_be_deleted_while_it_runs(sweep):
+    def clear(config):
+        tune.report({"a": 1})
+        folder = tune.get_context().get_trial_dir()
+        wait_for_file(Path(folder, "progress.csv"))
+        os.rename(folder, f"{folder}.away")
+        tune.report({"a": 2})
+
+    assert list(sweep(clear)[0].metrics_dataframe["a"]) == [1, 2]
 
 
 def test_num_to_keep_leaves_the_best_and_the_newest(sweep):

@@ -19,5 +19,7 @@ def publish_script_names(target: Any) -> None:
     for function in _functions_of(target):
         names = getattr(function, "__globals__", {})
         if names.get("__name__") == "__main__":
-            vars(sys.modules["__main__"]).update(names)
+            # With __file__ there, multiprocessing would run the script again.
+            own = {name: value for name, value in names.items() if not name.startswith("__")}
+            vars(sys.modules["__main__"]).update(own)
             return
