@@ -17,7 +17,7 @@ demo: build .venv/has-demo
 
 test: build .venv/has-test
 	cmake --build build/release -j $(JOBS)
-	build/release/tests/cpp/stretto-tests --gtest_brief=1
+	build/release/stretto-tests --gtest_brief=1
 	python -m pytest -q -n 2
 
 # Leaves an editable install in .venv.
@@ -28,7 +28,7 @@ build: build/release/build.ninja
 test-sanitized: .venv/has-build
 	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_TESTS=ON -DSTRETTO_SANITIZE=ON
 	cmake --build build/sanitized -j $(JOBS) --target stretto-tests
-	build/sanitized/tests/cpp/stretto-tests --gtest_brief=1
+	build/sanitized/stretto-tests --gtest_brief=1
 
 test-package: .venv/has-build
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/check-package

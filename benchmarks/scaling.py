@@ -15,6 +15,9 @@ def main() -> None:
     long = 1e6 / measure(workload, "stretto", 100_000)
     print(f"A trial of 1,000: {short:.0f} us; of 100,000: {long:.0f} us; {long / short:.2f}x")
 
+    slowdown = measure("last_thousand", "stretto", 10_000)
+    print(f"Of 10,000 fresh trials, the last thousand take {slowdown:.2f}x as long as the first")
+
     few, many = (measure("driver_memory", "stretto", size) for size in (50_000, 1_000_000))
     print(f"Driver's peak, 50,000 reports: {few:.1f} MiB; 1,000,000: {many:.1f} MiB")
 

@@ -52,7 +52,23 @@ def spell_checked(function: _Function) -> _Function:
     return cast(_Function, checked)
 
 
+def refuse_ray_modules(name: str, modules: Iterable[str]) -> None:
+    """A script may have a second import from Ray, whose objects would do nothing here."""
+    for module in sorted(modules):
+        if module.split(".")[:2] in (["ray", "tune"], ["ray", "train"], ["ray", "air"]):
+            raise TypeError(
+                f"{name} uses {module}, which is Ray's. Change the script's remaining imports from "
+                "ray.tune, ray.train and ray.air to stretto.tune, stretto.train and stretto.air."
+            )
+
+
+def refuse_ray_object(name: str, value: object) -> None:
+    kind = value if isinstance(value, type) else type(value)
+    refuse_ray_modules(name, (str(base.__module__) for base in kind.__mro__))
+
+
 def _wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    refuse_ray_object(name, value)
     return TypeError(f"{name} must be {wanted}, not {type(value).__name__} ({value!r:.60}).")
 
 
@@ -94,6 +110,7 @@ def objective(metric: str | None, mode: str | None) -> _core.Objective:
 
 def by_name(argument: str, given: Any, known: Mapping[str, type]) -> Any:
     """A searcher or a scheduler, which may be given as its name."""
+    refuse_ray_object(argument, given)
     if isinstance(given, type):
         raise TypeError(f"{argument} is the class {given.__name__}. Pass {given.__name__}().")
     if not isinstance(given, str):

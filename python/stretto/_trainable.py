@@ -9,7 +9,7 @@ from typing import Any
 
 import cloudpickle
 
-from stretto import _session
+from stretto import _arguments, _session
 from stretto._checkpoint import Checkpoint
 from stretto._resources import PlacementGroupFactory, Request, to_request
 
@@ -153,6 +153,7 @@ def _name_of(target: Any) -> str:
 def _checked(trainable: Any) -> Any:
     advice = "Pass a function that takes a config, builds the model from it, and trains it."
     kind = type(trainable).__name__
+    _arguments.refuse_ray_object("The trainable", trainable)
     if isinstance(trainable, type):
         if not issubclass(trainable, Trainable):
             raise TypeError(f"The class {trainable.__name__} is not a tune.Trainable. {advice}")

@@ -104,6 +104,7 @@ class Scripts:
         script.write_text(textwrap.dedent(source))
         paths = [os.path.dirname(__file__), os.path.dirname(os.path.dirname(tune.__path__[0]))]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths), **(env or {})}
+        environment["TMPDIR"] = str(self._folder)
         command = [*prefix, sys.executable, str(script), *map(str, arguments)]
         with open(script.with_suffix(".log"), "wb") as log:
             options = {"stdout": log, "stderr": log, **options}

@@ -27,7 +27,19 @@ class Model:
 SELF_CONTAINING = {}
 SELF_CONTAINING["again"] = SELF_CONTAINING
 
+
+def rays(module):
+    """Only the module's name gives one of Ray's objects away."""
+    return type("Theirs", (), {"__module__": f"ray.{module}"})()
+
+
 MISTAKES = {
+    "scheduler uses ray.tune.schedulers": {"scheduler": rays("tune.schedulers")},
+    "checkpoint_config uses ray.air.config": {"checkpoint_config": rays("air.config")},
+    r"\['x'\] uses ray.tune.search": {"space": {"x": rays("tune.search.sample")}},
+    "uses ray.train, which is Ray's": {
+        "trainable": tune.with_parameters(lambda c, t: 1, t=rays("train"))
+    },
     "asks for 5 CPUs, but this machine has 4": {
         "trainable": tune.with_resources(train, {"cpu": 5})
     },

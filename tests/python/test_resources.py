@@ -194,3 +194,21 @@ def test_a_run_leaves_no_descriptor_process_or_scratch_folder(sweep, tmp_path, m
     assert psutil.Process().num_fds() <= before
     assert not psutil.Process().children(recursive=True)
     wait_until(lambda: not os.listdir(tmp_path / "tmp"))
+
+
+def test_the_last_thousand_of_10000_trials_cost_the_driver_no_more_than_the_first(sweep):
+    # Counted in bytes moved, which is where a long run's cost would grow; benchmarks/ has the time.
+    moved = []
+
+    class Meter(tune.Callback):
+        ended = 0
+
+        def on_trial_complete(self, **info):
+            if self.ended % 1000 in (0, 999):
+                counts = Path("/proc/self/io").read_text().split()
+                moved.append(int(counts[1]) + int(counts[3]))
+            self.ended += 1
+
+    options = {"reuse_actors": True, "verbose": 0, "callbacks": [Meter()]}
+    assert sweep(lambda config: {"a": 1}, num_samples=10_000, **options).num_terminated == 10_000
+    assert 0 < moved[-1] - moved[-2] < 1.5 * (moved[1] - moved[0])

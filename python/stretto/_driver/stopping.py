@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stretto import _core
+from stretto import _arguments, _core
 from stretto._objects.opaque import encode_option
 from stretto.tune import stopper
 
 
 def _stoppers_in(stop: Any) -> Iterator[stopper.Stopper]:
+    _arguments.refuse_ray_object("stop", stop)
     if type(stop) is stopper.CombinedStopper:
         yield from _stoppers_in(stop._stoppers)
     elif isinstance(stop, list | tuple):

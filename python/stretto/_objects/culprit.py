@@ -4,6 +4,7 @@ import functools
 import types
 from collections.abc import Iterator
 
+from stretto._arguments import refuse_ray_modules
 from stretto._objects.blob import Blob
 from stretto._objects.code import names_in
 
@@ -62,7 +63,7 @@ def _find(value: object, path: str, seen: set[int]) -> tuple[str, object] | None
 def pickled(value: object, name: str) -> Blob:
     """Pickles a value that the user knows by `name`, or says which part of it is in the way."""
     try:
-        return Blob(value)
+        blob = Blob(value)
     except Exception as error:
         path, culprit = _find(value, name, {id(value)}) or (name, value)
         kind = f"{type(culprit).__module__}.{type(culprit).__qualname__}".removeprefix("builtins.")
@@ -71,3 +72,5 @@ def pickled(value: object, name: str) -> Blob:
             f"'{name}' cannot be sent to a trial's process: {part} a {kind}, which cannot be "
             f"pickled ({error}). Create that object inside the trial instead."
         ) from None
+    refuse_ray_modules(name, blob.modules)
+    return blob
