@@ -10,7 +10,8 @@
 namespace stretto {
 
 // Each trial takes a GPU, has four parameters, and reports three metrics after uneven epochs.
-inline sim::Simulation gpu_sweep(std::int64_t trials, int gpus, std::uint64_t epochs) {
+inline sim::Simulation gpu_sweep(std::int64_t trials, int gpus, std::uint64_t epochs,
+                                 bool checkpoints = false) {
   constexpr int kGpusPerNode = 8;
   const Space space =
       dict_of({"lr", "dropout", "layers", "optimizer"},
@@ -20,15 +21,16 @@ inline sim::Simulation gpu_sweep(std::int64_t trials, int gpus, std::uint64_t ep
   run.settings.request = make_request({{"cpu", 4}, {"gpu", 1}});
   run.settings.silence_s = Settings{}.silence_s;
   run.nodes.assign(static_cast<std::size_t>(gpus / kGpusPerNode), sim::make_node(64, kGpusPerNode));
-  run.workload.step =
-      [epochs, random = Random(0)](const sim::StepContext& at) mutable -> std::optional<sim::Step> {
+  run.workload.step = [epochs, checkpoints, random = Random(0)](
+                          const sim::StepContext& at) mutable -> std::optional<sim::Step> {
     if (at.sequence > epochs) return std::nullopt;
     const double loss = at.config.find("dropout")->number().value_or(0) +
                         (random.uniform() / static_cast<double>(at.sequence));
     return sim::Step{random.uniform(10, 60),
                      Dict{{"loss", loss},
                           {"accuracy", std::exp(-loss)},
-                          {"epoch", static_cast<std::int64_t>(at.sequence)}}};
+                          {"epoch", static_cast<std::int64_t>(at.sequence)}},
+                     checkpoints};
   };
   return run;
 }

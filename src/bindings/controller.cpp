@@ -64,6 +64,7 @@ class PythonRun {
     };
     Hooks native = trial_hooks();
     add_run_hooks(native);
+    if (has("scheduler")) add_scheduler_hooks(native);
     const nb::gil_scoped_release unlocked;
     controller_ = std::make_unique<Controller>(settings, std::move(options), std::move(native));
   }
@@ -96,14 +97,49 @@ class PythonRun {
     };
   }
 
+  std::function<Value(const Value&, std::uint64_t)> config_hook(const char* hook) {
+    if (!has(hook)) return nullptr;
+    return [this, hook](const Value& config, std::uint64_t seed) {
+      const Gil gil;
+      return to_value(hooks_.attr(hook)(to_python(config, decode_), seed), encode_);
+    };
+  }
+
+  void add_scheduler_hooks(Hooks& hooks) {
+    hooks.tell_scheduler = [this](const Entry& entry) {
+      const auto* created = std::get_if<TrialCreated>(&entry.fact);
+      const auto* change = std::get_if<StatusChanged>(&entry.fact);
+      if (created == nullptr && change == nullptr) return;
+      const Gil gil;
+      const nb::object scheduler = hooks_.attr("scheduler");
+      if (created != nullptr) {
+        scheduler.attr("on_created")(index_of(created->trial));
+      } else {
+        scheduler.attr("on_status")(index_of(change->trial), name_of(change->status),
+                                    is_full_course(change->reason), change->failure.has_value());
+      }
+    };
+    hooks.judge = [this](TrialId trial, const Row& row) {
+      const Gil gil;
+      return nb::cast<Verdict>(
+          hooks_.attr("scheduler")
+              .attr("judge")(index_of(trial), result_dict(*experiment_, trial, row, decode_)));
+    };
+    hooks.choose = [this] {
+      const Gil gil;
+      const nb::object answer = hooks_.attr("scheduler").attr("choose")();
+      Chosen chosen;
+      if (!answer[0].is_none()) chosen.to_run = TrialId{nb::cast<std::uint32_t>(answer[0])};
+      for (const nb::handle index : answer[1])
+        chosen.to_stop.push_back(TrialId{nb::cast<std::uint32_t>(index)});
+      return chosen;
+    };
+  }
+
   Hooks trial_hooks() {
     Hooks hooks{.name_for = naming_hook("name_for"), .directory_for = naming_hook("directory_for")};
-    if (has("complete_config")) {
-      hooks.complete_config = [this](const Value& config, std::uint64_t seed) {
-        const Gil gil;
-        return to_value(hooks_.attr("complete_config")(to_python(config, decode_), seed), encode_);
-      };
-    }
+    hooks.complete_config = config_hook("complete_config");
+    hooks.explore = config_hook("explore");
     if (has("request_for")) {
       hooks.request_for = [this](const Value& config) {
         const Gil gil;

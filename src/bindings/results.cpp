@@ -104,7 +104,7 @@ std::vector<AnyDict> findings_of(RunView& view) {
 AnyDict result_dict(const Experiment& experiment, TrialId trial, const Row& row,
                     nb::handle decode) {
   Dict result = result_of(row, origin_of(experiment, trial, row.node));
-  set(result, "config", experiment.trial(trial).config);
+  set(result, "config", experiment.trial(trial).config_at(row.sequence));
   return nb::borrow<nb::dict>(to_python(std::move(result), decode));
 }
 
@@ -161,7 +161,7 @@ void bind_results(nb::module_& module) {
              return waiting_reason(view.experiment(), trial, view.live());
            }))
       .def("config", of_trial(+[](RunView&, const Trial& trial, nb::handle decode) -> AnyObject {
-             return to_python(trial.config, decode);
+             return to_python(trial.shown_config(), decode);
            }))
       .def("results", of_trial(results_of))
       .def("last_result", of_trial(+[](RunView& view, const Trial& trial,

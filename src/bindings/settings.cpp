@@ -6,6 +6,7 @@
 #include "control/controller.h"
 #include "engine/validate.h"
 #include "journal/reader.h"
+#include "schedule/mutation.h"
 #include "schedule/stop_rule.h"
 #include "search/searcher.h"
 #include "space/sample.h"
@@ -36,6 +37,7 @@ void bind_space(nb::module_& module) {
                   })
       .def_prop_ro("has_computed",
                    [](const Space& space) { return contains(space, SpaceKind::computed); })
+      .def("with_mutated_parameters", with_mutated_parameters)
       .def("sample",
            [](const Space& space, std::uint64_t seed) -> AnyObject {
              Random random(seed);
@@ -78,6 +80,7 @@ void bind_plugins(nb::module_& module) {
       .def_ro("metric", &Objective::metric)
       .def_prop_ro("mode", [](const Objective& objective) { return name_of(objective.mode); });
 
+  module.attr("FRONTEND_SCHEDULER") = kFrontendScheduler;
   module.def("check_scheduler",
              [](const Spec& spec) { make_scheduler(spec, {"any", Mode::min}, 0); });
 
@@ -140,6 +143,7 @@ void bind_settings(nb::module_& module) {
       .def_rw("objective", &Settings::objective)
       .def_rw("searcher", &Settings::searcher)
       .def_rw("scheduler", &Settings::scheduler)
+      .def_rw("mutations", &Settings::mutations)
       .def_rw("stop_rules", &Settings::stop_rules, nb::rv_policy::copy)
       .def_rw("request", &Settings::request)
       .def_rw("max_concurrent", &Settings::max_concurrent)

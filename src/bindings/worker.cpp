@@ -86,6 +86,7 @@ void bind_worker(nb::module_& module) {
              return session.report(std::move(converted), checkpoint);
            })
       .def("leave", &Session::leave, nb::sig("def leave(self) -> typing.NoReturn"))
+      .def("checkpoint_wanted", &Session::checkpoint_wanted, WithoutGil())
       .def("save_final_checkpoint", &Session::save_final_checkpoint, WithoutGil())
       .def("finish", &Session::finish, "failure"_a.none(), "may_reuse"_a, WithoutGil());
 

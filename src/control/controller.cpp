@@ -33,9 +33,16 @@ std::unique_ptr<Lease> take_lease(const RunOptions& options) {
 }
 
 void throw_if_error(const RunEnded& ended) {
-  if (ended.ending == Ending::metric_missing) fail(ErrorKind::invalid, "{}", ended.message);
+  if (ended.ending == Ending::metric_missing || ended.ending == Ending::refused)
+    fail(ErrorKind::invalid, "{}", ended.message);
   if (ended.ending == Ending::storage) fail(ErrorKind::storage, "{}", ended.message);
   if (ended.ending == Ending::nodes_lost) fail(ErrorKind::system, "{}", ended.message);
+}
+
+void check_size(const Value& config) {
+  require(encoded_size(config) <= kMaxConfigBytes,
+          "A config is larger than {}. Pass large data with tune.with_parameters.",
+          bytes_text(kMaxConfigBytes));
 }
 
 Cluster cluster_of(const NodeSpec& node) {
@@ -97,6 +104,7 @@ void Controller::drive() {
   if (!options_.resume && location_.run > 1)
     console_.notice("This folder holds an earlier run, which is kept. A new one starts beside it.");
 
+  if (hooks_.tell_scheduler) replay_to_scheduler();
   with_state_locked([&] { engine_.start(clock_.now()); });
   if (engine_.has_work()) start_agent();
   perform_commands();
@@ -206,6 +214,12 @@ void Controller::perform_commands() {
                    },
                    [&](CommitCheckpoint& commit) { commit_checkpoint(commit); },
                    [&](Prepare& request) { search_.request(request.trial); },
+                   [&](Explore& request) { feed(explore(std::move(request))); },
+                   [&](AskChoice&) { feed(hooks_.choose()); },
+                   [&](AskVerdict& ask) {
+                     const Verdict verdict = hooks_.judge(ask.report.attempt.trial, ask.report.row);
+                     feed(VerdictAnswer{std::move(ask.report), verdict});
+                   },
                    [&](AskStop& ask) {
                      const bool stop = hooks_.should_stop(ask.report.attempt.trial, ask.report.row);
                      feed(StopAnswer{std::move(ask.report), stop});
@@ -226,6 +240,7 @@ void Controller::perform(Entry entry) {
   files_.observe(entry);
   console_.observe(entry);
   search_.observe(entry);
+  if (hooks_.tell_scheduler) hooks_.tell_scheduler(entry);
   if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
     to_delete_.push_back(
         text("{}/{}", trial_path(removed->trial), checkpoint_name(removed->index)));
@@ -284,9 +299,7 @@ TrialCreated Controller::prepare(Value config) {
         random_for(settings.search_seed, SeedUse::computed_parameter, index_of(trial.trial))
             .bits());
   }
-  require(encoded_size(trial.config) <= kMaxConfigBytes,
-          "A config is larger than {}. Pass large data with tune.with_parameters.",
-          bytes_text(kMaxConfigBytes));
+  check_size(trial.config);
   if (hooks_.request_for) trial.request = hooks_.request_for(trial.config);
   if (hooks_.name_for) trial.name = hooks_.name_for(trial);
   trial.directory =
@@ -301,6 +314,29 @@ TrialCreated Controller::prepare(Value config) {
     }
   }
   return trial;
+}
+
+Explored Controller::explore(Explore request) const {
+  Value& config = request.clone.config;
+  Random seeds(request.seed);
+  if (hooks_.complete_config) config = hooks_.complete_config(config, seeds.bits());
+  if (hooks_.explore) config = hooks_.explore(config, seeds.bits());
+  check_size(config);
+  Resources needs =
+      hooks_.request_for ? hooks_.request_for(config) : experiment().settings().request;
+  return {std::move(request.clone), std::move(needs)};
+}
+
+void Controller::replay_to_scheduler() const {
+  read_journal(location_, [this](Entry&& entry, std::string_view) {
+    if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
+      const StopReason reason = reported->row.stop_reason;
+      if (reason == StopReason::none || reason == StopReason::scheduler)
+        hooks_.judge(reported->trial, reported->row);
+    }
+    hooks_.tell_scheduler(entry);
+    return true;
+  });
 }
 
 void Controller::ask_whether_to_end() {

@@ -44,6 +44,8 @@ class Controller {
   void commit_checkpoint(const CommitCheckpoint& commit) const;
   void take_suggestion();
   TrialCreated prepare(Value config);
+  Explored explore(Explore request) const;
+  void replay_to_scheduler() const;
   void ask_whether_to_end();
   void commit_batch();
   std::string trial_path(TrialId trial) const;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/outcome.h"
+#include "engine/protocol.h"
 #include "results/trial_folder.h"
 #include "search/searcher.h"
 #include "view/console.h"
@@ -23,6 +24,12 @@ struct Hooks {
   std::function<std::string(const TrialCreated& draft)> name_for;
   std::function<std::string(const TrialCreated& draft)> directory_for;
   std::function<bool(TrialId trial, const Row& row)> should_stop;
+  // For settings that name kFrontendScheduler. A restore first tells it all that has happened.
+  std::function<void(const Entry& entry)> tell_scheduler;
+  std::function<Verdict(TrialId trial, const Row& row)> judge;
+  std::function<Chosen()> choose;
+  // Changes the config of a clone, once it has been mutated.
+  std::function<Value(const Value& config, std::uint64_t seed)> explore;
   // Asked several times a second, and after should_stop.
   std::function<std::optional<Ending>()> should_end;
   // Given each batch of entries once it is in the journal.

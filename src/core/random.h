@@ -47,7 +47,14 @@ class Random {
 };
 
 // What a run's seed is used for. Each use draws from its own stream.
-enum class SeedUse : std::uint8_t { suggestion, computed_parameter, trial, bracket };
+enum class SeedUse : std::uint8_t {
+  suggestion,
+  computed_parameter,
+  trial,
+  bracket,
+  exploit,
+  mutation
+};
 
 inline Random random_for(std::uint64_t seed, SeedUse use, std::uint64_t index) {
   return Random(seed).stream(static_cast<std::uint64_t>(use)).stream(index);

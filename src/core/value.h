@@ -39,16 +39,16 @@ class Value {
 
   Value() = default;
   // NOLINTBEGIN(google-explicit-constructor): values are written as literals.
-  Value(bool flag) : data_(flag) {}
-  Value(int number) : data_(std::int64_t{number}) {}
-  Value(std::int64_t number) : data_(number) {}
-  Value(double number) : data_(number) {}
-  Value(const char* string) : data_(std::string(string)) {}
-  Value(std::string string) : data_(std::move(string)) {}
-  Value(List list) : data_(std::move(list)) {}
-  Value(Tuple tuple) : data_(std::move(tuple)) {}
-  Value(Dict dict) : data_(std::move(dict)) {}
-  Value(Opaque opaque) : data_(std::move(opaque)) {}
+  Value(bool flag);
+  Value(int number);
+  Value(std::int64_t number);
+  Value(double number);
+  Value(const char* string);
+  Value(std::string string);
+  Value(List list);
+  Value(Tuple tuple);
+  Value(Dict dict);
+  Value(Opaque opaque);
   // NOLINTEND(google-explicit-constructor)
 
   // Null when the value has another type.
@@ -84,6 +84,18 @@ struct Item {
   Value value;
   bool operator==(const Item&) const = default;
 };
+
+// Here, because Clang needs Item to be complete for them.
+inline Value::Value(bool flag) : data_(flag) {}
+inline Value::Value(int number) : data_(std::int64_t{number}) {}
+inline Value::Value(std::int64_t number) : data_(number) {}
+inline Value::Value(double number) : data_(number) {}
+inline Value::Value(const char* string) : data_(std::string(string)) {}
+inline Value::Value(std::string string) : data_(std::move(string)) {}
+inline Value::Value(List list) : data_(std::move(list)) {}
+inline Value::Value(Tuple tuple) : data_(std::move(tuple)) {}
+inline Value::Value(Dict dict) : data_(std::move(dict)) {}
+inline Value::Value(Opaque opaque) : data_(std::move(opaque)) {}
 
 // Replaces the entry for `key`, or appends one.
 void set(Dict& dict, Value key, Value value);

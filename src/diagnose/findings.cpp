@@ -3,6 +3,13 @@
 #include "core/text.h"
 
 namespace stretto {
+namespace {
+
+constexpr std::string_view kUseCheckpoints =
+    "Start from tune.get_checkpoint() when it is not None, and pass checkpoint= to each "
+    "tune.report().";
+
+}  // namespace
 
 Finding config_ignored(std::string evidence) {
   return {
@@ -29,6 +36,27 @@ Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial) 
                        experiment.id_of(trial.id)),
       .fix = "Call tune.get_checkpoint() at the start, and go on from it when it is not None.",
       .trials = {trial.id}};
+}
+
+Finding cannot_pause(const Experiment& experiment, const Trial& trial, bool row_has_checkpoint) {
+  return {
+      .code = "cannot-pause",
+      .evidence = text("The scheduler pauses trials, but {} {}. A trial that cannot be paused "
+                       "is stopped or continued instead, and never promoted later.",
+                       experiment.id_of(trial.id),
+                       row_has_checkpoint ? "never asked for its checkpoint, so it would start over"
+                                          : "reached a rung without a checkpoint"),
+      .fix = std::string(kUseCheckpoints),
+      .trials = {trial.id}};
+}
+
+Finding cannot_clone(const Experiment& experiment, const Trial& trial) {
+  return {.code = "cannot-clone",
+          .evidence = text("PopulationBasedTraining hands checkpoints from trial to trial, but {} "
+                           "reported without asking for one, so every clone would start over.",
+                           experiment.id_of(trial.id)),
+          .fix = std::string(kUseCheckpoints),
+          .trials = {trial.id}};
 }
 
 Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads) {

@@ -10,6 +10,8 @@ namespace stretto {
 Finding config_ignored(std::string evidence);
 Finding cold_start(const std::string& cause);
 Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial);
+Finding cannot_pause(const Experiment& experiment, const Trial& trial, bool row_has_checkpoint);
+Finding cannot_clone(const Experiment& experiment, const Trial& trial);
 Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads);
 // None if the trial holds no GPU, or ran too briefly for that to matter.
 std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& trial, double seconds);

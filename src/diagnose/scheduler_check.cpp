@@ -12,11 +12,9 @@ constexpr std::size_t kTrialsToBeSure = 5;
 class SchedulerCheck final : public Check {
  public:
   SchedulerCheck(const Experiment& experiment, const Scheduler& scheduler)
-      : Check(experiment),
-        rung_(scheduler.first_rung().value_or(FirstRung{})),
-        pauses_(scheduler.pauses()) {}
+      : Check(experiment), rung_(scheduler.first_rung().value_or(FirstRung{})) {}
 
-  void on_row(const Trial& trial, const Row& row, Diagnoses& out) override {
+  void on_row(const Trial& trial, const Row& row, Diagnoses& /*out*/) override {
     if (rung_.time_attr.empty()) return;
     const auto time = row.number(rung_.time_attr);
     if (!time) return;
@@ -27,9 +25,6 @@ class SchedulerCheck final : public Check {
     judged_[index_of(trial.id)] = true;
     // Work done after a judgement is work that the scheduler could have saved.
     can_act_ = can_act_ || !first_judgement || row.verdict == Verdict::pause;
-    if (pauses_ && first_judgement && !row.can_pause && row.stop_reason != StopReason::max_t) {
-      out.push_back({cannot_pause(trial, row), {}});
-    }
   }
 
   void on_trial_end(const Trial& trial, Diagnoses& out) override {
@@ -41,20 +36,6 @@ class SchedulerCheck final : public Check {
   }
 
  private:
-  Finding cannot_pause(const Trial& trial, const Row& row) const {
-    return {
-        .code = "cannot-pause",
-        .evidence = text("The scheduler pauses trials, but {} {}. A trial that cannot be paused "
-                         "is stopped or continued instead, and never promoted later.",
-                         experiment().id_of(trial.id),
-                         row.checkpoint ? "never asked for its checkpoint, so it would start over"
-                                        : "reached a rung without a checkpoint"),
-        .fix =
-            "Start from tune.get_checkpoint() when it is not None, and pass checkpoint= to "
-            "each tune.report().",
-        .trials = {trial.id}};
-  }
-
   void conclude(Diagnoses& out) const {
     if (rung_.time_attr.empty() || can_act_) return;
     Finding finding{.code = "scheduler-cannot-act"};
@@ -67,7 +48,7 @@ class SchedulerCheck final : public Check {
           "Trials end by {}={:g}, before the first rung at {:g}, so the scheduler "
           "never judges any.",
           rung_.time_attr, *furthest_, rung_.time);
-      finding.fix = "Lower grace_period, or call tune.report() after each epoch.";
+      finding.fix = text("Lower {}, or call tune.report() after each epoch.", rung_.option);
     } else if (!judged_.empty()) {
       finding.evidence = text(
           "Trials report '{}' only once from the first rung ({}={:g}) on, when their "
@@ -82,7 +63,6 @@ class SchedulerCheck final : public Check {
   }
 
   FirstRung rung_;
-  bool pauses_;
   std::optional<double> furthest_;
   std::vector<bool> judged_;
   bool can_act_ = false;

@@ -79,19 +79,34 @@ void Engine::on_report(NodeId node, Report report, Attempt& attempt) {
 
 void Engine::accept_report(Report sent, Attempt& attempt, bool stopped_by_frontend) {
   const Trial& trial = experiment().trial(sent.attempt.trial);
+  const Decision decision = ledger_.judge(trial, sent.row, stopped_by_frontend);
+  if (frontend_schedules() && decision.verdict == Verdict::proceed) {
+    commands_.emplace_back(AskVerdict{std::move(sent)});
+  } else {
+    commit_report(std::move(sent), attempt, decision);
+  }
+}
+
+void Engine::commit_report(Report sent, Attempt& attempt, Decision decision) {
+  const Trial& trial = experiment().trial(sent.attempt.trial);
+  const Scheduler& scheduler = ledger_.scheduler();
   Row& row = sent.row;
   if (sent.serial == 1 && trial.resume_point() != nullptr && !sent.loads_checkpoints) {
     report({checkpoint_not_loaded(experiment(), trial), {}});
   }
+  if (decision.wanted_to_pause && scheduler.pauses())
+    report({cannot_pause(experiment(), trial, sent.staged), {}});
+  if (decision.yields && new_trials_wait()) decision.verdict = Verdict::pause;
+  const bool asks_to_save = decision.wants_checkpoint && !sent.staged;
+  attempt.may_save = asks_to_save || decision.verdict != Verdict::proceed;
   drop_superseded_checkpoints(trial, row.sequence);
   if (sent.staged) {
     row.checkpoint = trial.next_checkpoint;
     commands_.emplace_back(CommitCheckpoint{sent.attempt, trial.next_checkpoint});
   }
-  const Decision decision = ledger_.judge(trial, row, stopped_by_frontend);
   row.verdict = attempt.verdict = decision.verdict;
   row.stop_reason = decision.reason;
-  const Reply reply{sent.attempt, sent.serial, row.verdict, row.checkpoint};
+  const Reply reply{sent.attempt, sent.serial, row.verdict, row.checkpoint, asks_to_save};
   record(Reported{trial.id, std::move(row)});
   send(trial, reply);
 
@@ -101,11 +116,13 @@ void Engine::accept_report(Report sent, Attempt& attempt, bool stopped_by_fronte
     if (!sent.cleans_up) attempt.grace_ends_at = now_ + kGraceSeconds;
     set_wakeup(trial.id, attempt);
   }
+  if (scheduler.clones() && !sent.loads_checkpoints)
+    report({cannot_clone(experiment(), trial), Ending::refused});
   if (ledger_.rules_stop_run()) stop_run(Ending::stopper);
 }
 
 void Engine::on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt) {
-  if (checkpoint.serial != attempt.serial + 1 || attempt.verdict == Verdict::proceed) return;
+  if (checkpoint.serial != attempt.serial + 1 || !std::exchange(attempt.may_save, false)) return;
   attempt.serial = checkpoint.serial;
   const Trial& trial = experiment().trial(checkpoint.attempt.trial);
   commands_.emplace_back(CommitCheckpoint{checkpoint.attempt, trial.next_checkpoint});
@@ -131,8 +148,7 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
   attempts_.erase(trial.id);
   draw_again_at_.reset();
 
-  record(std::move(outcome));
-  prune_checkpoints(trial);
+  change_status(std::move(outcome));
   if (ended.busy_seconds && !ended.failure && !ended.touched_gpu && trial.completed()) {
     if (auto finding = gpu_unused(experiment(), trial, seconds)) report({*std::move(finding), {}});
   }
@@ -160,17 +176,28 @@ void Engine::on_node_lost(const NodeLost& lost) {
 // Without a limit they stay on disk, unlisted: nobody has agreed to lose any.
 void Engine::drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence) {
   if (!settings_.checkpoints.keep_per_trial && !settings_.checkpoints.keep_per_run) return;
-  while (!trial.checkpoints.empty() && trial.checkpoints.back().sequence >= sequence) {
-    record(CheckpointRemoved{trial.id, trial.checkpoints.back().index});
+  for (std::size_t left = trial.checkpoints.size();
+       left > 0 && trial.checkpoints[left - 1].sequence >= sequence; --left) {
+    const std::uint32_t index = trial.checkpoints[left - 1].index;
+    if (!experiment().is_pinned(trial.id, index)) record(CheckpointRemoved{trial.id, index});
   }
 }
 
 void Engine::prune_checkpoints(const Trial& trial) {
-  if (trial.checkpoints.empty()) return;
-  for (const CheckpointRemoved& removed : Retention::beyond_trial_limit(experiment(), trial))
-    record(removed);
+  if (trial.checkpoints.empty() && !trial.source) return;
+  prune_to_trial_limit(trial);
   for (const CheckpointRemoved& removed : ledger_.retention().beyond_run_limit(experiment()))
     record(removed);
+}
+
+// The trial may no longer need the checkpoint that it inherited.
+void Engine::prune_to_trial_limit(const Trial& trial) {
+  const auto prune = [&](const Trial& holder) {
+    for (const CheckpointRemoved& removed : Retention::beyond_trial_limit(experiment(), holder))
+      record(removed);
+  };
+  prune(trial);
+  if (trial.source) prune(experiment().trial(*trial.source));
 }
 
 void Engine::kill(const Trial& trial, Attempt& attempt) {

@@ -9,7 +9,6 @@ Engine::Engine(Settings settings, EngineOptions options)
     : settings_(std::move(settings)),
       options_(std::move(options)),
       ledger_(settings_),
-
       silence_(settings_.silence_s) {}
 
 void Engine::start(double now) {
@@ -39,6 +38,7 @@ void Engine::handle(double now, Event event) {
   if (finished()) return;
   now_ = now;
   slot_clock_.advance(now);
+  stale_ = true;
   std::visit(
       Overloaded{
           [&](Received& received) { on_message(received.node, std::move(received.message)); },
@@ -49,6 +49,9 @@ void Engine::handle(double now, Event event) {
               accept_report(std::move(answer.report), *attempt, answer.stop);
             }
           },
+          [&](VerdictAnswer& answer) { on_verdict(std::move(answer)); },
+          [&](Chosen& chosen) { on_chosen(chosen); },
+          [&](Explored& explored) { on_explored(std::move(explored)); },
           [&](StopRun& stop) { stop_run(stop.ending, std::move(stop.message)); },
           [&](NodeJoined& joined) { record(std::move(joined)); },
           [&](NodeLost& lost) { on_node_lost(lost); },
@@ -61,23 +64,26 @@ void Engine::advance(double now) {
   if (finished()) return;
   now_ = now;
   slot_clock_.advance(now);
+  stale_ = false;
   if (now >= budget_ends_at_ && (has_work() || !attempts_.empty())) stop_run(Ending::time_budget);
   while (!wakeups_.empty() && wakeups_.begin()->first <= now) on_wakeup(wakeups_.begin()->second);
   if (now >= draw_again_at_.value_or(kNever)) draw_again_at_.reset();
   if (!ending_) fill_slots();
   slot_clock_.set_idle_reason(idle_reason());
-  if (attempts_.empty() && (ending_ || (!preparing_ && !has_work())))
+  if (attempts_.empty() && (ending_ || (!preparing_ && !choosing_ && !has_work())))
     end_run(ending_.value_or(Ending::completed));
 }
 
 double Engine::next_wakeup() const {
+  if (stale_) return now_;
   return std::min({ending_ ? kNever : budget_ends_at_, draw_again_at_.value_or(kNever),
                    wakeups_.empty() ? kNever : wakeups_.begin()->first});
 }
 
 bool Engine::has_work() const {
-  return experiment().has_undrawn_trials() || !experiment().pending().empty() ||
-         ledger_.scheduler().next_to_resume(attempts_.empty()).has_value();
+  if (new_trials_wait()) return true;
+  if (frontend_schedules()) return !experiment().paused().empty() && !declined();
+  return ledger_.scheduler().next_to_resume(slack()).has_value();
 }
 
 void Engine::record(Fact fact) {
@@ -86,6 +92,12 @@ void Engine::record(Fact fact) {
   ledger_.absorb(entry, found);
   commands_.emplace_back(std::move(entry));
   for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
+}
+
+void Engine::change_status(StatusChanged change) {
+  const Trial& trial = experiment().trial(change.trial);
+  record(std::move(change));
+  prune_checkpoints(trial);
 }
 
 void Engine::report(Diagnosis diagnosis) {
@@ -114,7 +126,10 @@ void Engine::stop_run(Ending ending, std::string message) {
 void Engine::end_run(Ending ending) {
   if (const auto reason = closing_reason(ending)) {
     for (const std::set<TrialId>& waiting : {experiment().pending(), experiment().paused()}) {
-      for (const TrialId id : waiting) record(StatusChanged{id, TrialStatus::terminated, *reason});
+      for (const TrialId id : waiting) {
+        record(StatusChanged{id, TrialStatus::terminated, *reason});
+        prune_to_trial_limit(experiment().trial(id));
+      }
     }
     for (const CheckpointRemoved& removed : ledger_.retention().beyond_run_limit(experiment()))
       record(removed);

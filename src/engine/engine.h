@@ -64,10 +64,17 @@ class Engine {
     double wakeup = kNever;
     bool killed = false;
     bool timed_out = false;
+    // Its last report may still get a checkpoint.
+    bool may_save = false;
   };
+
+  // When requests differ, this many trials may wait while smaller ones pass them. Once all of them
+  // are large, nothing more is drawn, so the large ones cannot starve.
+  static constexpr std::size_t kLookahead = 16;
 
   // engine.cpp: the way in and the way out.
   void record(Fact fact);
+  void change_status(StatusChanged change);
   void report(Diagnosis diagnosis);
   void send(const Trial& trial, Message message);
   void stop_run(Ending ending, std::string message = "");
@@ -79,11 +86,13 @@ class Engine {
   void on_started(const Started& started, Attempt& attempt);
   void on_report(NodeId node, Report report, Attempt& attempt);
   void accept_report(Report report, Attempt& attempt, bool stopped_by_frontend);
+  void commit_report(Report report, Attempt& attempt, Decision decision);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
   void on_ended(Ended ended, Attempt& attempt);
   void on_node_lost(const NodeLost& lost);
   void drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence);
   void prune_checkpoints(const Trial& trial);
+  void prune_to_trial_limit(const Trial& trial);
   void kill(const Trial& trial, Attempt& attempt);
   void set_wakeup(TrialId trial, Attempt& attempt);
   void on_wakeup(TrialId id);
@@ -91,12 +100,26 @@ class Engine {
   // launching.cpp: which trial gets a free slot.
   void fill_slots();
   bool below_concurrency_limit() const;
+  bool new_trials_wait() const;
+  Slack slack() const;
   void launch_pending();
   bool try_launch(const Trial& trial);
   bool worth_drawing() const;
+  void draw();
   void on_prepared(TrialCreated created);
   void on_not_prepared(NoSuggestion why);
   SlotClock::IdleReason idle_reason() const;
+
+  // cloning.cpp
+  void propose_clone();
+  void on_explored(Explored explored);
+
+  // choosing.cpp: a scheduler of the front end's.
+  bool frontend_schedules() const { return settings_.scheduler.name == kFrontendScheduler; }
+  void on_verdict(VerdictAnswer answer);
+  void offer_choice();
+  void on_chosen(const Chosen& chosen);
+  bool declined() const;
 
   Settings settings_;
   EngineOptions options_;
@@ -110,7 +133,14 @@ class Engine {
   std::vector<Command> commands_;
   std::map<TrialId, Attempt> attempts_;
   std::set<std::pair<double, TrialId>> wakeups_;
+  // An event has come since the last advance().
+  bool stale_ = false;
+  // A command awaits its answer.
   bool preparing_ = false;
+  bool exploring_ = false;
+  bool choosing_ = false;
+  // The length of the journal when the front end last chose no trial.
+  std::uint64_t declined_at_ = 0;
   // Set while the searcher has asked for time: until then, or until an attempt ends.
   std::optional<double> draw_again_at_;
   double budget_ends_at_ = kNever;

@@ -9,23 +9,42 @@
 namespace stretto {
 namespace {
 
-// When requests differ, this many trials may wait while smaller ones pass them. Once all of them
-// are large, nothing more is drawn, so the large ones cannot starve.
-constexpr std::size_t kLookahead = 16;
 constexpr double kSearcherPauseSeconds = 0.2;
 
 }  // namespace
 
 void Engine::fill_slots() {
-  if (!experiment().cluster().any_up()) return;
-  launch_pending();
-  while (below_concurrency_limit() && !ending_) {
-    const bool last_call = attempts_.empty() && !preparing_ && experiment().pending().empty() &&
-                           !experiment().has_undrawn_trials();
-    const auto promoted = ledger_.scheduler().next_to_resume(last_call);
-    if (!promoted || !try_launch(experiment().trial(*promoted))) break;
+  const Scheduler& scheduler = ledger_.scheduler();
+  while (const auto beaten = scheduler.next_to_stop()) {
+    change_status({*beaten, TrialStatus::terminated, StopReason::scheduler});
   }
-  if (!worth_drawing()) return;
+  if (!experiment().cluster().any_up()) return;
+  if (frontend_schedules()) {
+    offer_choice();
+    return;
+  }
+  launch_pending();
+  // Clones come first, while their sources still stand where they were compared.
+  if (!exploring_) propose_clone();
+  while (below_concurrency_limit() && !ending_ && !exploring_) {
+    const auto due = scheduler.next_to_resume(slack());
+    if (!due || !try_launch(experiment().trial(*due))) break;
+  }
+  if (worth_drawing()) draw();
+}
+
+bool Engine::new_trials_wait() const {
+  return experiment().has_undrawn_trials() || !experiment().pending().empty();
+}
+
+// Trials that are still pending when this is asked do not fit.
+Slack Engine::slack() const {
+  if (!experiment().pending().empty()) return Slack::spare;
+  if (experiment().has_undrawn_trials() && !draw_again_at_) return Slack::contested;
+  return attempts_.empty() ? Slack::last_call : Slack::spare;
+}
+
+void Engine::draw() {
   preparing_ = true;
   commands_.emplace_back(Prepare{static_cast<TrialId>(experiment().trials().size())});
 }
@@ -53,8 +72,10 @@ bool Engine::try_launch(const Trial& trial) {
     if (cluster.up_count() < options_.expected_nodes) return false;
     const auto refusal = cluster.refusal(trial.request);
     if (!refusal) return false;
-    record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
-                         Failure{.kind = FailureKind::resources, .message = *refusal}});
+    change_status({trial.id, TrialStatus::failed, StopReason::none,
+                   Failure{.kind = FailureKind::resources, .message = *refusal}});
+    // A run without end could otherwise draw and refuse for ever, and hear nothing else.
+    if (!experiment().planned_trials()) draw_again_at_ = now_ + kSearcherPauseSeconds;
     if (settings_.fail_fast) stop_run(Ending::fail_fast);
     return true;
   }
@@ -73,8 +94,10 @@ bool Engine::try_launch(const Trial& trial) {
     launch.gpu_names.push_back(cluster.spec(trial.placement.node).gpu_names.at(gpu));
   }
   if (const KeptCheckpoint* resumed = trial.resume_point()) {
-    launch.resume = {text("{}/{}", launch.trial_path, checkpoint_name(resumed->index)),
-                     resumed->sequence, resumed->total_seconds};
+    const Trial& owner = experiment().trial(trial.resumes_from());
+    launch.resume = {
+        text("{}/{}/{}", options_.folder, owner.directory, checkpoint_name(resumed->index)),
+        resumed->sequence, resumed->total_seconds};
   }
   // A resumed trial must not draw its first epochs' random numbers again.
   launch.seed = random_for(settings_.trial_seed, SeedUse::trial, index_of(trial.id))

@@ -18,6 +18,15 @@ StopReason reason_known_beforehand(const Trial& trial, const Row& row, bool stop
   return StopReason::none;
 }
 
+Phase phase_of(const Trial& trial, const Scheduler& scheduler) {
+  if (trial.status == TrialStatus::paused) return Phase::paused;
+  // A restore with more time takes such a trial up again, and without, nothing more happens.
+  if (!trial.is_final() || trial.stop_reason == StopReason::time_budget) return Phase::waiting;
+  const bool max_t_was_raised =
+      trial.stop_reason == StopReason::max_t && trial.last && !scheduler.exhausted(*trial.last);
+  return trial.completed() && !max_t_was_raised ? Phase::completed : Phase::cut_short;
+}
+
 }  // namespace
 
 Ledger::Ledger(const Settings& settings) {
@@ -49,27 +58,29 @@ void Ledger::absorb(const Entry& entry, Diagnoses& found) {
   std::visit(
       Overloaded{
           [&](const Reported& fact) {
-            if (fact.row.checkpoint) retention_.on_checkpoint(fact.trial);
+            if (fact.row.checkpoint) on_checkpoint(fact.trial);
             for (const auto& check : checks_)
               check->on_row(experiment_->trial(fact.trial), fact.row, found);
           },
-          [&](const CheckpointAdded& fact) { retention_.on_checkpoint(fact.trial); },
-          [&](const AttemptPlaced& fact) { scheduler_->on_unpaused(fact.trial); },
+          [&](const CheckpointAdded& fact) { on_checkpoint(fact.trial); },
+          [&](const RunStarted&) { scheduler_->on_plan(experiment_->planned_trials()); },
+          [&](const SearchEnded&) { scheduler_->on_plan(experiment_->planned_trials()); },
+          [&](const TrialCreated& fact) { scheduler_->on_phase(fact.trial, Phase::waiting); },
+          [&](const AttemptPlaced& fact) { scheduler_->on_phase(fact.trial, Phase::running); },
+          [&](const Cloned& fact) { scheduler_->on_cloned({fact.trial, fact.source}); },
           [&](const StatusChanged& fact) { on_status(experiment_->trial(fact.trial), found); },
           [](const auto&) {},
       },
       entry.fact);
 }
 
+void Ledger::on_checkpoint(TrialId trial) {
+  retention_.on_checkpoint(trial);
+  scheduler_->on_checkpoint(trial, experiment_->trial(trial).sequence());
+}
+
 void Ledger::on_status(const Trial& trial, Diagnoses& found) {
-  if (trial.status == TrialStatus::paused) {
-    scheduler_->on_paused(trial.id);
-    return;
-  }
-  scheduler_->on_unpaused(trial.id);
-  const bool max_t_was_raised =
-      trial.stop_reason == StopReason::max_t && trial.last && !scheduler_->exhausted(*trial.last);
-  if (trial.completed() && !max_t_was_raised) scheduler_->on_completed(trial.id);
+  scheduler_->on_phase(trial.id, phase_of(trial, *scheduler_));
   if (!trial.is_final()) return;
   for (const auto& check : checks_) check->on_trial_end(trial, found);
 }

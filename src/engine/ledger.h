@@ -33,6 +33,7 @@ class Ledger {
   Retention& retention() { return retention_; }
 
  private:
+  void on_checkpoint(TrialId trial);
   void on_status(const Trial& trial, Diagnoses& found);
 
   std::shared_ptr<Experiment> experiment_ = std::make_shared<Experiment>();

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "journal/facts.h"
 #include "search/searcher.h"
@@ -31,13 +32,31 @@ struct StopAnswer {
   bool stop = false;
 };
 
+// Answers AskVerdict.
+struct VerdictAnswer {
+  Report report;
+  Verdict verdict = Verdict::proceed;
+};
+
+// Answers AskChoice. Trials that are neither pending nor paused are passed over.
+struct Chosen {
+  std::optional<TrialId> to_run;
+  std::vector<TrialId> to_stop;
+};
+
+// Answers Explore.
+struct Explored {
+  Cloned clone;
+  Resources request;
+};
+
 struct StopRun {
   Ending ending = Ending::interrupted;
   std::string message;
 };
 
-using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, StopRun, NodeJoined,
-                           NodeLost, Finding>;
+using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen,
+                           Explored, StopRun, NodeJoined, NodeLost, Finding>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 
@@ -64,6 +83,21 @@ struct AskStop {
   Report report;
 };
 
-using Command = std::variant<Entry, Send, CommitCheckpoint, Prepare, AskStop>;
+// Ask the front end's scheduler about a report that no stop rule has stopped, and which trial
+// should have a free slot.
+struct AskVerdict {
+  Report report;
+};
+struct AskChoice {};
+
+// Fill in the computed parameters of a clone's config, let the front end change it further, and
+// work out its request.
+struct Explore {
+  Cloned clone;
+  std::uint64_t seed = 0;
+};
+
+using Command =
+    std::variant<Entry, Send, CommitCheckpoint, Prepare, AskStop, AskVerdict, AskChoice, Explore>;
 
 }  // namespace stretto

@@ -22,12 +22,13 @@ std::vector<CheckpointRemoved> beyond(std::int64_t limit, std::vector<Candidate>
   return surplus;
 }
 
-void add_newest_first(const Trial& trial, const Objective& objective, bool newest_is_needed,
-                      std::vector<Candidate>& candidates) {
+void add_newest_first(const Experiment& experiment, const Trial& trial, const Objective& objective,
+                      bool newest_is_needed, std::vector<Candidate>& candidates) {
   for (auto kept = trial.checkpoints.rbegin(); kept != trial.checkpoints.rend(); ++kept) {
     candidates.push_back({objective.metric.empty() ? 0 : objective.merit(kept->score),
                           {trial.id, kept->index},
-                          newest_is_needed && kept == trial.checkpoints.rbegin()});
+                          (newest_is_needed && kept == trial.checkpoints.rbegin()) ||
+                              experiment.is_pinned(trial.id, kept->index)});
   }
 }
 
@@ -38,7 +39,7 @@ std::vector<CheckpointRemoved> Retention::beyond_trial_limit(const Experiment& e
   const CheckpointPolicy& policy = experiment.settings().checkpoints;
   if (!policy.keep_per_trial) return {};
   std::vector<Candidate> candidates;
-  add_newest_first(trial, policy.rank_by, true, candidates);
+  add_newest_first(experiment, trial, policy.rank_by, true, candidates);
   return beyond(*policy.keep_per_trial, std::move(candidates));
 }
 
@@ -49,7 +50,8 @@ std::vector<CheckpointRemoved> Retention::beyond_run_limit(const Experiment& exp
   std::vector<Candidate> candidates;
   for (const TrialId id : holders_) {
     const Trial& trial = experiment.trial(id);
-    add_newest_first(trial, experiment.checkpoint_objective(), !trial.is_final(), candidates);
+    add_newest_first(experiment, trial, experiment.checkpoint_objective(), !trial.is_final(),
+                     candidates);
   }
   return beyond(*limit, std::move(candidates));
 }

@@ -33,8 +33,14 @@ void validate(const Settings& settings) {
       "num_to_keep_in_run keeps the best checkpoints, so it needs a metric and a mode. Set them "
       "in TuneConfig, or set checkpoint_score_attribute.");
   count_planned_trials(settings.searcher, settings.space, settings.num_samples);
-  make_searcher(settings);
-  make_scheduler(settings.scheduler, objective, settings.search_seed);
+  const bool searcher_learns = make_searcher(settings)->learns();
+  if (make_scheduler(settings.scheduler, objective, settings.search_seed)->clones()) {
+    require(!searcher_learns,
+            "PopulationBasedTraining changes configs as trials run, so a searcher would learn from "
+            "configs that did not give the results. Remove search_alg.");
+    require(settings.num_samples > 0,
+            "num_samples is the size of PopulationBasedTraining's population, so it cannot be -1.");
+  }
   for (const Spec& rule : settings.stop_rules) make_stop_rule(rule);
 }
 

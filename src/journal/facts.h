@@ -110,6 +110,8 @@ enum class Ending : std::uint8_t {
   metric_missing,
   storage,
   nodes_lost,
+  // The trials cannot work with the scheduler.
+  refused,
 };
 
 // Closes a segment. Without it, the driver is still running or was killed.
@@ -123,9 +125,18 @@ struct RunEnded {
 // The searcher has no more configs, although num_samples would allow them. A restore asks again.
 struct SearchEnded {};
 
+// A paused trial goes on with a new config, from another trial's checkpoint. That one is not
+// copied: it stays until the trial has saved one of its own, or has ended.
+struct Cloned {
+  TrialId trial{};
+  TrialId source{};
+  std::uint32_t checkpoint = 0;
+  Value config;
+};
+
 using Fact = std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged,
                           AttemptPlaced, Reported, CheckpointAdded, CheckpointRemoved,
-                          StatusChanged, Finding, RunEnded, SearchEnded>;
+                          StatusChanged, Finding, RunEnded, SearchEnded, Cloned>;
 
 struct Entry {
   // Unix seconds.

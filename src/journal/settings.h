@@ -47,6 +47,8 @@ struct Settings {
   CheckpointPolicy checkpoints;
   // The front end's own settings, which the core stores and does not read.
   Value frontend;
+  // What population based training changes in a config; see schedule/mutation.h.
+  Space mutations;
 };
 
 }  // namespace stretto

@@ -63,7 +63,7 @@ void FileWriter::repair() const {
       RowOrigin origin = origin_of(experiment_, trial.id, row.node);
       rows.emplace_back(std::move(row), std::move(origin));
     }
-    folder.restore_rows(rows);
+    folder.restore_rows(rows, trial);
   }
 }
 
@@ -86,15 +86,15 @@ void FileWriter::observe(const Entry& entry) {
 }
 
 void FileWriter::on_placed(const Trial& trial) {
-  const bool first = trial.attempts == 1;
-  std::string pickled = first ? pickle_config_(trial.config) : "";
+  const bool new_config = trial.attempts == 1 || trial.inherited;
+  std::string pickled = new_config ? pickle_config_(trial.config) : "";
   const std::size_t size = pickled.size();
   push(
-      [this, first, id = trial.id, path = path_of(trial), config = trial.config,
+      [this, new_config, id = trial.id, path = path_of(trial), config = trial.config,
        rows = trial.sequence(), origin = origin_of(experiment_, trial.id, trial.placement.node),
        pickled = std::move(pickled)] {
         TrialFolder folder(path, config, options_, rows);
-        if (first) folder.write_params(pickled);
+        if (new_config) folder.write_params(pickled);
         open_.emplace(id, OpenTrial{std::move(folder), origin});
       },
       size);

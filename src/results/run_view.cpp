@@ -24,8 +24,7 @@ std::optional<std::size_t> window_of(std::string_view scope) {
 }
 
 bool has_kept_checkpoint(const Trial& trial, const Row& row) {
-  return row.checkpoint &&
-         std::ranges::binary_search(trial.checkpoints, *row.checkpoint, {}, &KeptCheckpoint::index);
+  return row.checkpoint && trial.keeps(*row.checkpoint);
 }
 
 }  // namespace

@@ -105,9 +105,13 @@ void TrialFolder::flush() {
   }
 }
 
-void TrialFolder::restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows) {
+void TrialFolder::restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows,
+                               const Trial& trial) {
   if (rows.empty()) return;
-  for (const auto& [row, origin] : rows) add_row(row, origin);
+  for (const auto& [row, origin] : rows) {
+    if (!trial.former_configs.empty()) config_ = trial.config_at(row.sequence);
+    add_row(row, origin);
+  }
   const std::string csv = csv_.take_whole("");
   if (read_file(file(kJson)) == json_ && file_size(file(kCsv)) == csv.size()) return;
   replace_file(file(kJson), json_);

@@ -33,7 +33,7 @@ class TrialFolder {
   void flush();
 
   // Writes the files of rows anew unless they have exactly these, in a folder made with `rows` 0.
-  void restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows);
+  void restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows, const Trial& trial);
 
  private:
   std::string file(std::string_view name) const;

@@ -1,24 +1,17 @@
 #include "schedule/asha.h"
 
 #include <cmath>
-#include <ranges>
 #include <utility>
 
 #include "core/error.h"
 #include "core/random.h"
 
 namespace stretto {
-namespace {
-
-constexpr std::size_t kMaxRungs = 64;
-constexpr Decision kStop{Verdict::stop, StopReason::scheduler};
-
-}  // namespace
 
 Asha::Asha(const Spec& spec, Objective objective, std::uint64_t seed)
-    : objective_(std::move(objective)),
+    : gauge_("ASHA", spec, "training_iteration", std::move(objective)),
       seed_(seed),
-      time_attr_(spec.string("time_attr", "training_iteration")),
+
       max_t_(spec.number("max_t", 100)),
       stop_last_trials_(spec.flag("stop_last_trials", true)),
       promote_(spec.flag("promote", false)) {
@@ -30,11 +23,8 @@ Asha::Asha(const Spec& spec, Objective objective, std::uint64_t seed)
           max_t_, grace_period);
   require(factor > 1, "ASHA's reduction_factor must be above 1, not {:g}.", factor);
   require(brackets >= 1, "ASHA needs at least 1 bracket, not {:g}.", brackets);
-  require(
-      objective_.complete(),
-      R"(ASHA must know what to rank by. Set both in TuneConfig, as in metric="loss", mode="min".)");
 
-  Bracket rungs;
+  Ladder rungs;
   const auto level = [&] { return grace_period * std::pow(factor, rungs.size()); };
   while (level() <= max_t_) {
     require(rungs.size() < kMaxRungs,
@@ -55,74 +45,76 @@ std::size_t Asha::draw_bracket(std::size_t trial_index) const {
   return static_cast<std::size_t>(-std::log(1 - random.uniform())) % brackets_.size();
 }
 
-Asha::Entrant& Asha::entrant(TrialId trial) {
-  while (entrants_.size() <= index_of(trial)) {
-    entrants_.push_back({.bracket = draw_bracket(entrants_.size())});
-  }
-  return entrants_[index_of(trial)];
-}
-
 bool Asha::exhausted(const Row& row) const {
-  const auto time = row.number(time_attr_);
-  return stop_last_trials_ && time && *time >= max_t_;
+  return stop_last_trials_ && gauge_.has_reached(row, max_t_);
 }
 
 Decision Asha::on_result(TrialId trial, const Row& row) {
-  const auto time = row.number(time_attr_);
-  if (!time) return {};
   if (exhausted(row)) return {Verdict::stop, StopReason::max_t};
-  const auto score = row.number(objective_.metric);
-  if (!score) return {};
+  const auto reading = gauge_.read(row);
+  if (!reading) return {};
 
-  Entrant& state = entrant(trial);
-  Bracket& bracket = brackets_[state.bracket];
+  Entrant& state = entrants_[index_of(trial)];
+  Ladder& bracket = brackets_[state.bracket];
+  if (const Rung& latest = bracket[state.latest_rung];
+      state.owes_pause && reading->time >= latest.time()) {
+    return judge(trial, latest.is_behind(state.latest_merit), row.can_pause);
+  }
   for (std::size_t index = bracket.size(); index-- > 0;) {
     const std::uint64_t bit = std::uint64_t{1} << index;
-    if (*time < bracket[index].time() || (state.scored & bit) != 0) continue;
-    if (std::isnan(*score)) return kStop;
+    if (reading->time < bracket[index].time() || (state.scored & bit) != 0) continue;
+    if (reading->diverged) return kStopEarly;
     state.scored |= bit;
     state.latest_rung = index;
-    state.latest_merit = objective_.merit(*score);
-    return judge(bracket[index], {state.latest_merit, trial}, row.can_pause);
+    state.latest_merit = reading->merit;
+    const bool behind = bracket[index].is_behind(reading->merit);
+    bracket[index].record({reading->merit, trial});
+    return judge(trial, behind, row.can_pause);
   }
   return {};
 }
 
-Decision Asha::judge(Rung& rung, Standing standing, bool can_pause) {
-  const auto cutoff = rung.cutoff();
-  rung.record(standing);
-  if (promote_ && can_pause) {
-    return rung.earns_promotion(standing) ? Decision{} : Decision{Verdict::pause};
+Decision Asha::judge(TrialId trial, bool behind, bool can_pause) {
+  Entrant& state = entrants_[index_of(trial)];
+  const Rung& rung = brackets_[state.bracket][state.latest_rung];
+  state.owes_pause = promote_ && can_pause && !rung.earns_promotion({state.latest_merit, trial});
+  if (promote_ && can_pause) return state.owes_pause ? kPause : Decision{};
+  Decision decision = behind ? kStopEarly : Decision{};
+  decision.wanted_to_pause = promote_;
+  return decision;
+}
+
+void Asha::on_phase(TrialId trial, Phase phase) {
+  if (index_of(trial) == entrants_.size()) entrants_.push_back({draw_bracket(index_of(trial))});
+  Entrant& state = entrants_[index_of(trial)];
+  std::set<Standing>& paused = brackets_[state.bracket][state.latest_rung].paused();
+  if (phase == Phase::paused) {
+    paused.insert({state.latest_merit, trial});
+    state.owes_pause = false;
+  } else {
+    paused.erase({state.latest_merit, trial});
   }
-  return cutoff && standing.merit < *cutoff ? kStop : Decision{};
+  any_completed_ = any_completed_ || phase == Phase::completed;
 }
 
-void Asha::on_paused(TrialId trial) {
-  Entrant& state = entrant(trial);
-  state.paused = true;
-  brackets_[state.bracket][state.latest_rung].paused().insert({state.latest_merit, trial});
-}
-
-void Asha::on_unpaused(TrialId trial) {
-  Entrant& state = entrant(trial);
-  if (!std::exchange(state.paused, false)) return;
-  brackets_[state.bracket][state.latest_rung].paused().erase({state.latest_merit, trial});
-}
-
-std::optional<TrialId> Asha::next_to_resume(bool last_call) const {
+std::optional<TrialId> Asha::next_to_resume(Slack slack) const {
+  // Too few trials may have come for any to earn the last promotions, or the searcher may be
+  // waiting for the paused ones to end. The leader goes on then.
+  const bool leader_goes_on =
+      slack == Slack::last_call && (!any_completed_ || entrants_.size() < planned_);
   const Rung* chosen = nullptr;
-  for (const Rung& rung : std::views::join(brackets_)) {
-    if (rung.paused().empty() || (chosen != nullptr && chosen->time() >= rung.time())) continue;
-    // Too few trials may have come for any to earn the last promotions; the leader gets them.
-    const bool leads = last_call && !any_completed_;
-    if (leads || rung.earns_promotion(*rung.paused().rbegin())) chosen = &rung;
+  for (const Ladder& bracket : brackets_) {
+    for (const Rung& rung : bracket) {
+      if (rung.paused().empty() || (chosen != nullptr && chosen->time() >= rung.time())) continue;
+      if (leader_goes_on || rung.earns_promotion(*rung.paused().rbegin())) chosen = &rung;
+    }
   }
   if (chosen == nullptr) return std::nullopt;
   return chosen->paused().rbegin()->trial;
 }
 
 std::optional<FirstRung> Asha::first_rung() const {
-  return FirstRung{time_attr_, brackets_.front().front().time()};
+  return FirstRung{gauge_.time_attr(), brackets_.front().front().time()};
 }
 
 }  // namespace stretto

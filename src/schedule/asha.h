@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "schedule/gauge.h"
 #include "schedule/rung.h"
 #include "schedule/scheduler.h"
 
@@ -14,18 +15,19 @@ class Asha final : public Scheduler {
  public:
   Asha(const Spec& spec, Objective objective, std::uint64_t seed);
 
+  void on_plan(std::optional<std::uint64_t> trials) override {
+    planned_ = trials.value_or(UINT64_MAX);
+  }
   Decision on_result(TrialId trial, const Row& row) override;
-  void on_paused(TrialId trial) override;
-  void on_unpaused(TrialId trial) override;
-  void on_completed(TrialId /*trial*/) override { any_completed_ = true; }
-  std::optional<TrialId> next_to_resume(bool last_call) const override;
+  void on_phase(TrialId trial, Phase phase) override;
+  std::optional<TrialId> next_to_resume(Slack slack) const override;
   bool exhausted(const Row& row) const override;
   std::optional<FirstRung> first_rung() const override;
   bool pauses() const override { return promote_; }
 
  private:
-  // Rungs in rising order.
-  using Bracket = std::vector<Rung>;
+  // A bracket's rungs, in rising order.
+  using Ladder = std::vector<Rung>;
 
   struct Entrant {
     std::size_t bracket = 0;
@@ -33,21 +35,21 @@ class Asha final : public Scheduler {
     std::uint64_t scored = 0;
     std::size_t latest_rung = 0;
     double latest_merit = 0;
-    bool paused = false;
+    // It was told to pause there, and has not yet: a rerun must not slip past the rung.
+    bool owes_pause = false;
   };
 
-  Entrant& entrant(TrialId trial);
   std::size_t draw_bracket(std::size_t trial_index) const;
-  Decision judge(Rung& rung, Standing standing, bool can_pause);
+  Decision judge(TrialId trial, bool behind, bool can_pause);
 
-  Objective objective_;
+  Gauge gauge_;
   std::uint64_t seed_;
-  std::string time_attr_;
   double max_t_;
   bool stop_last_trials_;
   bool promote_;
-  std::vector<Bracket> brackets_;
+  std::vector<Ladder> brackets_;
   std::vector<Entrant> entrants_;
+  std::uint64_t planned_ = UINT64_MAX;
   bool any_completed_ = false;
 };
 

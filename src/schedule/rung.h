@@ -9,6 +9,8 @@
 
 namespace stretto {
 
+constexpr std::size_t kMaxRungs = 64;
+
 // A trial's merit at a rung. The greater one is better; of equals, the earlier trial.
 struct Standing {
   double merit = 0;
@@ -30,6 +32,8 @@ class Rung {
 
   // The interpolated 1 - 1/reduction_factor quantile of the merits; none before the first.
   std::optional<double> cutoff() const;
+  // Whether a merit, not yet recorded, is below the cutoff.
+  bool is_behind(double merit) const { return cutoff() > merit; }
   // Whether a recorded standing is in the best 1/reduction_factor of the rung.
   bool earns_promotion(Standing standing) const;
 

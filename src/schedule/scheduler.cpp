@@ -1,9 +1,42 @@
 #include "schedule/scheduler.h"
 
+#include <set>
+
 #include "core/error.h"
 #include "schedule/asha.h"
+#include "schedule/hyperband.h"
+#include "schedule/median.h"
+#include "schedule/pbt.h"
 
 namespace stretto {
+namespace {
+
+// Lets every trial run to its end, those too that another scheduler paused before a restore.
+class Fifo final : public Scheduler {
+ public:
+  void on_phase(TrialId trial, Phase phase) override {
+    if (phase == Phase::paused) {
+      paused_.insert(trial);
+    } else {
+      paused_.erase(trial);
+    }
+  }
+
+  std::optional<TrialId> next_to_resume(Slack /*slack*/) const override {
+    return paused_.empty() ? std::nullopt : std::optional(*paused_.begin());
+  }
+
+ private:
+  std::set<TrialId> paused_;
+};
+
+// The engine asks the front end instead.
+class StandIn final : public Scheduler {
+ public:
+  bool pauses() const override { return true; }
+};
+
+}  // namespace
 
 Objective effective_objective(const Spec& scheduler, const Objective& of_run) {
   Objective own{scheduler.string("metric"), parse_mode(scheduler.string("mode"))};
@@ -20,7 +53,11 @@ Objective effective_objective(const Spec& scheduler, const Objective& of_run) {
 
 std::unique_ptr<Scheduler> make_scheduler(const Spec& spec, const Objective& objective,
                                           std::uint64_t seed) {
-  if (spec.name.empty() || spec.name == "fifo") return std::make_unique<Scheduler>();
+  if (spec.name.empty() || spec.name == "fifo") return std::make_unique<Fifo>();
+  if (spec.name == kFrontendScheduler) return std::make_unique<StandIn>();
+  if (spec.name == "hyperband") return std::make_unique<HyperBand>(spec, objective);
+  if (spec.name == "median") return std::make_unique<MedianRule>(spec, objective);
+  if (spec.name == "pbt") return std::make_unique<Pbt>(spec, objective, seed);
   require(spec.name == "asha", "There is no scheduler named '{}'.", spec.name);
   return std::make_unique<Asha>(spec, objective, seed);
 }

@@ -98,18 +98,28 @@ void Driver::perform_commands() {
     }
   };
   for (Command& command : engine_.take_commands()) {
-    std::visit(Overloaded{
-                   [&](Entry& entry) { on_entry(entry); },
-                   [&](Send& send) { outbox_.push_back(std::move(send)); },
-                   [&](CommitCheckpoint& commit) { rename(commit); },
-                   [&](Prepare& request) { on_prepare(request); },
-                   [&](AskStop& ask) {
-                     const bool stop =
-                         world_.plan.should_stop(ask.report.attempt.trial, ask.report.row);
-                     feed(StopAnswer{std::move(ask.report), stop});
-                   },
-               },
-               command);
+    std::visit(
+        Overloaded{
+            [&](Entry& entry) { on_entry(entry); },
+            [&](Send& send) { outbox_.push_back(std::move(send)); },
+            [&](CommitCheckpoint& commit) { rename(commit); },
+            [&](Prepare& request) { on_prepare(request); },
+            [&](Explore& request) {
+              ++world_.tally.clones;
+              Resources needs = request_for(request.clone.config);
+              feed(Explored{std::move(request.clone), std::move(needs)});
+            },
+            [&](AskChoice&) { feed(world_.plan.choose(engine_.experiment())); },
+            [&](AskVerdict& ask) {
+              const Verdict verdict = world_.plan.judge(ask.report.attempt.trial, ask.report.row);
+              feed(VerdictAnswer{std::move(ask.report), verdict});
+            },
+            [&](AskStop& ask) {
+              const bool stop = world_.plan.should_stop(ask.report.attempt.trial, ask.report.row);
+              feed(StopAnswer{std::move(ask.report), stop});
+            },
+        },
+        command);
   }
 }
 
@@ -132,11 +142,14 @@ void Driver::take_suggestion() {
     feed(NotPrepared{std::get<NoSuggestion>(*suggestion)});
     return;
   }
-  const Experiment& experiment = engine_.experiment();
-  const auto id = static_cast<TrialId>(experiment.trials().size());
-  Resources request = experiment.settings().request;
-  if (request.amounts.empty()) request = world_.plan.workload.request_for(*config);
+  const auto id = static_cast<TrialId>(engine_.experiment().trials().size());
+  Resources request = request_for(*config);
   feed(Prepared{{id, std::move(*config), std::move(request), "", trial_directory(id)}});
+}
+
+Resources Driver::request_for(const Value& config) const {
+  const Resources& usual = engine_.experiment().settings().request;
+  return usual.amounts.empty() ? world_.plan.workload.request_for(config) : usual;
 }
 
 void Driver::commit_batch() {

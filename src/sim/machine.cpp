@@ -160,11 +160,12 @@ void Machine::on_reply(Worker& worker, const Reply& reply) {
     world_.referee->on_acknowledged(reply.attempt, worker.sequence, worker.step.checkpoints);
   }
   const bool is_class = world_.plan.workload.style == TrialStyle::trainable_class;
-  if (reply.verdict == Verdict::proceed) {
-    begin_step(worker);
-  } else if (is_class && !std::exchange(worker.step.checkpoints, true)) {
+  const bool saves = is_class && (reply.wants_checkpoint || reply.verdict != Verdict::proceed);
+  if (saves && !std::exchange(worker.step.checkpoints, true)) {
     stage(worker);
     send(FinalCheckpoint{reply.attempt, ++worker.serial});
+  } else if (reply.verdict == Verdict::proceed) {
+    begin_step(worker);
   } else if (is_class || !world_.happens(world_.plan.faults.stubborn_worker)) {
     exit(worker, worker.busy_seconds, {});
   }

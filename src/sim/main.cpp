@@ -29,11 +29,11 @@ int check(std::uint64_t first, std::uint64_t count, bool traced) {
       if (++failures <= kMostFailuresShown) print(text("--seed {}: {}", seed, error.what()));
     }
   }
-  print(
-      text("{} of {} seeds failed. The others had {} events, {} crashes, {} torn writes, "
-           "{} interrupts, {} duplicates, {} broken links and {} killed workers.",
-           failures, count, total.events, total.crashes, total.torn_writes, total.interrupts,
-           total.duplicates, total.broken_links, total.killed_workers));
+  print(text(
+      "{} of {} seeds failed. The others had {} events, {} clones, {} crashes, {} torn writes, "
+      "{} interrupts, {} duplicates, {} broken links and {} killed workers.",
+      failures, count, total.events, total.clones, total.crashes, total.torn_writes,
+      total.interrupts, total.duplicates, total.broken_links, total.killed_workers));
   return failures == 0 ? 0 : 1;
 }
 

@@ -81,13 +81,14 @@ void Referee::on(const Reported& fact) {
          "is paused where it cannot be");
   expect(row.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
   trial.told_to_go = row.verdict != Verdict::proceed;
+  if (row.sequence == 1) trial.inherited.clear();
   trial.history.resize(row.sequence - 1);
   trial.history.push_back({row.pid});
   std::erase_if(trial.listed, [&](const auto& listed) {
     return listed.second >= row.sequence &&
            listed_paths_.erase(checkpoint_path(fact.trial, listed.first));
   });
-  trial.saved = std::min(trial.saved, trial.listed.empty() ? 0 : trial.listed.rbegin()->second);
+  if (row.sequence <= trial.saved) trial.saved = 0;
   if (row.checkpoint) list_checkpoint(fact.trial, *row.checkpoint);
 }
 
@@ -100,6 +101,7 @@ void Referee::list_checkpoint(TrialId id, std::uint32_t index) {
   expect(found->second.pid == trial.pid && found->second.sequence == trial.history.size(), id,
          "lists a checkpoint with another row than its own");
   trial.history.back().checkpointed = true;
+  trial.inherited.clear();
   trial.saved = trial.listed[index] = trial.history.size();
   listed_paths_.insert(found->first);
 }
@@ -108,7 +110,14 @@ void Referee::on(const CheckpointRemoved& fact) {
   Account& trial = account(fact.trial);
   expect(trial.listed.erase(fact.index) == 1, fact.trial,
          "loses a checkpoint that it did not have");
-  listed_paths_.erase(checkpoint_path(fact.trial, fact.index));
+  const std::string path = checkpoint_path(fact.trial, fact.index);
+  listed_paths_.erase(path);
+  for (Account& heir : accounts_) {
+    if (heir.inherited != path) continue;
+    expect(is_final(heir.status), fact.trial, "loses a checkpoint that a clone needs");
+    heir.inherited.clear();
+    heir.saved = 0;
+  }
   const CheckpointPolicy& policy = settings_.checkpoints;
   expect(policy.keep_per_trial || policy.keep_per_run, fact.trial, "is pruned without a limit");
   // The user has agreed to lose an ended trial's progress, and so has one who starts it over.
@@ -145,6 +154,16 @@ void Referee::on(const RunEnded& fact) {
 }
 
 void Referee::on(const SearchEnded& /*fact*/) { search_ended_ = true; }
+
+void Referee::on(const Cloned& fact) {
+  Account& trial = account(fact.trial);
+  const Account& source = account(fact.source);
+  expect(trial.status == paused && fact.trial != fact.source, fact.trial, "is cloned out of turn");
+  expect(source.listed.contains(fact.checkpoint) && source.inherited.empty(), fact.trial,
+         "is cloned from a checkpoint that does not go with its source's config");
+  trial.config = fact.config;
+  trial.inherited = checkpoint_path(fact.source, fact.checkpoint);
+}
 
 void Referee::check_checkpoint_limits() const {
   const CheckpointPolicy& policy = settings_.checkpoints;
@@ -187,6 +206,11 @@ void Referee::on_load(const Launch& launch) const {
   const TrialId id = launch.attempt.trial;
   const auto found = disk_.checkpoints.find(launch.resume.checkpoint_path);
   expect(found != disk_.checkpoints.end(), id, "resumes from a checkpoint that is gone");
+  if (const std::string& inherited = account(id).inherited; !inherited.empty()) {
+    expect(found->first == inherited && launch.resume.sequence == account(id).saved, id,
+           "does not resume from its source");
+    return;
+  }
   const Snapshot& snapshot = found->second;
   const std::vector<Result>& history = account(id).history;
   expect(snapshot.sequence == launch.resume.sequence && snapshot.sequence <= history.size() &&
@@ -229,6 +253,8 @@ bool Referee::has_undrawn_trials() const {
 }
 
 void Referee::on_settled(bool awaits_searcher) {
+  // The front end's scheduler is offered a slot only once the new trial is there to be chosen.
+  if (awaits_searcher && settings_.scheduler.name == kFrontendScheduler) return;
   if (!idling_) idling_ = work_that_could_start(!awaits_searcher);
 }
 
@@ -242,11 +268,13 @@ std::optional<std::string> Referee::work_that_could_start(bool may_draw) const {
     if (promised_.has_room(accounts_[index].request)) return text("trial {} could start", index);
     ++waiting;
   }
-  const auto due = restored_->scheduler().next_to_resume(false);
+  const bool contested = waiting == 0 && has_undrawn_trials();
+  const auto due =
+      restored_->scheduler().next_to_resume(contested ? Slack::contested : Slack::spare);
   if (due && promised_.has_room(account(*due).request)) {
     return text("trial {} could resume", index_of(*due));
   }
-  if (may_draw && waiting == 0 && promised_.has_room(settings_.request) && has_undrawn_trials()) {
+  if (may_draw && contested && promised_.has_room(settings_.request)) {
     return "a new trial could start";
   }
   return std::nullopt;

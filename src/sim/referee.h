@@ -21,7 +21,8 @@ namespace stretto::sim {
 //   - There is one history: each row is written once, by the current attempt, and follows on from
 //     the checkpoint that the attempt loaded.
 //   - No checkpointed step runs again.
-//   - A listed checkpoint exists, and a finished run keeps no more than its limits allow.
+//   - A listed checkpoint exists, one that a clone needs stays, and a finished run keeps no more
+//   than its limits allow.
 //   - No slot idles while a trial could start or resume.
 //   - A run that completes has done all its work.
 class Referee {
@@ -64,6 +65,8 @@ class Referee {
     // Steps up to this one may not run again.
     std::uint64_t saved = 0;
     std::int64_t failures = 0;
+    // The path of the checkpoint that it was cloned from, until it has one of its own.
+    std::string inherited;
   };
 
   void on(const RunStarted& fact);
@@ -79,6 +82,7 @@ class Referee {
   void on(const Finding& fact);
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
+  void on(const Cloned& fact);
 
   Account& account(TrialId trial) { return accounts_.at(index_of(trial)); }
   const Account& account(TrialId trial) const { return accounts_.at(index_of(trial)); }

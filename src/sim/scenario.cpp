@@ -22,15 +22,57 @@ class Dice : public Random {
   double rate(double most) { return chance(0.5) ? uniform(0, most) : 0; }
 };
 
-Spec random_scheduler(Dice& dice) {
-  Dict options{{"max_t", dice.between(3, 12)}, {"reduction_factor", dice.between(2, 4)}};
-  if (dice.chance(0.2)) set(options, "time_attr", "time_total_s");
-  if (dice.chance(0.25)) return {"fifo"};
-  set(options, "grace_period", dice.between(1, 3));
-  set(options, "brackets", dice.between(1, 3));
-  set(options, "promote", dice.chance(0.6));
-  set(options, "stop_last_trials", dice.chance(0.8));
-  return {"asha", options};
+Spec random_scheduler(Dice& dice, bool run_has_end) {
+  Spec spec{dice.one_of({"fifo", "asha", "asha", "hyperband", "hyperband", "median", "frontend",
+                         run_has_end ? "pbt" : "asha", run_has_end ? "pbt" : "fifo"})};
+  Dict options{{"time_attr", dice.chance(0.2) ? "time_total_s" : "training_iteration"}};
+  const auto add = [&](const Dict& more) {
+    options.insert(options.end(), more.begin(), more.end());
+  };
+  if (spec.name == "asha" || spec.name == "hyperband") {
+    const int max_t = dice.between(3, 12);
+    add({{"max_t", max_t},
+         {"reduction_factor", dice.between(2, 4)},
+         {"stop_last_trials", dice.chance(0.8)}});
+    if (spec.name == "hyperband")
+      add({{"first_max_t", max_t}, {"most_halving_first", dice.chance(0.7)}});
+  }
+  if (spec.name == "asha") {
+    add({{"grace_period", dice.between(1, 3)},
+         {"brackets", dice.between(1, 3)},
+         {"promote", dice.chance(0.6)}});
+  } else if (spec.name == "median") {
+    add({{"grace_period", dice.between(0, 3)},
+         {"min_samples_required", dice.between(1, 4)},
+         {"min_time_slice", dice.between(0, 2)},
+         {"hard_stop", dice.chance(0.5)}});
+  } else if (spec.name == "pbt") {
+    add({{"perturbation_interval", dice.between(1, 3)},
+         {"burn_in_period", dice.between(0, 3)},
+         {"quantile_fraction", dice.one_of({0.25, 0.5})},
+         {"synch", dice.chance(0.4)}});
+  }
+  spec.options = options;
+  return spec;
+}
+
+// A user's scheduler may answer anything at all.
+void add_wilful_scheduler(Simulation& run, Dice& dice) {
+  run.judge = [own = Dice(dice.bits())](TrialId, const Row&) mutable {
+    return own.chance(0.6) ? Verdict::proceed
+                           : own.one_of({Verdict::pause, Verdict::pause, Verdict::stop});
+  };
+  run.choose = [own = Dice(dice.bits())](const Experiment& experiment) mutable {
+    const auto any_trial = [&] {
+      return static_cast<TrialId>(own.below(experiment.trials().size() + 1));
+    };
+    Chosen chosen;
+    if (own.chance(0.3)) chosen.to_run = any_trial();
+    if (own.chance(0.8) && !experiment.paused().empty())
+      chosen.to_run = *experiment.paused().rbegin();
+    if (own.chance(0.1)) chosen.to_stop = {any_trial()};
+    return chosen;
+  };
 }
 
 Resources random_request(Dice& dice) {
@@ -98,6 +140,7 @@ Sequel random_sequel(Settings settings, Dice& dice) {
   }
   if (!settings.request.amounts.empty() && dice.chance(0.2))
     settings.request = random_request(dice);
+  if (dice.chance(0.1)) settings.scheduler = random_scheduler(dice, settings.num_samples > 0);
   return {std::move(settings), {dice.chance(0.9), dice.chance(0.3), dice.chance(0.3)}};
 }
 
@@ -110,10 +153,11 @@ Simulation random_scenario(std::uint64_t seed) {
                                      {"score", dice.one_of({Mode::min, Mode::max})}, 1);
   Settings& settings = run.settings;
   settings.search_seed = dice.bits();
-  settings.scheduler = random_scheduler(dice);
+  settings.mutations = settings.space;
   settings.request = dice.chance(0.25) ? Resources{} : random_request(dice);
   choose_limits(settings, dice);
-  // A run without end whose every trial is refused would never let virtual time pass.
+  settings.scheduler = random_scheduler(dice, settings.num_samples > 0);
+  add_wilful_scheduler(run, dice);
   run.nodes = {make_node(dice.between(3, 6), 2)};
   for (int more = dice.between(0, 2); more > 0; --more) {
     run.nodes.push_back(make_node(dice.between(1, 4), dice.between(0, 3)));

@@ -51,7 +51,7 @@ std::shared_ptr<const Experiment> run_one_driver(World& world, const Sequel& sta
 
 Tally& Tally::operator+=(const Tally& other) {
   for (const auto counter :
-       {&Tally::events, &Tally::crashes, &Tally::torn_writes, &Tally::interrupts,
+       {&Tally::events, &Tally::clones, &Tally::crashes, &Tally::torn_writes, &Tally::interrupts,
         &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers}) {
     this->*counter += other.*counter;
   }

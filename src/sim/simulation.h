@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/outcome.h"
-#include "search/searcher.h"
+#include "engine/protocol.h"
 
 namespace stretto::sim {
 
@@ -86,6 +86,9 @@ struct Simulation {
   std::function<std::unique_ptr<Searcher>()> make_searcher;
   // Stands for a stop rule of the front end.
   std::function<bool(TrialId, const Row&)> should_stop;
+  // Stand for the front end's scheduler, if the settings name that.
+  std::function<Verdict(TrialId, const Row&)> judge;
+  std::function<Chosen(const Experiment&)> choose;
   // Given each entry once it is written. Its time is in virtual seconds from the start.
   std::function<void(const Entry&)> observe;
   std::vector<Sequel> sequels;
@@ -101,6 +104,7 @@ struct Simulation {
 struct Tally {
   // Those that the engine was given.
   std::uint64_t events = 0;
+  std::uint64_t clones = 0;
   std::uint64_t crashes = 0;
   std::uint64_t torn_writes = 0;
   std::uint64_t interrupts = 0;

@@ -8,6 +8,10 @@
 namespace stretto::sim {
 namespace {
 
+void add_word(std::string& line, std::string_view word) {
+  if (!word.empty()) append(line, " {}", word);
+}
+
 template <typename Body>
 void append_trial_fields(std::string& line, const Body& body) {
   if constexpr (requires { body.trial; }) append(line, " trial {}", index_of(body.trial));
@@ -19,10 +23,14 @@ void append_trial_fields(std::string& line, const Body& body) {
     if (body.row.checkpoint) append(line, " checkpoint {}", *body.row.checkpoint);
   }
   if constexpr (requires { body.config; }) append(line, " {}", to_text(body.config));
+  if constexpr (requires { body.source; }) {
+    append(line, " from trial {} checkpoint {}", index_of(body.source), body.checkpoint);
+  }
   if constexpr (requires { body.index; }) append(line, " checkpoint {}", body.index);
-  if constexpr (requires { body.resume; }) append(line, " {}", body.resume.checkpoint_path);
+  if constexpr (requires { body.resume; }) add_word(line, body.resume.checkpoint_path);
   if constexpr (requires { body.status; }) {
-    append(line, " {} {}", name_of(body.status), name_of(body.reason));
+    add_word(line, name_of(body.status));
+    add_word(line, name_of(body.reason));
   }
   if constexpr (requires { body.failure; }) {
     if (body.failure) append(line, " {}", name_of(body.failure->kind));

@@ -18,21 +18,6 @@ double draw_between(double lower, double upper, bool log, Random& random) {
   return std::clamp(std::exp(random.uniform(std::log(lower), std::log(upper))), lower, upper);
 }
 
-// Three steps of 0.1 give 0.3, not 0.30000000000000004.
-double round_to_step(double number, double step) {
-  if (step == 0) return number;
-  double rounded = (std::round(number / step) * step) + 0.0;
-  std::array<char, 32> digits{};
-  const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), rounded,
-                                     std::chars_format::scientific, 14);
-  std::from_chars(digits.data(), written.ptr, rounded);
-  return rounded;
-}
-
-std::int64_t to_integer(double whole) {
-  return whole >= 0x1p63 ? INT64_MAX : static_cast<std::int64_t>(whole);
-}
-
 std::int64_t draw_integer(const Space& domain, Random& random) {
   const std::int64_t first = to_integer(std::ceil(domain.lower / domain.step));
   const std::int64_t last =
@@ -93,6 +78,20 @@ Value sample_dict(const Space& space, std::uint64_t grid_point, Random& random) 
 }
 
 }  // namespace
+
+double round_to_step(double number, double step) {
+  if (step == 0) return number;
+  double rounded = (std::round(number / step) * step) + 0.0;
+  std::array<char, 32> digits{};
+  const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), rounded,
+                                     std::chars_format::scientific, 14);
+  std::from_chars(digits.data(), written.ptr, rounded);
+  return rounded;
+}
+
+std::int64_t to_integer(double whole) {
+  return whole >= 0x1p63 ? INT64_MAX : static_cast<std::int64_t>(whole);
+}
 
 std::uint64_t grid_size(const Space& space) {
   const bool alternatives = space.kind == SpaceKind::grid;

@@ -7,6 +7,11 @@
 
 namespace stretto {
 
+// Three steps of 0.1 give 0.3, not 0.30000000000000004. A step of 0 changes nothing.
+double round_to_step(double number, double step);
+// Saturates at the upper end, which a domain's bound can reach.
+std::int64_t to_integer(double whole);
+
 // How many points the space's grids span together; 1 if it has none.
 std::uint64_t grid_size(const Space& space);
 

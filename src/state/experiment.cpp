@@ -91,7 +91,8 @@ void Experiment::apply(const Entry& entry) {
 }
 
 void Experiment::on(const RunStarted& fact) {
-  expect(is_well_formed(fact.settings.space), "a malformed search space");
+  expect(is_well_formed(fact.settings.space) && is_well_formed(fact.settings.mutations),
+         "a malformed search space");
   settings_ = fact.settings;
   objective_ = effective_objective(settings_.scheduler, settings_.objective);
   parameters_ = parameters_of(settings_.space);
@@ -152,16 +153,22 @@ void Experiment::on(const Reported& fact) {
   expect(row.sequence >= 1 && row.sequence <= trial.sequence() + 1, "a gap in a trial's results");
   expect(row.node == trial.placement.node, "a result from a node that does not run the trial");
   expect(row.metrics.as<Dict>() != nullptr, "a result that is not a dict");
-  if (row.sequence <= trial.sequence()) {
-    std::erase_if(trial.checkpoints,
-                  [&](const KeptCheckpoint& kept) { return kept.sequence >= row.sequence; });
-    trial.score.reset();
-  }
+  if (row.sequence <= trial.sequence()) supersede(trial, row.sequence);
   trial.from_scratch = false;
   trial.last = row;
   if (const auto score = row.number(objective_.metric)) trial.score = score;
   if (row.verdict == Verdict::stop) trial.stop_order = {row.sequence, row.stop_reason};
   if (row.checkpoint) keep_checkpoint(trial, *trial.last, *row.checkpoint);
+}
+
+void Experiment::supersede(Trial& trial, std::uint64_t sequence) {
+  std::erase_if(trial.checkpoints,
+                [&](const KeptCheckpoint& kept) { return kept.sequence >= sequence; });
+  trial.score.reset();
+  if (trial.inherited && trial.inherited->sequence >= sequence) disinherit(trial);
+  for (FormerConfig& former : trial.former_configs) {
+    former.last_sequence = std::min(former.last_sequence, sequence - 1);
+  }
 }
 
 void Experiment::on(const CheckpointAdded& fact) {
@@ -170,12 +177,13 @@ void Experiment::on(const CheckpointAdded& fact) {
   keep_checkpoint(trial, *trial.last, fact.index);
 }
 
-void Experiment::keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) const {
+void Experiment::keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) {
   expect(index == trial.next_checkpoint++, "a checkpoint out of order");
   row.checkpoint = index;
   trial.checkpoints.push_back({index, row.sequence, row.total_seconds,
                                row.number(checkpoint_objective().metric).value_or(NAN)});
   trial.free_retries = 0;
+  disinherit(trial);
 }
 
 void Experiment::on(const CheckpointRemoved& fact) {
@@ -183,6 +191,34 @@ void Experiment::on(const CheckpointRemoved& fact) {
       std::erase_if(known(fact.trial).checkpoints,
                     [&](const KeptCheckpoint& kept) { return kept.index == fact.index; });
   expect(removed == 1, "the removal of an unknown checkpoint");
+  const auto [first, last] = heirs_.equal_range({fact.trial, fact.index});
+  for (auto heir = first; heir != last; ++heir) known(heir->second).inherited.reset();
+  heirs_.erase(first, last);
+}
+
+void Experiment::on(const Cloned& fact) {
+  Trial& trial = known(fact.trial);
+  if (trial.status != TrialStatus::paused || !trial.last)
+    fail(ErrorKind::corrupt, "a clone of a trial that is not paused");
+  expect(known(fact.source).keeps(fact.checkpoint), "a clone of an unknown checkpoint");
+  disinherit(trial);
+  trial.source = fact.source;
+  trial.inherited = {fact.checkpoint, trial.last->sequence, trial.last->total_seconds, NAN};
+  heirs_.emplace(std::pair(fact.source, fact.checkpoint), trial.id);
+  trial.former_configs.push_back({trial.last->sequence, std::exchange(trial.config, fact.config)});
+}
+
+void Experiment::disinherit(Trial& trial) {
+  if (!trial.inherited) return;
+  auto heir = heirs_.lower_bound({trial.resumes_from(), trial.inherited->index});
+  while (heir->second != trial.id) ++heir;
+  heirs_.erase(heir);
+  trial.inherited.reset();
+}
+
+bool Experiment::is_pinned(TrialId id, std::uint32_t checkpoint) const {
+  const auto [first, last] = heirs_.equal_range({id, checkpoint});
+  return std::any_of(first, last, [&](const auto& heir) { return !trial(heir.second).is_final(); });
 }
 
 void Experiment::on(const StatusChanged& fact) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -40,6 +41,9 @@ class Experiment {
     return counts_.at(static_cast<std::size_t>(status));
   }
 
+  // Whether a clone that has not ended needs the checkpoint.
+  bool is_pinned(TrialId trial, std::uint32_t checkpoint) const;
+
   // "ab12c_00003", and "train_ab12c_00003".
   std::string id_of(TrialId trial) const;
   std::string name_of(const Trial& trial) const;
@@ -69,12 +73,15 @@ class Experiment {
   void on(const Finding& fact);
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
+  void on(const Cloned& fact);
 
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
   void set_status(Trial& trial, TrialStatus status);
   std::set<TrialId>* members(TrialStatus status);
-  void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) const;
+  void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index);
+  void supersede(Trial& trial, std::uint64_t sequence);
+  void disinherit(Trial& trial);
 
   std::uint64_t entry_count_ = 0;
   Settings settings_;
@@ -88,6 +95,8 @@ class Experiment {
   std::set<TrialId> paused_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;
+  // From a trial and one of its checkpoints to the trials that have inherited it.
+  std::multimap<std::pair<TrialId, std::uint32_t>, TrialId> heirs_;
   double earlier_seconds_ = 0;
   double started_at_ = 0;
   double latest_time_ = 0;

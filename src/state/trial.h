@@ -24,6 +24,12 @@ struct StopOrder {
   StopReason reason = StopReason::none;
 };
 
+// What a trial ran with before it was cloned.
+struct FormerConfig {
+  std::uint64_t last_sequence = 0;
+  Value config;
+};
+
 // What is known of a trial now. Its size does not depend on how often it has reported.
 struct Trial {
   TrialId id{};
@@ -53,6 +59,13 @@ struct Trial {
   std::vector<KeptCheckpoint> checkpoints;
   std::uint32_t next_checkpoint = 0;
 
+  // The trial that it was last cloned from.
+  std::optional<TrialId> source;
+  // That trial's checkpoint, until this one has its own. It takes the place of one at the last row.
+  std::optional<KeptCheckpoint> inherited;
+  // Oldest first.
+  std::vector<FormerConfig> former_configs;
+
   bool is_final() const {
     return status == TrialStatus::terminated || status == TrialStatus::failed;
   }
@@ -60,7 +73,18 @@ struct Trial {
   std::uint64_t sequence() const { return last ? last->sequence : 0; }
   // Null if the next attempt starts from nothing.
   const KeptCheckpoint* resume_point() const {
-    return from_scratch || checkpoints.empty() ? nullptr : &checkpoints.back();
+    if (from_scratch) return nullptr;
+    if (inherited) return &*inherited;
+    return checkpoints.empty() ? nullptr : &checkpoints.back();
+  }
+  // The trial in whose folder the resume point lies.
+  TrialId resumes_from() const { return inherited ? source.value_or(id) : id; }
+  bool keeps(std::uint32_t checkpoint) const;
+  // The config that a row was reported under.
+  const Value& config_at(std::uint64_t row_sequence) const;
+  // The config that goes with its results: a clone can end before it reports under its new one.
+  const Value& shown_config() const {
+    return is_final() && last ? config_at(last->sequence) : config;
   }
   bool last_row_has_checkpoint() const { return last && last->checkpoint; }
   bool completed() const { return is_full_course(stop_reason); }

@@ -86,7 +86,7 @@ Table trial_table(const Experiment& experiment, const std::vector<const Trial*>&
     for (const std::string& name : columns.metrics)
       row.push_back(metric_cell(experiment, *trial, name));
     for (const std::string& name : columns.parameters) {
-      const Value* value = trial->config.find(name);
+      const Value* value = trial->shown_config().find(name);
       row.push_back(value != nullptr ? brief_text(*value) : "");
     }
   }
@@ -172,7 +172,7 @@ std::string condition_text(const Trial& trial) {
 std::string parameters_text(const Experiment& experiment, const Trial& trial) {
   std::vector<std::string> parts;
   for (const Parameter& parameter : experiment.parameters()) {
-    if (const Value* value = parameter.in(trial.config))
+    if (const Value* value = parameter.in(trial.shown_config()))
       parts.push_back(text("{}={}", parameter.name, brief_text(*value)));
   }
   return printable(join_some(parts, 12));

@@ -66,6 +66,8 @@ struct Reply {
   Verdict verdict = Verdict::proceed;
   // The number that the staged checkpoint was given.
   std::optional<std::uint32_t> checkpoint;
+  // A trial that saves on request is to send a FinalCheckpoint before it proceeds.
+  bool wants_checkpoint = false;
 };
 
 struct Kill {

@@ -143,10 +143,17 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
               progress_.loads_checkpoints, abilities.cleans_up});
 
-  progress_.verdict = await_reply().verdict;
+  const Reply reply = await_reply();
+  progress_.verdict = reply.verdict;
+  progress_.checkpoint_wanted = reply.wants_checkpoint || reply.verdict == Verdict::pause;
   progress_.busy_seconds += measured_seconds;
   progress_.step_started = steady_now();
   return progress_.verdict;
+}
+
+bool Session::checkpoint_wanted() {
+  const std::scoped_lock lock(mutex_);
+  return progress_.checkpoint_wanted;
 }
 
 void Session::save_final_checkpoint() {

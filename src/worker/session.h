@@ -41,6 +41,8 @@ class Session {
   // Returns once the report is in the journal. `checkpoint` is a folder to copy, or the staging
   // folder, or empty. After the trial has been stopped, this records nothing.
   Verdict report(Value metrics, const std::string& checkpoint);
+  // Whether the scheduler has asked for a checkpoint of the last report.
+  bool checkpoint_wanted();
   void save_final_checkpoint();
   bool stopped();
 
@@ -77,6 +79,7 @@ class Session {
     double reported_seconds = 0;
     double busy_seconds = 0;
     Verdict verdict = Verdict::proceed;
+    bool checkpoint_wanted = false;
   };
   Launch launch_;
   Progress progress_;

@@ -11,8 +11,9 @@ TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
     ASSERT_NO_THROW(total += simulate(random_scenario(seed)).tally)
         << "stretto-sim --seed " << seed;
   }
-  for (const std::uint64_t faults : {total.crashes, total.torn_writes, total.interrupts,
-                                     total.duplicates, total.broken_links, total.killed_workers}) {
+  for (const std::uint64_t faults :
+       {total.clones, total.crashes, total.torn_writes, total.interrupts, total.duplicates,
+        total.broken_links, total.killed_workers}) {
     EXPECT_GT(faults, 50);
   }
 }

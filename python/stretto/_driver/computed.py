@@ -68,7 +68,7 @@ class _ConfigView(dict[Any, Any]):
 
 
 @contextlib.contextmanager
-def _global_generators_seeded(seed: int) -> Iterator[None]:
+def global_generators_seeded(seed: int) -> Iterator[None]:
     numpy_random = sys.modules["numpy"].random if "numpy" in sys.modules else None
     with contextlib.ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
@@ -80,5 +80,5 @@ def _global_generators_seeded(seed: int) -> Iterator[None]:
 
 
 def complete_config(config: dict[str, Any], seed: int, *, seeded: bool) -> Any:
-    with _global_generators_seeded(seed) if seeded else contextlib.nullcontext():
+    with global_generators_seeded(seed) if seeded else contextlib.nullcontext():
         return _Completion(config, seed).settle_all(config)

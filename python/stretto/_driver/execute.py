@@ -127,12 +127,14 @@ def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> t
             run = Run(controller.view(), plan.codec)
             on_start(run)
             runtime._available = run.view.available
-            callbacks.begin(
-                run,
-                stop=plan.preferences.stop,
-                num_samples=plan.settings.num_samples,
-                total_num_samples=plan.settings.planned_trials(),
-            )
+            about = {
+                "stop": plan.preferences.stop,
+                "num_samples": plan.settings.num_samples,
+                "total_num_samples": plan.settings.planned_trials(),
+            }
+            callbacks.begin(run, **about)
+            if hooks.scheduler:
+                hooks.scheduler.begin(run, plan.settings.objective, **about)
             controller.run()
         finally:
             runtime._available = lambda: None

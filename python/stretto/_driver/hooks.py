@@ -10,7 +10,9 @@ import cloudpickle
 from stretto import _core
 from stretto._driver.display import Display
 from stretto._driver.interrupts import Interrupts
+from stretto._driver.own_scheduler import OwnScheduler
 from stretto._driver.plan import Plan
+from stretto._driver.scheduling import explore_hook
 from stretto._resources import to_request
 from stretto._results.trial import TrialDraft
 
@@ -31,9 +33,12 @@ class Hooks:
         self.request_for = self._request_for if preferences.resources else None
         self.name_for = self._naming(preferences.trial_name_creator)
         self.directory_for = self._naming(preferences.trial_dirname_creator)
+        self.explore = explore_hook(preferences.scheduler, seeded=preferences.seeded)
+        in_python = plan.settings.scheduler.name == _core.FRONTEND_SCHEDULER
+        self.scheduler = OwnScheduler(preferences.scheduler) if in_python else None
         self.observe: Callable[..., None] | None = None
         self.complete_config: Callable[..., Any] | None = None
-        if plan.settings.space.has_computed:
+        if plan.settings.space.has_computed or plan.settings.mutations.has_computed:
             from stretto._driver.computed import complete_config
 
             self.complete_config = functools.partial(complete_config, seeded=preferences.seeded)

@@ -99,7 +99,8 @@ class Plan:
 
     def _rebind(self, space: Any) -> None:
         """The stored space stays, so that old and new trials compare, but takes the new objects."""
-        rebound, changed = self.settings.space.match(to_space(space, self.codec))
+        given = to_space(space, self.codec).with_mutated_parameters(self.settings.mutations)
+        rebound, changed = self.settings.space.match(given)
         self.codec.rebound.update(rebound)
         if changed:
             warnings.warn(
@@ -151,9 +152,12 @@ class Plan:
         if "search_alg" in given:
             searching.set_searcher(settings, given["search_alg"], self.codec)
         if "scheduler" in given:
-            scheduling.set_scheduler(settings, given["scheduler"])
+            self.preferences.scheduler = scheduling.set_scheduler(
+                settings, given["scheduler"], self.codec
+            )
         if "max_t" in given:
             scheduling.set_max_t(settings, given["max_t"])
+        scheduling.check_trainable(settings, self.trainable)
 
     def _apply_limits(self, given: Mapping[str, Any]) -> None:
         settings = self.settings

@@ -27,6 +27,7 @@ class Preferences:
     # The user's own objects.
     callbacks: list[Any] = field(default_factory=list)
     stop: list[Any] = field(default_factory=list)
+    scheduler: Any = None
     resources: Callable[..., Any] | None = None
     trial_name_creator: Callable[..., Any] | None = None
     trial_dirname_creator: Callable[..., Any] | None = None

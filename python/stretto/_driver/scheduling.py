@@ -1,26 +1,47 @@
-"""Turns the user's scheduler into a native one."""
+"""Turns the user's scheduler into a native one, where there is one."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from stretto import _arguments, _core
-from stretto._objects.opaque import encode_option
+from stretto._driver.space import to_space
+from stretto._objects.opaque import Codec, encode_option
+from stretto._trainable import Bound, overrides
 from stretto.tune import schedulers
+from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 
-_SCHEDULERS = {
-    "fifo": schedulers.FIFOScheduler,
-    "asha": schedulers.ASHAScheduler,
-    "async_hyperband": schedulers.ASHAScheduler,
-    "asynchyperband": schedulers.ASHAScheduler,
-}
+_HOOKS = [name for name in vars(schedulers.TrialScheduler) if name.startswith(("on_", "choose_"))]
 
 
-def set_scheduler(settings: _core.Settings, given: Any) -> None:
-    scheduler = _arguments.by_name("scheduler", given, _SCHEDULERS)
-    if getattr(scheduler, "_spec", None) is None or hasattr(scheduler, "on_trial_result"):
+def _own_hooks(scheduler: Any, base: type) -> list[str]:
+    bound = {name: getattr(scheduler, name) for name in _HOOKS}
+    return [n for n in _HOOKS if getattr(bound[n], "__func__", None) is not getattr(base, n)]
+
+
+def set_scheduler(settings: _core.Settings, given: Any, codec: Codec) -> Any:
+    """Returns the scheduler if a part of it runs in Python, else None."""
+    scheduler = _arguments.by_name("scheduler", given, schedulers._BY_NAME)
+    _arguments.instance(
+        "scheduler", scheduler, schedulers.TrialScheduler, "one of stretto.tune.schedulers"
+    )
+    settings.mutations = to_space({}, codec)
+    if not isinstance(scheduler, _NativeScheduler):
+        in_python = bool(_own_hooks(scheduler, schedulers.TrialScheduler))
+        name = _core.FRONTEND_SCHEDULER if in_python else "fifo"
+        settings.scheduler = _core.Spec(name, {}, encode_option)
+        return scheduler if in_python else None
+    if hooks := _own_hooks(scheduler, _NativeScheduler):
         raise TypeError(
-            f"scheduler must be one of stretto.tune.schedulers, not a {type(scheduler).__name__}."
+            f"{type(scheduler).__name__} extends a scheduler that runs inside the engine, which "
+            f"would never call its {hooks[0]}. Subclass FIFOScheduler, or use stop= or a Callback."
         )
-    settings.scheduler = scheduler._spec
+    settings.scheduler = scheduler._spec()
+    if not isinstance(scheduler, schedulers.PopulationBasedTraining):
+        return None
+    settings.mutations = to_space(scheduler._mutations, codec)
+    settings.space = settings.space.with_mutated_parameters(settings.mutations)
+    return scheduler if scheduler._explore else None
 
 
 def set_max_t(settings: _core.Settings, max_t: float) -> None:
@@ -29,3 +50,31 @@ def set_max_t(settings: _core.Settings, max_t: float) -> None:
         raise ValueError("max_t belongs to a scheduler such as ASHA, and this run has none.")
     options["max_t"] = _arguments.number("max_t", max_t)
     settings.scheduler = _core.Spec(settings.scheduler.name, options, encode_option)
+
+
+def check_trainable(settings: _core.Settings, trainable: Bound) -> None:
+    """A function can be judged only once it has reported, which the engine does."""
+    if settings.scheduler.name != "pbt" or not trainable.is_class:
+        return
+    for method in ("save_checkpoint", "load_checkpoint"):
+        if not overrides(trainable.target, method):
+            raise ValueError(
+                "PopulationBasedTraining hands checkpoints from trial to trial, so it needs "
+                f"{trainable.__name__}.{method}()."
+            )
+
+
+def explore_hook(scheduler: Any, *, seeded: bool) -> Callable[[Any, int], Any] | None:
+    if not isinstance(scheduler, schedulers.PopulationBasedTraining):
+        return None
+    from stretto._driver.computed import global_generators_seeded
+
+    def explore(config: dict[str, Any], seed: int) -> dict[str, Any]:
+        assert scheduler._explore is not None
+        with global_generators_seeded(seed) if seeded else contextlib.nullcontext():
+            changed = scheduler._explore(config)
+        if not isinstance(changed, dict):
+            raise TypeError(f"custom_explore_fn must return the config, not {changed!r:.60}.")
+        return changed
+
+    return explore

@@ -37,9 +37,10 @@ class ClassTrials:
             due = frequency > 0 and instance._iteration % frequency == 0
             saved = self._save(session, instance) if due or metrics.get("should_checkpoint") else ""
             verdict = session.report(metrics, encode_metric, saved)
-        if not saved and (saves_on_stop or verdict is _core.Verdict.PAUSE):
-            self._save(session, instance)
-            session.save_final_checkpoint()
+            stops = verdict is _core.Verdict.STOP
+            if not saved and (saves_on_stop if stops else session.checkpoint_wanted()):
+                self._save(session, instance)
+                session.save_final_checkpoint()
         if not self._job.reuse or not overrides(trainable.target, "reset_config"):
             self.discard_instance()
 

@@ -13,6 +13,7 @@ from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
 from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
 from stretto.tune.result_grid import ResultGrid
+from stretto.tune.schedulers import create_scheduler
 from stretto.tune.search.sample import (
     choice,
     grid_search,
@@ -55,6 +56,7 @@ __all__ = [
     "TuneError",
     "Tuner",
     "choice",
+    "create_scheduler",
     "error",
     "experiment",
     "get_checkpoint",

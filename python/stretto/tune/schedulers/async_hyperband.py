@@ -1,12 +1,12 @@
 """Asynchronous successive halving."""
 
 from stretto import _arguments
-from stretto.tune.schedulers.trial_scheduler import TrialScheduler
+from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 
 __all__ = ["ASHAScheduler", "AsyncHyperBandScheduler"]
 
 
-class AsyncHyperBandScheduler(TrialScheduler):
+class AsyncHyperBandScheduler(_NativeScheduler):
     """Stops a trial that is behind the others at `grace_period * reduction_factor**k`.
 
     With `promote=True` such a trial is paused instead, and resumes from its checkpoint if it comes
@@ -27,12 +27,11 @@ class AsyncHyperBandScheduler(TrialScheduler):
         *,
         promote: bool = False,
     ) -> None:
-        _arguments.objective(metric, mode)
         self._describe(
             "asha",
+            metric,
+            mode,
             time_attr=time_attr,
-            metric=metric,
-            mode=mode,
             max_t=max_t,
             grace_period=grace_period,
             reduction_factor=reduction_factor,

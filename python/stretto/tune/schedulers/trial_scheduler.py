@@ -1,29 +1,85 @@
 """The base of the schedulers."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from stretto import _core
+from stretto import _arguments, _core
 from stretto._objects.opaque import encode_option
+
+if TYPE_CHECKING:
+    from stretto._results.trial import Trial
 
 __all__ = ["FIFOScheduler", "TrialScheduler"]
 
 
 class TrialScheduler:
-    """Names a native scheduler and holds its options. It keeps no state, so runs can share it."""
+    """Subclass it to schedule in Python. As it stands, it lets every trial run to its end.
 
-    _spec: _core.Spec | None = None
+    `tune_controller` has `get_trials()`, `get_live_trials()`, `get_trial(trial_id)`,
+    `stop_trial(trial)` and `pause_trial(trial)`. A restore makes all the `on_` calls again, on the
+    scheduler as it was before the run, and drops the answers.
+    """
 
-    def _describe(self, name: str, **options: Any) -> None:
-        self._spec = _core.Spec(name, options, encode_option)
-        _core.check_scheduler(self._spec)
+    CONTINUE = "CONTINUE"
+    PAUSE = "PAUSE"
+    STOP = "STOP"
+    NOOP = "NOOP"
+
+    _metric: str | None = None
 
     @property
     def metric(self) -> str | None:
-        return self._spec.options.get("metric") if self._spec else None
+        return self._metric
+
+    def set_search_properties(self, metric: str | None, mode: str | None, **spec: Any) -> bool:
+        """Is given the run's metric and mode first of all. False means that they conflict."""
+        if metric and self._metric and metric != self._metric:
+            return False
+        self._metric = metric or self._metric
+        return True
+
+    def on_trial_add(self, tune_controller: Any, trial: "Trial") -> None:
+        """The trial is new, or is to run again after it failed or ended."""
+
+    def on_trial_result(self, tune_controller: Any, trial: "Trial", result: dict[str, Any]) -> str:
+        """Returns CONTINUE, PAUSE or STOP. Stop rules see the result first."""
+        return self.CONTINUE
+
+    def on_trial_complete(
+        self, tune_controller: Any, trial: "Trial", result: dict[str, Any]
+    ) -> None:
+        """The trial has returned, or was stopped at a result."""
+
+    def on_trial_error(self, tune_controller: Any, trial: "Trial") -> None:
+        """The trial has failed."""
+
+    def on_trial_remove(self, tune_controller: Any, trial: "Trial") -> None:
+        """The trial has ended in any other way, such as while it was paused."""
+
+    def choose_trial_to_run(self, tune_controller: Any) -> "Trial | None":
+        """The pending or paused trial for a free slot. With None, only pending ones start."""
+        trials: list[Trial] = tune_controller.get_live_trials()
+        waiting = (t for status in ("PENDING", "PAUSED") for t in trials if t.status == status)
+        return next(waiting, None)
 
 
 class FIFOScheduler(TrialScheduler):
     """Lets every trial run to its end."""
 
-    def __init__(self) -> None:
-        self._describe("fifo")
+
+class _NativeScheduler(TrialScheduler):
+    """Names a native scheduler and holds its options. It keeps no state, so runs can share it."""
+
+    def _describe(self, name: str, metric: str | None, mode: str | None, **options: Any) -> None:
+        _arguments.objective(metric, mode)
+        self._metric = metric
+        self._name, self._options = name, {"metric": metric, "mode": mode, **options}
+        _core.check_scheduler(self._spec())
+
+    def _spec(self) -> _core.Spec:
+        return _core.Spec(self._name, self._options, encode_option)
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: Any) -> NoReturn:
+        raise TypeError(
+            f"{type(self).__name__} runs inside the engine, so Python cannot call it. Pass it as "
+            "the run's scheduler, and put rules of your own in stop=."
+        )

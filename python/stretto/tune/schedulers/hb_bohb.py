@@ -1,0 +1,11 @@
+"""BOHB's form of Hyperband."""
+
+from stretto.tune.schedulers.hyperband import HyperBandScheduler
+
+__all__ = ["HyperBandForBOHB"]
+
+
+class HyperBandForBOHB(HyperBandScheduler):
+    """Hyperband that starts with its largest bracket, so that a model soon has many results."""
+
+    _most_halving_first = True

@@ -1,0 +1,36 @@
+"""Hyperband."""
+
+from stretto import _arguments
+from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
+
+__all__ = ["HyperBandScheduler"]
+
+
+class HyperBandScheduler(_NativeScheduler):
+    """Runs brackets of successive halving, from the one that stops no trial to the one that stops
+    most. A trial pauses at a rung only for as long as results to come could change its fate.
+    """
+
+    _most_halving_first = False
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        time_attr: str = "training_iteration",
+        metric: str | None = None,
+        mode: str | None = None,
+        max_t: float = 81,
+        reduction_factor: float = 3,
+        stop_last_trials: bool = True,
+    ) -> None:
+        self._describe(
+            "hyperband",
+            metric,
+            mode,
+            time_attr=time_attr,
+            max_t=max_t,
+            first_max_t=max_t,
+            reduction_factor=reduction_factor,
+            stop_last_trials=stop_last_trials,
+            most_halving_first=self._most_halving_first,
+        )

@@ -1,0 +1,17 @@
+#include "state/trial.h"
+
+#include <algorithm>
+
+namespace stretto {
+
+bool Trial::keeps(std::uint32_t checkpoint) const {
+  return std::ranges::binary_search(checkpoints, checkpoint, {}, &KeptCheckpoint::index);
+}
+
+const Value& Trial::config_at(std::uint64_t row_sequence) const {
+  const auto former =
+      std::ranges::lower_bound(former_configs, row_sequence, {}, &FormerConfig::last_sequence);
+  return former == former_configs.end() ? config : former->config;
+}
+
+}  // namespace stretto
