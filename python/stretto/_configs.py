@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from stretto.tune.callback import Callback
     from stretto.tune.progress_reporter import ProgressReporter
     from stretto.tune.schedulers import TrialScheduler
-    from stretto.tune.search.basic_variant import BasicVariantGenerator
+    from stretto.tune.search import BasicVariantGenerator, Searcher
     from stretto.tune.stopper import Stopper
 
     Stop = Mapping[str, float] | Stopper | Sequence[Stopper] | Callable[[str, dict[str, Any]], bool]
@@ -126,7 +126,7 @@ class TuneConfig:
 
     mode: str | None = None
     metric: str | None = None
-    search_alg: "BasicVariantGenerator | str | None" = None
+    search_alg: "Searcher | BasicVariantGenerator | str | None" = None
     scheduler: "TrialScheduler | str | None" = None
     num_samples: int = 1
     max_concurrent_trials: int | None = None

@@ -2,6 +2,7 @@
 #include "control/controller.h"
 
 #include "bindings/results.h"
+#include "bindings/search.h"
 #include "core/overloaded.h"
 #include "results/names.h"
 
@@ -65,6 +66,8 @@ class PythonRun {
     Hooks native = trial_hooks();
     add_run_hooks(native);
     if (has("scheduler")) add_scheduler_hooks(native);
+    if (has("searcher"))
+      native.searcher = python_searcher(settings, hooks_.attr("searcher"), encode_, decode_);
     const nb::gil_scoped_release unlocked;
     controller_ = std::make_unique<Controller>(settings, std::move(options), std::move(native));
   }

@@ -1,4 +1,5 @@
 #include "bindings/bindings.h"
+#include "bindings/search.h"
 #include "core/error.h"
 
 namespace stretto {
@@ -37,6 +38,7 @@ NB_MODULE(_core, module) {
   stretto::bind_values(module);
   stretto::bind_settings(module);
   stretto::bind_results(module);
+  stretto::bind_search(module);
   stretto::bind_controller(module);
   stretto::bind_worker(module);
 }

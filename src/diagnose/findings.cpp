@@ -28,6 +28,14 @@ Finding cold_start(const std::string& cause) {
               "init(no_preload=[...])."};
 }
 
+Finding searcher_waits(double seconds) {
+  return {.code = "searcher-waits",
+          .evidence = text("No trial has run for {}, and the searcher keeps answering None. It is "
+                           "still being asked.",
+                           duration_text(seconds)),
+          .fix = "Return Searcher.FINISHED from suggest() when there are no more configs."};
+}
+
 Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial) {
   return {
       .code = "checkpoint-not-loaded",

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "diagnose/check.h"
+#include "search/searcher.h"
 
 namespace stretto {
 namespace {
@@ -16,8 +17,12 @@ constexpr std::size_t kTrialsToBeSure = 3;
 class MetricCheck final : public Check {
  public:
   MetricCheck(const Experiment& experiment, const Settings& settings) : Check(experiment) {
-    const std::string target = effective_objective(settings.scheduler, settings.objective).metric;
+    const Objective objective = effective_objective(settings.scheduler, settings.objective);
+    const std::string& target = objective.metric;
     if (!target.empty()) awaited_.push_back({target, true});
+    for (const Objective& own : search_objectives({settings.searcher, {}, objective})) {
+      if (own.metric != target) awaited_.push_back({own.metric, true});
+    }
     for (const Spec& rule : settings.stop_rules) {
       const std::string metric = rule.string("metric");
       if (!metric.empty() && metric != target && metric != "done")

@@ -3,6 +3,7 @@
 
 #include "core/random.h"
 #include "core/text.h"
+#include "diagnose/findings.h"
 #include "engine/engine.h"
 #include "journal/layout.h"
 
@@ -131,6 +132,8 @@ void Engine::on_not_prepared(NoSuggestion why) {
     record(SearchEnded{});
   } else {
     draw_again_at_ = now_ + kSearcherPauseSeconds;
+    const double idle = now_ - experiment().latest_time();
+    if (attempts_.empty() && idle >= settings_.silence_s) report({searcher_waits(idle), {}});
   }
 }
 

@@ -18,10 +18,17 @@ std::optional<TrialEnd> end_of(const StatusChanged& change) {
 
 }  // namespace
 
+SearchTask search_task(const Settings& settings) {
+  return {settings.searcher,
+          settings.space,
+          effective_objective(settings.scheduler, settings.objective),
+          settings.search_seed,
+          settings.num_samples,
+          settings.time_budget_s.has_value()};
+}
+
 std::unique_ptr<Searcher> make_searcher(const Settings& settings) {
-  return make_searcher(settings.searcher, settings.space,
-                       effective_objective(settings.scheduler, settings.objective),
-                       settings.search_seed);
+  return make_searcher(search_task(settings));
 }
 
 void tell(Searcher& searcher, const Entry& entry) {

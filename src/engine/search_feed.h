@@ -10,6 +10,7 @@
 
 namespace stretto {
 
+SearchTask search_task(const Settings& settings);
 std::unique_ptr<Searcher> make_searcher(const Settings& settings);
 void tell(Searcher& searcher, const Entry& entry);
 

@@ -1,15 +1,98 @@
 #include "search/searcher.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/error.h"
+#include "search/choose.h"
+#include "search/model_searcher.h"
 #include "search/variants.h"
+#include "search/wrappers.h"
 
 namespace stretto {
+namespace {
 
-std::unique_ptr<Searcher> make_searcher(const Spec& spec, const Space& space,
-                                        const Objective& /*objective*/, std::uint64_t seed) {
-  require(spec.name.empty() || spec.name == "variants", "There is no searcher named '{}'.",
-          spec.name);
-  return std::make_unique<VariantSearcher>(spec, space, seed);
+struct NamedModel {
+  std::string_view name;
+  ModelSearcher::MakeModel make;
+};
+constexpr std::array<NamedModel, 6> kModels{{{"sobol", nullptr},
+                                             {"tpe", make_tpe},
+                                             {"gp", make_gp},
+                                             {"cma_es", make_cma_es},
+                                             {"cqr", make_quantile_trees},
+                                             {"bohb", make_bohb}}};
+
+// Stands in for the front end's own searcher where the settings are only checked.
+class Absent final : public Searcher {
+ public:
+  Suggestion suggest(TrialId /*trial*/) override {
+    fail(ErrorKind::invalid, "This run's searcher is a Python object. Restore it from Python.");
+  }
+};
+
+// An option that is a string or a list of them.
+std::vector<std::string> strings_of(const Spec& spec, std::string_view key) {
+  const Value* option = spec.option(key);
+  if (option == nullptr) return {};
+  std::vector<std::string> strings;
+  for (const Value& each : option->sequence() != nullptr ? *option->sequence() : List{*option}) {
+    require(each.as<std::string>() != nullptr, "{} must be a string or a list of them, not {}.",
+            key, brief_text(*option));
+    strings.push_back(to_text(each));
+  }
+  return strings;
+}
+
+std::unique_ptr<Searcher> make_native(const SearchTask& task, std::string_view name) {
+  if (name.empty() || name == "variants")
+    return std::make_unique<VariantSearcher>(task.spec, task.space, task.seed);
+  if (name == "frontend") return std::make_unique<Absent>();
+  const auto* model = std::ranges::find(kModels, name, &NamedModel::name);
+  require(model != kModels.end(), "There is no searcher named '{}'.", name);
+  require(
+      model->make == nullptr || !search_objectives(task).empty(),
+      R"(The searcher must know what to optimise. Set both in TuneConfig, as in metric="loss", )"
+      R"(mode="min".)");
+  return std::make_unique<ModelSearcher>(task, model->make);
+}
+
+}  // namespace
+
+std::vector<Objective> search_objectives(const SearchTask& task) {
+  std::vector<std::string> metrics = strings_of(task.spec, "metric");
+  std::vector<std::string> modes = strings_of(task.spec, "mode");
+  const Objective& of_run = task.objective;
+  if (modes.empty() && of_run.mode != Mode::unset) modes.emplace_back(name_of(of_run.mode));
+  if (modes.empty()) return {};
+  if (metrics.empty()) metrics.push_back(of_run.metric.empty() ? "_metric" : of_run.metric);
+  require(metrics.size() == modes.size(),
+          "The searcher has {} but {}. Give a mode for each metric.",
+          count_of(static_cast<double>(metrics.size()), "metric"),
+          count_of(static_cast<double>(modes.size()), "mode"));
+  std::vector<Objective> objectives;
+  for (const std::string& metric : metrics) {
+    const Objective& own = objectives.emplace_back(metric, parse_mode(modes[objectives.size()]));
+    require(own.complete(), "The searcher has an empty metric or mode.");
+    require(metric != of_run.metric || of_run.mode == Mode::unset || of_run.mode == own.mode,
+            R"(The searcher has mode="{}" for '{}', and the run has mode="{}". Remove one.)",
+            name_of(own.mode), metric, name_of(of_run.mode));
+  }
+  return objectives;
+}
+
+std::unique_ptr<Searcher> make_searcher(const SearchTask& task, std::unique_ptr<Searcher> own) {
+  const Spec& spec = task.spec;
+  std::unique_ptr<Searcher> searcher = std::move(own);
+  if (!searcher)
+    searcher = make_native(task, spec.name == "auto" ? choose_searcher(task).name : spec.name);
+  if (spec.option("repeat") != nullptr) {
+    searcher = repeated(std::move(searcher), count_option(spec, "repeat", 1),
+                        spec.flag("set_index", true), search_objectives(task));
+  }
+  if (spec.option("batch") != nullptr)
+    searcher = batched(std::move(searcher), count_option(spec, "batch", 1));
+  return searcher;
 }
 
 std::optional<std::uint64_t> count_planned_trials(const Spec& spec, const Space& space,

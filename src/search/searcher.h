@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "core/ids.h"
 #include "core/row.h"
@@ -37,8 +38,26 @@ class Searcher {
   virtual void on_ended(TrialId /*trial*/, TrialEnd /*end*/) {}
 };
 
-std::unique_ptr<Searcher> make_searcher(const Spec& spec, const Space& space,
-                                        const Objective& objective, std::uint64_t seed);
+// What a searcher is made from.
+struct SearchTask {
+  Spec spec;
+  Space space;
+  // The run's.
+  Objective objective;
+  std::uint64_t seed = 0;
+  std::int64_t num_samples = -1;
+  // The run ends after some time, so a trial that takes long is one that costs much.
+  bool timed = false;
+};
+
+// The spec's "metric" and "mode", which may be lists, filled in from the run's. Empty if no mode
+// is set.
+std::vector<Objective> search_objectives(const SearchTask& task);
+
+// The spec's "repeat" and "batch" apply to any searcher, and so to a front end's `own`, for which
+// the spec has the name "frontend".
+std::unique_ptr<Searcher> make_searcher(const SearchTask& task,
+                                        std::unique_ptr<Searcher> own = nullptr);
 
 // How many trials the whole run has; none if it has no end, as with `num_samples` -1.
 std::optional<std::uint64_t> count_planned_trials(const Spec& spec, const Space& space,

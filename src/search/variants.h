@@ -12,6 +12,7 @@ class VariantSearcher final : public Searcher {
  public:
   VariantSearcher(const Spec& spec, Space space, std::uint64_t seed);
 
+  std::size_t preset_count() const { return presets_.size(); }
   double trials_in(double samples) const;
   Suggestion suggest(TrialId trial) override;
 

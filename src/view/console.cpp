@@ -7,6 +7,8 @@
 
 #include "core/overloaded.h"
 #include "core/text.h"
+#include "engine/search_feed.h"
+#include "search/choose.h"
 
 namespace stretto {
 namespace {
@@ -73,6 +75,9 @@ void Console::on_start(double now) {
   if (ended_before_ > 0) append(line, " ({} done)", ended_before_);
   if (!settings.request.amounts.empty()) append(line, ", each with {}", describe(settings.request));
   notice(text("{}. Results go to {}", line, folder_));
+  if (settings.searcher.name == "auto")
+    notice(
+        text(R"(search_alg="auto" chose {}.)", choose_searcher(search_task(settings)).explanation));
 }
 
 void Console::notice(const std::string& line) {

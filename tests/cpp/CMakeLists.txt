@@ -23,7 +23,7 @@ if(STRETTO_TESTS)
   target_compile_options(stretto-tests PRIVATE -O0)
 
   # benchmarks/name.cpp becomes bench-name.
-  file(GLOB benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp)
+  file(GLOB_RECURSE benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp)
   foreach(source IN LISTS benchmark_sources)
     cmake_path(GET source STEM name)
     string(REPLACE "_" "-" name "bench-${name}")

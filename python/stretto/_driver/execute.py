@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from stretto import _core, _runtime
+from stretto._arguments import refuse_ray_modules
 from stretto._driver.callbacks import Callbacks
 from stretto._driver.display import Display, choose_display
 from stretto._driver.hooks import Hooks
@@ -29,12 +30,14 @@ _START_WORKER = (
 def _pickled_trainable(plan: Plan) -> Blob:
     target, parameters = plan.trainable.target, plan.trainable.parameters
     try:
-        return Blob((target, parameters))
+        blob = Blob((target, parameters))
     except Exception:
         for name, value in parameters.items():
             pickled(value, name)
         pickled(target, plan.trainable.__name__)
         raise
+    refuse_ray_modules(plan.trainable.__name__, blob.modules)
+    return blob
 
 
 def _sources_in_memory(blob: Blob) -> dict[str, list[str]]:
@@ -139,6 +142,8 @@ def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> t
         finally:
             runtime._available = lambda: None
             controller.close()
+        if hooks.searcher:
+            hooks.searcher.save()
         callbacks.end()
 
     if plan.preferences.raise_first_error:

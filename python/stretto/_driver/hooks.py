@@ -38,6 +38,11 @@ class Hooks:
         self.scheduler = OwnScheduler(preferences.scheduler) if in_python else None
         self.observe: Callable[..., None] | None = None
         self.complete_config: Callable[..., Any] | None = None
+        self.searcher: Any = None
+        if preferences.searcher:
+            from stretto._driver.python_searcher import Adapter
+
+            self.searcher = Adapter(preferences.searcher, plan.settings, plan.folder)
         if plan.settings.space.has_computed or plan.settings.mutations.has_computed:
             from stretto._driver.computed import complete_config
 

@@ -74,8 +74,12 @@ class Plan:
         plan = cls(folder, trainable, settings)
         if os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
             plan.preferences.working_directory = "driver"
-        settings.space = to_space({} if space is None else space, plan.codec)
+        space = {} if space is None else space
+        search = searching.Search(options.get("search_alg") or "random")
+        settings.space = to_space(search.whole_space(space), plan.codec)
         plan._apply(options)
+        search.apply(settings, plan.preferences, plan.codec, folder, space)
+        plan.preferences.store_in(settings, plan.codec)
         return plan
 
     @classmethod
@@ -89,6 +93,7 @@ class Plan:
             plan._rebind(space)
         settings.space.decode_constants(plan._require_usable)
         plan._apply(options)
+        plan.preferences.store_in(settings, plan.codec)
         settings.search_seed = stored_seed
         if 0 < settings.num_samples < stored_samples:
             raise ValueError(
@@ -137,7 +142,6 @@ class Plan:
         self.preferences.reuse_actors = bool(
             given.get("reuse_actors", self.preferences.reuse_actors)
         )
-        self.preferences.store_in(self.settings, self.codec)
 
     def _apply_search(self, given: Mapping[str, Any]) -> None:
         settings = self.settings
@@ -149,8 +153,6 @@ class Plan:
             seed = _arguments.whole("seed", given["seed"]) % 2**64
             settings.search_seed = settings.trial_seed = seed
             self.preferences.seeded = True
-        if "search_alg" in given:
-            searching.set_searcher(settings, given["search_alg"], self.codec)
         if "scheduler" in given:
             self.preferences.scheduler = scheduling.set_scheduler(
                 settings, given["scheduler"], self.codec

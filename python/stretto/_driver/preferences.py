@@ -31,6 +31,8 @@ class Preferences:
     resources: Callable[..., Any] | None = None
     trial_name_creator: Callable[..., Any] | None = None
     trial_dirname_creator: Callable[..., Any] | None = None
+    # A python_searcher.OwnSearcher.
+    searcher: Any = None
 
     @classmethod
     def stored_in(cls, settings: _core.Settings, codec: Codec) -> "Preferences":
@@ -41,7 +43,9 @@ class Preferences:
             for item in value if isinstance(value, list) else [value]:
                 if isinstance(item, Unavailable):
                     fix = "Wrap the trainable in tune.with_resources"
-                    if name != "resources":
+                    if name == "searcher":
+                        fix = "Make its class importable, or start a new run"
+                    elif name != "resources":
                         fix = f"Pass {name}= to Tuner.restore"
                     raise ValueError(
                         f"The run's {name} ({item:.80}) could not be stored, or cannot be loaded "

@@ -1,20 +1,82 @@
-"""Turns the user's searcher into a native one."""
+"""Turns the user's searcher into a native one, or into one that calls it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from stretto import _arguments, _core
+from stretto._driver.preferences import Preferences
 from stretto._objects.opaque import Codec
-from stretto.tune.search import BasicVariantGenerator
+from stretto.tune.search import BasicVariantGenerator, ConcurrencyLimiter, Repeater, Searcher
+from stretto.tune.search._names import by_name
+from stretto.tune.search._native import Forwarding, Native, merged
 from stretto.tune.search.sample import _drawn_seed
 
-_SEARCHERS = {"random": BasicVariantGenerator, "variant_generator": BasicVariantGenerator}
+_CALLS = ("set_search_properties", "suggest", "on_trial_result", "on_trial_complete")
 
 
-def set_searcher(settings: _core.Settings, given: Any, codec: Codec) -> None:
-    searcher = _arguments.by_name("search_alg", given, _SEARCHERS)
-    _arguments.instance("search_alg", searcher, BasicVariantGenerator, "one of stretto.tune.search")
-    settings.searcher = _core.Spec("variants", searcher._options, codec.encode)
-    if searcher.max_concurrent:
-        settings.max_concurrent = _arguments.whole("max_concurrent", searcher.max_concurrent)
-    if searcher._random_state is not None:
-        settings.search_seed = _drawn_seed(searcher._random_state)
+def _is_ours(searcher: Any) -> bool:
+    """Whether no subclass has changed what it does in a run."""
+    methods = (getattr(searcher, call) for call in _CALLS)
+    return all(getattr(method, "__module__", "") == Forwarding.__module__ for method in methods)
+
+
+class Search:
+    """A `search_alg`, taken apart into the searcher itself and the rules around it."""
+
+    def __init__(self, given: Any) -> None:
+        searcher = by_name(given)
+        self._options: dict[str, Any] = {}
+        self._limits: list[int] = []
+        while isinstance(searcher, Forwarding) and _is_ours(searcher):
+            self._note_rules(searcher)
+            searcher = searcher._inner
+        wanted = "one of stretto.tune.search, or a tune.search.Searcher"
+        _arguments.instance("search_alg", searcher, (BasicVariantGenerator, Searcher), wanted)
+        if isinstance(searcher, BasicVariantGenerator):
+            self._note_rules(searcher)
+        self._searcher = searcher
+
+    def _note_rules(self, searcher: Any) -> None:
+        if isinstance(searcher, Repeater):
+            if "repeat" in self._options:
+                raise ValueError("A Repeater is inside another. Use one, with the product of both.")
+            self._options.update(repeat=searcher.repeat, set_index=searcher._set_index)
+        if limit := getattr(searcher, "max_concurrent", 0):
+            # Inside a Repeater, it counts configs.
+            trials = _arguments.whole("max_concurrent", limit) * self._options.get("repeat", 1)
+            self._limits.append(trials)
+            if isinstance(searcher, ConcurrencyLimiter) and searcher.batch:
+                self._options["batch"] = trials
+
+    def whole_space(self, param_space: Any) -> Any:
+        """With the parameters that the searcher was given itself."""
+        own = self._searcher.space if isinstance(self._searcher, Native) else None
+        return merged(param_space, own) if own and isinstance(param_space, Mapping) else param_space
+
+    def apply(
+        self,
+        settings: _core.Settings,
+        preferences: Preferences,
+        codec: Codec,
+        folder: str,
+        space: Any,
+    ) -> None:
+        searcher, seed = self._searcher, None
+        if isinstance(searcher, BasicVariantGenerator):
+            name, options = "variants", searcher._options
+            if searcher._random_state is not None:
+                seed = _drawn_seed(searcher._random_state)
+        elif isinstance(searcher, Native):
+            metric = settings.objective.metric or (settings.scheduler.options or {}).get("metric")
+            name, options, seed = searcher.name, searcher.describe(metric), searcher.seed
+            searcher.folder = folder
+        else:
+            from stretto._driver.python_searcher import OwnSearcher
+
+            name, options = "frontend", {"metric": searcher.metric, "mode": searcher.mode}
+            preferences.searcher = OwnSearcher(searcher, space)
+        settings.searcher = _core.Spec(name, {**options, **self._options}, codec.encode)
+        if seed is not None:
+            settings.search_seed = seed
+        if self._limits:
+            settings.max_concurrent = min(*self._limits, settings.max_concurrent or 2**62)

@@ -1,5 +1,9 @@
 """Hyperparameter tuning."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
 from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
 from stretto._resources import PlacementGroupFactory, ScalingConfig
@@ -14,6 +18,7 @@ from stretto.tune.callback import Callback
 from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
 from stretto.tune.result_grid import ResultGrid
 from stretto.tune.schedulers import create_scheduler
+from stretto.tune.search import create_searcher
 from stretto.tune.search.sample import (
     choice,
     grid_search,
@@ -57,6 +62,7 @@ __all__ = [
     "Tuner",
     "choice",
     "create_scheduler",
+    "create_searcher",
     "error",
     "experiment",
     "get_checkpoint",
@@ -82,3 +88,10 @@ __all__ = [
     "with_parameters",
     "with_resources",
 ]
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _Any:
+        if name == "suggest":
+            return _import_module("stretto.tune.suggest")
+        raise AttributeError(f"module 'stretto.tune' has no attribute '{name}'")

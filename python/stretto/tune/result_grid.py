@@ -1,10 +1,11 @@
 """The results of a run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, overload
 
 from stretto import _arguments, _core
+from stretto._objects.opaque import encode_option
 from stretto._results.result import Result
 from stretto._results.run import Diagnosis, Run
 from stretto.tune.analysis import ExperimentAnalysis
@@ -100,6 +101,17 @@ class ResultGrid:
         saved = self._run.checkpoint(index, result.metrics["checkpoint_dir_name"])
         result.checkpoint = saved if saved == self._run.best_checkpoint(index, objective) else None
         return result
+
+    @_arguments.spell_checked
+    def get_pareto_front(
+        self, metrics: Sequence[str] | None = None, modes: Sequence[str] | None = None
+    ) -> list[Result]:
+        """The trials whose last report no other's beats in one metric and matches in the rest.
+
+        They are in order of the first metric, best first. The defaults are the searcher's.
+        """
+        wanted = _core.Spec("", {"metric": metrics, "mode": modes}, encode_option)
+        return [self[index] for index in _core.pareto_trials(self._run.view, wanted)]
 
     def _best(self, objective: _core.Objective, scope: str, finite: bool) -> int:
         best = self._run.view.best_trial(objective, scope, finite)

@@ -1,6 +1,31 @@
 """Searchers: they propose the configs."""
 
+from stretto.tune.search._models import (
+    AutoSearch,
+    CMAESSearch,
+    GPSearch,
+    QuantileTreeSearch,
+    SobolSearch,
+    TPESearch,
+)
+from stretto.tune.search._names import create_searcher
 from stretto.tune.search.basic_variant import BasicVariantGenerator
+from stretto.tune.search.concurrency_limiter import ConcurrencyLimiter
+from stretto.tune.search.repeater import Repeater
 from stretto.tune.search.sample import grid_search
+from stretto.tune.search.searcher import Searcher
 
-__all__ = ["BasicVariantGenerator", "grid_search"]
+__all__ = [
+    "AutoSearch",
+    "BasicVariantGenerator",
+    "CMAESSearch",
+    "ConcurrencyLimiter",
+    "GPSearch",
+    "QuantileTreeSearch",
+    "Repeater",
+    "Searcher",
+    "SobolSearch",
+    "TPESearch",
+    "create_searcher",
+    "grid_search",
+]

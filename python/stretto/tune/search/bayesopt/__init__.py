@@ -1,0 +1,3 @@
+from stretto.tune.search.bayesopt.bayesopt_search import BayesOptSearch
+
+__all__ = ["BayesOptSearch"]

@@ -1,0 +1,52 @@
+"""Ray's name for a Gaussian process."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stretto import _arguments
+from stretto.tune.search._foreign import from_bounds
+from stretto.tune.search._native import Builtin, Points, warn_unused
+
+__all__ = ["BayesOptSearch"]
+
+
+class BayesOptSearch(Builtin):
+    """Stretto's Gaussian process, under BayesOpt's arguments. `space` may give (low, high) pairs.
+
+    The utility is the expected improvement, unless `utility_kwargs` has the kind "ucb".
+    """
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        space: Mapping[str, Any] | None = None,
+        metric: str | None = None,
+        mode: str | None = None,
+        points_to_evaluate: Points = None,
+        utility_kwargs: Mapping[str, Any] | None = None,
+        random_state: int | None = 42,
+        random_search_steps: int = 10,
+        verbose: int = 0,
+        patience: int = 5,
+        skip_duplicate: bool = True,
+        analysis: Any = None,
+        repeat_float_precision: int = 5,
+    ) -> None:
+        utility = dict(utility_kwargs or {})
+        options = {
+            "kind": utility.pop("kind", "ucb" if "kappa" in utility else "ei"),
+            "kappa": utility.pop("kappa", None),
+            "initial_trials": max(random_search_steps, 1),
+        }
+        if unused := [name for name, value in utility.items() if value]:
+            warn_unused(self, ", ".join(unused), "of the utility, it takes only kind and kappa")
+        if (patience, skip_duplicate, repeat_float_precision) != (5, True, 5):
+            warn_unused(self, "the arguments about duplicates", "it suggests none")
+        space = from_bounds(space, whole=False)
+        super().__init__("gp", space, metric, mode, points_to_evaluate, random_state, **options)
+        if analysis is not None:
+            self.register_analysis(analysis)
+
+    def register_analysis(self, analysis: Any) -> None:
+        """Learns from the trials of an earlier run."""
+        self.add_evaluated_trials(analysis, self.metric or analysis.default_metric or "_metric")

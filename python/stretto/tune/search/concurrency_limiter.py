@@ -1,0 +1,23 @@
+"""A limit on the trials that run at once."""
+
+from typing import Any
+
+from stretto import _arguments
+from stretto.tune.search._native import Wrapper
+
+__all__ = ["ConcurrencyLimiter"]
+
+
+class ConcurrencyLimiter(Wrapper):
+    """At most `max_concurrent` trials run at once; paused ones do not count.
+
+    With `batch`, the next that many are suggested only once the last have all stopped.
+    """
+
+    @_arguments.spell_checked
+    def __init__(self, searcher: Any, max_concurrent: int, batch: bool = False) -> None:
+        super().__init__(searcher)
+        self.max_concurrent = _arguments.whole("max_concurrent", max_concurrent)
+        self.batch = bool(batch)
+        if self.max_concurrent < 1:
+            raise ValueError(f"max_concurrent must be at least 1, not {max_concurrent}.")

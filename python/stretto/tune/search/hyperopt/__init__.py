@@ -1,0 +1,3 @@
+from stretto.tune.search.hyperopt.hyperopt_search import HyperOptSearch
+
+__all__ = ["HyperOptSearch"]

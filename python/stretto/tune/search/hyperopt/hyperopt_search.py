@@ -1,0 +1,31 @@
+"""Ray's name for TPE."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stretto import _arguments
+from stretto.tune.search._foreign import refuse_objects_of
+from stretto.tune.search._native import Builtin, Points
+
+__all__ = ["HyperOptSearch"]
+
+
+class HyperOptSearch(Builtin):
+    """Stretto's TPE, under HyperOpt's arguments."""
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        space: Mapping[str, Any] | None = None,
+        metric: str | None = None,
+        mode: str | None = None,
+        points_to_evaluate: Points = None,
+        n_initial_points: int = 20,
+        random_state_seed: int | None = None,
+        gamma: float = 0.25,
+    ) -> None:
+        refuse_objects_of("hyperopt", space)
+        options = {"initial_trials": max(n_initial_points, 1), "gamma": gamma}
+        super().__init__(
+            "tpe", space, metric, mode, points_to_evaluate, random_state_seed, **options
+        )

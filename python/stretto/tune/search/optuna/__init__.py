@@ -1,0 +1,3 @@
+from stretto.tune.search.optuna.optuna_search import OptunaSearch
+
+__all__ = ["OptunaSearch"]

@@ -1,0 +1,26 @@
+"""Several trials for each config."""
+
+from typing import Any
+
+from stretto import _arguments
+from stretto.tune.search._native import Wrapper
+
+__all__ = ["TRIAL_INDEX", "Repeater"]
+
+TRIAL_INDEX = "__trial_index__"
+
+
+class Repeater(Wrapper):
+    """Runs each config `repeat` times, and gives the searcher the mean of their last values.
+
+    Every repetition counts toward `num_samples`. With `set_index`, its number is in the config
+    under `TRIAL_INDEX`.
+    """
+
+    @_arguments.spell_checked
+    def __init__(self, searcher: Any, repeat: int = 1, set_index: bool = True) -> None:
+        super().__init__(searcher)
+        self.repeat = _arguments.whole("repeat", repeat)
+        self._set_index = bool(set_index)
+        if self.repeat < 1:
+            raise ValueError(f"repeat must be at least 1, not {repeat}.")

@@ -1,0 +1,171 @@
+#include "search/evidence.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+#include <utility>
+
+#include "search/simd.h"
+#include "space/gaussian.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kWorst = std::numeric_limits<double>::infinity();
+constexpr std::size_t kMostInView = 2000;
+constexpr std::size_t kBestKept = 300;
+constexpr std::size_t kNewestKept = 1200;
+// The horizon of a trial that has run its course: its last value stands for ever.
+constexpr std::size_t kFinal = SIZE_MAX;
+
+using Placed = std::vector<std::pair<double, const Observation*>>;
+
+std::size_t horizon_of(const Observation& trial) {
+  return trial.end == TrialEnd::completed ? kFinal : trial.curve.size();
+}
+
+double loss_at(const Observation& trial, std::size_t horizon) {
+  return trial.curve[std::min(horizon, trial.curve.size()) - 1];
+}
+
+void sort_by_key(Placed& placed) {
+  std::ranges::stable_sort(placed, {}, &Placed::value_type::first);
+}
+
+// Where trials have all come equally far, one sort places them.
+Placed place_by_last_loss(const Observations& trials) {
+  Placed placed;
+  placed.reserve(trials.size());
+  for (const Observation* trial : trials) placed.emplace_back(trial->curve.back(), trial);
+  sort_by_key(placed);
+  for (std::size_t first = 0, last = 0; first < placed.size(); first = last) {
+    while (last < placed.size() && placed[last].first == placed[first].first) ++last;
+    for (std::size_t at = first; at < last; ++at)
+      placed[at].first = static_cast<double>(first + last - 1) / 2;
+  }
+  return placed;
+}
+
+// A rival that stopped sooner counts with its last value.
+Placed place_by_curves(const Observations& trials) {
+  std::map<std::size_t, Observations> by_horizon;
+  for (const Observation* trial : trials) by_horizon[horizon_of(*trial)].push_back(trial);
+  if (by_horizon.size() == 1) return place_by_last_loss(trials);
+  Placed placed;
+  std::vector<double> rivals(trials.size());
+  for (const auto& [horizon, group] : by_horizon) {
+    for (std::size_t at = 0; at < trials.size(); ++at) rivals[at] = loss_at(*trials[at], horizon);
+    for (const Observation* trial : group)
+      placed.emplace_back(simd::place_among(rivals, trial->curve.back()), trial);
+  }
+  sort_by_key(placed);
+  return placed;
+}
+
+Placed place_by_fronts(const Observations& trials) {
+  std::vector<Losses> losses;
+  for (const Observation* trial : trials) losses.push_back(trial->losses);
+  Placed placed;
+  for (const std::size_t index : pareto_order(losses))
+    placed.emplace_back(static_cast<double>(placed.size()), trials[index]);
+  return placed;
+}
+
+}  // namespace
+
+bool Observation::scored() const {
+  return end != TrialEnd::failed && !losses.empty() && std::ranges::max(losses) < kWorst;
+}
+
+std::vector<double> Ranking::normal_scores() const {
+  std::vector<double> scores;
+  for (const double place : places)
+    scores.push_back(normal_quantile((place + 0.5) / static_cast<double>(size())));
+  return scores;
+}
+
+Ranking rank(const Observations& trials) {
+  Observations scored;
+  Observations lost;
+  scored.reserve(trials.size());
+  for (const Observation* trial : trials) {
+    (trial->scored() ? scored : lost).push_back(trial);
+  }
+  const bool several = !scored.empty() && scored.front()->losses.size() > 1;
+  Ranking ranking;
+  ranking.trials.reserve(trials.size());
+  ranking.places.reserve(trials.size());
+  ranking.by_final_loss = !several;
+  for (const auto& [place, trial] : several ? place_by_fronts(scored) : place_by_curves(scored)) {
+    ranking.trials.push_back(trial);
+    ranking.places.push_back(place);
+    ranking.by_final_loss = ranking.by_final_loss && trial->end == TrialEnd::completed;
+  }
+  ranking.trials.insert(ranking.trials.end(), lost.begin(), lost.end());
+  ranking.places.resize(trials.size(), static_cast<double>(scored.size() + trials.size() - 1) / 2);
+  return ranking;
+}
+
+std::size_t Evidence::add(Point point) {
+  trials_.emplace_back().point = std::move(point);
+  keep_in_view(trials_.back());
+  return trials_.size() - 1;
+}
+
+void Evidence::on_result(std::size_t trial, const Row& row) {
+  Record& record = trials_.at(trial);
+  record.end.reset();
+  Losses losses;
+  for (const Objective& objective : objectives_) {
+    const auto value = row.number(objective.metric);
+    if (!value) return;
+    losses.push_back(-objective.merit(*value));
+  }
+  if (losses.empty()) return;
+  // Reports without the metric repeat the value before them.
+  record.curve.resize(row.sequence - 1, record.curve.empty() ? losses[0] : record.curve.back());
+  record.curve.push_back(losses[0]);
+  record.losses = std::move(losses);
+  record.seconds = row.total_seconds;
+  keep_in_view(record);
+}
+
+void Evidence::on_ended(std::size_t trial, TrialEnd end) {
+  Record& record = trials_.at(trial);
+  record.end = end;
+  if (!std::exchange(record.has_ended, true)) ended_.push_back(&record);
+}
+
+Ranking Evidence::ranking() const {
+  Observations known;
+  known.reserve(view_.size());
+  for (const Record* record : view_) {
+    if (!record->pending()) known.push_back(record);
+  }
+  return rank(known);
+}
+
+Observations Evidence::pending() const {
+  Observations pending;
+  for (const Record* record : view_) {
+    if (record->pending()) pending.push_back(record);
+  }
+  return pending;
+}
+
+void Evidence::keep_in_view(Record& record) {
+  if (std::exchange(record.in_view, true)) return;
+  view_.push_back(&record);
+  if (view_.size() > kMostInView) narrow_view();
+}
+
+void Evidence::narrow_view() {
+  Observations best = ranking().trials;
+  best.resize(std::min(best.size(), kBestKept));
+  const std::unordered_set<const Observation*> kept(best.begin(), best.end());
+  for (Record* record : std::span(view_).first(view_.size() - kNewestKept))
+    record->in_view = kept.contains(record);
+  std::erase_if(view_, [](const Record* record) { return !record->in_view; });
+}
+
+}  // namespace stretto

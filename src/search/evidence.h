@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "search/pareto.h"
+#include "search/searcher.h"
+#include "space/encoding.h"
+
+namespace stretto {
+
+// What a searcher knows of one trial.
+struct Observation {
+  Point point;
+  // The first objective after each report, turned so that less is better. NaN is infinite here.
+  std::vector<double> curve;
+  // The latest of every objective; empty until there is one.
+  Losses losses;
+  // From the trial's start to its latest report.
+  double seconds = 0;
+  // None while it runs.
+  std::optional<TrialEnd> end;
+
+  // It has values, and has neither failed nor diverged.
+  bool scored() const;
+  bool pending() const { return !end && losses.empty(); }
+};
+
+using Observations = std::vector<const Observation*>;
+
+// Trials from best to worst.
+struct Ranking {
+  Observations trials;
+  // How many are known to be better, plus half of those that tie. It never falls along `trials`.
+  std::vector<double> places;
+  // Every trial has run its course on one objective, so the losses themselves can be compared.
+  bool by_final_loss = false;
+
+  std::size_t size() const { return trials.size(); }
+  // What the places would be in a standard normal sample.
+  std::vector<double> normal_scores() const;
+};
+
+// A trial that is still running, or was cut short, is compared with the others as they were after
+// as many reports. Those that are not scored() are last.
+Ranking rank(const Observations& trials);
+
+// A run's trials as models see them.
+class Evidence {
+ public:
+  explicit Evidence(std::vector<Objective> objectives) : objectives_(std::move(objectives)) {}
+
+  // Trials are numbered in the order in which they are added.
+  std::size_t add(Point point);
+  void on_result(std::size_t trial, const Row& row);
+  void on_ended(std::size_t trial, TrialEnd end);
+
+  std::size_t size() const { return trials_.size(); }
+  // Every trial that has ended, in the order in which it first did.
+  const Observations& ended() const { return ended_; }
+
+  // These two leave out old and mediocre trials, so that their cost has a bound.
+  Ranking ranking() const;
+  Observations pending() const;
+
+ private:
+  struct Record : Observation {
+    bool in_view = false;
+    bool has_ended = false;
+  };
+
+  void keep_in_view(Record& record);
+  void narrow_view();
+
+  std::vector<Objective> objectives_;
+  std::deque<Record> trials_;
+  std::vector<Record*> view_;
+  Observations ended_;
+};
+
+}  // namespace stretto

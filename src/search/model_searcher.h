@@ -1,0 +1,44 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "search/model.h"
+#include "search/sobol.h"
+#include "search/variants.h"
+
+namespace stretto {
+
+// What all searchers but grid and random search share: "points_to_evaluate" come first, "evaluated"
+// holds trials from elsewhere, and no config comes twice while an untried one remains.
+class ModelSearcher final : public Searcher {
+ public:
+  using MakeModel = std::unique_ptr<Model> (*)(const SearchTask&, const Encoding&);
+
+  // Without a model, it follows a Sobol sequence.
+  ModelSearcher(const SearchTask& task, MakeModel make_model);
+
+  Suggestion suggest(TrialId trial) override;
+  bool learns() const override { return true; }
+  void on_created(TrialId trial, const Value& config) override;
+  void on_result(TrialId trial, const Row& row) override;
+  void on_ended(TrialId trial, TrialEnd end) override;
+
+ private:
+  void add_evaluated(const Value& evaluated);
+  bool is_untried(const Point& point) const;
+  std::optional<Point> find_untried(const Point& wanted, Random& random);
+
+  Encoding encoding_;
+  VariantSearcher presets_;
+  Sobol sobol_;
+  std::unique_ptr<Model> model_;
+  std::uint64_t seed_;
+  Evidence evidence_;
+  // The evidence holds this many evaluated trials before the run's own.
+  std::size_t evaluated_ = 0;
+  std::unordered_set<std::uint64_t> tried_;
+  // Every config before this one in the encoding's order has been tried.
+  std::uint64_t scanned_ = 0;
+};
+
+}  // namespace stretto

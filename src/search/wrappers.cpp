@@ -1,0 +1,136 @@
+#include "search/wrappers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <span>
+
+namespace stretto {
+namespace {
+
+constexpr const char* kIndexKey = "__trial_index__";
+
+class Repeated final : public Searcher {
+ public:
+  Repeated(std::unique_ptr<Searcher> inner, std::size_t repeat, bool set_index,
+           std::vector<Objective> objectives)
+      : inner_(std::move(inner)),
+        repeat_(repeat),
+        set_index_(set_index),
+        objectives_(std::move(objectives)) {}
+
+  Suggestion suggest(TrialId trial) override {
+    const std::size_t index = index_of(trial) % repeat_;
+    Suggestion suggestion = index == 0 ? inner_->suggest(group_of(trial)) : newest_config_;
+    auto* config = std::get_if<Value>(&suggestion);
+    if (config != nullptr && config->as<Dict>() != nullptr && set_index_)
+      set(*config->as<Dict>(), kIndexKey, static_cast<std::int64_t>(index));
+    return suggestion;
+  }
+
+  bool learns() const override { return true; }
+
+  void on_created(TrialId trial, const Value& config) override {
+    members_.emplace_back().values.resize(objectives_.size(), NAN);
+    if (index_of(trial) % repeat_ != 0) return;
+    newest_config_ = config;
+    if (auto* dict = newest_config_.as<Dict>(); dict != nullptr && set_index_)
+      std::erase_if(*dict, [](const Item& item) { return item.key == kIndexKey; });
+    inner_->on_created(group_of(trial), newest_config_);
+  }
+
+  void on_result(TrialId trial, const Row& row) override {
+    Member& member = members_.at(index_of(trial));
+    member.end.reset();
+    for (std::size_t index = 0; index < objectives_.size(); ++index)
+      member.values[index] = row.number(objectives_[index].metric).value_or(member.values[index]);
+  }
+
+  void on_ended(TrialId trial, TrialEnd end) override {
+    members_.at(index_of(trial)).end = end;
+    const std::size_t first = index_of(group_of(trial)) * repeat_;
+    if (first + repeat_ > members_.size()) return;
+    const auto group = std::span(members_).subspan(first, repeat_);
+    if (!std::ranges::all_of(group, [](const Member& each) { return each.end.has_value(); }))
+      return;
+    const bool failed = std::ranges::all_of(group, &Member::failed);
+    if (!failed) inner_->on_result(group_of(trial), {.sequence = 1, .metrics = means_of(group)});
+    inner_->on_ended(group_of(trial), failed ? TrialEnd::failed : TrialEnd::completed);
+  }
+
+ private:
+  struct Member {
+    std::vector<double> values;
+    std::optional<TrialEnd> end;
+
+    bool failed() const { return end == TrialEnd::failed; }
+  };
+
+  TrialId group_of(TrialId trial) const { return static_cast<TrialId>(index_of(trial) / repeat_); }
+
+  Dict means_of(std::span<const Member> group) const {
+    Dict means;
+    for (std::size_t index = 0; index < objectives_.size(); ++index) {
+      double sum = 0;
+      double count = 0;
+      for (const Member& member : group) {
+        if (member.failed() || std::isnan(member.values[index])) continue;
+        sum += member.values[index];
+        count += 1;
+      }
+      means.push_back({objectives_[index].metric, count > 0 ? sum / count : NAN});
+    }
+    return means;
+  }
+
+  std::unique_ptr<Searcher> inner_;
+  std::size_t repeat_;
+  bool set_index_;
+  std::vector<Objective> objectives_;
+  std::vector<Member> members_;
+  Value newest_config_;
+};
+
+class Batched final : public Searcher {
+ public:
+  Batched(std::unique_ptr<Searcher> inner, std::size_t size)
+      : inner_(std::move(inner)), size_(size) {}
+
+  Suggestion suggest(TrialId trial) override {
+    if (index_of(trial) % size_ == 0 && !live_.empty()) return NoSuggestion::not_yet;
+    return inner_->suggest(trial);
+  }
+
+  bool learns() const override { return true; }
+
+  void on_created(TrialId trial, const Value& config) override {
+    live_.insert(trial);
+    inner_->on_created(trial, config);
+  }
+
+  void on_result(TrialId trial, const Row& row) override { inner_->on_result(trial, row); }
+
+  // A paused trial may be waiting for others to be compared with, so it holds none back.
+  void on_ended(TrialId trial, TrialEnd end) override {
+    live_.erase(trial);
+    inner_->on_ended(trial, end);
+  }
+
+ private:
+  std::unique_ptr<Searcher> inner_;
+  std::size_t size_;
+  std::set<TrialId> live_;
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> repeated(std::unique_ptr<Searcher> inner, std::size_t repeat,
+                                   bool set_index, std::vector<Objective> objectives) {
+  return std::make_unique<Repeated>(std::move(inner), repeat, set_index, std::move(objectives));
+}
+
+std::unique_ptr<Searcher> batched(std::unique_ptr<Searcher> inner, std::size_t size) {
+  return std::make_unique<Batched>(std::move(inner), size);
+}
+
+}  // namespace stretto

@@ -1,0 +1,12 @@
+#pragma once
+
+// The standard normal distribution.
+
+namespace stretto {
+
+double normal_density(double z);
+double normal_cdf(double z);
+// For a probability strictly between 0 and 1. The error is below 1e-9.
+double normal_quantile(double probability);
+
+}  // namespace stretto
