@@ -9,14 +9,17 @@ export CCACHE_NOHASHDIR := 1
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { fit = int($$2 / 1e6) + 1; print fit < cores ? fit : cores }' /proc/meminfo)
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 
-.PHONY: demo test build test-sanitized test-package lint format benchmark clean
+FUZZ_SECONDS ?= 10
+SEEDS ?= 100000
+
+.PHONY: demo test build programs test-sanitized test-package simulate fuzz lint format \
+        benchmark benchmark-search clean
 .SECONDARY:
 
 demo: build .venv/has-demo
 	python examples/digits.py
 
-test: build .venv/has-test
-	cmake --build build/release -j $(JOBS)
+test: programs .venv/has-test
 	build/release/stretto-tests --gtest_brief=1
 	python -m pytest -q -n 2
 
@@ -24,6 +27,20 @@ test: build .venv/has-test
 build: build/release/build.ninja
 	cmake --build build/release -j $(JOBS) --target _core_stub stretto-agent
 	cmake --install build/release --prefix python >/dev/null
+
+# The C++ tests, the simulator and the benchmarks.
+programs: build
+	cmake --build build/release -j $(JOBS)
+
+simulate: programs
+	build/release/stretto-sim --seeds $(SEEDS)
+
+fuzz: programs
+	tools/install-packages clang libclang-rt-dev
+	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
+	cmake --build build/fuzz -j $(JOBS) --target fuzz-journal fuzz-wire
+	build/release/fuzz-corpus build/fuzz/corpus
+	cd build/fuzz && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 corpus/$$name || exit; done
 
 test-sanitized: .venv/has-build
 	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_TESTS=ON -DSTRETTO_SANITIZE=ON
@@ -46,10 +63,20 @@ format: .venv/has-lint
 	ruff check --fix --quiet
 	ruff format
 
-benchmark: build .venv/has-benchmark
+benchmark: programs .venv/has-benchmark
 	tools/install-packages iproute2
 	python benchmarks/overhead.py
 	python benchmarks/scaling.py
+	python benchmarks/busy_slots.py
+	build/release/bench-journal-open
+	build/release/bench-engine-events
+
+benchmark-search: programs .venv/has-search-benchmark
+	tools/install-packages iproute2
+	python -m pip install --quiet --no-deps syne-tune
+	python benchmarks/search/suggestions.py
+	python benchmarks/search/plain.py
+	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --plot build/regret.svg)
 
 clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent

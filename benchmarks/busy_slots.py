@@ -7,6 +7,7 @@ import os
 from harness import enter_private_network, measure
 
 SCHEDULERS = {
+    "auto": '`"auto"`',
     "fifo": "FIFO",
     "asha": "ASHA by stopping",
     "promotion": "ASHA by promotion",

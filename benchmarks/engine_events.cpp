@@ -37,6 +37,7 @@ void measure_all(const std::vector<std::string_view>& wanted) {
            {"asha", {"asha", Dict{max_t, factor}}, false},
            {"promotion", {"asha", Dict{max_t, factor, {"promote", true}}}, true},
            {"hyperband", {"hyperband", Dict{max_t, factor}}, true},
+           {"auto", {"auto"}, true},
        }) {
     if (wanted.empty() || std::ranges::count(wanted, name) > 0) measure(name, scheduler, pauses);
   }

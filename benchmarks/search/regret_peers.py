@@ -73,7 +73,7 @@ class SyneTuneCqr:
             reduction_factor=REDUCTION_FACTOR,
             random_seed=seed,
         )
-        self._scheduler.searcher.searcher.update_frequency = refit_every
+        self._scheduler.searcher.update_frequency = refit_every
 
     @staticmethod
     def _domain(p: dict[str, Any]) -> Any:
@@ -123,7 +123,8 @@ def replay(table: Table, tuner: Tuner) -> list[list[float]]:
     for worker in range(WORKERS):
         start(0, worker)
     seen: list[list[float]] = []
-    while epochs[0][0] <= table.budget:
+    # Nothing can change the regret once the table's best has been seen.
+    while epochs[0][0] <= table.budget and not (seen and seen[-1][1] <= table.best):
         now, worker, epoch, row, trial = heapq.heappop(epochs)
         loss = table.curves[row][epoch - 1]
         if not seen or loss < seen[-1][1]:

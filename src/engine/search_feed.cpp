@@ -24,7 +24,7 @@ SearchTask search_task(const Settings& settings) {
           effective_objective(settings.scheduler, settings.objective),
           settings.search_seed,
           settings.num_samples,
-          settings.time_budget_s.has_value()};
+          !settings.scheduler.name.empty() && settings.scheduler.name != "fifo"};
 }
 
 std::unique_ptr<Searcher> make_searcher(const Settings& settings) {

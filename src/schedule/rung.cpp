@@ -27,7 +27,7 @@ std::optional<double> Rung::cutoff() const {
 }
 
 bool Rung::earns_promotion(Standing standing) const {
-  return around_promotion_.leader_count() > 0 && standing >= around_promotion_.worst_leader();
+  return around_promotion_.is_leader(standing);
 }
 
 }  // namespace stretto

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "schedule/asha.h"
+#include "schedule/auto_halving.h"
 #include "schedule/hyperband.h"
 #include "schedule/median.h"
 #include "schedule/pbt.h"
@@ -55,6 +56,7 @@ std::unique_ptr<Scheduler> make_scheduler(const Spec& spec, const Objective& obj
                                           std::uint64_t seed) {
   if (spec.name.empty() || spec.name == "fifo") return std::make_unique<Fifo>();
   if (spec.name == kFrontendScheduler) return std::make_unique<StandIn>();
+  if (spec.name == "auto") return std::make_unique<AutoHalving>(spec, objective);
   if (spec.name == "hyperband") return std::make_unique<HyperBand>(spec, objective);
   if (spec.name == "median") return std::make_unique<MedianRule>(spec, objective);
   if (spec.name == "pbt") return std::make_unique<Pbt>(spec, objective, seed);

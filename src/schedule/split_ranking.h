@@ -13,9 +13,10 @@ template <typename T>
 class SplitRanking {
  public:
   std::size_t size() const { return leaders_.size() + rest_.size(); }
-  std::size_t leader_count() const { return leaders_.size(); }
+
   const T& worst_leader() const { return leaders_.top(); }
   const T& best_of_rest() const { return rest_.top(); }
+  bool is_leader(const T& element) const { return !leaders_.empty() && element >= leaders_.top(); }
 
   // Afterwards there are `leader_count` leaders, which may not exceed the new size.
   void add(T element, std::size_t leader_count) {

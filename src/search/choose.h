@@ -10,6 +10,8 @@ struct SearcherChoice {
   std::string name;
   // Completes 'search_alg="auto" chose ...'.
   std::string explanation;
+  // The forest takes over once the scheduler cuts trials short.
+  bool forest_for_partial_curves = false;
 };
 
 // What the searcher named "auto" stands for.

@@ -32,6 +32,16 @@ void sort_by_key(Placed& placed) {
   std::ranges::stable_sort(placed, {}, &Placed::value_type::first);
 }
 
+// One that is as long as those that completed has, however it ends.
+bool have_run_their_course(const Observations& trials) {
+  const auto completed = [](const Observation* trial) { return trial->end == TrialEnd::completed; };
+  const auto as_long = [&](const Observation* trial) {
+    return trial->curve.size() == trials.front()->curve.size();
+  };
+  return std::ranges::all_of(trials, completed) ||
+         (std::ranges::any_of(trials, completed) && std::ranges::all_of(trials, as_long));
+}
+
 // Where trials have all come equally far, one sort places them.
 Placed place_by_last_loss(const Observations& trials) {
   Placed placed;
@@ -95,11 +105,10 @@ Ranking rank(const Observations& trials) {
   Ranking ranking;
   ranking.trials.reserve(trials.size());
   ranking.places.reserve(trials.size());
-  ranking.by_final_loss = !several;
+  ranking.by_final_loss = !several && have_run_their_course(scored);
   for (const auto& [place, trial] : several ? place_by_fronts(scored) : place_by_curves(scored)) {
     ranking.trials.push_back(trial);
     ranking.places.push_back(place);
-    ranking.by_final_loss = ranking.by_final_loss && trial->end == TrialEnd::completed;
   }
   ranking.trials.insert(ranking.trials.end(), lost.begin(), lost.end());
   ranking.places.resize(trials.size(), static_cast<double>(scored.size() + trials.size() - 1) / 2);
@@ -125,6 +134,7 @@ void Evidence::on_result(std::size_t trial, const Row& row) {
   // Reports without the metric repeat the value before them.
   record.curve.resize(row.sequence - 1, record.curve.empty() ? losses[0] : record.curve.back());
   record.curve.push_back(losses[0]);
+  longest_curve_ = std::max(longest_curve_, record.curve.size());
   record.losses = std::move(losses);
   record.seconds = row.total_seconds;
   keep_in_view(record);
@@ -133,6 +143,8 @@ void Evidence::on_result(std::size_t trial, const Row& row) {
 void Evidence::on_ended(std::size_t trial, TrialEnd end) {
   Record& record = trials_.at(trial);
   record.end = end;
+  if ((end == TrialEnd::paused || end == TrialEnd::cut_short) && !record.curve.empty())
+    shortest_cut_ = std::min(shortest_cut_, record.curve.size());
   if (!std::exchange(record.has_ended, true)) ended_.push_back(&record);
 }
 

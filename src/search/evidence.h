@@ -60,6 +60,8 @@ class Evidence {
   // Every trial that has ended, in the order in which it first did.
   const Observations& ended() const { return ended_; }
 
+  // Some trial was stopped or paused after fewer reports than another has made.
+  bool has_partial_curves() const { return shortest_cut_ < longest_curve_; }
   // These two leave out old and mediocre trials, so that their cost has a bound.
   Ranking ranking() const;
   Observations pending() const;
@@ -77,6 +79,8 @@ class Evidence {
   std::deque<Record> trials_;
   std::vector<Record*> view_;
   Observations ended_;
+  std::size_t shortest_cut_ = SIZE_MAX;
+  std::size_t longest_curve_ = 0;
 };
 
 }  // namespace stretto

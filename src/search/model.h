@@ -23,6 +23,10 @@ std::unique_ptr<Model> make_bohb(const SearchTask& task, const Encoding& encodin
 std::unique_ptr<Model> make_gp(const SearchTask& task, const Encoding& encoding);
 std::unique_ptr<Model> make_cma_es(const SearchTask& task, const Encoding& encoding);
 std::unique_ptr<Model> make_quantile_trees(const SearchTask& task, const Encoding& encoding);
+std::unique_ptr<Model> make_forest(const SearchTask& task, const Encoding& encoding);
+
+// Asks the second model once some trial has been cut short of another's length, and else the first.
+std::unique_ptr<Model> by_curves(std::unique_ptr<Model> whole, std::unique_ptr<Model> partial);
 
 // An option that counts something, and must be at least 1.
 std::size_t count_option(const Spec& spec, std::string_view key, std::size_t fallback);

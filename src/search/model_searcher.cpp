@@ -19,7 +19,7 @@ std::uint64_t fingerprint(const Point& point) {
 
 }  // namespace
 
-ModelSearcher::ModelSearcher(const SearchTask& task, MakeModel make_model)
+ModelSearcher::ModelSearcher(const SearchTask& task, const MakeModel& make_model)
     : encoding_(task.space),
       presets_(task.spec, task.space, task.seed),
       sobol_(encoding_.width(), Random(task.seed)),

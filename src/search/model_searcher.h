@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_set>
 
 #include "search/model.h"
@@ -12,10 +13,10 @@ namespace stretto {
 // holds trials from elsewhere, and no config comes twice while an untried one remains.
 class ModelSearcher final : public Searcher {
  public:
-  using MakeModel = std::unique_ptr<Model> (*)(const SearchTask&, const Encoding&);
+  using MakeModel = std::function<std::unique_ptr<Model>(const SearchTask&, const Encoding&)>;
 
   // Without a model, it follows a Sobol sequence.
-  ModelSearcher(const SearchTask& task, MakeModel make_model);
+  ModelSearcher(const SearchTask& task, const MakeModel& make_model);
 
   Suggestion suggest(TrialId trial) override;
   bool learns() const override { return true; }

@@ -14,13 +14,14 @@ namespace {
 
 struct NamedModel {
   std::string_view name;
-  ModelSearcher::MakeModel make;
+  std::unique_ptr<Model> (*make)(const SearchTask&, const Encoding&);
 };
-constexpr std::array<NamedModel, 6> kModels{{{"sobol", nullptr},
+constexpr std::array<NamedModel, 7> kModels{{{"sobol", nullptr},
                                              {"tpe", make_tpe},
                                              {"gp", make_gp},
                                              {"cma_es", make_cma_es},
                                              {"cqr", make_quantile_trees},
+                                             {"forest", make_forest},
                                              {"bohb", make_bohb}}};
 
 // Stands in for the front end's own searcher where the settings are only checked.
@@ -44,7 +45,8 @@ std::vector<std::string> strings_of(const Spec& spec, std::string_view key) {
   return strings;
 }
 
-std::unique_ptr<Searcher> make_native(const SearchTask& task, std::string_view name) {
+std::unique_ptr<Searcher> make_native(const SearchTask& task, const SearcherChoice& choice) {
+  const std::string& name = choice.name;
   if (name.empty() || name == "variants")
     return std::make_unique<VariantSearcher>(task.spec, task.space, task.seed);
   if (name == "frontend") return std::make_unique<Absent>();
@@ -54,7 +56,10 @@ std::unique_ptr<Searcher> make_native(const SearchTask& task, std::string_view n
       model->make == nullptr || !search_objectives(task).empty(),
       R"(The searcher must know what to optimise. Set both in TuneConfig, as in metric="loss", )"
       R"(mode="min".)");
-  return std::make_unique<ModelSearcher>(task, model->make);
+  if (!choice.forest_for_partial_curves) return std::make_unique<ModelSearcher>(task, model->make);
+  return std::make_unique<ModelSearcher>(task, [&](const SearchTask&, const Encoding& encoding) {
+    return by_curves(model->make(task, encoding), make_forest(task, encoding));
+  });
 }
 
 }  // namespace
@@ -85,7 +90,8 @@ std::unique_ptr<Searcher> make_searcher(const SearchTask& task, std::unique_ptr<
   const Spec& spec = task.spec;
   std::unique_ptr<Searcher> searcher = std::move(own);
   if (!searcher)
-    searcher = make_native(task, spec.name == "auto" ? choose_searcher(task).name : spec.name);
+    searcher =
+        make_native(task, spec.name == "auto" ? choose_searcher(task) : SearcherChoice{spec.name});
   if (spec.option("repeat") != nullptr) {
     searcher = repeated(std::move(searcher), count_option(spec, "repeat", 1),
                         spec.flag("set_index", true), search_objectives(task));

@@ -46,8 +46,9 @@ struct SearchTask {
   Objective objective;
   std::uint64_t seed = 0;
   std::int64_t num_samples = -1;
-  // The run ends after some time, so a trial that takes long is one that costs much.
-  bool timed = false;
+
+  // It has a scheduler that may stop or pause trials.
+  bool cuts_trials = false;
 };
 
 // The spec's "metric" and "mode", which may be lists, filled in from the run's. Empty if no mode

@@ -23,8 +23,9 @@ class Dice : public Random {
 };
 
 Spec random_scheduler(Dice& dice, bool run_has_end) {
-  Spec spec{dice.one_of({"fifo", "asha", "asha", "hyperband", "hyperband", "median", "frontend",
-                         run_has_end ? "pbt" : "asha", run_has_end ? "pbt" : "fifo"})};
+  Spec spec{
+      dice.one_of({"fifo", "asha", "asha", "hyperband", "hyperband", "median", "frontend", "auto",
+                   "auto", run_has_end ? "pbt" : "asha", run_has_end ? "pbt" : "fifo"})};
   Dict options{{"time_attr", dice.chance(0.2) ? "time_total_s" : "training_iteration"}};
   const auto add = [&](const Dict& more) {
     options.insert(options.end(), more.begin(), more.end());
@@ -41,6 +42,9 @@ Spec random_scheduler(Dice& dice, bool run_has_end) {
     add({{"grace_period", dice.between(1, 3)},
          {"brackets", dice.between(1, 3)},
          {"promote", dice.chance(0.6)}});
+  } else if (spec.name == "auto") {
+    add({{"grace_period", dice.between(1, 2)}});
+    if (dice.chance(0.3)) add({{"max_t", dice.between(3, 12)}});
   } else if (spec.name == "median") {
     add({{"grace_period", dice.between(0, 3)},
          {"min_samples_required", dice.between(1, 4)},

@@ -54,6 +54,7 @@ void Console::observe(const Entry& entry) {
                  [&](const StatusChanged& change) {
                    on_status(experiment_.trial(change.trial), change, entry.time);
                  },
+                 [&](const Reported& reported) { announce_halving(reported); },
                  [&](const Finding& finding) { on_finding(finding); },
                  [&](const RunEnded& ended) { on_end(ended, entry.time); },
                  [](const auto&) {},
@@ -78,6 +79,20 @@ void Console::on_start(double now) {
   if (settings.searcher.name == "auto")
     notice(
         text(R"(search_alg="auto" chose {}.)", choose_searcher(search_task(settings)).explanation));
+  announce_halving_ = settings.scheduler.name == "auto";
+}
+
+// What it does depends on the trials, so this waits until it has acted.
+void Console::announce_halving(const Reported& reported) {
+  const Row& row = reported.row;
+  const bool acted = row.verdict == Verdict::pause || row.stop_reason == StopReason::scheduler;
+  if (!acted || !std::exchange(announce_halving_, false)) return;
+  notice(text(
+      R"(scheduler="auto" chose halving by {}.)",
+      row.verdict == Verdict::pause
+          ? "promotion, since trials save checkpoints: one that is behind pauses, and may resume"
+          : "stopping: a trial that is behind ends. It could pause instead if it saved a "
+            "checkpoint with each report and called tune.get_checkpoint()"));
 }
 
 void Console::notice(const std::string& line) {

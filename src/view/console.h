@@ -45,6 +45,7 @@ class Console {
   };
 
   void on_start(double now);
+  void announce_halving(const Reported& reported);
   void on_status(const Trial& trial, const StatusChanged& change, double now);
   void on_failure(const Trial& trial, const StatusChanged& change, const Failure& failure,
                   double now);
@@ -66,6 +67,7 @@ class Console {
   std::map<std::pair<TrialId, Stream>, std::string> partial_lines_;
   std::array<std::string, 2> echo_;
   bool echo_was_cut_ = false;
+  bool announce_halving_ = false;
 };
 
 }  // namespace stretto

@@ -41,4 +41,8 @@ if(STRETTO_FUZZ)
     target_link_libraries(fuzz-${name} PRIVATE stretto_core)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+else()
+  # Compiled all the same, so that they keep up with the code and clang-tidy knows their flags.
+  add_library(fuzz-targets OBJECT fuzz/journal.cpp fuzz/wire.cpp)
+  target_link_libraries(fuzz-targets PRIVATE stretto_core)
 endif()

@@ -79,6 +79,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"asha", spec_of("asha", {{"max_t", kEpochs}, {"reduction_factor", 3}, {"brackets", 2}})},
         {"promotion",
          spec_of("asha", {{"max_t", kEpochs}, {"reduction_factor", 3}, {"promote", true}})},
+        {"auto_halving", {"auto"}},
         {"hyperband", spec_of("hyperband", {{"max_t", kEpochs}})},
         {"bohb", spec_of("hyperband", {{"max_t", kEpochs}, {"most_halving_first", true}})},
         {"median", spec_of("median", {{"grace_period", 2}})},
@@ -144,7 +145,8 @@ TEST_P(Contract, ATrialThatCannotPauseIsNeverPausedAndSaidSoOnce) {
   const bool pauses = Ledger(run.settings).scheduler().pauses();
   EXPECT_EQ(experiment->findings().size(), pauses ? 1 : 0);
   EXPECT_EQ(experiment->has_finding("cannot-pause", ""), pauses);
-  const bool halves = run.settings.scheduler.option("max_t") != nullptr;
+  const bool halves =
+      run.settings.scheduler.option("max_t") != nullptr || run.settings.scheduler.name == "auto";
   EXPECT_TRUE(!halves || std::ranges::count(epochs_of(run), kEpochs) < 20);
 }
 
@@ -264,6 +266,56 @@ TEST(Asha, PromotesExactlyTheBestOfARungThatStillWait) {
       wanted.insert(ranking[rank].second);
     ASSERT_EQ(promoted, wanted);
   }
+}
+
+// Trials arrive one by one in a run without end.
+class AutoByHand : public ByHand {
+ public:
+  AutoByHand() : ByHand({"auto"}, 100) { scheduler->on_plan(std::nullopt); }
+
+  void first_reports(std::uint32_t first, const std::vector<double>& scores) const {
+    for (const double score : scores) report(first++, 1, score);
+  }
+};
+
+TEST(AutoHalving, PausesAPromotedTrialThatOthersHaveSinceOutdone) {
+  const AutoByHand run;
+  run.first_reports(0, {1, 2, 3});
+  EXPECT_EQ(run.report(3, 1, 4), Verdict::proceed);
+  run.first_reports(4, {5});
+  EXPECT_EQ(run.report(3, 2, 4), Verdict::proceed) << "it is still close to the divide";
+  run.first_reports(5, {6, 7, 8});
+  EXPECT_EQ(run.report(3, 2, 4, false), Verdict::proceed) << "only a rung can stop it";
+  EXPECT_EQ(run.report(3, 2, 4), Verdict::pause);
+}
+
+TEST(AutoHalving, PrefersTheTrialThatIsStillImproving) {
+  const AutoByHand run;
+  for (const std::uint32_t trial : {0U, 1U}) run.report(trial, 1, trial == 0 ? 10 : 5, false);
+  run.report(0, 3, 10);
+  run.report(1, 3, 9);
+  EXPECT_EQ(run.scheduler->next_to_resume(Slack::last_call), TrialId{1});
+}
+
+TEST(AutoHalving, GivesUpTheRungsThatTurnOutToBeFarTooEarly) {
+  const AutoByHand run;
+  run.first_reports(0, {1, 2, 3, 4});
+  run.report(3, 200, 4, false);
+  EXPECT_EQ(run.scheduler->next_to_resume(Slack::contested), std::nullopt);
+  run.report(3, 300, 4, false);
+  EXPECT_EQ(run.scheduler->next_to_resume(Slack::contested), TrialId{2});
+  EXPECT_EQ(run.report(4, 1, 0, false), Verdict::proceed);
+}
+
+TEST(AutoHalving, LeavesTrialsThatReportOnceAlone) {
+  auto run = sweep({"auto"});
+  run.workload.step = [](const sim::StepContext& at) -> std::optional<sim::Step> {
+    if (at.sequence > 1) return std::nullopt;
+    return sim::Step{1 + x_of(at.config), Dict{{"score", x_of(at.config)}}, false};
+  };
+  const auto experiment = sim::simulate(run).experiment;
+  EXPECT_TRUE(std::ranges::all_of(experiment->trials(), &Trial::completed));
+  EXPECT_TRUE(experiment->findings().empty());
 }
 
 TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {

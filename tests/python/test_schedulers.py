@@ -10,6 +10,7 @@ import pytest
 from stretto import tune
 from stretto.tune.schedulers import (
     ASHAScheduler,
+    AutoScheduler,
     FIFOScheduler,
     HyperBandForBOHB,
     HyperBandScheduler,
@@ -415,3 +416,26 @@ MISTAKES = {
 def test_mistakes(sweep, message):
     with pytest.raises((TypeError, ValueError), match=message):
         sweep(steady, grid(0.1, 0.2), **MISTAKES[message](), **BY_SCORE)
+
+
+@pytest.mark.parametrize(("saves", "chosen"), [(True, "promotion"), (False, "stopping")])
+def test_auto_halves_as_the_trials_allow_and_says_how(sweep, capsys, saves, chosen):
+    def train(config):
+        for epoch in epochs_left(9) if saves else range(9):
+            metrics = {"score": config["x"]}
+            report_with_state(metrics, epoch) if saves else tune.report(metrics)
+
+    options = {"scheduler": "auto", "search_alg": "auto", "num_samples": 40, "seed": 0}
+    results = sweep(train, {"x": tune.uniform(0, 1)}, cpus=1, **options, **BY_SCORE)
+    assert results.get_best_result().metrics["training_iteration"] == 9
+    assert sum(epochs(results)) < 40 * 9 * 0.6 and not codes(results)
+    said = capsys.readouterr().out
+    assert said.count('scheduler="auto" chose') == said.count(f"halving by {chosen}") == 1
+    assert "a forest takes over" in said
+
+
+def test_auto_ends_trials_at_a_max_t_that_a_restore_can_raise(sweep):
+    scheduler = AutoScheduler(max_t=4, grace_period=2)
+    first = sweep(steady, grid(3, 2, 1), cpus=1, scheduler=scheduler, **BY_SCORE)
+    assert epochs(first) == [4, 2, 2]
+    assert epochs(tune.Tuner.restore(first.experiment_path, steady, max_t=5).fit()) == [5, 2, 2]

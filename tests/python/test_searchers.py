@@ -20,7 +20,7 @@ from support import epochs_left, note, notes, report_with_state
 
 LOSS = {"metric": "loss", "mode": "min"}
 LINE = {"x": tune.uniform(0, 1)}
-NAMES = "auto sobol tpe gp cma_es cqr bohb optuna hyperopt bayesopt skopt".split()  # noqa: SIM905
+NAMES = "auto sobol tpe gp cma_es cqr forest bohb optuna hyperopt bayesopt skopt".split()  # noqa: SIM905
 
 
 def bowl(config):

@@ -5,6 +5,7 @@ from typing import Any
 
 from stretto import _arguments
 from stretto.tune.schedulers.async_hyperband import ASHAScheduler, AsyncHyperBandScheduler
+from stretto.tune.schedulers.auto import AutoScheduler
 from stretto.tune.schedulers.hb_bohb import HyperBandForBOHB
 from stretto.tune.schedulers.hyperband import HyperBandScheduler
 from stretto.tune.schedulers.median_stopping_rule import MedianStoppingRule
@@ -14,6 +15,7 @@ from stretto.tune.schedulers.trial_scheduler import FIFOScheduler, TrialSchedule
 __all__ = [
     "ASHAScheduler",
     "AsyncHyperBandScheduler",
+    "AutoScheduler",
     "FIFOScheduler",
     "HyperBandForBOHB",
     "HyperBandScheduler",
@@ -24,6 +26,7 @@ __all__ = [
 ]
 
 _BY_NAME: dict[str, Any] = {
+    "auto": AutoScheduler,
     "fifo": FIFOScheduler,
     "asha": ASHAScheduler,
     "async_hyperband": ASHAScheduler,

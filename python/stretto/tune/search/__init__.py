@@ -3,6 +3,7 @@
 from stretto.tune.search._models import (
     AutoSearch,
     CMAESSearch,
+    ForestSearch,
     GPSearch,
     QuantileTreeSearch,
     SobolSearch,
@@ -20,6 +21,7 @@ __all__ = [
     "BasicVariantGenerator",
     "CMAESSearch",
     "ConcurrencyLimiter",
+    "ForestSearch",
     "GPSearch",
     "QuantileTreeSearch",
     "Repeater",

@@ -133,3 +133,22 @@ class QuantileTreeSearch(Builtin):
         super().__init__(
             "cqr", space, metric, mode, points_to_evaluate, seed, initial_trials=initial_trials
         )
+
+
+class ForestSearch(Builtin):
+    """Random trees that learn where the best trials lie, for runs that cut most trials short."""
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        space: Mapping[str, Any] | None = None,
+        metric: Names = None,
+        mode: Names = None,
+        points_to_evaluate: Points = None,
+        *,
+        seed: int | None = None,
+        initial_trials: int | None = None,
+    ) -> None:
+        super().__init__(
+            "forest", space, metric, mode, points_to_evaluate, seed, initial_trials=initial_trials
+        )

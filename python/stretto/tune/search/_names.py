@@ -15,6 +15,7 @@ _CLASSES = {
     "gp": "_models.GPSearch",
     "cma_es": "_models.CMAESSearch",
     "cqr": "_models.QuantileTreeSearch",
+    "forest": "_models.ForestSearch",
     "bohb": "bohb.TuneBOHB",
     "optuna": "optuna.OptunaSearch",
     "hyperopt": "hyperopt.HyperOptSearch",

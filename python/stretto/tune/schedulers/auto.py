@@ -1,0 +1,28 @@
+"""The scheduler to take unless there is a reason for another."""
+
+from stretto import _arguments
+from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
+
+__all__ = ["AutoScheduler"]
+
+
+class AutoScheduler(_NativeScheduler):
+    """Successive halving that needs no settings; `scheduler="auto"` is one with the defaults.
+
+    A trial that is behind pauses if it saves checkpoints, and stops if not. No trial is judged
+    before `grace_period`. Without `max_t`, trials must end by themselves or by `stop=`.
+    """
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        *,
+        time_attr: str = "training_iteration",
+        metric: str | None = None,
+        mode: str | None = None,
+        max_t: float | None = None,
+        grace_period: float = 1,
+    ) -> None:
+        self._describe(
+            "auto", metric, mode, time_attr=time_attr, max_t=max_t, grace_period=grace_period
+        )

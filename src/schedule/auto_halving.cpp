@@ -1,0 +1,126 @@
+#include "schedule/auto_halving.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace stretto {
+namespace {
+
+constexpr double kRungSpacing = 3;
+constexpr double kFirstRungs = 3;
+// Trials are not compared before they have come this share of the way.
+constexpr double kEarliestShare = 1. / 250;
+// A trial is expected to gain this much more, as a share of what it gained since its last rung.
+constexpr double kMomentum = 0.5;
+constexpr double kLeniency = 0.8;
+
+// One in this many goes on. The first rungs weed out the many; at later ones, where all are good,
+// a wrong choice costs more. As a searcher learns, new trials outdo the old more often, so a rung
+// gets choosier as it fills.
+double reduction_factor(bool among_first_rungs, double reached) {
+  return (among_first_rungs ? 3.6 : 2.2) * std::pow(1 + (std::min(reached, 3000.) / 30), 0.1);
+}
+
+}  // namespace
+
+AutoHalving::AutoHalving(const Spec& spec, Objective objective)
+    : gauge_(R"(scheduler="auto")", spec, "training_iteration", std::move(objective)),
+      max_t_(spec.number("max_t", std::numeric_limits<double>::infinity())) {
+  const double grace_period = spec.number("grace_period", 1);
+  require(grace_period > 0, "grace_period must be above 0, not {:g}.", grace_period);
+  require(max_t_ >= grace_period, "max_t ({:g}) must be at least grace_period ({:g}).", max_t_,
+          grace_period);
+  levels_.push_back({grace_period});
+}
+
+void AutoHalving::Level::record(Standing standing, bool among_first_rungs) {
+  const auto reached = static_cast<double>(strict.size() + 1);
+  const double factor = reduction_factor(among_first_rungs, reached);
+  const auto count = [&](double leaders) {
+    return static_cast<std::size_t>(std::min(leaders, reached));
+  };
+  strict.add(standing, count((reached + 0.5) / factor));
+  lenient.add(standing, count((reached + 1.5) / (kLeniency * factor)));
+  best = std::max(best, standing.merit);
+}
+
+// Few trials could not fill many rungs, so they start at a later one.
+double AutoHalving::earliest_time() const {
+  const double share = std::max(kEarliestShare, 1.5 / static_cast<double>(planned_));
+  return std::max(share * furthest_, levels_.front().time);
+}
+
+bool AutoHalving::goes_on(const Level& level, Standing standing, bool leniently) const {
+  if (level.time < earliest_time()) return true;
+  // Once every trial has been drawn, the slots have no better use.
+  const auto& field = leniently || entrants_.size() >= planned_ ? level.lenient : level.strict;
+  return field.is_leader(standing);
+}
+
+Decision AutoHalving::on_result(TrialId trial, const Row& row) {
+  if (exhausted(row)) return {Verdict::stop, StopReason::max_t};
+  const auto reading = gauge_.read(row);
+  if (!reading) return {};
+  // No trial has gone further, and one has ended by itself, so this one is about to.
+  const bool at_the_end = any_completed_ && reading->time >= furthest_;
+  furthest_ = std::max(furthest_, reading->time);
+  while (levels_.back().time < furthest_ && levels_.size() < kMaxRungs)
+    levels_.push_back({levels_.back().time * kRungSpacing});
+
+  Entrant& entrant = entrants_[index_of(trial)];
+  entrant.best = std::max(entrant.best, reading->merit);
+  const auto passed = static_cast<std::size_t>(
+      std::ranges::upper_bound(levels_, reading->time, {}, &Level::time) - levels_.begin());
+  const bool arrives = passed > entrant.rungs;
+  if (arrives && reading->diverged) return kStopEarly;
+  if (arrives) enter(trial, passed);
+  // A rerun may not have come back to its rung yet.
+  if (at_the_end || passed == 0 || passed < entrant.rungs || entrant.excused) return {};
+
+  const Level& level = levels_[passed - 1];
+  const Standing standing{entrant.merit, trial};
+  if (row.can_pause) return goes_on(level, standing, !arrives) ? Decision{} : kPause;
+  const bool stops = arrives && standing.merit < level.best && !goes_on(level, standing, false);
+  return stops ? kStopEarly : Decision{};
+}
+
+void AutoHalving::enter(TrialId trial, std::size_t rungs) {
+  Entrant& entrant = entrants_[index_of(trial)];
+  const double gain = entrant.best - entrant.best_at_rung;
+  entrant = {.best = entrant.best,
+             .best_at_rung = entrant.best,
+             .rungs = rungs,
+             .merit = entrant.best + (std::isfinite(gain) ? kMomentum * gain : 0)};
+  Level& level = levels_[rungs - 1];
+  level.record({entrant.merit, trial},
+               level.time < std::pow(kRungSpacing, kFirstRungs) * earliest_time());
+}
+
+void AutoHalving::on_phase(TrialId trial, Phase phase) {
+  if (index_of(trial) == entrants_.size()) entrants_.emplace_back();
+  Entrant& entrant = entrants_[index_of(trial)];
+  // Before a restore, another scheduler may have paused it short of the first rung.
+  Level& level = levels_[std::max<std::size_t>(entrant.rungs, 1) - 1];
+  const Standing standing{entrant.merit, trial};
+  if (phase == Phase::paused) {
+    level.paused.insert(standing);
+  } else if (level.paused.erase(standing) > 0) {
+    entrant.excused = !goes_on(level, standing, false);
+  }
+  any_completed_ = any_completed_ || phase == Phase::completed;
+}
+
+std::optional<TrialId> AutoHalving::next_to_resume(Slack slack) const {
+  // The searcher may be waiting for the paused trials to end, or none may have run its course.
+  const bool leader_goes_on =
+      slack == Slack::last_call && (!any_completed_ || entrants_.size() < planned_);
+  for (const Level& level : std::views::reverse(levels_)) {
+    if (level.paused.empty()) continue;
+    const Standing best = *level.paused.rbegin();
+    if (leader_goes_on || goes_on(level, best, false)) return best.trial;
+  }
+  return std::nullopt;
+}
+
+}  // namespace stretto

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <limits>
+#include <set>
+#include <vector>
+
+#include "schedule/gauge.h"
+#include "schedule/rung.h"
+#include "schedule/scheduler.h"
+
+namespace stretto {
+
+// The scheduler named "auto": asynchronous halving that learns from the trials how long they are
+// and whether they can pause. docs/schedulers.md gives its rules, and the reasons for them.
+class AutoHalving final : public Scheduler {
+ public:
+  AutoHalving(const Spec& spec, Objective objective);
+
+  void on_plan(std::optional<std::uint64_t> trials) override {
+    planned_ = trials.value_or(UINT64_MAX);
+  }
+  void on_phase(TrialId trial, Phase phase) override;
+  Decision on_result(TrialId trial, const Row& row) override;
+  std::optional<TrialId> next_to_resume(Slack slack) const override;
+  bool exhausted(const Row& row) const override { return gauge_.has_reached(row, max_t_); }
+
+ private:
+  static constexpr double kNoMerit = -std::numeric_limits<double>::infinity();
+
+  // A rung, with the standings that trials had on reaching it.
+  struct Level {
+    double time = 0;
+    // Two divisions of them. A trial must be among the fewer leaders to go on, and is paused again
+    // only once it has left the more, so that one at the divide does not stop and start.
+    SplitRanking<Standing> strict;
+    SplitRanking<Standing> lenient;
+    double best = kNoMerit;
+    std::set<Standing> paused;
+
+    void record(Standing standing, bool among_first_rungs);
+  };
+
+  struct Entrant {
+    double best = kNoMerit;
+    double best_at_rung = kNoMerit;
+    // How many rungs it has reached, and its merit at the last of them.
+    std::size_t rungs = 0;
+    double merit = kNoMerit;
+    // It was resumed for want of a better trial, and runs as far as the next rung.
+    bool excused = false;
+  };
+
+  void enter(TrialId trial, std::size_t rungs);
+  double earliest_time() const;
+  bool goes_on(const Level& level, Standing standing, bool leniently) const;
+
+  Gauge gauge_;
+  double max_t_;
+  std::vector<Level> levels_;
+  std::vector<Entrant> entrants_;
+  std::uint64_t planned_ = UINT64_MAX;
+  double furthest_ = 0;
+  bool any_completed_ = false;
+};
+
+}  // namespace stretto

@@ -1,0 +1,97 @@
+// A model for runs in which most trials are cut short. Their ranks are noisy, so it asks only where
+// the best of them lie, and takes the best of a few candidates rather than the model's optimum.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "search/forest.h"
+#include "search/model.h"
+
+namespace stretto {
+namespace {
+
+// A fit serves until there are this many more trials, as a share of those that it saw.
+constexpr double kRefitGrowth = 0.06;
+// This share of the candidates lie near the best trials, and the others anywhere.
+constexpr double kNearShare = 0.3;
+constexpr double kNearSpread = 0.28;
+constexpr double kLeadingShare = 0.06;
+// The weight of the trees' disagreement beside their mean.
+constexpr double kOptimism = 2;
+
+// Trials that are quickly good are not always good in the end, so it must see widely at first.
+std::size_t usual_initial_trials(std::int64_t trials) {
+  constexpr std::int64_t kMost = 45;
+  return static_cast<std::size_t>(trials < 0 ? kMost
+                                             : std::clamp<std::int64_t>(trials / 4, 8, kMost));
+}
+
+// Of 100 trials, the best 15 have some promise and 14 candidates are drawn. Both grow more slowly
+// than the trials do.
+double promise_of(double place, double trials) {
+  const double promising = 15 * std::pow(trials / 100, 0.7);
+  return std::pow(std::max(0., 1 - (place / promising)), 1.5);
+}
+
+std::size_t candidates_for(double trials) {
+  return static_cast<std::size_t>(std::ceil(14 * std::pow(trials / 100, 0.4)));
+}
+
+class ForestModel final : public Model {
+ public:
+  ForestModel(const SearchTask& task, const Encoding& encoding)
+      : encoding_(encoding),
+        initial_(
+            count_option(task.spec, "initial_trials", usual_initial_trials(task.num_samples))) {}
+
+  std::vector<Point> propose(const Evidence& evidence, Random& random) override {
+    if (evidence.size() >= refit_at_) refit(evidence, random);
+    Candidates candidates;
+    while (candidates.size() < candidate_count_) {
+      Point point =
+          random.chance(kNearShare)
+              ? perturb(encoding_, *leaders_[random.below(leaders_.size())], kNearSpread, random)
+              : encoding_.draw(random);
+      const auto [mean, deviation] = forest_->predict(point);
+      candidates.emplace_back(mean + (kOptimism * deviation), std::move(point));
+    }
+    return best_first(std::move(candidates));
+  }
+
+ private:
+  void refit(const Evidence& evidence, Random& random) {
+    const Ranking ranking = evidence.ranking();
+    if (ranking.size() < initial_ || ranking.places.front() == ranking.places.back()) return;
+    const auto trials = static_cast<double>(ranking.size());
+    std::vector<const Point*> points;
+    std::vector<double> promises;
+    for (const Observation* trial : ranking.trials) {
+      // Where many tie for the lead, they still have promise.
+      const double place = ranking.places[points.size()] - ranking.places.front();
+      points.push_back(&trial->point);
+      promises.push_back(trial->scored() ? promise_of(place, trials) : 0);
+    }
+    forest_.emplace(encoding_.axes(), points, promises, random);
+    points.resize(1 + static_cast<std::size_t>(kLeadingShare * trials));
+    leaders_ = std::move(points);
+    candidate_count_ = candidates_for(trials);
+    refit_at_ = evidence.size() + 1 + static_cast<std::size_t>(kRefitGrowth * trials);
+  }
+
+  const Encoding& encoding_;
+  std::size_t initial_;
+  std::size_t refit_at_ = 0;
+  // None before the first fit.
+  std::size_t candidate_count_ = 0;
+  std::optional<Forest> forest_;
+  std::vector<const Point*> leaders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_forest(const SearchTask& task, const Encoding& encoding) {
+  return std::make_unique<ForestModel>(task, encoding);
+}
+
+}  // namespace stretto
