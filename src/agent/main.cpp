@@ -31,7 +31,7 @@ class Agent {
 
   [[noreturn]] void run() {
     try {
-      while (!stopping_ && !(dismissed_ && supervisor_ && !supervisor_->has_used_workers())) {
+      while (!stopping_ && (!dismissed_ || !supervisor_ || supervisor_->has_used_workers())) {
         loop_.turn(60);
         controller_.flush();
       }

@@ -94,7 +94,7 @@ std::string own_address() {
   if (getifaddrs(&interfaces) != 0) return address.data();
   for (const ifaddrs* next = interfaces; next != nullptr; next = next->ifa_next) {
     if (next->ifa_addr == nullptr || next->ifa_addr->sa_family != AF_INET ||
-        (next->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) {
+        (next->ifa_flags & (unsigned{IFF_UP} | unsigned{IFF_LOOPBACK})) != IFF_UP) {
       continue;
     }
     sockaddr_in internet{};

@@ -47,6 +47,7 @@ void bind_space(nb::module_& module) {
            [](const Space& stored, const Space& given) {
              const SpaceMatch result = match(stored, given);
              std::vector<std::pair<nb::bytes, nb::bytes>> rebound;
+             rebound.reserve(result.rebound.size());
              for (const auto& [before, after] : result.rebound)
                rebound.emplace_back(to_bytes(before), to_bytes(after));
              return std::pair(rebound, result.changed);

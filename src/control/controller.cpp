@@ -21,7 +21,7 @@ constexpr double kChoreSeconds = 0.1;
 constexpr int kMostAgentLosses = 5;
 constexpr std::uint64_t kMostSpares = 4;
 
-const Settings& checked(const Settings& settings, const NodeSpec& node) {
+Settings checked(Settings settings, const NodeSpec& node) {
   check_run(settings, node);
   return settings;
 }

@@ -85,8 +85,8 @@ class Engine {
   Attempt* current(AttemptId id);
   void on_started(const Started& started, Attempt& attempt);
   void on_report(NodeId node, Report report, Attempt& attempt);
-  void accept_report(Report report, Attempt& attempt, bool stopped_by_frontend);
-  void commit_report(Report report, Attempt& attempt, Decision decision);
+  void accept_report(Report sent, Attempt& attempt, bool stopped_by_frontend);
+  void commit_report(Report sent, Attempt& attempt, Decision decision);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
   void on_ended(Ended ended, Attempt& attempt);
   void on_node_lost(const NodeLost& lost);

@@ -24,6 +24,7 @@ void fail_system(std::string_view action) {
 
 FdPair make_socket_pair(int type) {
   std::array<int, 2> fds{};
+  // NOLINTNEXTLINE(bugprone-signed-bitwise): the system's flags are ints.
   if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, fds.data()) != 0) fail_system("open a socket");
   return {Fd(fds[0]), Fd(fds[1])};
 }

@@ -51,8 +51,10 @@ void fail_storage(std::string_view action, const std::string& path, int code) {
 }
 
 Fd open_file(const std::string& path, int flags) {
+  // NOLINTBEGIN(bugprone-signed-bitwise): the system's flags are ints.
   Fd fd(open(path.c_str(), flags | O_CLOEXEC, 0666));
   if (!fd) fail_storage((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path, errno);
+  // NOLINTEND(bugprone-signed-bitwise)
   return fd;
 }
 

@@ -30,7 +30,7 @@ class Cluster {
  public:
   NodeId add_node(NodeSpec spec);
   // The node keeps its id and its spec, and takes no more work.
-  void remove_node(NodeId node);
+  void remove_node(NodeId id);
 
   std::size_t node_count() const { return nodes_.size(); }
   bool is_up(NodeId node) const { return nodes_.at(index_of(node)).up; }

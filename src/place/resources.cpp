@@ -76,6 +76,7 @@ std::string describe(const Amount& amount) {
 
 std::string describe(const Resources& resources) {
   std::vector<std::string> parts;
+  parts.reserve(resources.amounts.size());
   for (const Amount& amount : resources.amounts) parts.push_back(describe(amount));
   return parts.empty() ? "nothing" : join(parts, ", ");
 }

@@ -30,7 +30,7 @@ class RunView {
 
   std::vector<Row> rows(TrialId trial);
   // Those of the best checkpoints: from worst to best if checkpoints are ranked, else in order.
-  std::vector<Row> checkpointed_rows(TrialId trial);
+  std::vector<Row> checkpointed_rows(TrialId id);
 
   // `scope` is "last", "all", "avg", "last-5-avg" or "last-10-avg". Of equals, the earlier wins.
   std::optional<TrialId> best_trial(const Objective& objective, std::string_view scope,

@@ -24,7 +24,7 @@ enum Key : char {
 // Protobuf writes integers and strings as our own encoding does.
 template <typename T>
 void append_field(std::string& out, Key key, const T& value) {
-  out += key;
+  out += static_cast<char>(key);
   Encoder(out).put(value);
 }
 
@@ -54,7 +54,7 @@ void append_scalar(std::string& summary, const std::string& name, double number)
   std::string value;
   // Ray's prefix, so that runs of both lie in the same charts.
   append_field(value, kValueTag, "ray/tune/" + name);
-  value += kValueNumber;
+  value += static_cast<char>(kValueNumber);
   append_raw(value, static_cast<float>(number));
   append_field(summary, kSummaryValue, value);
 }

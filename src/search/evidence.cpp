@@ -89,6 +89,7 @@ bool Observation::scored() const {
 
 std::vector<double> Ranking::normal_scores() const {
   std::vector<double> scores;
+  scores.reserve(size());
   for (const double place : places)
     scores.push_back(normal_quantile((place + 0.5) / static_cast<double>(size())));
   return scores;

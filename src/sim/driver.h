@@ -14,7 +14,7 @@ namespace stretto::sim {
 class Driver {
  public:
   // Thrown where the driver is killed.
-  struct Crash {};
+  struct Crash : std::exception {};
 
   // Reads what the journal holds so far.
   Driver(World& world, const Settings& settings, ResumeOptions resume);

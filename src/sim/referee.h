@@ -86,7 +86,7 @@ class Referee {
 
   Account& account(TrialId trial) { return accounts_.at(index_of(trial)); }
   const Account& account(TrialId trial) const { return accounts_.at(index_of(trial)); }
-  void list_checkpoint(TrialId trial, std::uint32_t index);
+  void list_checkpoint(TrialId id, std::uint32_t index);
   void check_checkpoint_limits() const;
   std::size_t count(TrialStatus status) const;
   bool has_undrawn_trials() const;

@@ -21,7 +21,7 @@ class Timeline {
   void at(double time, Action action) {
     if (std::isinf(time)) return;
     planned_.push_back({time, added_++, std::move(action)});
-    std::ranges::push_heap(planned_, later);
+    std::ranges::push_heap(planned_, kLater);
   }
   void after(double seconds, Action action) { at(now_ + seconds, std::move(action)); }
 
@@ -29,7 +29,7 @@ class Timeline {
   void advance_to(double time) {
     now_ = std::max(now_, time);
     while (next() <= now_) {
-      std::ranges::pop_heap(planned_, later);
+      std::ranges::pop_heap(planned_, kLater);
       const Action action = std::move(planned_.back().action);
       planned_.pop_back();
       action();
@@ -45,7 +45,7 @@ class Timeline {
     Action action;
   };
 
-  static constexpr auto later = [](const Planned& left, const Planned& right) {
+  static constexpr auto kLater = [](const Planned& left, const Planned& right) {
     return std::pair(left.time, left.order) > std::pair(right.time, right.order);
   };
 

@@ -32,7 +32,7 @@ void expect(bool valid, std::string_view what) {
   if (!valid) fail(ErrorKind::corrupt, "{}", what);
 }
 
-const Resources& checked(const Resources& request) {
+Resources checked(Resources request) {
   expect(std::ranges::all_of(request.amounts, [](const Amount& it) { return it.units > 0; }),
          "a request for less than nothing");
   return request;

@@ -42,7 +42,7 @@ class Experiment {
   }
 
   // Whether a clone that has not ended needs the checkpoint.
-  bool is_pinned(TrialId trial, std::uint32_t checkpoint) const;
+  bool is_pinned(TrialId id, std::uint32_t checkpoint) const;
 
   // "ab12c_00003", and "train_ab12c_00003".
   std::string id_of(TrialId trial) const;

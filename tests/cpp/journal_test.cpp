@@ -62,7 +62,7 @@ class Journal : public testing::Test {
 
   void flip(std::size_t byte) const {
     std::string damaged = whole;
-    damaged[byte] ^= 0x10;
+    damaged[byte] = static_cast<char>(static_cast<unsigned char>(damaged[byte]) ^ 0x10U);
     put(damaged);
   }
 

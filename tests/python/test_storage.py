@@ -1,12 +1,17 @@
 """Disks that refuse, and journals that are damaged or old."""
 
+import math
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+import stored_run
+import stretto
 from stretto import tune
 from stretto.exceptions import JournalError
-from support import epochs_left, report_with_state, rows_on_disk
+from support import epochs_left, report_with_state, rows_on_disk, state_in
 
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
@@ -115,3 +120,33 @@ def test_a_damaged_journal_is_reported_and_left_alone(journal, tmp_path, damage,
     with pytest.raises(JournalError, match=message):
         tune.ResultGrid.from_path(tmp_path / "run")
     assert contents(tmp_path / "run") == before
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("stored/format*")), ids=lambda p: p.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "moved")
+
+
+def test_a_sweep_that_a_release_stored_opens_whole(stored):
+    results = tune.ResultGrid.from_path(stored / "sweep")
+    assert [result.status for result in results] == ["PAUSED", "PAUSED", "ERROR", "RUNNING"]
+    assert repr(results[2].error) == "ValueError('too wide')"
+    best = results.get_best_result()
+    assert best.config["model"] == {"shape": (2, 3), "kinds": frozenset("a"), "act": None}
+    assert list(best.metrics_dataframe["score"]) == [4, 8] and state_in(best.checkpoint) == 2
+    assert best.metrics["more"]["text"] == "é\n" and math.isnan(best.metrics["more"]["nan"])
+
+
+def test_a_sweep_that_a_release_stored_is_carried_on_with_its_settings(stored):
+    stretto.init(num_cpus=1)
+    results = tune.Tuner.restore(stored / "sweep", stored_run.sweep_trial).fit()
+    assert [result.metrics.get("score") for result in results] == [4, 1, None, 16, 20]
+    assert [row["score"] for row in rows_on_disk(results[3])] == [4, 8, 12, 16]
+    assert len(results[3].best_checkpoints) == 1
+    assert results[4].config["model"] == results[0].config["model"]
+
+
+def test_a_population_that_a_release_stored_keeps_its_clones(stored):
+    clone = tune.ResultGrid.from_path(stored / "population")[0]
+    assert clone.metrics_dataframe[["config/x", "score"]].values.tolist() == [[1, 1], [20, 30]]
+    assert state_in(clone.checkpoint) == 30

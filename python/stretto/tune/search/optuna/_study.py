@@ -101,9 +101,8 @@ class Study(Searcher):
             )
         modes = [self.mode] if isinstance(self.mode, str) else self.mode
         optuna.logging.set_verbosity(max(optuna.logging.get_verbosity(), optuna.logging.WARNING))
-        study = optuna.create_study(
-            directions=[f"{mode}imize" for mode in modes], load_if_exists=True, **self._arguments
-        )
+        directions: list[Any] = [f"{mode}imize" for mode in modes]
+        study = optuna.create_study(directions=directions, load_if_exists=True, **self._arguments)
         for point in self._points:
             study.enqueue_trial(dict(flattened(point)))
         return study
@@ -154,7 +153,7 @@ class Study(Searcher):
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
         value = None if error else _value_in(result, self.metric or "_metric")
-        values = value if isinstance(value, list) else [value]
+        values: list[Any] = value if isinstance(value, list) else [value]
         failed = value is None or any(map(math.isnan, values))
         outcome = {"state": _State.FAIL} if failed else {"values": values}
         self._study.tell(self._live.pop(trial_id), skip_if_finished=True, **outcome)
