@@ -120,6 +120,8 @@ void Referee::on(const CheckpointRemoved& fact) {
   }
   const CheckpointPolicy& policy = settings_.checkpoints;
   expect(policy.keep_per_trial || policy.keep_per_run, fact.trial, "is pruned without a limit");
+  // A clone's progress lies in the checkpoint that it inherited.
+  if (!trial.inherited.empty()) return;
   // The user has agreed to lose an ended trial's progress, and so has one who starts it over.
   if (is_final(trial.status) || (trial.status == running && trial.reports == 0)) {
     trial.saved = std::min(trial.saved, trial.listed.empty() ? 0 : trial.listed.rbegin()->second);
