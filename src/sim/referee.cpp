@@ -103,6 +103,7 @@ void Referee::list_checkpoint(TrialId id, std::uint32_t index) {
   trial.history.back().checkpointed = true;
   trial.inherited.clear();
   trial.saved = trial.listed[index] = trial.history.size();
+  trial.saved_under[index] = trial.config;
   listed_paths_.insert(found->first);
 }
 
@@ -116,7 +117,8 @@ void Referee::on(const CheckpointRemoved& fact) {
     if (heir.inherited != path) continue;
     expect(is_final(heir.status), fact.trial, "loses a checkpoint that a clone needs");
     heir.inherited.clear();
-    heir.saved = 0;
+    heir.saved = heir.listed.empty() ? 0 : heir.listed.rbegin()->second;
+    if (!heir.listed.empty()) heir.config = heir.saved_under.at(heir.listed.rbegin()->first);
   }
   const CheckpointPolicy& policy = settings_.checkpoints;
   expect(policy.keep_per_trial || policy.keep_per_run, fact.trial, "is pruned without a limit");

@@ -62,6 +62,8 @@ class Referee {
     std::vector<Result> history;
     // Checkpoints, by index, with the positions of their rows.
     std::map<std::uint32_t, std::uint64_t> listed;
+    // The config that each checkpoint goes with.
+    std::map<std::uint32_t, Value> saved_under;
     // Steps up to this one may not run again.
     std::uint64_t saved = 0;
     std::int64_t failures = 0;

@@ -38,6 +38,15 @@ Resources checked(Resources request) {
   return request;
 }
 
+// An ended clone has lost its source's checkpoint. If it is reopened, it goes on from its own, which
+// may not load under the source's config.
+void undo_clone(Trial& trial) {
+  trial.inherited.reset();
+  if (trial.checkpoints.empty()) return;
+  Value own = trial.config_at(trial.checkpoints.back().sequence);
+  trial.former_configs.push_back({trial.sequence(), std::exchange(trial.config, std::move(own))});
+}
+
 bool is_well_formed(const Space& space) {
   return (space.kind != SpaceKind::dict || space.keys.size() == space.children.size()) &&
          std::ranges::all_of(space.children, is_well_formed);
@@ -192,7 +201,7 @@ void Experiment::on(const CheckpointRemoved& fact) {
                     [&](const KeptCheckpoint& kept) { return kept.index == fact.index; });
   expect(removed == 1, "the removal of an unknown checkpoint");
   const auto [first, last] = heirs_.equal_range({fact.trial, fact.index});
-  for (auto heir = first; heir != last; ++heir) known(heir->second).inherited.reset();
+  for (auto heir = first; heir != last; ++heir) undo_clone(known(heir->second));
   heirs_.erase(first, last);
 }
 
