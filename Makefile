@@ -9,6 +9,8 @@ export CCACHE_NOHASHDIR := 1
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { fit = int($$2 / 1e6) + 1; print fit < cores ? fit : cores }' /proc/meminfo)
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 
+# Before 16, Clang cannot compile libstdc++'s ranges.
+CLANG ?= 19
 FUZZ_SECONDS ?= 10
 SEEDS ?= 100000
 
@@ -36,8 +38,8 @@ simulate: programs
 	build/release/stretto-sim --seeds $(SEEDS)
 
 fuzz: programs
-	tools/install-packages clang libclang-rt-dev
-	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
+	tools/install-packages clang-$(CLANG) libclang-rt-$(CLANG)-dev
+	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++-$(CLANG) -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
 	cmake --build build/fuzz -j $(JOBS) --target fuzz-journal fuzz-wire
 	build/release/fuzz-corpus build/fuzz/corpus
 	cd build/fuzz && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 corpus/$$name || exit; done

@@ -9,8 +9,9 @@ namespace {
 
 constexpr double kRungSpacing = 3;
 constexpr double kFirstRungs = 3;
-// Trials are not compared before they have come this share of the way.
+// Trials are compared only between these shares of the way.
 constexpr double kEarliestShare = 1. / 250;
+constexpr double kLatestShare = 0.75;
 // A trial is expected to gain this much more, as a share of what it gained since its last rung.
 constexpr double kMomentum = 0.5;
 constexpr double kLeniency = 0.8;
@@ -51,8 +52,12 @@ double AutoHalving::earliest_time() const {
   return std::max(share * furthest_, levels_.front().time);
 }
 
+bool AutoHalving::is_near_the_end(double time) const {
+  return any_completed_ && time >= kLatestShare * furthest_;
+}
+
 bool AutoHalving::goes_on(const Level& level, Standing standing, bool leniently) const {
-  if (level.time < earliest_time()) return true;
+  if (level.time < earliest_time() || is_near_the_end(level.time)) return true;
   // Once every trial has been drawn, the slots have no better use.
   const auto& field = leniently || entrants_.size() >= planned_ ? level.lenient : level.strict;
   return field.is_leader(standing);
@@ -62,8 +67,7 @@ Decision AutoHalving::on_result(TrialId trial, const Row& row) {
   if (exhausted(row)) return {Verdict::stop, StopReason::max_t};
   const auto reading = gauge_.read(row);
   if (!reading) return {};
-  // No trial has gone further, and one has ended by itself, so this one is about to.
-  const bool at_the_end = any_completed_ && reading->time >= furthest_;
+
   furthest_ = std::max(furthest_, reading->time);
   while (levels_.back().time < furthest_ && levels_.size() < kMaxRungs)
     levels_.push_back({levels_.back().time * kRungSpacing});
@@ -76,12 +80,16 @@ Decision AutoHalving::on_result(TrialId trial, const Row& row) {
   if (arrives && reading->diverged) return kStopEarly;
   if (arrives) enter(trial, passed);
   // A rerun may not have come back to its rung yet.
-  if (at_the_end || passed == 0 || passed < entrant.rungs || entrant.excused) return {};
+  if (is_near_the_end(reading->time) || passed == 0 || passed < entrant.rungs || entrant.excused)
+    return {};
 
   const Level& level = levels_[passed - 1];
   const Standing standing{entrant.merit, trial};
   if (row.can_pause) return goes_on(level, standing, !arrives) ? Decision{} : kPause;
-  const bool stops = arrives && standing.merit < level.best && !goes_on(level, standing, false);
+  // Until a trial has run its course, any rung may turn out to be far too early.
+  const bool may_stop = any_completed_ || cut_short_ < planned_ / 4;
+  const bool stops =
+      arrives && may_stop && standing.merit < level.best && !goes_on(level, standing, false);
   return stops ? kStopEarly : Decision{};
 }
 
@@ -108,6 +116,7 @@ void AutoHalving::on_phase(TrialId trial, Phase phase) {
   } else if (level.paused.erase(standing) > 0) {
     entrant.excused = !goes_on(level, standing, false);
   }
+  cut_short_ += phase == Phase::cut_short ? 1 : 0;
   any_completed_ = any_completed_ || phase == Phase::completed;
 }
 

@@ -52,6 +52,7 @@ class AutoHalving final : public Scheduler {
 
   void enter(TrialId trial, std::size_t rungs);
   double earliest_time() const;
+  bool is_near_the_end(double time) const;
   bool goes_on(const Level& level, Standing standing, bool leniently) const;
 
   Gauge gauge_;
@@ -59,6 +60,7 @@ class AutoHalving final : public Scheduler {
   std::vector<Level> levels_;
   std::vector<Entrant> entrants_;
   std::uint64_t planned_ = UINT64_MAX;
+  std::uint64_t cut_short_ = 0;
   double furthest_ = 0;
   bool any_completed_ = false;
 };

@@ -38,8 +38,8 @@ Resources checked(Resources request) {
   return request;
 }
 
-// An ended clone has lost its source's checkpoint. If it is reopened, it goes on from its own, which
-// may not load under the source's config.
+// An ended clone has lost its source's checkpoint. If it is reopened, it goes on from its own,
+// which may not load under the source's config.
 void undo_clone(Trial& trial) {
   trial.inherited.reset();
   if (trial.checkpoints.empty()) return;

@@ -307,6 +307,19 @@ TEST(AutoHalving, GivesUpTheRungsThatTurnOutToBeFarTooEarly) {
   EXPECT_EQ(run.report(4, 1, 0, false), Verdict::proceed);
 }
 
+TEST(AutoHalving, StopsFewOfALimitedNumberUntilOneHasRunItsCourse) {
+  const ByHand run({"auto"}, 8);
+  std::vector<Verdict> verdicts;
+  for (const std::uint32_t trial : {0U, 1U, 2U, 3U})
+    verdicts.push_back(run.report(trial, 1, -1. * trial, false));
+  using enum Verdict;
+  EXPECT_EQ(verdicts, (std::vector{proceed, stop, stop, proceed}));
+  run.report(0, 4, 0, false);
+  run.scheduler->on_phase(TrialId{0}, Phase::completed);
+  EXPECT_EQ(run.report(4, 1, -4, false), stop);
+  EXPECT_EQ(run.report(3, 3, -3, false), proceed) << "it has nearly finished";
+}
+
 TEST(AutoHalving, LeavesTrialsThatReportOnceAlone) {
   auto run = sweep({"auto"});
   run.workload.step = [](const sim::StepContext& at) -> std::optional<sim::Step> {

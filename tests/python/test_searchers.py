@@ -16,7 +16,7 @@ from stretto.tune.search.hyperopt import HyperOptSearch
 from stretto.tune.search.optuna import OptunaSearch
 from stretto.tune.search.repeater import TRIAL_INDEX
 from stretto.tune.search.skopt import SkOptSearch
-from support import epochs_left, note, notes, report_with_state
+from support import epochs_left, note, notes, report_with_state, touch, wait_for_file
 
 LOSS = {"metric": "loss", "mode": "min"}
 LINE = {"x": tune.uniform(0, 1)}
@@ -223,6 +223,24 @@ def test_a_restore_carries_a_python_searcher_on(sweep, tmp_path, state_lost):
     assert values(restore(first, bowl, num_samples=5)) == [0, 1, 2, 3, 4]
     told = sorted(int(words[1]) for words in notes(log) if words[0] == "complete")
     assert told == ([0, 1, 2, 3, 4] if state_lost else [3, 4])
+
+
+def test_reports_go_on_while_the_searcher_thinks(sweep, tmp_path):
+    class Slow(Counting):
+        def suggest(self, trial_id):
+            if self.suggested:
+                touch(tmp_path / "thinking")
+                wait_for_file(tmp_path / "reported")
+            return super().suggest(trial_id)
+
+    def train(config):
+        wait_for_file(tmp_path / "thinking")
+        for _ in range(3):
+            tune.report({"loss": 1})
+        touch(tmp_path / "reported")
+
+    results = sweep(train, search_alg=Slow(tmp_path / "log"), num_samples=2, **LOSS)
+    assert [result.metrics["training_iteration"] for result in results] == [3, 3]
 
 
 def test_a_searcher_that_only_waits_is_named(sweep, capsys):
