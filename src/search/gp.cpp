@@ -7,6 +7,7 @@
 #include "search/gaussian_process.h"
 #include "search/minimise.h"
 #include "search/model.h"
+#include "search/region.h"
 
 namespace stretto {
 namespace {
@@ -134,7 +135,9 @@ class Gp final : public Model {
     GaussianProcess process(encoding_.axes(), data.points);
     process.set_parameters(parameters_);
     process.set_targets(targets, targets.front());
-    return search(process, data, targets.front(), random);
+    const bool one_objective = ranking.trials.front()->losses.size() == 1;
+    const Region region = one_objective ? draw_region(data, random) : Region(encoding_);
+    return search(process, data, region, targets.front(), random);
   }
 
  private:
@@ -151,28 +154,37 @@ class Gp final : public Model {
     parameters_ = process.fit(targets_of(data, warped), parameters_, refit_at_ == 0 ? 40 : 10);
   }
 
+  // On a rugged objective, the expected improvement spends most trials in far corners. So it is
+  // mostly kept near the best trial, at a distance that varies tenfold and shrinks with the trials.
+  Region draw_region(const Data& data, Random& random) const {
+    const auto trials = static_cast<double>(data.losses.size());
+    if (trials < 20 || random.chance(0.15)) return Region(encoding_);
+    return {encoding_, *data.points.front(), 15 / trials * std::pow(0.1, random.uniform())};
+  }
+
   // Scores random points and neighbours of the best trials, and climbs from the most promising.
-  std::vector<Point> search(const GaussianProcess& process, const Data& data, double best,
-                            Random& random) const {
+  std::vector<Point> search(const GaussianProcess& process, const Data& data, const Region& region,
+                            double best, Random& random) const {
     Candidates candidates;
     const auto consider = [&](Point point) {
       const double promise = acquisition_(process.predict(point), best).value;
       candidates.emplace_back(promise, std::move(point));
     };
-    for (int draw = 0; draw < 100; ++draw) consider(encoding_.draw(random));
+    for (int draw = 0; draw < 100; ++draw) consider(region.draw(random));
     for (int draw = 0; draw < 150; ++draw) {
       const auto place =
           random.below(1 + random.below(std::min<std::size_t>(data.losses.size(), 8)));
       const double spread = 0.3 * std::pow(0.03, random.uniform());
-      consider(perturb(encoding_, *data.points[place], spread, random));
+      consider(region.nearest_to(perturb(encoding_, *data.points[place], spread, random), random));
     }
     const std::vector<Point> starts = best_first(candidates);
     for (const Point& start : std::span(starts).first(3))
-      consider(encoding_.snap(climb(process, start, best), random));
+      consider(encoding_.snap(climb(process, start, region, best), random));
     return best_first(std::move(candidates));
   }
 
-  Point climb(const GaussianProcess& process, const Point& start, double best) const {
+  Point climb(const GaussianProcess& process, const Point& start, const Region& region,
+              double best) const {
     const std::size_t width = start.size();
     const auto restored = [&](Point point) {
       for (std::size_t axis = 0; axis < width; ++axis)
@@ -189,8 +201,9 @@ class Gp final : public Model {
       return -promise.value;
     };
     Point finite = start;
-    std::ranges::replace_if(finite, std::not_fn(is_active), 0.5);
-    return restored(minimise(descent, finite, {Point(width, 0), Point(width, 1)}, 0.02, 25));
+    for (std::size_t axis = 0; axis < width; ++axis)
+      finite[axis] = is_active(start[axis]) ? start[axis] : region.box().lower[axis];
+    return restored(minimise(descent, finite, region.box(), 0.02, 25));
   }
 
   const Encoding& encoding_;
