@@ -1,7 +1,4 @@
-"""Trains real models on random configs, and writes their learning curves as tables for regret.py.
-
-No default of Stretto's was chosen on these, so they show whether a gain carries over.
-"""
+"""Trains real models on random configs, and writes their curves as tables for regret.py."""
 
 import argparse
 import csv
@@ -114,7 +111,7 @@ def write_table(path: Path, space: Space, train: Training, configs: int) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--configs", type=int, default=1000)
+    parser.add_argument("--configs", type=int, default=800)
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")

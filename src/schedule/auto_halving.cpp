@@ -13,14 +13,15 @@ constexpr double kFirstRungs = 3;
 constexpr double kEarliestShare = 1. / 250;
 constexpr double kLatestShare = 0.75;
 // A trial is expected to gain this much more, as a share of what it gained since its last rung.
-constexpr double kMomentum = 0.5;
+constexpr double kMomentum = 0.7;
 constexpr double kLeniency = 0.8;
+constexpr std::size_t kChampions = 3;
 
 // One in this many goes on. The first rungs weed out the many; at later ones, where all are good,
 // a wrong choice costs more. As a searcher learns, new trials outdo the old more often, so a rung
 // gets choosier as it fills.
 double reduction_factor(bool among_first_rungs, double reached) {
-  return (among_first_rungs ? 3.6 : 2.2) * std::pow(1 + (std::min(reached, 3000.) / 30), 0.1);
+  return (among_first_rungs ? 3.6 : 2.2) * std::pow(1 + (std::min(reached, 3000.) / 30), 0.05);
 }
 
 }  // namespace
@@ -60,7 +61,7 @@ bool AutoHalving::goes_on(const Level& level, Standing standing, bool leniently)
   if (level.time < earliest_time() || is_near_the_end(level.time)) return true;
   // Once every trial has been drawn, the slots have no better use.
   const auto& field = leniently || entrants_.size() >= planned_ ? level.lenient : level.strict;
-  return field.is_leader(standing);
+  return field.is_leader(standing) || standing.merit > level.champions_merit;
 }
 
 Decision AutoHalving::on_result(TrialId trial, const Row& row) {
@@ -76,15 +77,16 @@ Decision AutoHalving::on_result(TrialId trial, const Row& row) {
   entrant.best = std::max(entrant.best, reading->merit);
   const auto passed = static_cast<std::size_t>(
       std::ranges::upper_bound(levels_, reading->time, {}, &Level::time) - levels_.begin());
-  const bool arrives = passed > entrant.rungs;
+  const bool arrives = passed > entrant.merits.size();
   if (arrives && reading->diverged) return kStopEarly;
   if (arrives) enter(trial, passed);
   // A rerun may not have come back to its rung yet.
-  if (is_near_the_end(reading->time) || passed == 0 || passed < entrant.rungs || entrant.excused)
+  if (is_near_the_end(reading->time) || passed == 0 || passed < entrant.merits.size() ||
+      entrant.excused)
     return {};
 
   const Level& level = levels_[passed - 1];
-  const Standing standing{entrant.merit, trial};
+  const Standing standing{entrant.merit(), trial};
   if (row.can_pause) return goes_on(level, standing, !arrives) ? Decision{} : kPause;
   // Until a trial has run its course, any rung may turn out to be far too early.
   const bool may_stop = any_completed_ || cut_short_ < planned_ / 4;
@@ -96,28 +98,43 @@ Decision AutoHalving::on_result(TrialId trial, const Row& row) {
 void AutoHalving::enter(TrialId trial, std::size_t rungs) {
   Entrant& entrant = entrants_[index_of(trial)];
   const double gain = entrant.best - entrant.best_at_rung;
-  entrant = {.best = entrant.best,
-             .best_at_rung = entrant.best,
-             .rungs = rungs,
-             .merit = entrant.best + (std::isfinite(gain) ? kMomentum * gain : 0)};
+  entrant.merits.resize(rungs, entrant.best + (std::isfinite(gain) ? kMomentum * gain : 0));
+  entrant.best_at_rung = entrant.best;
+  entrant.excused = false;
   Level& level = levels_[rungs - 1];
-  level.record({entrant.merit, trial},
+  level.record({entrant.merit(), trial},
                level.time < std::pow(kRungSpacing, kFirstRungs) * earliest_time());
+}
+
+// A searcher fills the first rungs with quick starters. That must not shut out trials that start as
+// slowly as those that ended best.
+void AutoHalving::on_completed(TrialId trial) {
+  any_completed_ = true;
+  champions_.insert({entrants_[index_of(trial)].best, trial});
+  if (champions_.size() > kChampions) champions_.erase(champions_.begin());
+  if (champions_.size() < kChampions) return;
+  for (std::size_t rung = 0; rung < levels_.size(); ++rung) {
+    double& least = levels_[rung].champions_merit = -kNoMerit;
+    for (const Standing& champion : champions_) {
+      const std::vector<double>& merits = entrants_[index_of(champion.trial)].merits;
+      if (rung < merits.size()) least = std::min(least, merits[rung]);
+    }
+  }
 }
 
 void AutoHalving::on_phase(TrialId trial, Phase phase) {
   if (index_of(trial) == entrants_.size()) entrants_.emplace_back();
   Entrant& entrant = entrants_[index_of(trial)];
   // Before a restore, another scheduler may have paused it short of the first rung.
-  Level& level = levels_[std::max<std::size_t>(entrant.rungs, 1) - 1];
-  const Standing standing{entrant.merit, trial};
+  Level& level = levels_[std::max<std::size_t>(entrant.merits.size(), 1) - 1];
+  const Standing standing{entrant.merit(), trial};
   if (phase == Phase::paused) {
     level.paused.insert(standing);
   } else if (level.paused.erase(standing) > 0) {
     entrant.excused = !goes_on(level, standing, false);
   }
   cut_short_ += phase == Phase::cut_short ? 1 : 0;
-  any_completed_ = any_completed_ || phase == Phase::completed;
+  if (phase == Phase::completed) on_completed(trial);
 }
 
 std::optional<TrialId> AutoHalving::next_to_resume(Slack slack) const {

@@ -35,6 +35,8 @@ class AutoHalving final : public Scheduler {
     SplitRanking<Standing> strict;
     SplitRanking<Standing> lenient;
     double best = kNoMerit;
+    // The least that any of the champions had here.
+    double champions_merit = -kNoMerit;
     std::set<Standing> paused;
 
     void record(Standing standing, bool among_first_rungs);
@@ -43,14 +45,16 @@ class AutoHalving final : public Scheduler {
   struct Entrant {
     double best = kNoMerit;
     double best_at_rung = kNoMerit;
-    // How many rungs it has reached, and its merit at the last of them.
-    std::size_t rungs = 0;
-    double merit = kNoMerit;
+    // At each rung that it has reached.
+    std::vector<double> merits;
     // It was resumed for want of a better trial, and runs as far as the next rung.
     bool excused = false;
+
+    double merit() const { return merits.empty() ? kNoMerit : merits.back(); }
   };
 
   void enter(TrialId trial, std::size_t rungs);
+  void on_completed(TrialId trial);
   double earliest_time() const;
   bool is_near_the_end(double time) const;
   bool goes_on(const Level& level, Standing standing, bool leniently) const;
@@ -59,6 +63,8 @@ class AutoHalving final : public Scheduler {
   double max_t_;
   std::vector<Level> levels_;
   std::vector<Entrant> entrants_;
+  // The best few of those that have run their course.
+  std::set<Standing> champions_;
   std::uint64_t planned_ = UINT64_MAX;
   std::uint64_t cut_short_ = 0;
   double furthest_ = 0;

@@ -307,6 +307,18 @@ TEST(AutoHalving, GivesUpTheRungsThatTurnOutToBeFarTooEarly) {
   EXPECT_EQ(run.report(4, 1, 0, false), Verdict::proceed);
 }
 
+TEST(AutoHalving, PassesATrialThatStartsBetterThanAChampionDid) {
+  const AutoByHand run;
+  for (const std::uint32_t trial : {0U, 1U, 2U}) {
+    run.report(trial, 1, trial + 1, false);
+    run.report(trial, 9, 100, false);
+    run.scheduler->on_phase(TrialId{trial}, Phase::completed);
+  }
+  run.first_reports(3, {10, 11, 12, 13, 14, 15});
+  EXPECT_EQ(run.report(9, 1, 1.5), Verdict::proceed);
+  EXPECT_EQ(run.report(10, 1, 0.5), Verdict::pause);
+}
+
 TEST(AutoHalving, StopsFewOfALimitedNumberUntilOneHasRunItsCourse) {
   const ByHand run({"auto"}, 8);
   std::vector<Verdict> verdicts;
