@@ -8,6 +8,9 @@
 #include <boost/asio/steady_timer.hpp>
 #include <list>
 
+#include "os/clock.h"
+#include "os/vigil.h"
+
 namespace stretto {
 namespace {
 
@@ -25,6 +28,17 @@ struct EventLoop::State {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   std::list<asio::signal_set> signals;
+  Vigil vigil;
+  bool last_wait_was_short = false;
+
+  bool run_one_for(double seconds) {
+    const double start = steady_now();
+    const bool ran =
+        (last_wait_was_short && vigil.keep([this] { return context.poll_one() > 0; })) ||
+        context.run_one_for(to_duration(seconds)) > 0;
+    last_wait_was_short = steady_now() - start < Vigil::kSeconds;
+    return ran;
+  }
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -33,7 +47,7 @@ EventLoop::~EventLoop() = default;
 void EventLoop::turn(double seconds) {
   // Bounded, so that a descriptor that is always ready cannot starve the caller.
   constexpr int kMostHandlers = 256;
-  if (seconds > 0 && state_->context.run_one_for(to_duration(seconds)) == 0) return;
+  if (seconds > 0 && !state_->run_one_for(seconds)) return;
   for (int count = 0; count < kMostHandlers && state_->context.poll_one() > 0; ++count) {
   }
 }

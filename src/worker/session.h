@@ -7,6 +7,7 @@
 #include <string>
 
 #include "os/fd.h"
+#include "os/vigil.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -62,6 +63,7 @@ class Session {
   Reply await_reply();
 
   Fd socket_;
+  Vigil vigil_;
   pid_t pid_;
   std::mutex mutex_;
   std::string incoming_;
