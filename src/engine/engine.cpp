@@ -116,7 +116,10 @@ void Engine::stop_run(Ending ending, std::string message) {
     ending_ = ending;
     ending_message_ = std::move(message);
   }
-  for (auto& [id, attempt] : attempts_) {
+  for (const TrialId id : experiment().running()) {
+    const auto found = attempts_.find(id);
+    if (found == attempts_.end()) continue;
+    Attempt& attempt = found->second;
     // One that is already on its way out may finish saving, unless the user will not wait.
     if (attempt.verdict == Verdict::proceed || ending == Ending::interrupted)
       kill(experiment().trial(id), attempt);

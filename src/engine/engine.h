@@ -1,10 +1,10 @@
 #pragma once
 
 #include <limits>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "diagnose/silence.h"
@@ -131,7 +131,7 @@ class Engine {
 
   double now_ = 0;
   std::vector<Command> commands_;
-  std::map<TrialId, Attempt> attempts_;
+  std::unordered_map<TrialId, Attempt> attempts_;
   std::set<std::pair<double, TrialId>> wakeups_;
   // An event has come since the last advance().
   bool stale_ = false;

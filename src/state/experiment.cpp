@@ -137,7 +137,7 @@ void Experiment::on(const TrialCreated& fact) {
   trial.request = checked(fact.request);
   trial.custom_name = fact.name;
   trial.directory = fact.directory;
-  pending_.insert(trial.id);
+  pending_.insert(pending_.end(), trial.id);
   ++counts_.at(static_cast<std::size_t>(trial.status));
 }
 
@@ -284,7 +284,7 @@ void Experiment::set_status(Trial& trial, TrialStatus status) {
          trial.sequence());
   }
   if (auto* before = members(trial.status)) before->erase(trial.id);
-  if (auto* after = members(status)) after->insert(trial.id);
+  if (auto* after = members(status)) after->insert(after->end(), trial.id);
   --counts_.at(static_cast<std::size_t>(trial.status));
   ++counts_.at(static_cast<std::size_t>(status));
   trial.status = status;
