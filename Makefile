@@ -42,7 +42,7 @@ fuzz: programs
 	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++-$(CLANG) -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
 	cmake --build build/fuzz -j $(JOBS) --target fuzz-journal fuzz-wire
 	build/release/fuzz-corpus build/fuzz/corpus
-	cd build/fuzz && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 corpus/$$name || exit; done
+	cd build/fuzz && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_funcs=0 -print_final_stats=1 corpus/$$name || exit; done
 
 test-sanitized: .venv/has-build
 	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_TESTS=ON -DSTRETTO_SANITIZE=ON
