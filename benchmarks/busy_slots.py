@@ -24,7 +24,7 @@ NOT_IN_RAY = {"promotion", "auto"}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(SCHEDULERS)}")
-    parser.add_argument("--seconds", type=int, default=20, help="the length of each run")
+    parser.add_argument("--seconds", type=int, default=25, help="the length of each run")
     parser.add_argument("--no-ray", action="store_true", help="measure Stretto alone")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(SCHEDULERS):

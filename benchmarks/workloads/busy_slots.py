@@ -110,6 +110,8 @@ def busy_share():
     epochs = [epoch for of_trial in trials.values() for epoch in of_trial]
     start = min(epochs)[0]
     end = FIT_BEGAN + SIZE
+    if end <= start:
+        raise SystemExit("The run's time was up before its first epoch. Raise --seconds.")
     windows = (
         list(open_rounds(trials.values(), start, end)) if NAME == "synch_pbt" else [(start, end)]
     )
