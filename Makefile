@@ -62,7 +62,7 @@ lint: build .venv/has-test .venv/has-lint
 
 format: .venv/has-lint
 	git ls-files '*.cpp' '*.h' | xargs clang-format -i
-	ruff check --fix --quiet
+	ruff check --fix-only --quiet
 	ruff format
 
 benchmark: programs .venv/has-benchmark
@@ -70,6 +70,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/overhead.py
 	python benchmarks/scaling.py
 	python benchmarks/busy_slots.py
+	python benchmarks/training.py
 	build/release/bench-journal-open
 	build/release/bench-engine-events
 

@@ -1,4 +1,4 @@
-"""Hyperparameter tuning with a C++ core, under Ray Tune's API."""
+"""Hyperparameter tuning and distributed training with a C++ core, under Ray's API."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
@@ -9,7 +9,7 @@ from stretto._objects.store import ObjectRef, get, put
 from stretto._runtime import available_resources, cluster_resources, init, is_initialized, shutdown
 
 if _TYPE_CHECKING:
-    from stretto import air, train, tune
+    from stretto import air, data, train, tune
 
 __version__: str = _core.VERSION
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "air",
     "available_resources",
     "cluster_resources",
+    "data",
     "exceptions",
     "get",
     "init",
@@ -30,7 +31,7 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name in ("air", "train", "tune"):
+        if name in ("air", "data", "train", "tune"):
             return _import_module(f"stretto.{name}")
         if name in ("remote", "rllib", "serve"):
             raise AttributeError(f"Stretto tunes and trains; it has no counterpart of ray.{name}.")

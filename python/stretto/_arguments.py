@@ -55,10 +55,15 @@ def spell_checked(function: _Function) -> _Function:
 def refuse_ray_modules(name: str, modules: Iterable[str]) -> None:
     """A script may have a second import from Ray, whose objects would do nothing here."""
     for module in sorted(modules):
-        if module.split(".")[:2] in (["ray", "tune"], ["ray", "train"], ["ray", "air"]):
+        if module.split(".")[:2] in (
+            ["ray", "tune"],
+            ["ray", "train"],
+            ["ray", "air"],
+            ["ray", "data"],
+        ):
             raise TypeError(
                 f"{name} uses {module}, which is Ray's. Change the script's remaining imports from "
-                "ray.tune, ray.train and ray.air to stretto.tune, stretto.train and stretto.air."
+                "ray.tune, ray.train and the like to stretto.tune, stretto.train and so on."
             )
 
 

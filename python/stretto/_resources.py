@@ -7,7 +7,7 @@ from stretto import _arguments, _core
 
 
 class PlacementGroupFactory:
-    """Several bundles of resources. A trial holds their sum, on one machine."""
+    """Several bundles of resources. A trial holds their sum on one machine, for its workers."""
 
     def __init__(self, bundles: Sequence[Mapping[str, float]], strategy: str = "PACK") -> None:
         if not isinstance(bundles, list | tuple) or not bundles:
@@ -19,7 +19,7 @@ class PlacementGroupFactory:
 
     @property
     def required_resources(self) -> dict[str, float]:
-        return to_request(self).to_dict()
+        return to_request(self).each.to_dict()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PlacementGroupFactory) and self.bundles == other.bundles
@@ -33,7 +33,11 @@ class PlacementGroupFactory:
 
 @dataclass(kw_only=True)
 class ScalingConfig:
-    """Workers and what each needs. Given to `with_resources`, it reserves their sum."""
+    """A trainer's workers, and what each needs: 1 CPU, or with `use_gpu` 1 GPU.
+
+    A trainer has no process of its own, so it reserves no `trainer_resources`. Given to
+    `with_resources`, this reserves the sum of all.
+    """
 
     num_workers: int = 1
     use_gpu: bool = False
@@ -41,9 +45,27 @@ class ScalingConfig:
     placement_strategy: str = "PACK"
     trainer_resources: Mapping[str, float] | None = None
 
+    @property
+    def total_resources(self) -> dict[str, float]:
+        return self._request().total().to_dict()
+
+    def _worker(self) -> dict[str, float]:
+        _arguments.instance("resources_per_worker", self.resources_per_worker, Mapping, "a dict")
+        given = {
+            name.upper() if name in ("cpu", "gpu") else name: amount
+            for name, amount in (self.resources_per_worker or {}).items()
+        }
+        if self.use_gpu and given.get("GPU") == 0:
+            raise ValueError("use_gpu is True, but resources_per_worker asks for 0 GPUs.")
+        return {"GPU" if self.use_gpu else "CPU": 1.0, **given}
+
+    def _request(self) -> _core.Request:
+        workers = _arguments.whole("num_workers", self.num_workers)
+        each = list(_quantities(self._worker()))
+        return _core.Request.gang(each, workers, self.placement_strategy)
+
     def as_placement_group_factory(self) -> PlacementGroupFactory:
-        worker = {"GPU" if self.use_gpu else "CPU": 1.0, **(self.resources_per_worker or {})}
-        workers = [worker] * _arguments.whole("num_workers", self.num_workers)
+        workers = [self._worker()] * _arguments.whole("num_workers", self.num_workers)
         return PlacementGroupFactory(
             [self.trainer_resources or {}, *workers], self.placement_strategy
         )
@@ -62,11 +84,13 @@ def _quantities(bundle: Mapping[str, object]) -> Iterator[tuple[str, float]]:
             yield str(name), _arguments.number(f"The amount of '{name}'", amount)
 
 
-def to_request(resources: Request) -> _core.Resources:
+def to_request(resources: Request | _core.Request) -> _core.Request:
+    if isinstance(resources, _core.Request):
+        return resources
     if isinstance(resources, ScalingConfig):
         resources = resources.as_placement_group_factory()
     if isinstance(resources, PlacementGroupFactory):
-        return _core.Resources.request([q for b in resources.bundles for q in _quantities(b)])
+        return _core.Request.lone([q for b in resources.bundles for q in _quantities(b)])
     if not isinstance(resources, Mapping):
         raise TypeError(f'Resources must be a dict such as {{"cpu": 2}}, not {resources!r:.60}.')
-    return _core.Resources.request(list(_quantities(resources)))
+    return _core.Request.lone(list(_quantities(resources)))

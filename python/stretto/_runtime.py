@@ -28,6 +28,8 @@ class Runtime:
         self._preload: list[str] = []
         self._no_preload: list[str] = []
         self._log_to_driver = True
+        # In a trial: the address of its twin, from which a warm Python can be forked.
+        self._twin = ""
         self._available: Callable[[], _core.Resources | None] = lambda: None
 
     def __enter__(self) -> "Runtime":

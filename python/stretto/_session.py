@@ -1,6 +1,5 @@
 """What a trial calls while it runs."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 from stretto import _core
 from stretto._checkpoint import Checkpoint
 from stretto._objects.opaque import encode_metric
-from stretto._resources import PlacementGroupFactory
+from stretto._worker.job import Job
+from stretto._worker.meter import Meter
 
 # A function that has been stopped this often without ending is swallowing SystemExit.
 _MOST_IGNORED_STOPS = 3
@@ -19,14 +19,36 @@ class TrialStopped(SystemExit):
 
 
 class RunningTrial:
-    def __init__(self, session: _core.Session, launch: _core.Launch, experiment: str) -> None:
+    def __init__(self, session: _core.Session, launch: _core.Launch, job: Job) -> None:
         self.session = session
         self.launch = launch
-        self.experiment = experiment
+        self.job = job
         self.is_class = False
         self._stops = 0
+        self._meter: Meter | None = None
+        # The address of its twin, if it has one, and how many trainers it has fitted.
+        self.twin = ""
+        self.trainers = 0
+        # For a trainer's worker.
+        self.shards: dict[str, Any] = {}
+        self.metadata: dict[str, Any] = {}
+        # Stands in for the newest checkpoint while that is none, or one of the outdated.
+        self.start_from: Checkpoint | None = None
+        self.outdated: frozenset[str] = frozenset()
+
+    def meter(self) -> Meter:
+        """Started at first use, since most trials have no need of it."""
+        if self._meter is None:
+            self._meter = Meter(self.session.pulse, self.launch.rank.index)
+        return self._meter
+
+    def stop_meter(self) -> None:
+        if self._meter:
+            self._meter.stop()
 
     def report(self, metrics: dict[str, Any], checkpoint: str = "") -> None:
+        if self._meter:
+            self._meter.beat()
         if self.session.report(metrics, encode_metric, checkpoint) is _core.Verdict.PROCEED:
             return
         self._stops += 1
@@ -75,32 +97,7 @@ def report(
 
 def get_checkpoint() -> Checkpoint | None:
     """The trial's newest checkpoint: None on a fresh start, and outside a trial."""
-    path = running.session.newest_checkpoint() if running else ""
-    return Checkpoint(path) if path else None
-
-
-class TuneContext:
-    """Facts about the running trial. Outside a trial, each is None."""
-
-    def get_experiment_name(self) -> str | None:
-        return running.experiment if running else None
-
-    def get_trial_id(self) -> str | None:
-        return running.launch.trial_id if running else None
-
-    def get_trial_name(self) -> str | None:
-        return running.launch.trial_name if running else None
-
-    def get_trial_dir(self) -> str | None:
-        """The trial's results folder."""
-        if running is None:
-            return None
-        os.makedirs(running.launch.trial_path, exist_ok=True)
-        return running.launch.trial_path
-
-    def get_trial_resources(self) -> PlacementGroupFactory | None:
-        return PlacementGroupFactory([running.launch.request.to_dict()]) if running else None
-
-
-def get_context() -> TuneContext:
-    return TuneContext()
+    if running is None:
+        return None
+    path = running.session.newest_checkpoint()
+    return Checkpoint(path) if path and path not in running.outdated else running.start_from

@@ -9,7 +9,7 @@ from typing import Any
 
 import cloudpickle
 
-from stretto import _arguments, _session
+from stretto import _arguments, _context
 from stretto._checkpoint import Checkpoint
 from stretto._resources import PlacementGroupFactory, Request, to_request
 
@@ -58,19 +58,19 @@ class Trainable:
 
     @property
     def logdir(self) -> str:
-        return _session.get_context().get_trial_dir() or os.getcwd()
+        return _context.get_context().get_trial_dir() or os.getcwd()
 
     @property
     def trial_id(self) -> str:
-        return _session.get_context().get_trial_id() or "default"
+        return _context.get_context().get_trial_id() or "default"
 
     @property
     def trial_name(self) -> str:
-        return _session.get_context().get_trial_name() or "default"
+        return _context.get_context().get_trial_name() or "default"
 
     @property
     def trial_resources(self) -> PlacementGroupFactory | None:
-        return _session.get_context().get_trial_resources()
+        return _context.get_context().get_trial_resources()
 
     def get_config(self) -> dict[str, Any]:
         return self.config
@@ -108,10 +108,12 @@ class Bound:
     """A trainable with its parameters and resources. One that wraps a function can be called."""
 
     def __init__(self, trainable: Any) -> None:
+        if hasattr(trainable, "_as_trainable") and not isinstance(trainable, type):
+            trainable = trainable._as_trainable()
         wrapped = isinstance(trainable, Bound)
         self.target: Any = trainable.target if wrapped else _checked(trainable)
         self.parameters: dict[str, Any] = dict(trainable.parameters) if wrapped else {}
-        self.resources: Request | Callable[[dict[str, Any]], Request] | None = (
+        self.resources: Request | Callable[[dict[str, Any]], Any] | None = (
             trainable.resources if wrapped else None
         )
         self.is_class = isinstance(self.target, type)
@@ -121,6 +123,13 @@ class Bound:
         if self.is_class:
             return self.as_class()(config)
         return self.target(config, **{**self.parameters, **more})
+
+    @property
+    def is_gang(self) -> bool:
+        return hasattr(self.target, "_plain_space")
+
+    def plain_space(self, space: Any) -> Any:
+        return self.target._plain_space(space) if self.is_gang else space
 
     def as_class(self) -> type[Trainable]:
         if not self.parameters:
@@ -194,5 +203,7 @@ def with_resources(
     if not callable(resources):
         to_request(resources)
     bound = Bound(trainable)
+    if bound.is_gang:
+        raise TypeError("A trainer's resources come from its ScalingConfig, not with_resources.")
     bound.resources = resources
     return bound

@@ -1,10 +1,14 @@
 """The errors that Stretto raises. A wrong argument raises ValueError or TypeError."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
+
 __all__ = [
     "ExperimentInUseError",
     "JournalError",
     "ResourceError",
     "StorageError",
+    "TrainingFailedError",
     "TrialError",
     "TuneError",
 ]
@@ -28,6 +32,13 @@ class JournalError(TuneError):
 
 class ExperimentInUseError(TuneError):
     """Another driver is running in the experiment's folder."""
+
+
+class TrainingFailedError(TuneError, RuntimeError):
+    """A trainer's workers failed. The first cause is this error's `__cause__`."""
+
+    #: That cause, under the rank that met it.
+    worker_failures: Mapping[int, BaseException] = MappingProxyType({})
 
 
 class TrialError(TuneError):

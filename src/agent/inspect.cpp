@@ -43,10 +43,16 @@ std::string python_stack(pid_t pid, const std::string& stack_file) {
     if (size > 0 && size == before) break;
   }
   std::string stack;
+  // The heading of a thread, until it turns out to have a frame that is not ours.
+  std::string heading;
   for (const std::string& line : split(read_file(stack_file).value_or(""), '\n')) {
     const bool ours = line.find("/stretto/_worker/") != std::string::npos ||
                       line.find("File \"<string>\"") != std::string::npos;
-    if (!line.empty() && !ours) stack += line + "\n";
+    if (!line.empty() && line[0] != ' ') {
+      heading = line + "\n";
+    } else if (!line.empty() && !ours) {
+      stack += std::exchange(heading, {}) + line + "\n";
+    }
   }
   return stack;
 }
@@ -61,26 +67,43 @@ std::string_view state_text(char state) {
   }
 }
 
-}  // namespace
-
-Inspection inspect(const Inspect& request, pid_t worker, const std::string& stack_file) {
-  const double started = steady_now();
-  const double cpu_before = cpu_seconds(ProcessTable().tree(worker));
-  std::this_thread::sleep_for(milliseconds(400));
-  std::vector<ProcessInfo> tree = ProcessTable().tree(worker);
-  Inspection result{request.attempt, (cpu_seconds(tree) - cpu_before) / (steady_now() - started)};
-  if (!result.blocked() && !request.stacks_if_busy) return result;
-
+void append_stacks(std::string& stacks, const Subject& subject, std::vector<ProcessInfo> tree,
+                   const std::string& stack_file) {
+  const std::string name = subject.rank ? text("rank {}", *subject.rank) : "the trial";
+  if (subject.returned) {
+    append(stacks, "Process {} ({}) has returned.\n", subject.worker, name);
+    return;
+  }
   std::erase_if(tree, [](const ProcessInfo& process) { return process.state == 'Z'; });
   tree.resize(std::min(tree.size(), kMostProcesses));
-  const std::string forked = command_line(worker);
+  const std::string forked = command_line(subject.worker);
   for (const ProcessInfo& process : tree) {
     std::string role = command_line(process.pid);
-    if (role == forked) role = process.pid == worker ? "the trial" : "forked by the trial";
+    if (role == forked) role = process.pid == subject.worker ? name : "forked by " + name;
     const std::string stack = python_stack(process.pid, stack_file);
-    append(result.stacks, "Process {} ({}), {}:\n{}", process.pid, role, state_text(process.state),
+    append(stacks, "Process {} ({}), {}:\n{}", process.pid, role, state_text(process.state),
            indent(stack.empty() ? "No Python stack." : stack, "  "));
   }
+}
+
+}  // namespace
+
+Inspection inspect(const Inspect& request, std::vector<Subject> subjects,
+                   const std::string& stack_file) {
+  const double started = steady_now();
+  const ProcessTable before;
+  std::this_thread::sleep_for(milliseconds(400));
+  const ProcessTable after;
+  Inspection result{request.attempt};
+  for (const Subject& subject : subjects) {
+    const double used =
+        cpu_seconds(after.tree(subject.worker)) - cpu_seconds(before.tree(subject.worker));
+    result.cpus_used = std::max(result.cpus_used, used / (steady_now() - started));
+  }
+  if (!result.blocked() && !request.stacks_if_busy) return result;
+  std::ranges::sort(subjects, {}, &Subject::rank);
+  for (const Subject& subject : subjects)
+    append_stacks(result.stacks, subject, after.tree(subject.worker), stack_file);
   return result;
 }
 

@@ -8,8 +8,15 @@
 
 namespace stretto {
 
-// Looks at a worker and its descendants, which takes about a second. Python processes among them
+struct Subject {
+  pid_t worker = 0;
+  std::optional<std::uint32_t> rank;
+  bool returned = false;
+};
+
+// Looks at workers and their descendants, which takes about a second. Python processes among them
 // append their stacks to `stack_file` when they get SIGURG, which does no harm to any other.
-Inspection inspect(const Inspect& request, pid_t worker, const std::string& stack_file);
+Inspection inspect(const Inspect& request, std::vector<Subject> subjects,
+                   const std::string& stack_file);
 
 }  // namespace stretto

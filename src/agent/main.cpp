@@ -57,7 +57,9 @@ class Agent {
     Supervisor& supervisor = *supervisor_;
     std::visit(Overloaded{
                    [&](Launch& launch) { supervisor.launch(std::move(launch)); },
-                   [&](Reply& reply) { supervisor.reply(reply); },
+                   [&](Reply& reply) { supervisor.pass_on(reply.attempt, message); },
+                   [&](Rendezvous& meeting) { supervisor.pass_on(meeting.attempt, message); },
+                   [&](Lent& lent) { supervisor.pass_on(lent.attempt, message); },
                    [&](Kill& kill) { supervisor.kill(kill.attempt); },
                    [&](Inspect& request) { supervisor.inspect(request); },
                    [&](Dismiss&) {

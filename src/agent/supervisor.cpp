@@ -120,10 +120,10 @@ void Supervisor::on_fork_refused(int error) {
   const std::string cause =
       text("No process could be started for the trial: {}. Check free memory and `ulimit -u`.",
            std::generic_category().message(error));
-  controller_.queue(
-      Ended{.attempt = waiting_.front().attempt,
-            .failure =
-                Failure{.kind = FailureKind::resources, .message = cause, .infrastructure = true}});
+  controller_.queue(Ended{
+      .attempt = waiting_.front().attempt,
+      .failure = Failure{.kind = FailureKind::resources, .message = cause, .infrastructure = true},
+      .rank = waiting_.front().rank.index});
   waiting_.pop_front();
   loop_.after(kTermSeconds, [this] { assign_waiting(); });
 }
@@ -174,7 +174,9 @@ WorkerProcess* Supervisor::worker_for(const Launch& launch) {
   for (auto& [pid, worker] : workers_) {
     if (!worker.idle()) continue;
     if (worker.fresh()) spare = &worker;
-    if (worker.request == launch.request && worker.gpu_names == launch.gpu_names) return &worker;
+    if (launch.rank.world_size == 0 && worker.request == launch.request &&
+        worker.gpu_names == launch.gpu_names)
+      return &worker;
   }
   for (auto& [pid, worker] : workers_) {
     if (worker.task || worker.fresh()) continue;
@@ -189,10 +191,11 @@ void Supervisor::assign(WorkerProcess& worker, Launch launch) {
   worker.request = launch.request;
   worker.gpu_names = launch.gpu_names;
   worker.task = Task{.attempt = launch.attempt};
+  if (launch.rank.world_size > 0) worker.task->rank = launch.rank.index;
   monitor_.on_start(worker);
   launch.scratch = worker.scratch;
   launch.threads = environment_.threads_for(launch.request);
-  controller_.queue(Started{launch.attempt, worker.pid});
+  controller_.queue(Started{launch.attempt, worker.pid, launch.rank.index});
   worker.channel->send(std::move(launch));
 }
 
@@ -211,7 +214,8 @@ void Supervisor::on_output(WorkerProcess& worker, Stream stream, std::string& by
   std::string output = std::exchange(bytes, {});
   if (!worker.task) return;
   if (stream == Stream::err) keep_tail(worker.task->last_errors, output);
-  controller_.queue(Output{worker.task->attempt, stream, std::move(output)});
+  controller_.queue(
+      Output{worker.task->attempt, stream, std::move(output), worker.task->rank.value_or(0)});
   if (controller_.backlog() < kMostBacklog) return;
   (stream == Stream::out ? worker.out : worker.err)->hold(true);
   loop_.after(0.05, [this, pid = worker.pid] {
@@ -225,6 +229,13 @@ void Supervisor::on_output(WorkerProcess& worker, Stream stream, std::string& by
 void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
   // A trial that catches our SIGTERM and returns has not done its work.
   if (!worker.task || worker.task->killed || worker.task->condemned) return;
+  if (const auto rank = worker.task->rank) {
+    worker.out->drain();
+    worker.err->drain();
+    controller_.queue(Returned{worker.task->attempt, *rank, finished.failure});
+    worker.task->finished = std::move(finished);
+    return;
+  }
   const bool reusable = finished.reusable;
   worker.task->finished = std::move(finished);
   if (reusable) {
@@ -248,7 +259,7 @@ void Supervisor::end_finished_task(WorkerProcess& worker) {
   worker.out->drain();
   worker.err->drain();
   controller_.queue(Ended{task.attempt, finished.busy_seconds, std::move(finished.failure),
-                          finished.touched_gpu || task.touched_gpu});
+                          finished.touched_gpu || task.touched_gpu, task.rank.value_or(0)});
   worker.task.reset();
 }
 
@@ -261,7 +272,7 @@ void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>&
   end_finished_task(worker);
   if (worker.task) {
     const Task& task = *worker.task;
-    Ended ended{.attempt = task.attempt, .failure = task.condemned};
+    Ended ended{.attempt = task.attempt, .failure = task.condemned, .rank = task.rank.value_or(0)};
     if (!task.condemned && !task.killed) ended.failure = explain(task);
     controller_.queue(std::move(ended));
   }
@@ -271,20 +282,26 @@ void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>&
   workers_.erase(pid);
 }
 
-void Supervisor::reply(const Reply& reply) {
-  if (WorkerProcess* worker = running(reply.attempt)) worker->channel->send(reply);
+void Supervisor::pass_on(AttemptId attempt, const Message& message) {
+  for (const WorkerProcess* worker : running(attempt)) worker->channel->send(message);
 }
 
 void Supervisor::kill(AttemptId attempt) {
-  if (std::erase_if(waiting_, [&](const Launch& launch) { return launch.attempt == attempt; }) >
-      0) {
-    controller_.queue(Ended{attempt});
+  std::erase_if(waiting_, [&](const Launch& launch) {
+    if (launch.attempt == attempt)
+      controller_.queue(Ended{.attempt = attempt, .rank = launch.rank.index});
+    return launch.attempt == attempt;
+  });
+  for (WorkerProcess* worker : running(attempt)) {
+    if (!worker->task) continue;
+    if (worker->task->rank && worker->task->finished) {
+      dismiss(*worker);
+    } else {
+      worker->task->killed = true;
+      signal_group(*worker, SIGTERM);
+      kill_after(kTermSeconds, *worker);
+    }
   }
-  WorkerProcess* worker = running(attempt);
-  if (worker == nullptr || !worker->task) return;
-  worker->task->killed = true;
-  signal_group(*worker, SIGTERM);
-  kill_after(kTermSeconds, *worker);
 }
 
 void Supervisor::dismiss(WorkerProcess& worker) {
@@ -309,27 +326,34 @@ bool Supervisor::has_used_workers() const {
 
 void Supervisor::kill_after(double seconds, const WorkerProcess& worker) {
   if (!worker.task) return;
-  loop_.after(seconds, [this, attempt = worker.task->attempt] {
-    if (const WorkerProcess* overdue = running(attempt)) signal_group(*overdue, SIGKILL);
+  loop_.after(seconds, [this, pid = worker.pid, attempt = worker.task->attempt] {
+    for (const WorkerProcess* overdue : running(attempt)) {
+      if (overdue->pid == pid) signal_group(*overdue, SIGKILL);
+    }
   });
 }
 
 void Supervisor::inspect(const Inspect& request) {
-  const WorkerProcess* worker = running(request.attempt);
+  std::vector<Subject> subjects;
+  for (const WorkerProcess* worker : running(request.attempt)) {
+    if (worker->task)
+      subjects.push_back({worker->pid, worker->task->rank, worker->task->finished.has_value()});
+  }
   // The engine asks again later, and waiting here for the inspector would hold up every report.
-  if (worker == nullptr || inspector_.backlog() >= TaskThread::kMostQueued) return;
-  inspector_.submit([this, request, pid = worker->pid] {
-    loop_.post([this, result = stretto::inspect(request, pid, environment_.stack_file())] {
+  if (subjects.empty() || inspector_.backlog() >= TaskThread::kMostQueued) return;
+  inspector_.submit([this, request, subjects] {
+    loop_.post([this, result = stretto::inspect(request, subjects, environment_.stack_file())] {
       controller_.queue(result);
     });
   });
 }
 
-WorkerProcess* Supervisor::running(AttemptId attempt) {
+std::vector<WorkerProcess*> Supervisor::running(AttemptId attempt) {
+  std::vector<WorkerProcess*> found;
   for (auto& [pid, worker] : workers_) {
-    if (worker.task && worker.task->attempt == attempt) return &worker;
+    if (worker.task && worker.task->attempt == attempt) found.push_back(&worker);
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace stretto

@@ -11,14 +11,15 @@
 
 namespace stretto {
 
-// Runs the attempts that the controller gives this node, each in a worker. Every Launch is
+// Runs the processes that the controller gives this node, each in a worker. Every Launch is
 // answered by exactly one Ended. Messages for the controller are queued, and not flushed.
 class Supervisor {
  public:
   Supervisor(EventLoop& loop, Channel& controller, Setup setup);
 
   void launch(Launch launch);
-  void reply(const Reply& reply);
+  // To all of the attempt's processes.
+  void pass_on(AttemptId attempt, const Message& message);
   void kill(AttemptId attempt);
   void inspect(const Inspect& request);
   void dismiss_used_workers();
@@ -41,7 +42,7 @@ class Supervisor {
   void on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain);
   void dismiss(WorkerProcess& worker);
   void kill_after(double seconds, const WorkerProcess& worker);
-  WorkerProcess* running(AttemptId attempt);
+  std::vector<WorkerProcess*> running(AttemptId attempt);
 
   EventLoop& loop_;
   Channel& controller_;

@@ -14,6 +14,8 @@ namespace stretto {
 // An attempt, as the agent that runs it sees it.
 struct Task {
   AttemptId attempt;
+  // Absent for a lone process.
+  std::optional<std::uint32_t> rank;
   std::optional<Finished> finished;
   bool killed = false;
   // Why the agent itself killed it.

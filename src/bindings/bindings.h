@@ -8,7 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/value.h"
-#include "place/resources.h"
+#include "place/request.h"
 
 namespace stretto {
 
@@ -33,6 +33,7 @@ void bind_values(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_controller(nb::module_& module);
+void bind_data(nb::module_& module);
 void bind_worker(nb::module_& module);
 
 }  // namespace stretto

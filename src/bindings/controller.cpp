@@ -146,7 +146,7 @@ class PythonRun {
     if (has("request_for")) {
       hooks.request_for = [this](const Value& config) {
         const Gil gil;
-        return nb::cast<Resources>(hooks_.attr("request_for")(to_python(config, decode_)));
+        return nb::cast<Request>(hooks_.attr("request_for")(to_python(config, decode_)));
       };
     }
     hooks.pickle_config = [this](const Value& config) {

@@ -41,4 +41,5 @@ NB_MODULE(_core, module) {
   stretto::bind_search(module);
   stretto::bind_controller(module);
   stretto::bind_worker(module);
+  stretto::bind_data(module);
 }

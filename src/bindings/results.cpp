@@ -1,6 +1,8 @@
 // Reading a run. Trials are addressed by their number.
 #include "bindings/results.h"
 
+#include <nanobind/stl/tuple.h>
+
 #include "core/text.h"
 #include "journal/reader.h"
 #include "results/names.h"
@@ -21,17 +23,16 @@ struct TrialInfo {
   Resources request;
   std::optional<Failure> failure;
   std::optional<std::string> checkpoint;
+  bool can_pause = false;
 };
 
 TrialInfo info_of(const RunView& view, const Trial& trial) {
   const Experiment& experiment = view.experiment();
-  TrialInfo info{experiment.id_of(trial.id),
-                 experiment.name_of(trial),
-                 text("{}/{}", view.location().folder, trial.directory),
-                 name_of(trial.status),
-                 name_of(trial.stop_reason),
-                 trial.attempts,
-                 trial.request};
+  TrialInfo info{
+      experiment.id_of(trial.id), experiment.name_of(trial),  trial.path_in(view.location().folder),
+      name_of(trial.status),      name_of(trial.stop_reason), trial.attempts,
+      trial.request.total()};
+  info.can_pause = trial.last && trial.last->can_pause;
   if (trial.failure) info.failure = *trial.failure;
   if (!trial.checkpoints.empty()) info.checkpoint = checkpoint_name(trial.checkpoints.back().index);
   return info;
@@ -67,6 +68,7 @@ std::vector<AnyDict> results_of(RunView& view, const Trial& trial, bool with_che
 void bind_records(nb::module_& module) {
   nb::class_<Failure>(module, "Failure")
       .def_prop_ro("kind", [](const Failure& failure) { return name_of(failure.kind); })
+      .def_rw("rank", &Failure::rank)
       .def_prop_ro("summary", [](const Failure& failure) { return to_str(failure.summary()); })
       .def_prop_ro("details", [](const Failure& failure) { return to_str(failure.details()); })
       .def_prop_ro("payload", [](const Failure& failure) { return to_bytes(failure.payload); });
@@ -79,6 +81,7 @@ void bind_records(nb::module_& module) {
       .def_ro("stop_reason", &TrialInfo::stop_reason)
       .def_ro("attempts", &TrialInfo::attempts)
       .def_ro("request", &TrialInfo::request)
+      .def_ro("can_pause", &TrialInfo::can_pause)
       .def_ro("failure", &TrialInfo::failure)
       .def_ro("checkpoint", &TrialInfo::checkpoint);
 }
@@ -162,6 +165,13 @@ void bind_results(nb::module_& module) {
            }))
       .def("config", of_trial(+[](RunView&, const Trial& trial, nb::handle decode) -> AnyObject {
              return to_python(trial.shown_config(), decode);
+           }))
+      .def("rank_times", of_trial(+[](RunView&, const Trial& trial) {
+             std::vector<std::tuple<double, double, std::uint64_t>> times;
+             times.reserve(trial.rank_times.size());
+             for (const RankTime& time : trial.rank_times)
+               times.emplace_back(time.seconds, time.waited_for_data, time.rows);
+             return times;
            }))
       .def("results", of_trial(results_of))
       .def("last_result", of_trial(+[](RunView& view, const Trial& trial,

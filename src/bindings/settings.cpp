@@ -37,6 +37,7 @@ void bind_space(nb::module_& module) {
                   })
       .def_prop_ro("has_computed",
                    [](const Space& space) { return contains(space, SpaceKind::computed); })
+      .def_prop_ro("varies", [](const Space& space) { return !parameters_of(space).empty(); })
       .def("with_mutated_parameters", with_mutated_parameters)
       .def("sample",
            [](const Space& space, std::uint64_t seed) -> AnyObject {
@@ -100,10 +101,13 @@ void bind_plugins(nb::module_& module) {
 }
 
 void bind_resources(nb::module_& module) {
-  nb::class_<Resources>(module, "Resources")
+  nb::class_<Resources>(module, "Resources").def("to_dict", to_dict);
+  nb::class_<Request>(module, "Request")
       .def(nb::init())
-      .def_static("request", make_request)
-      .def("to_dict", to_dict);
+      .def_static("lone", make_request)
+      .def_static("gang", make_gang_request)
+      .def_ro("each", &Request::each)
+      .def("total", &Request::total);
   nb::class_<NodeSpec>(module, "NodeSpec").def_ro("resources", &NodeSpec::resources);
   module.def(
       "probe_node",
@@ -155,6 +159,7 @@ void bind_settings(nb::module_& module) {
       .def_rw("fail_fast", &Settings::fail_fast)
       .def_rw("strict_metric", &Settings::strict_metric)
       .def_rw("checkpoints", &Settings::checkpoints)
+      .def_rw("training", &Settings::training)
       .def("get_frontend",
            [](const Settings& settings, nb::handle decode) -> AnyObject {
              return to_python(settings.frontend, decode);
@@ -164,6 +169,15 @@ void bind_settings(nb::module_& module) {
       .def("planned_trials",
            [](const Settings& settings) {
              return count_planned_trials(settings.searcher, settings.space, settings.num_samples);
+           })
+      .def("may_pause",
+           [](const Settings& settings) {
+             const auto scheduler =
+                 make_scheduler(settings.scheduler,
+                                effective_objective(settings.scheduler, settings.objective), 0);
+             return scheduler->pauses() || scheduler->clones() ||
+                    settings.scheduler.name == "auto" ||
+                    settings.scheduler.name == kFrontendScheduler;
            })
       .def("check", check_run);
 

@@ -2,10 +2,12 @@
 #include <cerrno>
 
 #include "bindings/bindings.h"
+#include "core/codec.h"
 #include "diagnose/classify.h"
 #include "wire/fork_link.h"
 #include "worker/fork_server.h"
 #include "worker/native_libraries.h"
+#include "worker/rank_environment.h"
 #include "worker/session.h"
 
 namespace stretto {
@@ -36,6 +38,43 @@ Failure exception_failure(std::string type, const nb::bytes& message, std::strin
   return failure;
 }
 
+// For the ranks that Lightning starts, which have no socket and use files.
+template <typename Type>
+void bind_codec(nb::module_& module, const char* decoder) {
+  module.def("encode", [](const Type& value) {
+    std::string bytes;
+    Encoder(bytes).put(value);
+    return to_bytes(bytes);
+  });
+  module.def(decoder, [](const nb::bytes& bytes) { return decode<Type>(from_bytes(bytes)); });
+}
+
+void bind_ranks(nb::module_& module) {
+  nb::class_<Rank>(module, "Rank")
+      .def_ro("index", &Rank::index)
+      .def_ro("world_size", &Rank::world_size)
+      .def_ro("local_index", &Rank::local_index)
+      .def_ro("local_size", &Rank::local_size)
+      .def_ro("node_index", &Rank::node_index)
+      .def_ro("node_count", &Rank::node_count)
+      .def_ro("master_address", &Rank::master_address);
+  nb::class_<RankTime>(module, "RankTime")
+      .def_rw("seconds", &RankTime::seconds)
+      .def_rw("waited_for_data", &RankTime::waited_for_data)
+      .def_rw("rows", &RankTime::rows);
+  nb::class_<Pulse>(module, "Pulse")
+      .def(nb::init())
+      .def_rw("rank", &Pulse::rank)
+      .def_rw("time", &Pulse::time)
+      .def_rw("collectives", &Pulse::collectives)
+      .def_rw("optimizer_steps", &Pulse::optimizer_steps)
+      .def_rw("exchanged_between_steps", &Pulse::exchanged_between_steps)
+      .def_rw("read_a_shard", &Pulse::read_a_shard)
+      .def_rw("fingerprints", &Pulse::fingerprints, nb::rv_policy::copy)
+      .def_rw("source", &Pulse::source)
+      .def_rw("source_is_loader", &Pulse::source_is_loader);
+}
+
 }  // namespace
 
 void bind_worker(nb::module_& module) {
@@ -47,6 +86,9 @@ void bind_worker(nb::module_& module) {
   module.def("exit_worker", exit_worker);
   module.def("exception_failure", exception_failure);
 
+  module.def("death_failure", [](int status) { return classify_death(status, false, ""); });
+  bind_ranks(module);
+
   nb::class_<Launch>(module, "Launch")
       .def_ro("trial_id", &Launch::trial_id)
       .def_ro("trial_name", &Launch::trial_name)
@@ -54,6 +96,13 @@ void bind_worker(nb::module_& module) {
       .def_ro("request", &Launch::request)
       .def_ro("gpu_names", &Launch::gpu_names)
       .def_ro("seed", &Launch::seed)
+      .def_ro("trial_seed", &Launch::trial_seed)
+      .def_ro("rank", &Launch::rank)
+      .def_ro("scratch", &Launch::scratch)
+      .def("environment", environment_for)
+      .def("own_devices", own_devices)
+      .def_prop_ro("checkpoint", [](const Launch& launch) { return launch.resume.checkpoint_path; })
+      .def_prop_ro("sequence", [](const Launch& launch) { return launch.resume.sequence; })
       .def_ro("threads", &Launch::threads)
       .def("config", [](const Launch& launch, nb::handle decode) -> AnyObject {
         return to_python(launch.config, decode);
@@ -85,10 +134,19 @@ void bind_worker(nb::module_& module) {
              const nb::gil_scoped_release unlocked;
              return session.report(std::move(converted), checkpoint);
            })
+      .def("meet", &Session::meet, WithoutGil())
+      .def("borrow", &Session::borrow, WithoutGil())
+      .def("pulse", &Session::pulse)
+      .def("abandon", &Session::abandon,
+           nb::sig("def abandon(self, failure: Failure, /) -> typing.NoReturn"))
       .def("leave", &Session::leave, nb::sig("def leave(self) -> typing.NoReturn"))
       .def("checkpoint_wanted", &Session::checkpoint_wanted, WithoutGil())
       .def("save_final_checkpoint", &Session::save_final_checkpoint, WithoutGil())
       .def("finish", &Session::finish, "failure"_a.none(), "may_reuse"_a, WithoutGil());
+
+  bind_codec<Launch>(module, "decode_launch");
+  bind_codec<Pulse>(module, "decode_pulse");
+  bind_codec<Failure>(module, "decode_failure");
 
   nb::enum_<Verdict>(module, "Verdict")
       .value("PROCEED", Verdict::proceed)

@@ -1,6 +1,7 @@
 #include "control/controller.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/error.h"
 #include "core/limits.h"
@@ -83,10 +84,9 @@ void Controller::run() {
   } catch (const Error& error) {
     agent_.reset();
     if (error.kind() != ErrorKind::storage || location_.segment_count() == 0) throw;
-    fail(
-        ErrorKind::storage,
-        R"({} The run has stopped with every reported result kept; go on with Tuner.restore("{}", trainable).)",
-        error.what(), options_.folder);
+    fail(ErrorKind::storage,
+         "{} The run has stopped with every reported result kept; go on with {}.", error.what(),
+         how_to_resume(experiment().settings(), options_.folder));
   } catch (...) {
     agent_.reset();
     throw;
@@ -141,15 +141,15 @@ void Controller::start_agent() {
   const std::uint64_t slots = cluster_of(options_.node).capacity_for(settings.request);
   const std::uint64_t planned = experiment().planned_trials().value_or(UINT64_MAX);
   // A spare is worth its memory only if some trial will have to wait for a slot.
-  const bool spares_pay =
-      !options_.reuse_workers && (planned > slots || settings.request.amounts.empty());
+  const bool spares_pay = !options_.reuse_workers && (planned > slots || settings.request.empty());
   agent_closed_ = false;
   agent_ = std::make_unique<LocalAgent>(
       loop_, options_.agent_program,
       Setup{.worker_command = options_.worker_command,
             .environment = options_.worker_environment,
-            .usual_request = settings.request,
-            .spares = static_cast<std::uint32_t>(spares_pay ? std::min(slots, kMostSpares) : 0)},
+            .usual_request = settings.request.each,
+            .spares = static_cast<std::uint32_t>(
+                spares_pay ? std::min(slots * settings.request.processes(), kMostSpares) : 0)},
       options_.objects_fd, [this](Message&& message) { inbox_.push_back(std::move(message)); },
       [this] { agent_closed_ = true; });
 }
@@ -164,7 +164,7 @@ void Controller::on_agent_message(Message message) {
   } else if (auto* failed = std::get_if<AgentFailed>(&message)) {
     feed(StopRun{Ending::nodes_lost, std::move(failed->cause)});
   } else if (auto* output = std::get_if<Output>(&message)) {
-    console_.on_output(output->attempt.trial, output->stream, output->bytes);
+    console_.on_output(*output);
     files_.add_output(output->attempt.trial, output->stream, std::move(output->bytes));
   } else if (node_) {
     if (std::holds_alternative<Report>(message)) agent_losses_ = 0;
@@ -253,7 +253,16 @@ void Controller::commit_checkpoint(const CommitCheckpoint& commit) const {
   const std::string target = text("{}/{}", folder, checkpoint_name(commit.index));
   // Whatever has the name was never acknowledged, or is the original that the worker copied.
   remove_tree(target);
-  rename_path(text("{}/{}", folder, staging_name(commit.attempt.number)), target);
+  const std::string staging = text("{}/{}", folder, staging_name(commit.attempt.number));
+  if (commit.ranks.empty()) {
+    rename_path(staging, target);
+  } else {
+    const std::string first = text("{}/{}", staging, commit.ranks.front());
+    for (const std::uint32_t rank : std::span(commit.ranks).subspan(1))
+      merge_tree(text("{}/{}", staging, rank), first);
+    rename_path(first, target);
+    remove_tree(staging);
+  }
   sync_path(folder);
 }
 
@@ -301,6 +310,10 @@ TrialCreated Controller::prepare(Value config) {
   }
   check_size(trial.config);
   if (hooks_.request_for) trial.request = hooks_.request_for(trial.config);
+  if (settings.training) {
+    trial.directory = ".";
+    return trial;
+  }
   if (hooks_.name_for) trial.name = hooks_.name_for(trial);
   trial.directory =
       trial_directory(experiment(), trial, hooks_.directory_for ? hooks_.directory_for(trial) : "");
@@ -322,8 +335,7 @@ Explored Controller::explore(Explore request) const {
   if (hooks_.complete_config) config = hooks_.complete_config(config, seeds.bits());
   if (hooks_.explore) config = hooks_.explore(config, seeds.bits());
   check_size(config);
-  Resources needs =
-      hooks_.request_for ? hooks_.request_for(config) : experiment().settings().request;
+  Request needs = hooks_.request_for ? hooks_.request_for(config) : experiment().settings().request;
   return {std::move(request.clone), std::move(needs)};
 }
 
@@ -349,7 +361,7 @@ void Controller::ask_whether_to_end() {
 }
 
 std::string Controller::trial_path(TrialId trial) const {
-  return text("{}/{}", options_.folder, experiment().trial(trial).directory);
+  return experiment().trial(trial).path_in(options_.folder);
 }
 
 }  // namespace stretto

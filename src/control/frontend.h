@@ -20,7 +20,7 @@ struct Hooks {
   // Works out the computed parameters.
   std::function<Value(const Value& config, std::uint64_t seed)> complete_config;
   // For settings that have no request.
-  std::function<Resources(const Value& config)> request_for;
+  std::function<Request(const Value& config)> request_for;
   std::function<std::string(const TrialCreated& draft)> name_for;
   std::function<std::string(const TrialCreated& draft)> directory_for;
   std::function<bool(TrialId trial, const Row& row)> should_stop;

@@ -28,6 +28,11 @@ std::string Failure::signature() const {
   return text("{} {} {}", name_of(kind), type, place);
 }
 
+std::string Failure::details() const {
+  const std::string& whole = traceback.empty() ? message : traceback;
+  return rank ? text("Rank {} failed first:\n{}", *rank, whole) : whole;
+}
+
 std::string Failure::summary() const {
   const std::string_view line = cut(std::string_view(message).substr(0, message.find('\n')), 300);
   if (traceback.empty()) return std::string(line);

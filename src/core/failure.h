@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,12 +35,15 @@ struct Failure {
   // Not the trial's fault, so a retry does not count against max_failures.
   bool infrastructure = false;
 
+  // The rank that failed, if the trial has several.
+  std::optional<std::uint32_t> rank;
+
   // Equal for failures that have the same cause.
   std::string signature() const;
   // One line.
   std::string summary() const;
   // The traceback if there is one, else the message.
-  const std::string& details() const { return traceback.empty() ? message : traceback; }
+  std::string details() const;
 };
 
 }  // namespace stretto

@@ -1,4 +1,4 @@
-// The limits that docs/reference.md states.
+// The limits that docs/tuning.md states.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +6,7 @@
 namespace stretto {
 
 constexpr int kMaxNesting = 32;
+constexpr int kMaxRanks = 65'536;
 constexpr std::size_t kMaxReportBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMaxConfigBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMaxMessageBytes = std::size_t{64} << 20U;

@@ -70,9 +70,9 @@ Finding cannot_clone(const Experiment& experiment, const Trial& trial) {
 Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads) {
   return {
       .code = "too-many-threads",
-      .evidence =
-          text("{} asked for {} and keeps {} threads busy, so trials slow each other down.",
-               experiment.id_of(trial.id), count_of(trial.request.quantity(kCpu), "CPU"), threads),
+      .evidence = text("{} asked for {} and keeps {} threads busy, so trials slow each other down.",
+                       experiment.id_of(trial.id),
+                       count_of(trial.request.each.quantity(kCpu), "CPU"), threads),
       .fix = text(
           R"(Ask for what it uses, with tune.with_resources(f, {{"cpu": {}}}), or lower n_jobs, num_workers or the thread count.)",
           threads),
@@ -82,11 +82,11 @@ Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::
 std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& trial,
                                   double seconds) {
   constexpr double kLongEnoughSeconds = 2;
-  if (trial.request.units(kGpu) == 0 || seconds < kLongEnoughSeconds) return std::nullopt;
+  if (trial.request.each.units(kGpu) == 0 || seconds < kLongEnoughSeconds) return std::nullopt;
   return Finding{
       .code = "gpu-unused",
       .evidence = text("{} held {} for {} and never opened one.", experiment.id_of(trial.id),
-                       count_of(trial.request.quantity(kGpu), "GPU"), duration_text(seconds)),
+                       count_of(trial.request.each.quantity(kGpu), "GPU"), duration_text(seconds)),
       .fix =
           R"(Move the model to "cuda" and check that the framework was built with CUDA, or ask for no GPU.)",
       .trials = {trial.id}};

@@ -32,20 +32,29 @@ void Engine::on_message(NodeId node, Message message) {
               commands_.emplace_back(Send{node, Kill{body.attempt}});
             return;
           }
+          Gang* gang = attempt->gang.get();
+          if constexpr (requires { std::uint32_t{body.rank}; }) {
+            if (gang != nullptr && !gang->hears(body.rank)) return;
+          }
           const Trial& trial = experiment().trial(body.attempt.trial);
           Overloaded{
               [&](Started& started) { on_started(started, *attempt); },
-              [&](Report& sent) { on_report(node, std::move(sent), *attempt); },
+              [&](Report& sent) { on_report(std::move(sent), *attempt); },
               [&](FinalCheckpoint& checkpoint) { on_final_checkpoint(checkpoint, *attempt); },
-              [&](Ended& ended) { on_ended(std::move(ended), *attempt); },
-              [&](Crowded& crowded) {
-                report({too_many_threads(experiment(), trial, crowded.threads), {}});
+              [&](Ended& ended) { on_rank_ended(std::move(ended), *attempt); },
+              [&](Crowded& crowded) { on_crowded(crowded, *attempt); },
+              [&](Inspection& inspection) { on_inspection(node, std::move(inspection), *attempt); },
+              [&](Pulse& pulse) { on_pulse(std::move(pulse), *attempt); },
+              [&](Borrow& borrow) { on_borrow(borrow, *attempt); },
+              [&](Rendezvous& meeting) {
+                if (gang == nullptr) return;
+                gang->on_rendezvous(meeting);
+                if (const auto due = gang->take_rendezvous()) send(trial, *due);
               },
-              [&](Inspection& inspection) {
-                if (auto finding = silence_.judge(experiment(), inspection, attempt->pace, now_)) {
-                  attempt->pace.not_before = kNever;
-                  report({*std::move(finding), {}});
-                }
+              [&](Returned& returned) {
+                if (gang == nullptr) return;
+                gang->on_returned(returned.rank, std::move(returned.failure), now_);
+                watch_gang(trial, *attempt);
               },
               [](auto&) {},
           }(body);
@@ -55,6 +64,11 @@ void Engine::on_message(NodeId node, Message message) {
 }
 
 void Engine::on_started(const Started& started, Attempt& attempt) {
+  if (attempt.gang) {
+    attempt.gang->on_started(started.rank);
+    if (const auto due = attempt.gang->take_rendezvous())
+      send(experiment().trial(started.attempt.trial), *due);
+  }
   if (attempt.started_at) return;
   attempt.started_at = attempt.pace.last_heard = now_;
   if (settings_.trial_timeout_s) {
@@ -65,10 +79,25 @@ void Engine::on_started(const Started& started, Attempt& attempt) {
   set_wakeup(started.attempt.trial, attempt);
 }
 
-void Engine::on_report(NodeId node, Report report, Attempt& attempt) {
+void Engine::on_crowded(const Crowded& crowded, const Attempt& attempt) {
+  const Trial& trial = experiment().trial(crowded.attempt.trial);
+  // A trainer watches its own workers. Collectives and prefetching are meant to overlap with work.
+  const double allowed = attempt.pulses.empty() ? 0 : (2 * trial.held().quantity(kCpu)) + 1;
+  if (attempt.lends.amounts.empty() && crowded.threads > allowed)
+    report({too_many_threads(experiment(), trial, crowded.threads), {}});
+}
+
+void Engine::on_report(Report report, Attempt& attempt) {
+  const Trial& trial = experiment().trial(report.attempt.trial);
+  if (attempt.gang) {
+    auto whole = attempt.gang->on_report(std::move(report), now_);
+    watch_gang(trial, attempt);
+    if (!whole) return;
+    report = *std::move(whole);
+  }
   if (report.serial != attempt.serial + 1 || attempt.verdict != Verdict::proceed) return;
   attempt.serial = report.serial;
-  report.row.node = node;
+  report.row.node = trial.node();
   silence_.on_step(attempt.pace, now_);
   if (options_.asks_stop) {
     commands_.emplace_back(AskStop{std::move(report)});
@@ -102,7 +131,9 @@ void Engine::commit_report(Report sent, Attempt& attempt, Decision decision) {
   drop_superseded_checkpoints(trial, row.sequence);
   if (sent.staged) {
     row.checkpoint = trial.next_checkpoint;
-    commands_.emplace_back(CommitCheckpoint{sent.attempt, trial.next_checkpoint});
+    commands_.emplace_back(
+        CommitCheckpoint{sent.attempt, trial.next_checkpoint,
+                         attempt.gang ? attempt.gang->savers() : std::vector<std::uint32_t>()});
   }
   row.verdict = attempt.verdict = decision.verdict;
   row.stop_reason = decision.reason;
@@ -143,6 +174,8 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
   // The time from the last report to the return is a step too, and for some trials the only one.
   if (ended.busy_seconds && !ended.failure) silence_.on_step(attempt.pace, now_);
   StatusChanged outcome = outcome_of(settings_, trial, ended, attempt.verdict, ending_);
+  review_pulses(trial, attempt, true);
+  record_rank_times(trial, attempt);
   slot_clock_.release(attempt.share, ended.busy_seconds.value_or(seconds));
   wakeups_.erase({attempt.wakeup, trial.id});
   attempts_.erase(trial.id);
@@ -163,13 +196,17 @@ void Engine::on_node_lost(const NodeLost& lost) {
   record(lost);
   for (const TrialId id : std::set(experiment().running())) {
     const Trial& trial = experiment().trial(id);
-    if (trial.placement.node != lost.node) continue;
-    Ended ended{trial.attempt()};
-    Attempt& attempt = attempts_.at(id);
-    if (!attempt.killed)
-      ended.failure = {
-          .kind = FailureKind::node_lost, .message = lost.cause, .infrastructure = true};
-    on_ended(std::move(ended), attempt);
+    for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
+      Attempt* attempt = current(trial.attempt());
+      if (trial.placement[rank].node != lost.node || attempt == nullptr ||
+          (attempt->gang && !attempt->gang->hears(rank)))
+        continue;
+      Ended ended{.attempt = trial.attempt(), .rank = rank};
+      if (!attempt->killed)
+        ended.failure = {
+            .kind = FailureKind::node_lost, .message = lost.cause, .infrastructure = true};
+      on_rank_ended(std::move(ended), *attempt);
+    }
   }
 }
 
@@ -208,8 +245,8 @@ void Engine::kill(const Trial& trial, Attempt& attempt) {
 
 void Engine::set_wakeup(TrialId trial, Attempt& attempt) {
   wakeups_.erase({attempt.wakeup, trial});
-  attempt.wakeup =
-      std::min({attempt.timeout_at, attempt.grace_ends_at, silence_.next_look(attempt.pace, now_)});
+  attempt.wakeup = std::min({attempt.timeout_at, attempt.grace_ends_at, attempt.gang_look_at,
+                             attempt.started_at ? silence_.next_look(attempt.pace, now_) : kNever});
   if (attempt.wakeup != kNever) wakeups_.emplace(attempt.wakeup, trial);
 }
 
@@ -222,8 +259,9 @@ void Engine::on_wakeup(TrialId id) {
     attempt.timeout_at = attempt.grace_ends_at = kNever;
     kill(trial, attempt);
   }
-  if (const auto inspect = silence_.inspection_due(trial.attempt(), attempt.pace, now_))
-    send(trial, *inspect);
+  if (now_ >= attempt.gang_look_at) look_at_gang(trial, attempt);
+  if (const auto due = silence_.inspection_due(trial.attempt(), attempt.pace, now_))
+    inspect(trial, attempt, *due);
   set_wakeup(id, attempt);
 }
 

@@ -17,8 +17,8 @@ void Engine::on_verdict(VerdictAnswer answer) {
 // It chooses among trials that exist, so some are drawn before their turn.
 void Engine::offer_choice() {
   const Experiment& run = experiment();
-  const bool may_fit = attempts_.empty() || settings_.request.amounts.empty() ||
-                       run.cluster().find(settings_.request);
+  const bool may_fit =
+      attempts_.empty() || settings_.request.empty() || run.cluster().has_room(settings_.request);
   if (preparing_ || choosing_ || !may_fit || !below_concurrency_limit()) return;
   // A model would suggest worse configs for being asked early.
   const std::string& searcher = settings_.searcher.name;

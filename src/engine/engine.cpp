@@ -2,6 +2,7 @@
 
 #include "core/overloaded.h"
 #include "core/text.h"
+#include "space/sample.h"
 
 namespace stretto {
 
@@ -17,21 +18,24 @@ void Engine::start(double now) {
   record(RunStarted{settings_});
   if (settings_.time_budget_s)
     budget_ends_at_ = now + *settings_.time_budget_s - experiment().elapsed(now);
-  for (const Trial& trial : experiment().trials()) {
-    for (int changes = trial.status == TrialStatus::running ? 2 : 1; changes > 0; --changes) {
-      if (auto change =
-              change_on_restore(experiment(), trial, ledger_.scheduler(), options_.resume)) {
-        record(*std::move(change));
-      }
-    }
-    if (!trial.is_final() && !settings_.request.amounts.empty() &&
-        trial.request != settings_.request) {
-      record(RequestChanged{trial.id, settings_.request});
-    }
-    // The driver may have died between writing a checkpoint's record and pruning.
-    prune_checkpoints(trial);
-  }
+  for (const Trial& trial : experiment().trials()) restore(trial);
   if (ledger_.rules_stop_run()) stop_run(Ending::stopper);
+}
+
+void Engine::restore(const Trial& trial) {
+  for (int changes = trial.status == TrialStatus::running ? 2 : 1; changes > 0; --changes) {
+    if (auto change = change_on_restore(experiment(), trial, ledger_.scheduler(), options_.resume))
+      record(*std::move(change));
+  }
+  if (!trial.is_final() && !settings_.request.empty() && trial.request != settings_.request)
+    record(RequestChanged{trial.id, settings_.request});
+  if (settings_.training) {
+    Random unused(0);
+    Value config = sample(settings_.space, 0, unused);
+    if (config != trial.config) record(Reconfigured{trial.id, std::move(config)});
+  }
+  // The driver may have died between writing a checkpoint's record and pruning.
+  prune_checkpoints(trial);
 }
 
 void Engine::handle(double now, Event event) {
@@ -108,7 +112,12 @@ void Engine::report(Diagnosis diagnosis) {
 }
 
 void Engine::send(const Trial& trial, Message message) {
-  commands_.emplace_back(Send{trial.placement.node, std::move(message)});
+  const Placement& seats = trial.placement;
+  for (std::size_t rank = 1; rank < seats.size(); ++rank) {
+    if (seats[rank].node != seats[rank - 1].node)
+      commands_.emplace_back(Send{seats[rank].node, message});
+  }
+  commands_.emplace_back(Send{trial.node(), std::move(message)});
 }
 
 void Engine::stop_run(Ending ending, std::string message) {

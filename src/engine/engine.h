@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,11 +10,16 @@
 
 #include "diagnose/silence.h"
 #include "diagnose/slot_clock.h"
+#include "engine/gang.h"
 #include "engine/ledger.h"
 #include "engine/outcome.h"
 #include "engine/protocol.h"
 
 namespace stretto {
+
+// A trial that waits for room is passed by this many smaller ones, or by as many as are running.
+// After that, what it needs is kept for it.
+constexpr std::size_t kLeastOvertakes = 4;
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
@@ -66,17 +72,32 @@ class Engine {
     bool timed_out = false;
     // Its last report may still get a checkpoint.
     bool may_save = false;
+    // Null for a lone process.
+    std::unique_ptr<Gang> gang;
+    double gang_look_at = kNever;
+    // By rank.
+    std::vector<Pulse> pulses;
+    std::map<NodeId, Inspection> inspections;
+    // What the trainer that it has started needs.
+    Resources lends;
   };
 
-  // When requests differ, this many trials may wait while smaller ones pass them. Once all of them
-  // are large, nothing more is drawn, so the large ones cannot starve.
+  // The trial that has waited longest for room, and how many have started since.
+  struct Head {
+    TrialId trial{};
+    std::size_t overtaken = 0;
+  };
+
+  // When requests differ, this many trials may wait while smaller ones pass them.
   static constexpr std::size_t kLookahead = 16;
 
   // engine.cpp: the way in and the way out.
   void record(Fact fact);
   void change_status(StatusChanged change);
   void report(Diagnosis diagnosis);
+  // To each of its nodes.
   void send(const Trial& trial, Message message);
+  void restore(const Trial& trial);
   void stop_run(Ending ending, std::string message = "");
   void end_run(Ending ending);
 
@@ -84,7 +105,8 @@ class Engine {
   void on_message(NodeId node, Message message);
   Attempt* current(AttemptId id);
   void on_started(const Started& started, Attempt& attempt);
-  void on_report(NodeId node, Report report, Attempt& attempt);
+  void on_crowded(const Crowded& crowded, const Attempt& attempt);
+  void on_report(Report report, Attempt& attempt);
   void accept_report(Report sent, Attempt& attempt, bool stopped_by_frontend);
   void commit_report(Report sent, Attempt& attempt, Decision decision);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
@@ -97,6 +119,21 @@ class Engine {
   void set_wakeup(TrialId trial, Attempt& attempt);
   void on_wakeup(TrialId id);
 
+  // ranks.cpp: trials that have several processes.
+  void watch_gang(const Trial& trial, Attempt& attempt);
+  void look_at_gang(const Trial& trial, Attempt& attempt);
+  void inspect(const Trial& trial, Attempt& attempt, const Inspect& request);
+  void on_inspection(NodeId node, Inspection inspection, Attempt& attempt);
+  void on_pulse(Pulse pulse, Attempt& attempt);
+  void review_pulses(const Trial& trial, const Attempt& attempt, bool settled);
+  void record_rank_times(const Trial& trial, const Attempt& attempt);
+  void on_rank_ended(Ended ended, Attempt& attempt);
+
+  // lending.cpp
+  void on_borrow(const Borrow& borrow, Attempt& attempt);
+  bool grant_loans();
+  void lend(const Trial& trial, const Attempt& attempt);
+
   // launching.cpp: which trial gets a free slot.
   void fill_slots();
   bool below_concurrency_limit() const;
@@ -104,6 +141,8 @@ class Engine {
   Slack slack() const;
   void launch_pending();
   bool try_launch(const Trial& trial);
+  bool would_starve_head(const Trial& trial);
+  void take_share(Attempt& attempt, const Request& request);
   bool worth_drawing() const;
   void draw();
   void on_prepared(TrialCreated created);
@@ -133,6 +172,7 @@ class Engine {
   std::vector<Command> commands_;
   std::unordered_map<TrialId, Attempt> attempts_;
   std::set<std::pair<double, TrialId>> wakeups_;
+  std::optional<Head> head_;
   // An event has come since the last advance().
   bool stale_ = false;
   // A command awaits its answer.

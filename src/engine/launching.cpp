@@ -1,11 +1,10 @@
 // The engine's choice of which trial gets a free slot.
 #include <utility>
 
-#include "core/random.h"
 #include "core/text.h"
 #include "diagnose/findings.h"
 #include "engine/engine.h"
-#include "journal/layout.h"
+#include "engine/launch_orders.h"
 
 namespace stretto {
 namespace {
@@ -19,7 +18,7 @@ void Engine::fill_slots() {
   while (const auto beaten = scheduler.next_to_stop()) {
     change_status({*beaten, TrialStatus::terminated, StopReason::scheduler});
   }
-  if (!experiment().cluster().any_up()) return;
+  if (!experiment().cluster().any_up() || !grant_loans()) return;
   if (frontend_schedules()) {
     offer_choice();
     return;
@@ -55,7 +54,7 @@ bool Engine::below_concurrency_limit() const {
 }
 
 void Engine::launch_pending() {
-  const std::size_t may_pass = settings_.request.amounts.empty() ? kLookahead : 0;
+  const std::size_t may_pass = settings_.request.empty() ? kLookahead : 0;
   const std::set<TrialId>& pending = experiment().pending();
   std::size_t passed = 0;
   for (auto next = pending.begin();
@@ -68,11 +67,14 @@ void Engine::launch_pending() {
 // True if the trial has left the queue, which it also does when it is refused.
 bool Engine::try_launch(const Trial& trial) {
   const Cluster& cluster = experiment().cluster();
-  auto placement = cluster.find(trial.request);
-  if (!placement) {
+  Placement placement = cluster.find(trial.request);
+  if (placement.empty()) {
     if (cluster.up_count() < options_.expected_nodes) return false;
     const auto refusal = cluster.refusal(trial.request);
-    if (!refusal) return false;
+    if (!refusal) {
+      if (!head_) head_ = {trial.id};
+      return false;
+    }
     change_status({trial.id, TrialStatus::failed, StopReason::none,
                    Failure{.kind = FailureKind::resources, .message = *refusal}});
     // A run without end could otherwise draw and refuse for ever, and hear nothing else.
@@ -80,32 +82,39 @@ bool Engine::try_launch(const Trial& trial) {
     if (settings_.fail_fast) stop_run(Ending::fail_fast);
     return true;
   }
-  record(AttemptPlaced{trial.id, *std::move(placement)});
-  const auto slots = static_cast<double>(cluster.capacity_for(trial.request));
-  slots_ = std::max(slots_, slots);
-  slot_clock_.acquire(attempts_[trial.id].share = 1 / slots);
-
-  Launch launch{.attempt = trial.attempt(),
-                .trial_id = experiment().id_of(trial.id),
-                .trial_name = experiment().name_of(trial),
-                .trial_path = text("{}/{}", options_.folder, trial.directory),
-                .config = trial.config,
-                .request = trial.request};
-  for (const std::uint32_t gpu : trial.placement.gpus) {
-    launch.gpu_names.push_back(cluster.spec(trial.placement.node).gpu_names.at(gpu));
+  if (would_starve_head(trial)) return false;
+  record(AttemptPlaced{trial.id, std::move(placement)});
+  Attempt& attempt = attempts_[trial.id];
+  attempt.pace.last_heard = now_;
+  if (trial.request.is_gang()) attempt.gang = std::make_unique<Gang>(trial.request.ranks);
+  take_share(attempt, trial.request);
+  for (Launch& order : launch_orders(experiment(), trial, options_.folder)) {
+    const NodeId node = trial.placement[order.rank.index].node;
+    commands_.emplace_back(Send{node, std::move(order)});
   }
-  if (const KeptCheckpoint* resumed = trial.resume_point()) {
-    const Trial& owner = experiment().trial(trial.resumes_from());
-    launch.resume = {
-        text("{}/{}/{}", options_.folder, owner.directory, checkpoint_name(resumed->index)),
-        resumed->sequence, resumed->total_seconds};
-  }
-  // A resumed trial must not draw its first epochs' random numbers again.
-  launch.seed = random_for(settings_.trial_seed, SeedUse::trial, index_of(trial.id))
-                    .stream(launch.resume.sequence)
-                    .bits();
-  send(trial, std::move(launch));
   return true;
+}
+
+// If not, the trial is counted as having passed it.
+bool Engine::would_starve_head(const Trial& trial) {
+  if (!head_) return false;
+  const Trial& head = experiment().trial(head_->trial);
+  if (head.id == trial.id || head.is_final()) {
+    head_.reset();
+    return false;
+  }
+  const auto lacking = experiment().cluster().shortfall(head.request);
+  if (!lacking || trial.request.each.units(lacking->wanted.name) == 0) return false;
+  if (head_->overtaken >= std::max(kLeastOvertakes, attempts_.size()) && !attempts_.empty())
+    return true;
+  ++head_->overtaken;
+  return false;
+}
+
+void Engine::take_share(Attempt& attempt, const Request& request) {
+  const auto slots = static_cast<double>(experiment().cluster().capacity_for(request));
+  slots_ = std::max(slots_, slots);
+  slot_clock_.acquire((1 / slots) - std::exchange(attempt.share, 1 / slots));
 }
 
 // A config is drawn as late as possible, so that a searcher knows as much as possible.
@@ -115,8 +124,8 @@ bool Engine::worth_drawing() const {
     return false;
   const Cluster& cluster = experiment().cluster();
   const std::size_t waiting = experiment().pending().size();
-  if (!settings_.request.amounts.empty()) {
-    return waiting == 0 && (attempts_.empty() || cluster.find(settings_.request));
+  if (!settings_.request.empty()) {
+    return waiting == 0 && (attempts_.empty() || cluster.has_room(settings_.request));
   }
   return waiting == 0 || (waiting < kLookahead && cluster.any_cpu_or_gpu_free());
 }

@@ -86,7 +86,10 @@ std::optional<StatusChanged> change_on_restore(const Experiment& experiment, con
     case paused:
       if (options.unfinished) return std::nullopt;
       return StatusChanged{trial.id, terminated, StopReason::not_resumed};
-    case terminated: return reopened(experiment, trial, scheduler);
+    case terminated:
+      // As in Ray, a training run that is started again goes on from its newest checkpoint.
+      if (experiment.settings().training) return StatusChanged{trial.id, pending};
+      return reopened(experiment, trial, scheduler);
     case failed:
       if (!options.resume_errored && !options.restart_errored) return std::nullopt;
       return StatusChanged{

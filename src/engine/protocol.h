@@ -47,7 +47,7 @@ struct Chosen {
 // Answers Explore.
 struct Explored {
   Cloned clone;
-  Resources request;
+  Request request;
 };
 
 struct StopRun {
@@ -70,6 +70,8 @@ struct Send {
 struct CommitCheckpoint {
   AttemptId attempt;
   std::uint32_t index = 0;
+  // For a gang, the ranks whose files make it up. Of two with one name, the first rank's stays.
+  std::vector<std::uint32_t> ranks;
 };
 
 // Ask the searcher for a new trial's config, then fill in its computed parameters, request and

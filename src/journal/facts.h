@@ -34,7 +34,7 @@ struct NodeLost {
 struct TrialCreated {
   TrialId trial{};
   Value config;
-  Resources request;
+  Request request;
   // Empty for the default name.
   std::string name;
   // Relative to the experiment, so that the folder can move.
@@ -44,7 +44,7 @@ struct TrialCreated {
 // Of a trial that is not running.
 struct RequestChanged {
   TrialId trial{};
-  Resources request;
+  Request request;
 };
 
 struct AttemptPlaced {
@@ -134,9 +134,37 @@ struct Cloned {
   Value config;
 };
 
-using Fact = std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged,
-                          AttemptPlaced, Reported, CheckpointAdded, CheckpointRemoved,
-                          StatusChanged, Finding, RunEnded, SearchEnded, Cloned>;
+// A running trial starts workers of its own, and needs more than it holds. It gives that back, so
+// that trials never hold and wait, and takes `wanted` on its node until the attempt ends.
+struct Borrowed {
+  TrialId trial{};
+  Resources wanted;
+  // Empty while it waits; a second record then follows.
+  Placement placement;
+};
+
+// Of one rank, in one attempt.
+struct RankTime {
+  double seconds = 0;
+  double waited_for_data = 0;
+  std::uint64_t rows = 0;
+};
+
+struct RanksTimed {
+  TrialId trial{};
+  std::vector<RankTime> ranks;
+};
+
+// A training run is started again with another config.
+struct Reconfigured {
+  TrialId trial{};
+  Value config;
+};
+
+using Fact =
+    std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
+                 Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded,
+                 SearchEnded, Cloned, Borrowed, RanksTimed, Reconfigured>;
 
 struct Entry {
   // Unix seconds.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/spec.h"
-#include "place/resources.h"
+#include "place/request.h"
 #include "space/space.h"
 
 namespace stretto {
@@ -33,7 +33,7 @@ struct Settings {
   Spec scheduler;
   std::vector<Spec> stop_rules;
   // Empty if the front end works it out for each config.
-  Resources request;
+  Request request;
   std::optional<std::int64_t> max_concurrent;
   std::optional<double> time_budget_s;
   std::optional<double> trial_timeout_s;
@@ -49,6 +49,8 @@ struct Settings {
   Value frontend;
   // What population based training changes in a config; see schedule/mutation.h.
   Space mutations;
+  // A trainer's run: one trial, whose folder is the experiment's own.
+  bool training = false;
 };
 
 }  // namespace stretto

@@ -146,6 +146,19 @@ void copy_tree(const std::string& from, const std::string& to) {
     copy_tree(text("{}/{}", from, name), text("{}/{}", to, name));
 }
 
+void merge_tree(const std::string& from, const std::string& to) {
+  for (const std::string& name : list_directory(from)) {
+    const std::string source = text("{}/{}", from, name);
+    const std::string target = text("{}/{}", to, name);
+    if (!path_exists(target)) {
+      rename_path(source, target);
+    } else if (path_exists(target + "/.")) {
+      merge_tree(source, target);
+    }
+  }
+  sync_path(to);
+}
+
 void rename_path(const std::string& from, const std::string& to) {
   if (rename(from.c_str(), to.c_str()) != 0) fail_storage("write", to, errno);
 }

@@ -31,6 +31,8 @@ void make_directories(const std::string& path);
 std::string make_private_directory(const std::string& prefix);
 // Follows links, so that the copy outlives what they point to.
 void copy_tree(const std::string& from, const std::string& to);
+// Moves into `to` whatever it lacks of `from`, and syncs the folders that change.
+void merge_tree(const std::string& from, const std::string& to);
 void rename_path(const std::string& from, const std::string& to);
 // Does its best and does not throw.
 void remove_tree(const std::string& path);

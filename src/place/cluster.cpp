@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/limits.h"
 #include "core/text.h"
 
 namespace stretto {
@@ -77,73 +78,70 @@ std::int64_t Cluster::usable(const Node& node, const Amount& wanted) {
   return node.gpu_free.empty() ? 0 : std::ranges::max(node.gpu_free);
 }
 
-bool Cluster::fits(const Node& node, const Resources& request) {
-  return node.up && std::ranges::all_of(request.amounts, [&](const Amount& wanted) {
-           return usable(node, wanted) >= wanted.units;
-         });
-}
-
-std::vector<std::uint32_t> Cluster::choose_gpus(const Node& node, std::int64_t units) {
-  std::vector<std::uint32_t> chosen;
-  if (units == 0) return chosen;
-  for (std::uint32_t gpu = 0; gpu < node.gpu_free.size(); ++gpu) {
-    if (node.gpu_free[gpu] >= std::min(units, kWhole)) chosen.push_back(gpu);
+std::uint32_t Cluster::free_copies(const Node& node, const Resources& each) {
+  std::int64_t copies = node.up ? kMaxRanks : 0;
+  for (const Amount& wanted : each.amounts) {
+    std::int64_t fit = 0;
+    if (wanted.name == kGpu && wanted.units < kWhole) {
+      for (const std::int64_t free : node.gpu_free) fit += free / wanted.units;
+    } else {
+      fit = usable(node, wanted) / wanted.units;
+    }
+    copies = std::min(copies, fit);
   }
-  std::ranges::stable_sort(chosen, {}, [&](std::uint32_t gpu) { return node.gpu_free[gpu]; });
-  chosen.resize(static_cast<std::size_t>((units + kWhole - 1) / kWhole));
-  return chosen;
+  return static_cast<std::uint32_t>(copies);
 }
 
-std::optional<Placement> Cluster::find(const Resources& request) const {
-  const Room wanted{request.units(kGpu), request.units(kCpu)};
-  for (auto room = by_room_.lower_bound(wanted); room != by_room_.end();) {
-    const Node& node = nodes_[index_of(room->node)];
-    if (fits(node, request)) return Placement{room->node, choose_gpus(node, wanted.gpus)};
-    room = room->cpus < wanted.cpus ? by_room_.lower_bound({room->gpus, wanted.cpus})
-                                    : std::next(room);
-  }
-  return std::nullopt;
-}
-
-bool Cluster::acquire(const Resources& request, const Placement& placement) {
-  if (index_of(placement.node) >= nodes_.size()) return false;
-  const Node& node = nodes_[index_of(placement.node)];
-  const std::int64_t share = std::min(request.units(kGpu), kWhole);
-  const std::vector<std::uint32_t>& gpus = placement.gpus;
+bool Cluster::is_free(const Resources& each, const Seat& seat) const {
+  if (index_of(seat.node) >= nodes_.size()) return false;
+  const Node& node = nodes_[index_of(seat.node)];
+  const std::int64_t share = std::min(each.units(kGpu), kWhole);
   const auto is_usable = [&](std::uint32_t gpu) {
     return gpu < node.gpu_free.size() && node.gpu_free[gpu] >= share &&
-           std::ranges::count(gpus, gpu) == 1;
+           std::ranges::count(seat.gpus, gpu) == 1;
   };
+  return free_copies(node, each) > 0 && std::ssize(seat.gpus) * share == each.units(kGpu) &&
+         std::ranges::all_of(seat.gpus, is_usable);
+}
 
-  if (!fits(node, request) || std::ssize(gpus) * share != request.units(kGpu) ||
-      !std::ranges::all_of(gpus, is_usable)) {
-    return false;
+bool Cluster::acquire(const Resources& each, const Placement& placement) {
+  for (auto seat = placement.begin(); seat != placement.end(); ++seat) {
+    if (!is_free(each, *seat)) {
+      release(each, {placement.begin(), seat});
+      return false;
+    }
+    adjust(each, *seat, -1);
   }
-  adjust(request, placement, -1);
   return true;
 }
 
-void Cluster::release(const Resources& request, const Placement& placement) {
-  adjust(request, placement, 1);
+void Cluster::release(const Resources& each, const Placement& placement) {
+  for (const Seat& seat : placement) adjust(each, seat, 1);
 }
 
-void Cluster::adjust(const Resources& request, const Placement& placement, std::int64_t sign) {
-  Node& node = nodes_.at(index_of(placement.node));
-  auto room = by_room_.extract(room_of(placement.node));
-  for (Amount& amount : node.free.amounts) amount.units += sign * request.units(amount.name);
+void Cluster::adjust(const Resources& each, const Seat& seat, std::int64_t sign) {
+  Node& node = nodes_.at(index_of(seat.node));
+  auto room = by_room_.extract(room_of(seat.node));
+  for (Amount& amount : node.free.amounts) amount.units += sign * each.units(amount.name);
   if (room) {
-    room.value() = room_of(placement.node);
+    room.value() = room_of(seat.node);
     by_room_.insert(std::move(room));
   }
-  for (const std::uint32_t gpu : placement.gpus) {
-    node.gpu_free.at(gpu) += sign * std::min(request.units(kGpu), kWhole);
+  for (const std::uint32_t gpu : seat.gpus) {
+    node.gpu_free.at(gpu) += sign * std::min(each.units(kGpu), kWhole);
   }
 }
 
-std::uint64_t Cluster::capacity_for(const Resources& request) const {
-  std::uint64_t capacity = 0;
-  for (const Shape& shape : shapes_) capacity += shape.up * copies_in(shape.resources, request);
-  return capacity;
+std::uint64_t Cluster::capacity_for(const Request& request) const {
+  const std::uint64_t ranks = request.processes();
+  std::uint64_t seats = 0;
+  std::uint64_t nodes = 0;
+  for (const Shape& shape : shapes_) {
+    const std::uint64_t copies = copies_in(shape.resources, request.each);
+    seats += shape.up * (request.spread == Spread::strict_pack ? copies / ranks * ranks : copies);
+    nodes += copies > 0 ? shape.up : 0;
+  }
+  return request.spread == Spread::strict_spread && nodes < ranks ? 0 : seats / ranks;
 }
 
 template <typename Select>
@@ -166,7 +164,9 @@ Resources Cluster::available() const {
   return sum([](const Node& node) -> const Resources& { return node.free; });
 }
 
-std::optional<Cluster::Shortfall> Cluster::shortfall(const Resources& request) const {
+std::optional<Cluster::Shortfall> Cluster::shortfall(const Request& request) const {
+  if (has_room(request)) return std::nullopt;
+  const Resources whole = request.total();
   const auto met = [](const Shortfall& part) {
     return part.available.quantity() / part.wanted.quantity();
   };
@@ -174,7 +174,7 @@ std::optional<Cluster::Shortfall> Cluster::shortfall(const Resources& request) c
   for (const Node& node : nodes_) {
     if (!node.up) continue;
     std::optional<Shortfall> worst;
-    for (const Amount& wanted : request.amounts) {
+    for (const Amount& wanted : whole.amounts) {
       const Shortfall part{wanted, {wanted.name, usable(node, wanted)}};
       if (met(part) < (worst ? met(*worst) : 1)) worst = part;
     }
@@ -184,23 +184,39 @@ std::optional<Cluster::Shortfall> Cluster::shortfall(const Resources& request) c
   return closest;
 }
 
-std::optional<std::string> Cluster::refusal(const Resources& request) const {
+std::optional<std::string> Cluster::refusal(const Request& request) const {
   if (!any_up() || capacity_for(request) > 0) return std::nullopt;
+  if (request.ranks > 1 && capacity_for({request.each}) > 0) return gang_refusal(request);
   const bool alone = up_count() == 1;
-  for (const Amount& wanted : request.amounts) {
+  const char* asker = request.is_gang() ? "A worker" : "A trial";
+  for (const Amount& wanted : request.each.amounts) {
     const Node& largest = *std::ranges::max_element(nodes_, {}, [&](const Node& node) {
       return node.up ? node.spec.resources.units(wanted.name) : -1;
     });
     const Amount most{wanted.name, largest.spec.resources.units(wanted.name)};
     if (most.units >= wanted.units) continue;
-    return text("A trial asks for {}, but {} has {}, so it could never start. {}", describe(wanted),
-                alone ? "this machine" : "the largest node", describe(most),
+    return text("{} asks for {}, but {} has {}, so it could never start. {}", asker,
+                describe(wanted), alone ? "this machine" : "the largest node", describe(most),
                 remedy(wanted, largest.spec));
   }
   return text(
-      "A trial asks for {}, but no single node has all of that, so it could never start. "
+      "{} asks for {}, but no single node has all of that, so it could never start. "
       "Ask for less.",
-      describe(request));
+      asker, describe(request.each));
+}
+
+std::string Cluster::gang_refusal(const Request& request) const {
+  const bool only_strictness = capacity_for({request.each, request.ranks}) > 0;
+  const std::uint64_t most = capacity_for({request.each});
+  const std::string start =
+      text("A trial asks for {}, but {} {}", describe(request),
+           up_count() == 1 ? "this machine has" : "the nodes have", describe(total()));
+  if (only_strictness) {
+    return text(R"({}, and no way to place them {}. Use placement_strategy="PACK".)", start,
+                request.spread == Spread::strict_pack ? "on one node" : "on a node each");
+  }
+  return text("{}, so it could never start. Lower num_workers to {}, or ask for less for each.",
+              start, most);
 }
 
 }  // namespace stretto

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/ids.h"
-#include "place/resources.h"
+#include "place/request.h"
 
 namespace stretto {
 
@@ -19,13 +19,17 @@ struct NodeSpec {
   std::vector<std::string> gpu_names;
 };
 
-struct Placement {
+// Where one process runs.
+struct Seat {
   NodeId node{};
   // Positions in the node's gpu_names.
   std::vector<std::uint32_t> gpus;
 };
 
-// Who has how much free. A request is always met from a single node.
+// A seat for each rank, in order. The ranks of one node lie next to each other.
+using Placement = std::vector<Seat>;
+
+// Who has how much free. What one process asks for is always met from a single node.
 class Cluster {
  public:
   NodeId add_node(NodeSpec spec);
@@ -38,14 +42,17 @@ class Cluster {
   bool any_up() const { return !by_room_.empty(); }
   const NodeSpec& spec(NodeId node) const { return nodes_.at(index_of(node)).spec; }
 
-  // Picks the fullest node and GPU that fit, which leaves room for larger requests.
-  std::optional<Placement> find(const Resources& request) const;
+  // Picks the fullest node and GPU that fit, which leaves room for larger requests, and for a gang
+  // as few nodes as can hold it now. Empty if there is no room.
+  Placement find(const Request& request) const;
+  Placement find_on(NodeId node, const Resources& wanted) const;
+  bool has_room(const Request& request) const { return !share_out(request).empty(); }
   // False, and nothing changes, if the placement does not have room.
-  bool acquire(const Resources& request, const Placement& placement);
-  void release(const Resources& request, const Placement& placement);
+  bool acquire(const Resources& each, const Placement& placement);
+  void release(const Resources& each, const Placement& placement);
 
   // How many such requests the nodes that are up could hold at once, if empty.
-  std::uint64_t capacity_for(const Resources& request) const;
+  std::uint64_t capacity_for(const Request& request) const;
   Resources total() const;
   Resources available() const;
   bool any_cpu_or_gpu_free() const;
@@ -55,10 +62,10 @@ class Cluster {
     Amount wanted;
     Amount available;
   };
-  std::optional<Shortfall> shortfall(const Resources& request) const;
+  std::optional<Shortfall> shortfall(const Request& request) const;
 
   // Why no node could hold the request even when empty, and what to do; none if one could.
-  std::optional<std::string> refusal(const Resources& request) const;
+  std::optional<std::string> refusal(const Request& request) const;
 
  private:
   struct Node {
@@ -83,12 +90,24 @@ class Cluster {
     std::uint64_t up = 0;
   };
 
+  // How many ranks go to a node.
+  struct Share {
+    NodeId node{};
+    std::uint32_t ranks = 0;
+  };
+
+  std::vector<Share> share_out(const Request& request) const;
+  std::vector<Share> nodes_with_room(const Resources& each, std::uint32_t enough) const;
+  static std::vector<Share> packed(std::vector<Share> rooms, std::uint32_t ranks);
+  static std::vector<Share> spread_out(std::vector<Share> rooms, std::uint32_t ranks);
+  void add_seats(Placement& placement, Share share, const Resources& each) const;
+  bool is_free(const Resources& each, const Seat& seat) const;
+  std::string gang_refusal(const Request& request) const;
   Room room_of(NodeId node) const;
   Shape& shape_of(const Node& node);
   static std::int64_t usable(const Node& node, const Amount& wanted);
-  static bool fits(const Node& node, const Resources& request);
-  static std::vector<std::uint32_t> choose_gpus(const Node& node, std::int64_t units);
-  void adjust(const Resources& request, const Placement& placement, std::int64_t sign);
+  static std::uint32_t free_copies(const Node& node, const Resources& each);
+  void adjust(const Resources& each, const Seat& seat, std::int64_t sign);
   template <typename Select>
   Resources sum(Select select) const;
 

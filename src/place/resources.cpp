@@ -50,22 +50,21 @@ Resources make_resources(const NamedQuantities& quantities) {
   return resources;
 }
 
-Resources make_request(const NamedQuantities& quantities) {
-  Resources request = make_resources(quantities);
-  const std::int64_t gpus = request.units(kGpu);
-  require(gpus <= kWhole || gpus % kWhole == 0,
-          "A trial cannot hold {:g} GPUs. Ask for a fraction of one, or for a whole number.",
-          request.quantity(kGpu));
-  // Memory alone would let thousands of trials start at once.
-  if (std::ranges::all_of(request.amounts, [](const Amount& it) { return it.name == kMemory; })) {
-    require(
-        !request.amounts.empty() ||
-            std::ranges::none_of(quantities,
-                                 [](const auto& it) { return canonical(it.first) == kCpu; }),
-        R"(A trial that asks for nothing could start without limit. Ask for a fraction, such as {{"cpu": 0.1}}.)");
-    request.amounts.insert(request.amounts.begin(), {std::string(kCpu), kWhole});
+bool covers(const Resources& held, const Resources& wanted) {
+  return std::ranges::all_of(wanted.amounts,
+                             [&](const Amount& it) { return held.units(it.name) >= it.units; });
+}
+
+Resources larger_of(Resources left, const Resources& right) {
+  for (const Amount& amount : right.amounts) {
+    const auto at = std::ranges::lower_bound(left.amounts, amount.name, {}, &Amount::name);
+    if (at == left.amounts.end() || at->name != amount.name) {
+      left.amounts.insert(at, amount);
+    } else {
+      at->units = std::max(at->units, amount.units);
+    }
   }
-  return request;
+  return left;
 }
 
 std::string describe(const Amount& amount) {

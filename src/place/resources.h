@@ -36,8 +36,10 @@ using NamedQuantities = std::vector<std::pair<std::string, double>>;
 
 // Adds up repeated names, and takes "cpu" and "gpu" in either case.
 Resources make_resources(const NamedQuantities& quantities);
-// The same, checked as the request of one process.
-Resources make_request(const NamedQuantities& quantities);
+
+bool covers(const Resources& held, const Resources& wanted);
+// Name by name.
+Resources larger_of(Resources left, const Resources& right);
 
 // "2 CPUs", "1.5 GiB of memory", "1 of 'licence'".
 std::string describe(const Amount& amount);

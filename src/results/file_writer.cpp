@@ -37,7 +37,7 @@ FileWriter::~FileWriter() {
 }
 
 std::string FileWriter::path_of(const Trial& trial) const {
-  return text("{}/{}", location_.folder, trial.directory);
+  return trial.path_in(location_.folder);
 }
 
 void FileWriter::repair() const {
@@ -86,12 +86,12 @@ void FileWriter::observe(const Entry& entry) {
 }
 
 void FileWriter::on_placed(const Trial& trial) {
-  const bool new_config = trial.attempts == 1 || trial.inherited;
+  const bool new_config = trial.attempts == 1 || trial.inherited || experiment_.settings().training;
   std::string pickled = new_config ? pickle_config_(trial.config) : "";
   const std::size_t size = pickled.size();
   push(
       [this, new_config, id = trial.id, path = path_of(trial), config = trial.config,
-       rows = trial.sequence(), origin = origin_of(experiment_, trial.id, trial.placement.node),
+       rows = trial.sequence(), origin = origin_of(experiment_, trial.id, trial.node()),
        pickled = std::move(pickled)] {
         TrialFolder folder(path, config, options_, rows);
         if (new_config) folder.write_params(pickled);

@@ -106,7 +106,7 @@ void Driver::perform_commands() {
             [&](Prepare& request) { on_prepare(request); },
             [&](Explore& request) {
               ++world_.tally.clones;
-              Resources needs = request_for(request.clone.config);
+              Request needs = request_for(request.clone.config);
               feed(Explored{std::move(request.clone), std::move(needs)});
             },
             [&](AskChoice&) { feed(world_.plan.choose(engine_.experiment())); },
@@ -143,13 +143,13 @@ void Driver::take_suggestion() {
     return;
   }
   const auto id = static_cast<TrialId>(engine_.experiment().trials().size());
-  Resources request = request_for(*config);
+  Request request = request_for(*config);
   feed(Prepared{{id, std::move(*config), std::move(request), "", trial_directory(id)}});
 }
 
-Resources Driver::request_for(const Value& config) const {
-  const Resources& usual = engine_.experiment().settings().request;
-  return usual.amounts.empty() ? world_.plan.workload.request_for(config) : usual;
+Request Driver::request_for(const Value& config) const {
+  const Request& usual = engine_.experiment().settings().request;
+  return usual.empty() ? world_.plan.workload.request_for(config) : usual;
 }
 
 void Driver::commit_batch() {

@@ -31,7 +31,7 @@ class Driver {
   void perform_commands();
   void rename(const CommitCheckpoint& commit);
   void take_suggestion();
-  Resources request_for(const Value& config) const;
+  Request request_for(const Value& config) const;
   void commit_batch();
   void write_entries();
   void crash_point(std::string_view where);

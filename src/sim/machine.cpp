@@ -51,12 +51,24 @@ void Machine::send(Message message) {
 void Machine::break_link() {
   if (lost_at_) return;
   lost_at_ = world_.timeline.now() + world_.some_time();
-  for (auto& [attempt, worker] : workers_) {
+  for (auto& [process, worker] : workers_) {
     worker.exiting = true;
-    if (world_.referee) world_.referee->on_exit(attempt);
+    if (world_.referee) world_.referee->on_exit(process);
   }
   world_.timeline.at(*lost_at_,
                      [this] { world_.inbox.emplace_back(NodeLost{id_, "The link broke."}); });
+}
+
+template <typename Action>
+void Machine::for_each(AttemptId attempt, Action action) {
+  for (auto at = workers_.lower_bound({attempt, 0});
+       at != workers_.end() && at->first.first == attempt; ++at) {
+    if (!at->second.exiting) action(at->second);
+  }
+}
+
+bool Machine::is_class(const Worker& worker) const {
+  return world_.plan.workload.style == TrialStyle::trainable_class && !worker.is_rank();
 }
 
 void Machine::receive(Message message) {
@@ -64,10 +76,13 @@ void Machine::receive(Message message) {
   std::visit(Overloaded{
                  [&](Launch& order) { launch(std::move(order)); },
                  [&](const Reply& reply) {
-                   if (Worker* worker = find(reply.attempt)) on_reply(*worker, reply);
+                   for_each(reply.attempt, [&](Worker& worker) { on_reply(worker, reply); });
                  },
                  [&](const Kill& kill) {
-                   if (Worker* worker = find(kill.attempt)) exit(*worker, {}, {});
+                   for_each(kill.attempt, [&](Worker& worker) {
+                     const Ended ended = worker.returned.value_or(Ended{});
+                     exit(worker, ended.busy_seconds, ended.failure);
+                   });
                  },
                  [&](const Inspect& inspect) { send(Inspection{inspect.attempt, 0, "A stack"}); },
                  [](const auto&) {},
@@ -75,15 +90,15 @@ void Machine::receive(Message message) {
              message);
 }
 
-Machine::Worker* Machine::find(AttemptId attempt) {
-  const auto found = workers_.find(attempt);
+Machine::Worker* Machine::find(ProcessId process) {
+  const auto found = workers_.find(process);
   return found == workers_.end() || found->second.exiting ? nullptr : &found->second;
 }
 
 template <Machine::Move move>
 void Machine::after(double seconds, const Worker& worker) {
-  world_.timeline.after(seconds, [this, attempt = worker.launch.attempt] {
-    Worker* alive = find(attempt);
+  world_.timeline.after(seconds, [this, process = worker.id()] {
+    Worker* alive = find(process);
     if (alive == nullptr) return;
     if (world_.strikes(world_.plan.faults.killed_worker, &Tally::killed_workers, "a worker dies")) {
       exit(*alive, {}, Failure{.kind = FailureKind::signal, .infrastructure = world_.happens(0.5)});
@@ -94,11 +109,11 @@ void Machine::after(double seconds, const Worker& worker) {
 }
 
 void Machine::launch(Launch launch) {
-  Worker& worker = workers_[launch.attempt];
+  Worker& worker = workers_[{launch.attempt, launch.rank.index}];
   worker = {std::move(launch), ++world_.last_pid};
   if (world_.referee) world_.referee->on_launch(id_, worker.launch, worker.pid);
   after<&Machine::load>(world_.plan.workload.start_seconds, worker);
-  send(Started{worker.launch.attempt, worker.pid});
+  send(Started{worker.launch.attempt, worker.pid, worker.launch.rank.index});
 }
 
 void Machine::load(Worker& worker) {
@@ -116,10 +131,11 @@ void Machine::load(Worker& worker) {
 }
 
 void Machine::begin_step(Worker& worker) {
-  auto step = world_.plan.workload.step(
-      {worker.launch.attempt, worker.launch.config, worker.sequence + 1, worker.weights});
+  auto step =
+      world_.plan.workload.step({worker.launch.attempt, worker.launch.config, worker.sequence + 1,
+                                 worker.weights, worker.launch.rank.index});
   if (!step) {
-    exit(worker, worker.busy_seconds, {});
+    finish(worker, {});
     return;
   }
   worker.step = *std::move(step);
@@ -130,10 +146,10 @@ void Machine::finish_step(Worker& worker) {
   Step& step = worker.step;
   worker.busy_seconds += step.seconds;
   if (step.failure) {
-    exit(worker, worker.busy_seconds, std::move(step.failure));
+    finish(worker, std::move(step.failure));
     return;
   }
-  const bool is_class = world_.plan.workload.style == TrialStyle::trainable_class;
+  const bool saves_itself = is_class(worker);
   const bool loads = world_.plan.workload.style != TrialStyle::forgetful_function;
   Row row{.sequence = ++worker.sequence,
           .metrics = std::move(step.metrics),
@@ -143,11 +159,12 @@ void Machine::finish_step(Worker& worker) {
           .steps_since_restore = ++worker.reports,
           .seconds_since_restore = worker.busy_seconds,
           .pid = worker.pid,
-          .can_pause = is_class || (step.checkpoints && loads),
-          .saves_on_stop = is_class};
+          .can_pause = saves_itself || (step.checkpoints && loads),
+          .saves_on_stop = saves_itself};
+  step.checkpoints = step.checkpoints && worker.launch.rank.index == 0;
   if (step.checkpoints) stage(worker);
   send(Report{worker.launch.attempt, ++worker.serial, std::move(row), step.checkpoints, loads,
-              is_class});
+              saves_itself, worker.launch.rank.index});
 }
 
 void Machine::stage(const Worker& worker) {
@@ -156,28 +173,38 @@ void Machine::stage(const Worker& worker) {
 
 void Machine::on_reply(Worker& worker, const Reply& reply) {
   if (reply.serial != worker.serial) return;
-  if (world_.referee) {
+  if (world_.referee && worker.launch.rank.index == 0) {
     world_.referee->on_acknowledged(reply.attempt, worker.sequence, worker.step.checkpoints);
   }
-  const bool is_class = world_.plan.workload.style == TrialStyle::trainable_class;
-  const bool saves = is_class && (reply.wants_checkpoint || reply.verdict != Verdict::proceed);
+  const bool saves_itself = is_class(worker);
+  const bool saves = saves_itself && (reply.wants_checkpoint || reply.verdict != Verdict::proceed);
   if (saves && !std::exchange(worker.step.checkpoints, true)) {
     stage(worker);
     send(FinalCheckpoint{reply.attempt, ++worker.serial});
   } else if (reply.verdict == Verdict::proceed) {
     begin_step(worker);
-  } else if (is_class || !world_.happens(world_.plan.faults.stubborn_worker)) {
-    exit(worker, worker.busy_seconds, {});
+  } else if (saves_itself || !world_.happens(world_.plan.faults.stubborn_worker)) {
+    finish(worker, {});
   }
+}
+
+void Machine::finish(Worker& worker, std::optional<Failure> failure) {
+  if (!worker.is_rank()) {
+    exit(worker, worker.busy_seconds, std::move(failure));
+    return;
+  }
+  worker.returned = {.busy_seconds = worker.busy_seconds, .failure = failure};
+  send(Returned{worker.launch.attempt, worker.launch.rank.index, std::move(failure)});
 }
 
 void Machine::exit(Worker& worker, std::optional<double> busy_seconds,
                    std::optional<Failure> failure) {
   worker.exiting = true;
-  Ended ended{worker.launch.attempt, busy_seconds, std::move(failure), true};
+  Ended ended{worker.launch.attempt, busy_seconds, std::move(failure), true,
+              worker.launch.rank.index};
   world_.timeline.after(world_.delay(), [this, ended = std::move(ended)] {
-    workers_.erase(ended.attempt);
-    if (world_.referee) world_.referee->on_exit(ended.attempt);
+    workers_.erase({ended.attempt, ended.rank});
+    if (world_.referee) world_.referee->on_exit({ended.attempt, ended.rank});
     send(ended);
   });
 }

@@ -29,6 +29,11 @@ class Machine {
     double busy_seconds = 0;
     Step step;
     bool exiting = false;
+    // A rank whose code has ended, and which waits for its gang.
+    std::optional<Ended> returned;
+
+    ProcessId id() const { return {launch.attempt, launch.rank.index}; }
+    bool is_rank() const { return launch.rank.world_size > 0; }
   };
   using Move = void (Machine::*)(Worker&);
 
@@ -46,11 +51,15 @@ class Machine {
   void exit(Worker& worker, std::optional<double> busy_seconds, std::optional<Failure> failure);
   template <Move move>
   void after(double seconds, const Worker& worker);
-  Worker* find(AttemptId attempt);
+  Worker* find(ProcessId process);
+  template <typename Action>
+  void for_each(AttemptId attempt, Action action);
+  bool is_class(const Worker& worker) const;
+  void finish(Worker& worker, std::optional<Failure> failure);
 
   World& world_;
   NodeId id_;
-  std::map<AttemptId, Worker> workers_;
+  std::map<ProcessId, Worker> workers_;
   // When the last message in each direction arrives. None may pass it.
   double up_clear_at_ = -1;
   double down_clear_at_ = -1;

@@ -9,6 +9,9 @@
 
 namespace stretto::sim {
 
+// One rank of one attempt.
+using ProcessId = std::pair<AttemptId, std::uint32_t>;
+
 struct Holding {
   NodeId node{};
   Resources request;
@@ -34,17 +37,14 @@ class Occupancy {
   }
   void give_back(const Holding& holding) { add(holding, 1); }
 
-  bool has_room(const Resources& request) const {
-    return std::ranges::any_of(nodes_, [&](const auto& entry) {
-      const Node& node = entry.second;
-      const std::int64_t share = std::min(request.units(kGpu), kWhole);
-      const auto gpus =
-          std::ranges::count_if(node.gpus, [&](const auto& gpu) { return gpu.second >= share; });
-      return gpus * kWhole >= request.units(kGpu) &&
-             std::ranges::all_of(request.amounts, [&](const Amount& wanted) {
-               return node.free.contains(wanted.name) && node.free.at(wanted.name) >= wanted.units;
-             });
-    });
+  bool has_room(const Request& request) const {
+    std::int64_t seats = 0;
+    for (const auto& [id, node] : nodes_) {
+      std::int64_t here = seats_on(node, request.each);
+      if (request.spread == Spread::strict_spread) here = std::min<std::int64_t>(here, 1);
+      seats = request.spread == Spread::strict_pack ? std::max(seats, here) : seats + here;
+    }
+    return seats >= request.processes();
   }
 
  private:
@@ -52,6 +52,20 @@ class Occupancy {
     std::map<std::string, std::int64_t> free;
     std::map<std::string, std::int64_t> gpus;
   };
+
+  static std::int64_t seats_on(const Node& node, const Resources& each) {
+    std::int64_t seats = INT32_MAX;
+    for (const Amount& wanted : each.amounts) {
+      std::int64_t free = node.free.contains(wanted.name) ? node.free.at(wanted.name) : 0;
+      if (wanted.name == kGpu) {
+        const std::int64_t share = std::min(wanted.units, kWhole);
+        free = 0;
+        for (const auto& [name, left] : node.gpus) free += left / share * share;
+      }
+      seats = std::min(seats, free / wanted.units);
+    }
+    return seats;
+  }
 
   bool add(const Holding& holding, std::int64_t sign) {
     const auto node = nodes_.find(holding.node);

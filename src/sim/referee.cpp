@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "engine/engine.h"
 
 namespace stretto::sim {
 namespace {
@@ -48,7 +49,7 @@ void Referee::on(const NodeLost& fact) { promised_.remove(fact.node); }
 
 void Referee::on(const TrialCreated& fact) {
   expect(has_undrawn_trials(), fact.trial, "is more than the run asked for");
-  accounts_.push_back({.config = fact.config, .request = fact.request});
+  accounts_.push_back({.config = fact.config, .request = fact.request, .waits_since = placements_});
 }
 
 void Referee::on(const RequestChanged& fact) { account(fact.trial).request = fact.request; }
@@ -57,11 +58,15 @@ void Referee::on(const AttemptPlaced& fact) {
   expect_no_idling();
   Account& trial = account(fact.trial);
   expect(trial.status == pending || trial.status == paused, fact.trial, "starts out of turn");
-  trial.holding = {fact.placement.node, trial.request};
-  for (const std::uint32_t gpu : fact.placement.gpus) {
-    trial.holding.gpu_names.push_back(nodes_.at(index_of(fact.placement.node)).gpu_names.at(gpu));
+  expect(fact.placement.size() == trial.request.processes(), fact.trial, "is placed in part");
+  trial.holdings.clear();
+  for (const Seat& seat : fact.placement) {
+    Holding& holding = trial.holdings.emplace_back(Holding{seat.node, trial.request.each});
+    for (const std::uint32_t gpu : seat.gpus)
+      holding.gpu_names.push_back(nodes_.at(index_of(seat.node)).gpu_names.at(gpu));
+    expect(promised_.take(holding), fact.trial, "is placed where there is no room");
   }
-  expect(promised_.take(trial.holding), fact.trial, "is placed where there is no room");
+  ++placements_;
   trial.status = running;
   expect(std::cmp_less_equal(count(running), settings_.max_concurrent.value_or(INT64_MAX)),
          fact.trial, "passes max_concurrent_trials");
@@ -132,7 +137,8 @@ void Referee::on(const CheckpointRemoved& fact) {
 
 void Referee::on(const StatusChanged& fact) {
   Account& trial = account(fact.trial);
-  if (trial.status == running) promised_.give_back(trial.holding);
+  for (const Holding& holding : std::exchange(trial.holdings, {})) promised_.give_back(holding);
+  trial.waits_since = placements_;
   if (is_final(trial.status)) trial.failures = 0;
   if (fact.from_scratch) trial.saved = 0;
   if (fact.failure && !fact.failure->infrastructure) ++trial.failures;
@@ -197,13 +203,16 @@ void Referee::on_launch(NodeId node, const Launch& launch, std::int32_t pid) {
   expect(index_of(id) < accounts_.size() && account(id).attempts == launch.attempt.number, id,
          "is launched before the journal says so");
   Account& trial = account(id);
-  const auto other = processes_.lower_bound({id, 0});
-  expect(other == processes_.end() || other->first.trial != id, id, "runs twice at once");
-  const Holding& holding = processes_[launch.attempt] = {node, launch.request, launch.gpu_names};
+  const AttemptId oldest = processes_.lower_bound({{id, 0}, 0}) == processes_.end()
+                               ? launch.attempt
+                               : processes_.lower_bound({{id, 0}, 0})->first.first;
+  expect(oldest.trial != id || oldest == launch.attempt, id, "runs twice at once");
+  const Holding& holding =
+      processes_[{launch.attempt, launch.rank.index}] = {node, launch.request, launch.gpu_names};
   expect(held_.take(holding), id, "is launched on what another still holds");
   expect(launch.config == trial.config, id, "is launched with another config than the journal's");
   expect(launch.resume.sequence >= trial.saved, id, "runs a checkpointed step again");
-  trial.pid = pid;
+  if (launch.rank.index == 0) trial.pid = pid;
 }
 
 void Referee::on_load(const Launch& launch) const {
@@ -230,8 +239,8 @@ void Referee::on_acknowledged(AttemptId attempt, std::uint64_t sequence,
          attempt.trial, "has a result acknowledged that the journal does not hold");
 }
 
-void Referee::on_exit(AttemptId attempt) {
-  if (const auto process = processes_.extract(attempt)) held_.give_back(process.mapped());
+void Referee::on_exit(ProcessId process) {
+  if (const auto gone = processes_.extract(process)) held_.give_back(gone.mapped());
 }
 
 void Referee::compare(const Experiment& experiment) const {
@@ -256,6 +265,14 @@ bool Referee::has_undrawn_trials() const {
   return !search_ended_ && accounts_.size() < planned.value_or(UINT64_MAX);
 }
 
+bool Referee::room_may_be_kept() const {
+  return count(running) > 0 && std::ranges::any_of(accounts_, [&](const Account& trial) {
+           return (trial.status == pending || trial.status == paused) &&
+                  !promised_.has_room(trial.request) &&
+                  placements_ >= trial.waits_since + kLeastOvertakes;
+         });
+}
+
 void Referee::on_settled(bool awaits_searcher) {
   // The front end's scheduler is offered a slot only once the new trial is there to be chosen.
   if (awaits_searcher && settings_.scheduler.name == kFrontendScheduler) return;
@@ -266,6 +283,7 @@ std::optional<std::string> Referee::work_that_could_start(bool may_draw) const {
   if (promised_.empty() || std::cmp_equal(count(running), settings_.max_concurrent.value_or(-1))) {
     return std::nullopt;
   }
+  if (room_may_be_kept()) return std::nullopt;
   std::size_t waiting = 0;
   for (std::size_t index = 0; index < accounts_.size() && waiting < kQueueDepth; ++index) {
     if (accounts_[index].status != pending) continue;

@@ -16,14 +16,15 @@ namespace stretto::sim {
 // Keeps a model of its own, from the written entries and from what workers really do, and throws an
 // Error of kind `internal` as soon as one of these does not hold:
 //
-//   - No node, GPU or limit is over-allocated, and a trial has one process at a time.
+//   - No node, GPU or limit is over-allocated, and a trial has one attempt's processes at a time.
 //   - A result or checkpoint that was acknowledged is in the journal, and a restore finds it.
 //   - There is one history: each row is written once, by the current attempt, and follows on from
 //     the checkpoint that the attempt loaded.
 //   - No checkpointed step runs again.
 //   - A listed checkpoint exists, one that a clone needs stays, and a finished run keeps no more
 //   than its limits allow.
-//   - No slot idles while a trial could start or resume.
+//   - No slot idles while a trial could start or resume, unless it is kept for one that has been
+//   passed.
 //   - A run that completes has done all its work.
 class Referee {
  public:
@@ -38,7 +39,7 @@ class Referee {
   void on_launch(NodeId node, const Launch& launch, std::int32_t pid);
   void on_load(const Launch& launch) const;
   void on_acknowledged(AttemptId attempt, std::uint64_t sequence, bool with_checkpoint) const;
-  void on_exit(AttemptId attempt);
+  void on_exit(ProcessId process);
 
   // With the state of an engine that has nothing unwritten.
   void compare(const Experiment& experiment) const;
@@ -52,8 +53,10 @@ class Referee {
   struct Account {
     TrialStatus status = TrialStatus::pending;
     Value config;
-    Resources request;
-    Holding holding;
+    Request request;
+    std::vector<Holding> holdings;
+    // How many trials had started when it began to wait.
+    std::uint64_t waits_since = 0;
     std::uint32_t attempts = 0;
     // Of the latest attempt, once it is launched.
     std::int32_t pid = 0;
@@ -85,6 +88,8 @@ class Referee {
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
   void on(const Cloned& fact);
+  // Simulated trials cause none of the other facts.
+  static void on(const auto& /*fact*/) {}
 
   Account& account(TrialId trial) { return accounts_.at(index_of(trial)); }
   const Account& account(TrialId trial) const { return accounts_.at(index_of(trial)); }
@@ -92,6 +97,7 @@ class Referee {
   void check_checkpoint_limits() const;
   std::size_t count(TrialStatus status) const;
   bool has_undrawn_trials() const;
+  bool room_may_be_kept() const;
   std::optional<std::string> work_that_could_start(bool may_draw) const;
   void expect_no_idling() const;
 
@@ -103,7 +109,8 @@ class Referee {
   // What the journal has promised, and what processes really hold.
   Occupancy promised_;
   Occupancy held_;
-  std::map<AttemptId, Holding> processes_;
+  std::map<ProcessId, Holding> processes_;
+  std::uint64_t placements_ = 0;
   std::set<std::string> listed_paths_;
   std::set<std::pair<std::string, std::string>> findings_;
   bool search_ended_ = false;

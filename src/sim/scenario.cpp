@@ -79,7 +79,12 @@ void add_wilful_scheduler(Simulation& run, Dice& dice) {
   };
 }
 
-Resources random_request(Dice& dice) {
+Request random_request(Dice& dice) {
+  if (dice.chance(0.3)) {
+    return make_gang_request(
+        {{"cpu", dice.one_of({0.5, 1.0})}, {"gpu", dice.one_of({0.0, 0.0, 0.4})}},
+        dice.between(1, 3), dice.one_of({"PACK", "PACK", "STRICT_PACK", "SPREAD"}));
+  }
   return make_request({{"cpu", dice.one_of({0.5, 1.0, 1.0, 2.0, 3.0})},
                        {"gpu", dice.one_of({0.0, 0.0, 0.0, 0.25, 0.4, 1.0, 2.0})}});
 }
@@ -121,8 +126,10 @@ Workload random_workload(Dice& dice, bool may_hang) {
                    hangs = may_hang ? dice.rate(0.05) : 0,
                    gaps = dice.rate(0.2)](const StepContext& at) -> std::optional<Step> {
     if (std::cmp_greater(at.sequence, steps)) return std::nullopt;
-    Random own =
-        seeds.stream(index_of(at.attempt.trial)).stream(at.attempt.number).stream(at.sequence);
+    Random own = seeds.stream(index_of(at.attempt.trial))
+                     .stream(at.attempt.number)
+                     .stream(at.sequence)
+                     .stream(at.rank);
     at.weights += at.config.find("x")->number().value_or(0);
     // Even steps make events fall on the same moment, and rounded scores make ties.
     Step step{even ? 1 : own.uniform(0.1, 2), Dict{{"score", std::round(at.weights * 10) / 10}},
@@ -142,8 +149,7 @@ Sequel random_sequel(Settings settings, Dice& dice) {
   if (const auto max_t = settings.scheduler.number("max_t"); max_t && dice.chance(0.5)) {
     set(*settings.scheduler.options.as<Dict>(), "max_t", *max_t + dice.between(1, 8));
   }
-  if (!settings.request.amounts.empty() && dice.chance(0.2))
-    settings.request = random_request(dice);
+  if (!settings.request.empty() && dice.chance(0.2)) settings.request = random_request(dice);
   if (dice.chance(0.1)) settings.scheduler = random_scheduler(dice, settings.num_samples > 0);
   return {std::move(settings), {dice.chance(0.9), dice.chance(0.3), dice.chance(0.3)}};
 }
@@ -158,7 +164,7 @@ Simulation random_scenario(std::uint64_t seed) {
   Settings& settings = run.settings;
   settings.search_seed = dice.bits();
   settings.mutations = settings.space;
-  settings.request = dice.chance(0.25) ? Resources{} : random_request(dice);
+  settings.request = dice.chance(0.25) ? Request{} : random_request(dice);
   choose_limits(settings, dice);
   settings.scheduler = random_scheduler(dice, settings.num_samples > 0);
   add_wilful_scheduler(run, dice);

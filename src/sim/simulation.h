@@ -33,6 +33,7 @@ struct StepContext {
   std::uint64_t sequence;
   // The model, as one number that starts at 0. Checkpoints hold it.
   double& weights;
+  std::uint32_t rank = 0;
 };
 
 enum class TrialStyle : std::uint8_t {
@@ -51,7 +52,7 @@ struct Workload {
   double start_seconds = 0;
   double resume_seconds = 0;
   // For settings that have no request.
-  std::function<Resources(const Value& config)> request_for;
+  std::function<Request(const Value& config)> request_for;
 };
 
 // Each is the chance of a fault at every point where it could strike.

@@ -23,7 +23,7 @@ void append_trial_fields(std::string& line, const Body& body) {
     if (body.row.checkpoint) append(line, " checkpoint {}", *body.row.checkpoint);
   }
   if constexpr (requires { body.config; }) append(line, " {}", to_text(body.config));
-  if constexpr (requires { body.source; }) {
+  if constexpr (requires { index_of(body.source); }) {
     append(line, " from trial {} checkpoint {}", index_of(body.source), body.checkpoint);
   }
   if constexpr (requires { body.index; }) append(line, " checkpoint {}", body.index);
@@ -46,9 +46,13 @@ std::string line_for(const Body& body) {
     if (body.verdict != Verdict::proceed)
       line += body.verdict == Verdict::stop ? " stop" : " pause";
   }
-  if constexpr (requires { body.node; }) append(line, " node {}", index_of(body.node));
-  if constexpr (requires { body.placement; })
-    append(line, " node {}", index_of(body.placement.node));
+  if constexpr (requires { index_of(body.node); }) append(line, " node {}", index_of(body.node));
+  if constexpr (requires { body.placement; }) {
+    for (const Seat& seat : body.placement) append(line, " node {}", index_of(seat.node));
+  }
+  if constexpr (requires { std::uint32_t{body.rank}; }) {
+    if (body.rank > 0) append(line, " rank {}", body.rank);
+  }
   if constexpr (requires { body.code; }) append(line, " {}", body.code);
   if constexpr (requires { body.ending; }) append(line, " {}", static_cast<int>(body.ending));
   if constexpr (requires { body.settings; }) {

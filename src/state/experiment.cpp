@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
 
@@ -32,8 +33,9 @@ void expect(bool valid, std::string_view what) {
   if (!valid) fail(ErrorKind::corrupt, "{}", what);
 }
 
-Resources checked(Resources request) {
-  expect(std::ranges::all_of(request.amounts, [](const Amount& it) { return it.units > 0; }),
+Request checked(Request request) {
+  expect(request.ranks <= kMaxRanks, "a gang beyond the limit");
+  expect(std::ranges::all_of(request.each.amounts, [](const Amount& it) { return it.units > 0; }),
          "a request for less than nothing");
   return request;
 }
@@ -129,7 +131,7 @@ void Experiment::on(const TrialCreated& fact) {
   expect(index_of(fact.trial) == trials_.size(), "a trial out of order");
   // Checkpoints are deleted in this folder, so it must not lead elsewhere.
   expect(!fact.directory.empty() && fact.directory.find('/') == std::string::npos &&
-             fact.directory != "." && fact.directory != "..",
+             (fact.directory != "." || settings_.training) && fact.directory != "..",
          "a trial whose folder lies outside the experiment");
   Trial& trial = trials_.emplace_back();
   trial.id = fact.trial;
@@ -150,7 +152,9 @@ void Experiment::on(const RequestChanged& fact) {
 void Experiment::on(const AttemptPlaced& fact) {
   Trial& trial = known(fact.trial);
   set_status(trial, TrialStatus::running);
-  expect(cluster_.acquire(trial.request, fact.placement), "a trial placed where there is no room");
+  expect(fact.placement.size() == trial.request.processes() &&
+             cluster_.acquire(trial.request.each, fact.placement),
+         "a trial placed where there is no room");
   trial.placement = fact.placement;
   trial.failure.reset();
   ++trial.attempts;
@@ -160,7 +164,7 @@ void Experiment::on(const Reported& fact) {
   Trial& trial = known_running(fact.trial);
   const Row& row = fact.row;
   expect(row.sequence >= 1 && row.sequence <= trial.sequence() + 1, "a gap in a trial's results");
-  expect(row.node == trial.placement.node, "a result from a node that does not run the trial");
+  expect(row.node == trial.node(), "a result from a node that does not run the trial");
   expect(row.metrics.as<Dict>() != nullptr, "a result that is not a dict");
   if (row.sequence <= trial.sequence()) supersede(trial, row.sequence);
   trial.from_scratch = false;
@@ -217,6 +221,38 @@ void Experiment::on(const Cloned& fact) {
   trial.former_configs.push_back({trial.last->sequence, std::exchange(trial.config, fact.config)});
 }
 
+void Experiment::on(const Borrowed& fact) {
+  Trial& trial = known_running(fact.trial);
+  give_back(trial);
+  expect(
+      fact.placement.size() <= 1 && cluster_.acquire(checked({fact.wanted}).each, fact.placement),
+      "a loan where there is no room");
+  trial.loan = std::make_shared<Borrowed>(fact);
+  if (trial.awaits_loan()) borrowers_.push_back(trial.id);
+}
+
+void Experiment::give_back(Trial& trial) {
+  cluster_.release(trial.held(), trial.seats());
+  if (trial.awaits_loan()) std::erase(borrowers_, trial.id);
+  trial.loan.reset();
+}
+
+void Experiment::on(const RanksTimed& fact) {
+  std::vector<RankTime>& totals = known(fact.trial).rank_times;
+  totals.resize(std::max(totals.size(), fact.ranks.size()));
+  for (std::size_t rank = 0; rank < fact.ranks.size(); ++rank) {
+    totals[rank].seconds += fact.ranks[rank].seconds;
+    totals[rank].waited_for_data += fact.ranks[rank].waited_for_data;
+    totals[rank].rows += fact.ranks[rank].rows;
+  }
+}
+
+void Experiment::on(const Reconfigured& fact) {
+  Trial& trial = known(fact.trial);
+  expect(trial.status != TrialStatus::running, "a new config for a trial that is running");
+  trial.former_configs.push_back({trial.sequence(), std::exchange(trial.config, fact.config)});
+}
+
 void Experiment::disinherit(Trial& trial) {
   if (!trial.inherited) return;
   auto heir = heirs_.lower_bound({trial.resumes_from(), trial.inherited->index});
@@ -237,7 +273,7 @@ void Experiment::on(const StatusChanged& fact) {
   const bool was_running = trial.status == TrialStatus::running;
   const bool reopened = trial.is_final();
   set_status(trial, fact.status);
-  if (was_running) cluster_.release(trial.request, trial.placement);
+  if (was_running) give_back(trial);
   trial.stop_reason = fact.reason;
   trial.from_scratch = trial.from_scratch || fact.from_scratch;
   if (reopened) {

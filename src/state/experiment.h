@@ -37,6 +37,8 @@ class Experiment {
   const std::set<TrialId>& pending() const { return pending_; }
   const std::set<TrialId>& running() const { return running_; }
   const std::set<TrialId>& paused() const { return paused_; }
+  // Running trials that wait for room for their workers, longest first.
+  const std::vector<TrialId>& borrowers() const { return borrowers_; }
   std::size_t count(TrialStatus status) const {
     return counts_.at(static_cast<std::size_t>(status));
   }
@@ -74,6 +76,9 @@ class Experiment {
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
   void on(const Cloned& fact);
+  void on(const Borrowed& fact);
+  void on(const RanksTimed& fact);
+  void on(const Reconfigured& fact);
 
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
@@ -82,6 +87,7 @@ class Experiment {
   void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index);
   void supersede(Trial& trial, std::uint64_t sequence);
   void disinherit(Trial& trial);
+  void give_back(Trial& trial);
 
   std::uint64_t entry_count_ = 0;
   Settings settings_;
@@ -93,6 +99,7 @@ class Experiment {
   std::set<TrialId> pending_;
   std::set<TrialId> running_;
   std::set<TrialId> paused_;
+  std::vector<TrialId> borrowers_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;
   // From a trial and one of its checkpoints to the trials that have inherited it.

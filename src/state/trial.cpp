@@ -4,6 +4,10 @@
 
 namespace stretto {
 
+std::string Trial::path_in(const std::string& experiment_folder) const {
+  return directory == "." ? experiment_folder : experiment_folder + "/" + directory;
+}
+
 bool Trial::keeps(std::uint32_t checkpoint) const {
   return std::ranges::binary_search(checkpoints, checkpoint, {}, &KeptCheckpoint::index);
 }

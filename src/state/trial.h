@@ -37,13 +37,17 @@ struct Trial {
   StopReason stop_reason = StopReason::none;
   bool from_scratch = false;
   Value config;
-  Resources request;
+  Request request;
   std::string custom_name;
   std::string directory;
 
   std::uint32_t attempts = 0;
   // Of the latest attempt.
   Placement placement;
+  // Set if that holds, or waits for, something other than its request.
+  std::shared_ptr<const Borrowed> loan;
+  // Summed over its attempts. Empty unless it has ranks or reads our datasets.
+  std::vector<RankTime> rank_times;
   // Failures that count against max_failures.
   std::uint32_t failures = 0;
   // Failures of the infrastructure since the trial last saved its progress.
@@ -70,6 +74,13 @@ struct Trial {
     return status == TrialStatus::terminated || status == TrialStatus::failed;
   }
   AttemptId attempt() const { return {id, attempts}; }
+  // That of rank 0, in the latest attempt.
+  NodeId node() const { return placement.at(0).node; }
+  bool awaits_loan() const { return loan && loan->placement.empty(); }
+  // While it runs: what it holds for each seat, and where.
+  const Resources& held() const { return loan ? loan->wanted : request.each; }
+  const Placement& seats() const { return loan ? loan->placement : placement; }
+  std::string path_in(const std::string& experiment_folder) const;
   std::uint64_t sequence() const { return last ? last->sequence : 0; }
   // Null if the next attempt starts from nothing.
   const KeptCheckpoint* resume_point() const {

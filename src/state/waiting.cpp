@@ -13,14 +13,15 @@ constexpr std::string_view kNoDriver =
 std::string holders_of(const Experiment& experiment, std::string_view resource) {
   std::vector<std::string> holders;
   for (const TrialId id : experiment.running()) {
-    if (resource.empty() || experiment.trial(id).request.units(resource) > 0) {
+    const Trial& trial = experiment.trial(id);
+    if (resource.empty() || (trial.held().units(resource) > 0 && !trial.awaits_loan())) {
       holders.push_back(experiment.id_of(id));
     }
   }
   return join_some(holders, 3);
 }
 
-std::string reason_for(const Experiment& experiment, const Resources& request, bool live) {
+std::string reason_for(const Experiment& experiment, const Request& request, bool live) {
   if (!live || experiment.ended()) return std::string(kNoDriver);
   const Cluster& cluster = experiment.cluster();
   if (!cluster.any_up())
@@ -39,7 +40,17 @@ std::string reason_for(const Experiment& experiment, const Resources& request, b
     return text("waits for max_concurrent_trials={} (held by {})", *limit,
                 holders_of(experiment, ""));
   }
-  return "waits for its turn, which is next";
+  if (!experiment.borrowers().empty()) {
+    return text("waits while room is kept for the workers of {}",
+                experiment.id_of(experiment.borrowers().front()));
+  }
+  const auto& pending = experiment.pending();
+  if (!pending.empty() && !cluster.has_room(experiment.trial(*pending.begin()).request)) {
+    return text("waits while room is kept for {}, which is larger and came first",
+                experiment.id_of(*pending.begin()));
+  }
+  return cluster.has_room(request) ? "waits for its turn, which is next"
+                                   : text("waits for room for {}", describe(request));
 }
 
 }  // namespace
@@ -47,6 +58,7 @@ std::string reason_for(const Experiment& experiment, const Resources& request, b
 std::string waiting_reason(const Experiment& experiment, const Trial& trial, bool live) {
   if (trial.is_final()) return "";
   if (!live) return std::string(kNoDriver);
+  if (trial.awaits_loan()) return reason_for(experiment, {trial.held()}, live);
   if (trial.status == TrialStatus::running) return "";
   if (trial.status == TrialStatus::paused) {
     return text("waits for the scheduler to promote it (paused after {})",
@@ -61,9 +73,9 @@ std::string queue_summary(const Experiment& experiment, bool live) {
       planned && experiment.has_undrawn_trials() ? *planned - experiment.trials().size() : 0;
   const std::size_t queued = experiment.pending().size() + undrawn;
   if (planned && queued == 0) return "";
-  const Resources& request = experiment.pending().empty()
-                                 ? experiment.settings().request
-                                 : experiment.trial(*experiment.pending().begin()).request;
+  const Request& request = experiment.pending().empty()
+                               ? experiment.settings().request
+                               : experiment.trial(*experiment.pending().begin()).request;
   return text("{} queued; the next {}", planned ? std::to_string(queued) : "More are",
               reason_for(experiment, request, live));
 }

@@ -7,7 +7,8 @@
 
 namespace stretto {
 
-// Empty for a trial that is running or has ended. `live` is whether a driver has the run.
+// Empty for a trial that has ended, or runs with all that it needs. `live` is whether a driver has
+// the run.
 std::string waiting_reason(const Experiment& experiment, const Trial& trial, bool live);
 
 // The same for the queue as a whole, with the samples not yet drawn; empty if nothing waits.

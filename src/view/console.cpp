@@ -8,6 +8,7 @@
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "engine/search_feed.h"
+#include "journal/layout.h"
 #include "search/choose.h"
 
 namespace stretto {
@@ -45,6 +46,11 @@ std::string_view last_drawn(std::string_view line) {
 
 }  // namespace
 
+std::string how_to_resume(const Settings& settings, const std::string& folder) {
+  if (settings.training) return text(R"(fit() again, with RunConfig(name="{}"))", settings.name);
+  return text(R"(Tuner.restore("{}", trainable).fit())", folder);
+}
+
 Console::Console(const Experiment& experiment, std::string folder, ConsoleOptions options)
     : experiment_(experiment), folder_(std::move(folder)), options_(std::move(options)) {}
 
@@ -54,7 +60,10 @@ void Console::observe(const Entry& entry) {
                  [&](const StatusChanged& change) {
                    on_status(experiment_.trial(change.trial), change, entry.time);
                  },
-                 [&](const Reported& reported) { announce_halving(reported); },
+                 [&](const Reported& reported) {
+                   announce_halving(reported);
+                   announce_report(reported, entry.time);
+                 },
                  [&](const Finding& finding) { on_finding(finding); },
                  [&](const RunEnded& ended) { on_end(ended, entry.time); },
                  [](const auto&) {},
@@ -68,13 +77,25 @@ void Console::on_start(double now) {
   next_status_ =
       options_.style == ConsoleStyle::plain ? now + std::min(2.0, options_.status_interval_s) : now;
   const Settings& settings = experiment_.settings();
+  if (settings.training) {
+    const auto& trials = experiment_.trials();
+    const KeptCheckpoint* resumed = trials.empty() ? nullptr : trials[0].resume_point();
+    notice(text("Training on {}. Results go to {}", describe(settings.request), folder_));
+    if (resumed != nullptr) {
+      notice(
+          text("That folder holds an earlier run, so get_checkpoint() gives its {}. To start "
+               "afresh, choose another name.",
+               checkpoint_name(resumed->index)));
+    }
+    return;
+  }
   const auto planned = experiment_.planned_trials();
   std::string line =
       text("{} {}: {}", experiment_.trials().empty() ? "Tuning" : "Resuming",
            printable(settings.trainable),
            planned ? count_of(static_cast<double>(*planned), "trial") : "trials until stopped");
   if (ended_before_ > 0) append(line, " ({} done)", ended_before_);
-  if (!settings.request.amounts.empty()) append(line, ", each with {}", describe(settings.request));
+  if (!settings.request.empty()) append(line, ", each with {}", describe(settings.request));
   notice(text("{}. Results go to {}", line, folder_));
   if (settings.searcher.name == "auto")
     notice(
@@ -95,18 +116,30 @@ void Console::announce_halving(const Reported& reported) {
             "checkpoint with each report and called tune.get_checkpoint()"));
 }
 
+void Console::announce_report(const Reported& reported, double now) {
+  if (!experiment_.settings().training || options_.style != ConsoleStyle::plain ||
+      !may_print_line(now))
+    return;
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : flatten(reported.row.metrics))
+    parts.push_back(text("{}={}", name, brief_text(*value)));
+  notice(printable(text("Report {}, after {}: {}", reported.row.sequence,
+                        duration_text(reported.row.total_seconds), join_some(parts, 8))));
+}
+
 void Console::notice(const std::string& line) {
   if (options_.style != ConsoleStyle::quiet) print(Stream::out, line + "\n");
 }
 
 void Console::on_status(const Trial& trial, const StatusChanged& change, double now) {
-  for (const Stream stream : {Stream::out, Stream::err}) {
-    const auto partial = partial_lines_.extract({trial.id, stream});
-    if (partial && !partial.mapped().empty()) echo_lines(trial.id, stream, partial.mapped());
+  for (auto partial = partial_lines_.lower_bound({trial.id});
+       partial != partial_lines_.end() && partial->first.trial == trial.id;
+       partial = partial_lines_.erase(partial)) {
+    if (!partial->second.empty()) echo_lines(partial->first, partial->second);
   }
   if (change.failure) on_failure(trial, change, *change.failure, now);
   if (options_.style != ConsoleStyle::plain || change.status != TrialStatus::terminated ||
-      !may_print_line(now))
+      experiment_.settings().training || !may_print_line(now))
     return;
   std::string line = text("{} {} after {}", experiment_.id_of(trial.id), condition_text(trial),
                           count_of(static_cast<double>(trial.sequence()), "result"));
@@ -157,36 +190,43 @@ void Console::on_end(const RunEnded& ended, double now) {
     for (std::string& line : table_lines(status.trials, width)) lines.push_back(std::move(line));
   }
   lines.push_back(status.best);
-  lines.push_back(slot_time_text(ended.slot_time));
+  lines.push_back(rank_time_text(experiment_));
+  if (!experiment_.settings().training) lines.push_back(slot_time_text(ended.slot_time));
   const auto findings = static_cast<double>(experiment_.findings().size());
   if (findings > 0)
-    lines.push_back(text("{} in results.diagnoses.", count_of(findings, "finding")));
+    lines.push_back(text("{} in {}.diagnoses.", count_of(findings, "finding"),
+                         experiment_.settings().training ? "result" : "results"));
   if (ended.ending == Ending::interrupted)
-    lines.push_back(text(R"(To go on: Tuner.restore("{}", trainable).fit())", folder_));
+    lines.push_back(text("To go on: {}", how_to_resume(experiment_.settings(), folder_)));
   std::erase(lines, "");
   notice(join(lines, "\n"));
 }
 
-void Console::on_output(TrialId trial, Stream stream, std::string_view bytes) {
+void Console::on_output(const Output& output) {
   if (!options_.echo) return;
-  std::string& partial = partial_lines_[{trial, stream}];
-  partial += bytes;
+  const Source source{output.attempt.trial, output.rank, output.stream};
+  std::string& partial = partial_lines_[source];
+  partial += output.bytes;
   const std::size_t complete = partial.rfind('\n') + 1;
-  echo_lines(trial, stream, std::string_view(partial).substr(0, complete));
+  echo_lines(source, std::string_view(partial).substr(0, complete));
   partial.erase(0, complete);
   if (partial.size() > kLongestPartialLine)
     partial = std::string(cut(last_drawn(partial), kLongestPartialLine / 2));
 }
 
-void Console::echo_lines(TrialId trial, Stream stream, std::string_view lines) {
-  std::string& echo = echo_.at(stream == Stream::out ? 0 : 1);
+void Console::echo_lines(const Source& source, std::string_view lines) {
+  std::string& echo = echo_.at(source.stream == Stream::out ? 0 : 1);
   if (echo.size() > kMostEchoBytes) {
     if (!std::exchange(echo_was_cut_, true))
       echo += "Some output is too fast to show. All of it is in the trials' folders.\n";
     return;
   }
+  std::vector<std::string> label;
+  if (!experiment_.settings().training) label.push_back(experiment_.id_of(source.trial));
+  if (experiment_.trial(source.trial).request.is_gang())
+    label.push_back(text("rank {}", source.rank));
   for (const std::string& line : split(lines, '\n'))
-    append(echo, "({}) {}\n", experiment_.id_of(trial), last_drawn(line));
+    append(echo, "({}) {}\n", join(label, " "), last_drawn(line));
 }
 
 void Console::flush_echo() {

@@ -27,18 +27,28 @@ struct ConsoleOptions {
   std::function<void(const std::string&)> show;
 };
 
+// The call that carries a run on.
+std::string how_to_resume(const Settings& settings, const std::string& folder);
+
 // Tells the user what a run is doing.
 class Console {
  public:
   Console(const Experiment& experiment, std::string folder, ConsoleOptions options);
 
   void observe(const Entry& entry);
-  void on_output(TrialId trial, Stream stream, std::string_view bytes);
+  void on_output(const Output& output);
   // Call it several times a second.
   void refresh(double now);
   void notice(const std::string& line);
 
  private:
+  struct Source {
+    TrialId trial{};
+    std::uint32_t rank = 0;
+    Stream stream = Stream::out;
+
+    auto operator<=>(const Source&) const = default;
+  };
   struct FirstFailure {
     TrialId trial{};
     std::string summary;
@@ -51,7 +61,8 @@ class Console {
                   double now);
   void on_finding(const Finding& finding);
   void on_end(const RunEnded& ended, double now);
-  void echo_lines(TrialId trial, Stream stream, std::string_view lines);
+  void announce_report(const Reported& reported, double now);
+  void echo_lines(const Source& source, std::string_view lines);
   void print(Stream stream, const std::string& lines);
   void flush_echo();
   bool may_print_line(double now);
@@ -64,7 +75,7 @@ class Console {
   double next_status_ = 0;
   double line_allowance_time_ = 0;
   std::map<std::string, FirstFailure> failures_;
-  std::map<std::pair<TrialId, Stream>, std::string> partial_lines_;
+  std::map<Source, std::string> partial_lines_;
   std::array<std::string, 2> echo_;
   bool echo_was_cut_ = false;
   bool announce_halving_ = false;

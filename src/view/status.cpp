@@ -226,6 +226,27 @@ std::string notebook_html(const Status& status) {
   return html;
 }
 
+std::string rank_time_text(const Experiment& experiment) {
+  const std::vector<const Trial*> best = leaders(experiment);
+  const auto& trials = experiment.trials();
+  const auto first =
+      std::ranges::find_if(trials, [](const Trial& it) { return !it.rank_times.empty(); });
+  if (first == trials.end()) return "";
+  const Trial& trial = best.empty() ? *first : *best[0];
+  std::vector<std::string> lines;
+  for (std::size_t rank = 0; rank < trial.rank_times.size(); ++rank) {
+    const RankTime& time = trial.rank_times[rank];
+    if (time.rows == 0 || time.seconds <= 0) continue;
+    lines.push_back(
+        text("Rank {}{}: {} waiting for data ({:.0f}%), {} on the rest; {:.0f} rows a second.",
+             rank, experiment.settings().training ? "" : " of " + experiment.id_of(trial.id),
+             duration_text(time.waited_for_data), 100 * time.waited_for_data / time.seconds,
+             duration_text(time.seconds - time.waited_for_data),
+             static_cast<double>(time.rows) / time.seconds));
+  }
+  return join(lines, "\n");
+}
+
 std::string slot_time_text(const SlotTime& time) {
   const std::vector<std::pair<double, std::string_view>> idle = {
       {time.idle_starting, "while the warm Python started"},

@@ -41,6 +41,9 @@ std::string notebook_html(const Status& status);
 std::string parameters_text(const Experiment& experiment, const Trial& trial);
 // "running", "stopped early", "failed (timeout)".
 std::string condition_text(const Trial& trial);
+// How the ranks of the best trial, or else of the first that has any, spent their time.
+std::string rank_time_text(const Experiment& experiment);
+
 std::string slot_time_text(const SlotTime& time);
 
 }  // namespace stretto

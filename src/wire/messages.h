@@ -10,7 +10,7 @@
 
 #include "core/failure.h"
 #include "core/row.h"
-#include "place/resources.h"
+#include "journal/facts.h"
 
 namespace stretto {
 
@@ -42,6 +42,22 @@ struct ResumePoint {
   double total_seconds = 0;
 };
 
+// A process's place in its gang.
+struct Rank {
+  std::uint32_t index = 0;
+  // 0 for a lone process.
+  std::uint32_t world_size = 0;
+  std::uint32_t local_index = 0;
+  std::uint32_t local_size = 1;
+  std::uint32_t node_index = 0;
+  std::uint32_t node_count = 1;
+  // That of rank 0's node.
+  std::string master_address;
+  // All of the gang's GPUs on this node, which collectives need to see.
+  std::vector<std::string> visible_gpus;
+};
+
+// Starts one process. Every message below that names an attempt and no rank is for all its ranks.
 struct Launch {
   AttemptId attempt;
   std::string trial_id;
@@ -51,7 +67,10 @@ struct Launch {
   Resources request;
   std::vector<std::string> gpu_names;
   std::uint64_t seed = 0;
+  // The same for all of a trial's ranks and attempts.
+  std::uint64_t trial_seed = 0;
   ResumePoint resume;
+  Rank rank;
 
   // The agent sets the rest. A folder for the attempt's own use, which may not exist yet.
   std::string scratch;
@@ -70,6 +89,16 @@ struct Reply {
   bool wants_checkpoint = false;
 };
 
+// Answers Borrow.
+struct Lent {
+  AttemptId attempt;
+  // The part of the trial's node that its workers may use.
+  NodeSpec node;
+  // Set if there could never be room.
+  std::string refusal;
+};
+
+// Ranks that have returned are dismissed, and the others killed.
 struct Kill {
   AttemptId attempt;
 };
@@ -97,12 +126,43 @@ struct Report {
   bool loads_checkpoints = false;
   // Once stopped, the trial is given as long as it needs to clean up.
   bool cleans_up = false;
+  std::uint32_t rank = 0;
 };
 
 // The staged checkpoint belongs to the last report. Answered by a Reply.
 struct FinalCheckpoint {
   AttemptId attempt;
   std::uint64_t serial = 0;
+};
+
+// From rank 0, and then to every rank: where they meet.
+struct Rendezvous {
+  AttemptId attempt;
+  std::uint32_t port = 0;
+};
+
+// The trial is about to start workers of its own.
+struct Borrow {
+  AttemptId attempt;
+  Request request;
+};
+
+// What a rank has done so far. It comes before each report, at the end, and twice a second.
+struct Pulse {
+  AttemptId attempt;
+  std::uint32_t rank = 0;
+  RankTime time;
+  // Those begun in the default process group.
+  std::uint64_t collectives = 0;
+  std::uint64_t optimizer_steps = 0;
+  bool exchanged_between_steps = false;
+  // It has read from something that is split between the ranks.
+  bool read_a_shard = false;
+  // Equal on ranks that have read the same rows from something that is not.
+  std::vector<std::uint64_t> fingerprints;
+  // What that was, and the fix for it.
+  std::string source;
+  bool source_is_loader = false;
 };
 
 // The trial's code has returned or raised.
@@ -132,6 +192,15 @@ struct AgentFailed {
 struct Started {
   AttemptId attempt;
   std::int32_t pid = 0;
+  std::uint32_t rank = 0;
+};
+
+// A rank's code has returned or raised. Its process stays until the gang is killed, so that the
+// others meet no broken connection.
+struct Returned {
+  AttemptId attempt;
+  std::uint32_t rank = 0;
+  std::optional<Failure> failure;
 };
 
 enum class Stream : std::uint8_t { out, err };
@@ -140,6 +209,7 @@ struct Output {
   AttemptId attempt;
   Stream stream = Stream::out;
   std::string bytes;
+  std::uint32_t rank = 0;
 };
 
 // Sent only when the attempt's processes are gone, or its worker is idle and will be reused.
@@ -149,6 +219,7 @@ struct Ended {
   std::optional<double> busy_seconds;
   std::optional<Failure> failure;
   bool touched_gpu = false;
+  std::uint32_t rank = 0;
 };
 
 // For a while now, the attempt has kept more threads busy than it has CPUs.
@@ -157,6 +228,7 @@ struct Crowded {
   std::uint32_t threads = 0;
 };
 
+// Of all the attempt's ranks on one node. The CPUs are those of the busiest.
 struct Inspection {
   AttemptId attempt;
   double cpus_used = 0;
@@ -165,8 +237,8 @@ struct Inspection {
   bool blocked() const { return cpus_used < 0.05; }
 };
 
-using Message =
-    std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report, FinalCheckpoint,
-                 Finished, AgentReady, Started, Output, Ended, Crowded, Inspection, Leaving>;
+using Message = std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report,
+                             FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, Crowded,
+                             Inspection, Leaving, Rendezvous, Borrow, Lent, Pulse, Returned>;
 
 }  // namespace stretto

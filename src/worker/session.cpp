@@ -31,7 +31,8 @@ void copy_checkpoint(const std::string& from, const std::string& to,
   // With the earlier checkpoints in it, each would be twice the size of the last.
   make_directories(to);
   for (const std::string& name : list_directory(from)) {
-    if (!is_staging_name(name) && !is_checkpoint_name(name))
+    if (!is_staging_name(name) && !is_checkpoint_name(name) &&
+        text("{}/{}", from, name) != journal_directory(from))
       copy_tree(text("{}/{}", from, name), text("{}/{}", to, name));
   }
 }
@@ -86,7 +87,8 @@ bool Session::stopped() {
 }
 
 std::string Session::staging_path() const {
-  return text("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
+  const std::string path = text("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
+  return launch_.rank.world_size == 0 ? path : text("{}/{}", path, launch_.rank.index);
 }
 
 std::string Session::open_staging() {
@@ -142,7 +144,7 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   row.can_pause = abilities.saves_on_request || (staged && progress_.loads_checkpoints);
   row.saves_on_stop = abilities.saves_on_stop;
   send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
-              progress_.loads_checkpoints, abilities.cleans_up});
+              progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index});
 
   // After a longer step, nobody would notice the time saved.
   if (measured_seconds < Vigil::kSeconds) {
@@ -169,17 +171,55 @@ void Session::save_final_checkpoint() {
   await_reply();
 }
 
+template <typename Wanted>
+Wanted Session::await() {
+  while (true) {
+    if (Message message = receive(); auto* wanted = std::get_if<Wanted>(&message))
+      return std::move(*wanted);
+  }
+}
+
+std::uint32_t Session::meet(std::uint32_t port) {
+  const std::scoped_lock lock(mutex_);
+  if (launch_.rank.index == 0) send(Rendezvous{launch_.attempt, port});
+  return await<Rendezvous>().port;
+}
+
+NodeSpec Session::borrow(const Request& request) {
+  require(getpid() == pid_ && launch_.rank.world_size == 0,
+          "A trainer can be fitted in a script or in a trial's function, but not in a training "
+          "loop or in a process that a trial started.");
+  const std::scoped_lock lock(mutex_);
+  send(Borrow{launch_.attempt, request});
+  Lent lent = await<Lent>();
+  if (!lent.refusal.empty()) fail(ErrorKind::resources, "{}", lent.refusal);
+  return std::move(lent.node);
+}
+
+void Session::pulse(Pulse pulse) {
+  if (getpid() != pid_) return;
+  pulse.attempt = launch_.attempt;
+  send(std::move(pulse));
+}
+
+void Session::abandon(Failure failure) {
+  send(Finished{std::move(failure)});
+  exit_worker();
+}
+
 bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   // A child that the trial forked can fall out of the trial's function too.
   if (getpid() != pid_) _exit(failure ? 1 : 0);
   const std::scoped_lock lock(mutex_);
   const bool holds_gpu = !launch_.gpu_names.empty();
-  const bool reusable = may_reuse && !failure && !(holds_gpu && has_descendants());
+  const bool is_rank = launch_.rank.world_size > 0;
+  const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_descendants());
   send(Finished{std::move(failure),
                 progress_.busy_seconds + (steady_now() - progress_.step_started),
                 holds_gpu && has_gpu_open(pid_), reusable});
   // A thread that the trial left behind must not report any more.
   progress_.verdict = Verdict::stop;
+  if (is_rank) await<Dismiss>();
   return reusable;
 }
 
@@ -189,6 +229,7 @@ void Session::leave() {
 }
 
 void Session::send(const Message& message) {
+  const std::scoped_lock lock(sending_);
   outgoing_.clear();
   append_message(outgoing_, message);
   for (std::string_view rest = outgoing_; !rest.empty();) {
@@ -211,7 +252,7 @@ Message Session::receive() {
 
 Reply Session::await_reply() {
   while (true) {
-    const auto reply = std::get<Reply>(receive());
+    const auto reply = await<Reply>();
     if (reply.serial != progress_.serial) continue;
     if (reply.checkpoint)
       progress_.newest_checkpoint =

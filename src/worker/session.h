@@ -47,7 +47,16 @@ class Session {
   void save_final_checkpoint();
   bool stopped();
 
-  // Returns whether the worker should wait for another attempt.
+  // For a gang. Rank 0 gives the port at which it listens, and every rank gets it.
+  std::uint32_t meet(std::uint32_t port);
+  // Waits until the trial's own workers have room.
+  NodeSpec borrow(const Request& request);
+  // It does not wait for a report that is under way.
+  void pulse(Pulse pulse);
+  // Ends the attempt and the process, from a thread other than the trial's.
+  [[noreturn]] void abandon(Failure failure);
+
+  // Returns whether the worker should wait for another attempt. A rank first waits for its gang.
   bool finish(std::optional<Failure> failure, bool may_reuse);
 
   // Exits the process, once its exit handlers have run.
@@ -60,6 +69,8 @@ class Session {
   std::uint64_t position() const;
   void send(const Message& message);
   Message receive();
+  template <typename Wanted>
+  Wanted await();
   Reply await_reply();
 
   Fd socket_;
@@ -67,6 +78,7 @@ class Session {
   pid_t pid_;
   std::mutex mutex_;
   std::string incoming_;
+  std::mutex sending_;
   std::string outgoing_;
 
   struct Progress {

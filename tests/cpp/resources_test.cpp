@@ -10,14 +10,21 @@ namespace {
 
 using sim::make_node;
 
-// "node:gpu,gpu", or "-" if it does not fit.
+// "node:gpu,gpu" for each rank, or "-" if it does not fit.
+std::string place(Cluster& cluster, const Request& request) {
+  const Placement placement = cluster.find(request);
+  if (placement.empty() || !cluster.acquire(request.each, placement)) return "-";
+  std::vector<std::string> seats;
+  for (const Seat& seat : placement) {
+    std::vector<std::string> gpus;
+    for (const std::uint32_t gpu : seat.gpus) gpus.push_back(std::to_string(gpu));
+    seats.push_back(text("{}:{}", index_of(seat.node), join(gpus, ",")));
+  }
+  return join(seats, " ");
+}
+
 std::string place(Cluster& cluster, const NamedQuantities& quantities) {
-  const Resources request = make_request(quantities);
-  const auto placement = cluster.find(request);
-  if (!placement || !cluster.acquire(request, *placement)) return "-";
-  std::vector<std::string> gpus;
-  for (const std::uint32_t gpu : placement->gpus) gpus.push_back(std::to_string(gpu));
-  return text("{}:{}", index_of(placement->node), join(gpus, ","));
+  return place(cluster, make_request(quantities));
 }
 
 TEST(Placement, FractionsShareTheFullestGpuAndNeverSpanTwo) {
@@ -50,6 +57,23 @@ TEST(Placement, FillsTheFullestNodeAndKeepsGpuNodesForLast) {
   EXPECT_EQ(place(cluster, {{"gpu", 2}}), "0:0,1");
 }
 
+TEST(Placement, AGangLiesOnAsFewNodesAsItCanOrWaitsWhole) {
+  Cluster cluster;
+  for (const int gpus : {2, 4, 3, 1}) cluster.add_node(make_node(8, gpus));
+  const auto gang = [&](int ranks, std::string_view strategy = "PACK") {
+    return place(cluster, make_gang_request({{"gpu", 1}}, ranks, strategy));
+  };
+  EXPECT_EQ(gang(5, "STRICT_PACK"), "-");
+  EXPECT_EQ(gang(3), "2:0 2:1 2:2");
+  EXPECT_EQ(gang(5), "1:0 1:1 1:2 1:3 3:0");
+  EXPECT_EQ(gang(3), "-");
+  EXPECT_EQ(gang(2, "STRICT_SPREAD"), "-");
+  EXPECT_EQ(gang(2, "SPREAD"), "0:0 0:1");
+  EXPECT_TRUE(cluster.refusal(make_gang_request({{"gpu", 1}}, 11))
+                  .value_or("")
+                  .ends_with("Lower num_workers to 10, or ask for less for each."));
+}
+
 TEST(Placement, FindsRoomExactlyWhenAPlainCountDoes) {
   Random random(3);
   const auto up_to = [&](std::uint64_t most) {
@@ -61,21 +85,24 @@ TEST(Placement, FindsRoomExactlyWhenAPlainCountDoes) {
     const NodeSpec node = make_node(1 + up_to(7), static_cast<int>(up_to(4)));
     plain.add(cluster.add_node(node), node);
   }
-  std::vector<std::pair<Placement, sim::Holding>> held;
+  std::vector<std::pair<Seat, sim::Holding>> held;
   for (int round = 0; round < 5000; ++round) {
     const double gpus = random.chance(0.5) ? up_to(3) : up_to(9) / 10;
-    const Resources request = make_request({{"cpu", 0.5 + up_to(4)}, {"gpu", gpus}});
-    const auto placement = cluster.find(request);
-    ASSERT_EQ(placement.has_value(), plain.has_room(request));
-    if (placement) {
-      sim::Holding holding{placement->node, request};
-      for (const std::uint32_t gpu : placement->gpus)
-        holding.gpu_names.push_back(std::to_string(gpu));
-      ASSERT_TRUE(cluster.acquire(request, *placement) && plain.take(holding));
-      held.emplace_back(*placement, holding);
-    } else if (!held.empty()) {
+    Request request = make_request({{"cpu", 0.5 + up_to(4)}, {"gpu", gpus}});
+    request.ranks = static_cast<std::uint32_t>(random.below(5));
+    request.spread = static_cast<Spread>(random.below(4));
+    const Placement placement = cluster.find(request);
+    ASSERT_EQ(placement.size(), plain.has_room(request) ? request.processes() : 0);
+    ASSERT_TRUE(cluster.acquire(request.each, placement));
+    for (const Seat& seat : placement) {
+      sim::Holding holding{seat.node, request.each};
+      for (const std::uint32_t gpu : seat.gpus) holding.gpu_names.push_back(std::to_string(gpu));
+      ASSERT_TRUE(plain.take(holding));
+      held.emplace_back(seat, holding);
+    }
+    if (placement.empty() && !held.empty()) {
       std::swap(held.back(), held[random.below(held.size())]);
-      cluster.release(held.back().second.request, held.back().first);
+      cluster.release(held.back().second.request, {held.back().first});
       plain.give_back(held.back().second);
       held.pop_back();
     }
@@ -86,7 +113,7 @@ TEST(Placement, RefusesGpusThatDoNotMatchTheRequest) {
   Cluster cluster;
   cluster.add_node(make_node(1, 2));
   for (const std::vector<std::uint32_t>& gpus : {std::vector{0U}, {0U, 0U}, {0U, 2U}}) {
-    EXPECT_FALSE(cluster.acquire(make_request({{"gpu", 2}}), {NodeId{0}, gpus}));
+    EXPECT_FALSE(cluster.acquire(make_request({{"gpu", 2}}).each, {{NodeId{0}, gpus}}));
   }
 }
 

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import stretto
 from stretto import tune
+from stretto._driver.preload import modules_to_preload
 
 pytest.register_assert_rewrite("support")
 
@@ -16,12 +17,22 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch, request):
     """Each test has a home folder of its own, no GPU of the machine's, and no init() in force."""
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
+    # What other files' tests import would otherwise be preloaded, and slow every run.
+    unused = sorted(
+        {"torch", "pyarrow", "pandas", "scipy", "sklearn", "sympy"} - vars(request.module).keys()
+    )
+    if "pq" in vars(request.module):
+        unused.remove("pyarrow")
+    monkeypatch.setattr(
+        "stretto._driver.execute.modules_to_preload",
+        lambda blobs, extra, excluded: modules_to_preload(blobs, extra, [*excluded, *unused]),
+    )
     yield
     stretto.shutdown()
 
@@ -35,8 +46,7 @@ def sweep(tmp_path):
 
     def fit(trainable, space=None, *, cpus=2, **options):
         if not stretto.is_initialized():
-            # Whatever an earlier test has imported would otherwise slow every later one.
-            stretto.init(num_cpus=cpus, num_gpus=0, no_preload=["pandas", "scipy", "sklearn"])
+            stretto.init(num_cpus=cpus, num_gpus=0)
         of_tune = {k: v for k, v in options.items() if k in tune.TuneConfig.__dataclass_fields__}
         of_run = {k: v for k, v in options.items() if k not in of_tune}
         return tune.Tuner(

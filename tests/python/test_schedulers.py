@@ -350,7 +350,7 @@ class Tournament(FIFOScheduler):
         if pending := [trial for trial in live if trial.status == "PENDING"]:
             return pending[-1]
         best = max(self.scores, key=self.scores.get)
-        for trial in set(live) - {best}:
+        for trial in [trial for trial in live if trial != best]:
             tune_controller.stop_trial(trial)
         return best
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from stretto import _core, _runtime
+from stretto import _core, _runtime, _session
 from stretto._arguments import refuse_ray_modules
 from stretto._driver.callbacks import Callbacks
 from stretto._driver.display import Display, choose_display
@@ -19,6 +19,7 @@ from stretto._objects.blob import Blob
 from stretto._objects.code import never_reads_first_argument
 from stretto._objects.culprit import pickled
 from stretto._results.run import Run
+from stretto._worker import relay
 from stretto._worker.job import Job
 
 _START_WORKER = (
@@ -64,10 +65,14 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         seeded=preferences.seeded,
         checkpoint_frequency=preferences.checkpoint_frequency,
         checkpoint_at_end=preferences.checkpoint_at_end,
+        may_pause=plan.settings.may_pause(),
+        outer_stores=store.addresses() if _session.running else {},
     )
 
 
 def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
+    if runtime._twin:
+        return relay.command(runtime._twin, "stretto._worker.warm:main", *map(str, job._place))
     # Absolute, because a trial works in another folder.
     paths = [os.path.abspath(path) for path in (*runtime._import_paths, *sys.path)]
     flags = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode
@@ -107,9 +112,13 @@ def _options(plan: Plan, runtime: _runtime.Runtime, display: Display) -> _core.R
     return options
 
 
-def execute(plan: Plan, on_start: Callable[[Run], None] = lambda run: None) -> tuple[Run, bool]:
+def execute(
+    plan: Plan,
+    on_start: Callable[[Run], None] = lambda run: None,
+    runtime: _runtime.Runtime | None = None,
+) -> tuple[Run, bool]:
     """Returns the run, and whether a signal stopped it. `on_start` is given it while it is live."""
-    runtime = _runtime.current()
+    runtime = runtime or _runtime.current()
     plan.settings.check(runtime._node)
     # These references keep the objects in shared memory until the run is over.
     job = _job(plan, runtime)

@@ -60,7 +60,7 @@ class Hooks:
         answers = [rule(trial_id, result) for rule in self._plan.preferences.stop]
         return any(answers)
 
-    def _request_for(self, config: dict[str, Any]) -> _core.Resources:
+    def _request_for(self, config: dict[str, Any]) -> _core.Request:
         assert self._plan.preferences.resources is not None
         return to_request(self._plan.preferences.resources(config))
 

@@ -35,6 +35,11 @@ def experiment_folder(trainable: Bound, config: RunConfig) -> str:
 
 def stored_settings(folder: str, trainable: Bound) -> _core.Settings:
     settings = _core.Settings.read(folder)
+    if settings.training:
+        raise ValueError(
+            f"The run in {folder} is a trainer's, not a Tuner's. To go on with it, call the "
+            f'trainer\'s fit() again with RunConfig(name="{settings.name}").'
+        )
     if settings.trainable != trainable.__name__:
         raise ValueError(
             f"The run in {folder} tunes '{settings.trainable}', not '{trainable.__name__}'. "
@@ -56,7 +61,7 @@ class Plan:
         self.resume: tuple[bool, bool, bool] | None = None
         trainable.check_signature()
         if callable(trainable.resources):
-            settings.request, self.preferences.resources = _core.Resources(), trainable.resources
+            settings.request, self.preferences.resources = _core.Request(), trainable.resources
         elif trainable.resources is not None:
             settings.request, self.preferences.resources = to_request(trainable.resources), None
 
@@ -74,7 +79,10 @@ class Plan:
         plan = cls(folder, trainable, settings)
         if os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
             plan.preferences.working_directory = "driver"
-        space = {} if space is None else space
+        space = trainable.plain_space({} if space is None else space)
+        if trainable.is_gang and callable(trainable.resources) and "scaling_config" not in space:
+            # All trials are alike, so one that can never fit is refused before anything starts.
+            settings.request, plan.preferences.resources = to_request(trainable.resources({})), None
         search = searching.Search(options.get("search_alg") or "random")
         settings.space = to_space(search.whole_space(space), plan.codec)
         plan._apply(options)
@@ -90,7 +98,7 @@ class Plan:
         stored_samples, stored_seed = settings.num_samples, settings.search_seed
         plan = cls(folder, trainable, settings)
         if space is not None:
-            plan._rebind(space)
+            plan._rebind(trainable.plain_space(space))
         settings.space.decode_constants(plan._require_usable)
         plan._apply(options)
         plan.preferences.store_in(settings, plan.codec)

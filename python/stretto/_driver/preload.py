@@ -11,10 +11,19 @@ from stretto._objects.code import imports_in
 _HEAVY_PACKAGES = frozenset(
     """numpy scipy pandas sklearn joblib matplotlib PIL yaml tqdm torch torchvision torchaudio
     torchmetrics lightning pytorch_lightning lightning_fabric transformers timm xgboost lightgbm
-    sympy networkx statsmodels filelock stretto""".split()  # noqa: SIM905
+    pyarrow accelerate sympy networkx statsmodels filelock stretto""".split()  # noqa: SIM905
 )
 # What a package imports only at first use, which would be once in every trial.
 _DEFERRED = {"numpy": "numpy.random", "torch": "torch._dynamo"}
+_OURS_THAT_IMPORT = {
+    "torch": (
+        "stretto.train.torch",
+        "stretto.train.lightning",
+        "stretto.train.huggingface",
+        "stretto.ray_lightning",
+    ),
+    "pyarrow": ("stretto.data",),
+}
 # Importing these does something.
 _NEVER = frozenset(["antigravity", "this", "idlelib", "turtledemo", "readline"])
 
@@ -52,4 +61,6 @@ def modules_to_preload(
     names = [*sorted({package(name) for name in (*loaded, *named)}), *loaded, *named]
     names += [deferred for name, deferred in _DEFERRED.items() if name in names]
     unwanted = _NEVER.union(excluded)
+    ours = tuple(name for needed in unwanted for name in _OURS_THAT_IMPORT.get(needed, ()))
+    names = [name for name in names if not name.startswith(ours)]
     return [name for name in dict.fromkeys([*extra, *names]) if package(name) not in unwanted]

@@ -4,7 +4,7 @@ import mmap
 import os
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from stretto import _core
@@ -70,6 +70,17 @@ def own_store() -> Store:
             _own = Store()
             readable[_own.name] = _own.fd
         return _own
+
+
+def addresses() -> dict[str, str]:
+    """Where another process on this machine finds the stores that this one reads."""
+    return {name: f"/proc/{os.getpid()}/fd/{fd}" for name, fd in readable.items()}
+
+
+def attach(stores: Mapping[str, str]) -> None:
+    for name, path in stores.items():
+        if name not in readable:
+            readable[name] = os.open(path, os.O_RDONLY)
 
 
 def _find_reference(store: str, start: int, size: int) -> ObjectRef:

@@ -2,14 +2,20 @@
 
 import functools
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stretto import _core
 from stretto._checkpoint import Checkpoint, local_path
-from stretto._results.run import Run
+from stretto._results.run import Diagnosis, Run
 
 if TYPE_CHECKING:
     import pandas
+
+
+class RankTime(NamedTuple):
+    seconds: float
+    waited_for_data: float
+    rows: int
 
 
 class Result:
@@ -38,7 +44,8 @@ class Result:
     def from_path(cls, path: "str | os.PathLike[str]") -> "Result":
         """Reads the trial whose folder this is. The folder must lie in its experiment's."""
         path = local_path(path, "path")
-        folder = os.path.dirname(path)
+        # A trainer's folder is its experiment's.
+        folder = path if _core.newest_run(path) else os.path.dirname(path)
         for number in range(_core.newest_run(folder), 0, -1):
             run = Run.open(folder, number)
             for index in run.indices():
@@ -60,6 +67,19 @@ class Result:
         return [
             (Checkpoint(os.path.join(self.path, result["checkpoint_dir_name"])), result)
             for result in self._run.view.results(self._index, True, self._run.decode)
+        ]
+
+    @property
+    def rank_times(self) -> list[RankTime]:
+        """How each rank spent its time, over all attempts."""
+        return [RankTime(*time) for time in self._run.view.rank_times(self._index)]
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        """The findings about this trial, or about its whole run."""
+        findings = self._run.diagnoses()
+        return [
+            found for found in findings if self.trial_id in (found.trial_ids or [self.trial_id])
         ]
 
     def get_best_checkpoint(self, metric: str | None = None, mode: str | None = None) -> Checkpoint:

@@ -24,3 +24,7 @@ class Job:
     seeded: bool
     checkpoint_frequency: int
     checkpoint_at_end: bool
+    # Whether the scheduler has a use for checkpoints.
+    may_pause: bool
+    # Those of the runs that this one is nested in.
+    outer_stores: dict[str, str]

@@ -18,11 +18,14 @@ from stretto._worker.job import Job
 from stretto._worker.worker import Worker
 
 
-def _preload(modules: list[str]) -> None:
+def preload(modules: list[str]) -> None:
     for name in modules:
         # A trial that needs the module meets the error itself, with its own traceback.
         with contextlib.suppress(Exception):
             importlib.import_module(name)
+
+
+def _require_safe_forks() -> None:
     if hazard := _core.fork_hazard():
         print(f"\n{hazard}", flush=True)
         os._exit(_core.UNSAFE_TO_FORK)
@@ -36,23 +39,31 @@ def _show_stacks_on_request() -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
+def take_job(reference: store.ObjectRef) -> Job:
+    job: Job = store.get(reference)
+    store.attach(job.outer_stores)
+    sys.argv = job.argv
+    for name, lines in job.sources.items():
+        linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
+    _runtime.inherited_resources = job.resources
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(line_buffering=True, errors="backslashreplace")
+    return job
+
+
 def main(store_name: str, start: str, size: str) -> NoReturn:
     _core.die_with_parent()
     # A collection during the imports would only find what is about to be frozen.
     gc.disable()
     os.set_inheritable(_core.OBJECTS_FD, False)
     store.readable[store_name] = _core.OBJECTS_FD
-    job: Job = store.get(store.ObjectRef(store_name, int(start), int(size)))
-    sys.argv = job.argv
-    for name, lines in job.sources.items():
-        linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
-    _runtime.inherited_resources = job.resources
+    place = (store_name, int(start), int(size))
+    job = take_job(store.ObjectRef(*place))
     if os.environ.pop("STRETTO_COLD_START", None) is None:
-        _preload(job.preload)
+        preload(job.preload)
+        _require_safe_forks()
     _show_stacks_on_request()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(line_buffering=True, errors="backslashreplace")
     # What the preloaded modules would finalise belongs to this process. For torch that is every
     # operator library, which takes a worker several times as long as forking does.
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
@@ -60,4 +71,5 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
     # Otherwise a worker's first collection would touch, and so copy, every page.
     gc.freeze()
     gc.enable()
-    Worker(_core.Session.serve_forks(os.environ.pop("STRETTO_SCRATCH")), job).work()
+    os.environ["STRETTO_NODE_FOLDER"] = scratch = os.environ.pop("STRETTO_SCRATCH")
+    Worker(_core.Session.serve_forks(scratch), job, place).work()

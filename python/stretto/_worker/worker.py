@@ -7,7 +7,8 @@ import os
 import random
 import sys
 import traceback
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from stretto import _core, _session
 from stretto._objects import store
@@ -15,46 +16,83 @@ from stretto._objects.opaque import Codec
 from stretto._trainable import Bound
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
+from stretto._worker.followers import Followers
 from stretto._worker.job import Job
 from stretto._worker.script import publish_script_names
+from stretto._worker.threads import set_thread_count
+
+if TYPE_CHECKING:
+    from stretto._worker.twin import Twin
 
 
-def _flush_output() -> None:
+def flush_output() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
 
 
+def _may_start_processes(launch: _core.Launch) -> bool:
+    """A wrong guess costs only time: a fork if it is yes, and the imports if it is no."""
+    if launch.rank.world_size:
+        return False
+    if "stretto.train.data_parallel_trainer" in sys.modules:
+        return True
+    if not sys.modules.keys() & {"lightning", "pytorch_lightning"}:
+        return False
+    return len(launch.gpu_names) > 1 or launch.request.to_dict().get("CPU", 0) >= 2
+
+
 class Worker:
-    def __init__(self, session: _core.Session, job: Job) -> None:
+    def __init__(self, session: _core.Session, job: Job, job_place: tuple[str, int, int]) -> None:
         self._session = session
         self._job = job
+        self._job_place = job_place
+        self._twin: Twin | None = None
+        self._may_reuse = job.reuse
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
 
     def work(self) -> NoReturn:
         try:
             while launch := self._session.await_launch():
-                failure = self._attempt(launch)
-                _flush_output()
-                if not self._session.finish(failure, may_reuse=self._job.reuse):
+                if self._trainable is None and _may_start_processes(launch):
+                    from stretto._worker.twin import Twin
+
+                    self._twin = Twin(f"{launch.scratch}.twin")
+                failure = self.attempt(launch)
+                flush_output()
+                if not self._session.finish(failure, may_reuse=self._may_reuse):
                     break
             self._classes.discard_instance()
         except BaseException:
             traceback.print_exc()
         # Tearing the interpreter down would take longer than many a trial.
         atexit._run_exitfuncs()
-        _flush_output()
+        flush_output()
+        if self._twin:
+            self._twin.end()
         self._session.leave()
 
-    def _attempt(self, launch: _core.Launch) -> _core.Failure | None:
-        trial = _session.running = _session.RunningTrial(
-            self._session, launch, self._job.experiment
-        )
+    def attempt(
+        self, launch: _core.Launch, once_loaded: Callable[[], None] = lambda: None
+    ) -> _core.Failure | None:
+        trial = _session.running = _session.RunningTrial(self._session, launch, self._job)
+        trial.twin = self._twin.address if self._twin else ""
+        followers = Followers(trial, self._job_place)
+        failure = self._run(trial, once_loaded)
+        trial.stop_meter()
+        self._may_reuse = self._may_reuse and not followers.started
+        return failure and followers.first_cause(failure)
+
+    def _run(
+        self, trial: _session.RunningTrial, once_loaded: Callable[[], None]
+    ) -> _core.Failure | None:
+        launch = trial.launch
         try:
             self._set_up(launch)
             trainable = self._load_trainable(launch.seed)
             config = launch.config(Codec(self._job.folder, self._job.rebound).decode)
+            once_loaded()
             trial.is_class = trainable.is_class
             if trainable.is_class:
                 self._classes.run(trial, trainable, config)
@@ -72,12 +110,9 @@ class Worker:
         return None
 
     def _set_up(self, launch: _core.Launch) -> None:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(launch.gpu_names)
+        os.environ.update(launch.environment())
         if launch.threads and os.environ.get("OMP_NUM_THREADS") != str(launch.threads):
-            os.environ["OMP_NUM_THREADS"] = str(launch.threads)
-            _core.resize_thread_pools(launch.threads)
-            if torch := sys.modules.get("torch"):
-                torch.set_num_threads(launch.threads)
+            set_thread_count(launch.threads)
         if self._job.working_directory == "scratch":
             self._session.enter_scratch()
         elif self._job.working_directory == "results":

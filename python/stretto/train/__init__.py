@@ -1,20 +1,46 @@
-"""The names that Ray's scripts import from `train`. In a trial they do what `tune`'s do."""
+"""Data-parallel training. `train.torch` has the trainer; in a trial, these do what `tune`'s do."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
 from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._context import TuneContext as TrainContext
+from stretto._context import get_context
 from stretto._resources import ScalingConfig
 from stretto._results.result import Result
-from stretto._session import get_checkpoint, get_context, report
+from stretto._session import get_checkpoint
+from stretto._training.calls import get_dataset_shard, report
+from stretto._training.configs import BackendConfig, DataConfig
+from stretto.exceptions import TrainingFailedError
+
+if _TYPE_CHECKING:
+    from stretto.train import huggingface as huggingface
+    from stretto.train import lightning as lightning
+    from stretto.train import torch as torch
 
 __all__ = [
+    "BackendConfig",
     "Checkpoint",
     "CheckpointConfig",
+    "DataConfig",
     "FailureConfig",
     "Result",
     "RunConfig",
     "ScalingConfig",
     "SyncConfig",
+    "TrainContext",
+    "TrainingFailedError",
     "get_checkpoint",
     "get_context",
+    "get_dataset_shard",
     "report",
 ]
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _Any:
+        if name in ("huggingface", "lightning", "torch"):
+            return _import_module(f"stretto.train.{name}")
+        raise AttributeError(f"module 'stretto.train' has no attribute '{name}'")

@@ -6,10 +6,11 @@ from typing import Any as _Any
 
 from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
+from stretto._context import TuneContext, get_context
 from stretto._resources import PlacementGroupFactory, ScalingConfig
 from stretto._results.result import Result
 from stretto._results.run import Diagnosis
-from stretto._session import TuneContext, get_checkpoint, get_context, report
+from stretto._session import get_checkpoint, report
 from stretto._trainable import Trainable, with_parameters, with_resources
 from stretto.exceptions import TuneError
 from stretto.tune import error, experiment, logger, schedulers, search, stopper

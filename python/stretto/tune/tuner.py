@@ -20,7 +20,7 @@ __all__ = ["Tuner"]
 
 
 class Tuner:
-    """Runs `trainable`, a function or a Trainable class, on configs drawn from `param_space`."""
+    """Runs `trainable`, a function, Trainable class or trainer, on configs from `param_space`."""
 
     @_arguments.spell_checked
     def __init__(
@@ -35,7 +35,8 @@ class Tuner:
         _arguments.instance("run_config", run_config, RunConfig, "a RunConfig")
         self._trainable = Bound(trainable)
         self._param_space = param_space
-        self._configs = (tune_config or TuneConfig(), run_config or RunConfig())
+        trainers_own = getattr(trainable, "run_config", None) if self._trainable.is_gang else None
+        self._configs = (tune_config or TuneConfig(), run_config or trainers_own or RunConfig())
         self._restore: Callable[[], Plan] | None = None
         self._restored_folder: str | None = None
         self._run: Run | None = None

@@ -12,9 +12,9 @@ namespace {
 std::string messages_like(const Entry& entry) {
   std::string bytes;
   if (const auto* started = std::get_if<RunStarted>(&entry.fact)) {
-    append_message(bytes, Setup{"1.0", {"python"}, {"A=b"}, started->settings.request});
+    append_message(bytes, Setup{"1.0", {"python"}, {"A=b"}, started->settings.request.each});
   } else if (const auto* created = std::get_if<TrialCreated>(&entry.fact)) {
-    append_message(bytes, Launch{.config = created->config, .request = created->request});
+    append_message(bytes, Launch{.config = created->config, .request = created->request.each});
   } else if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
     append_message(bytes, Report{.row = reported->row});
     append_message(bytes, Reply{.checkpoint = reported->row.checkpoint});

@@ -1,0 +1,1 @@
+"""What the trainers and the framework glue share."""

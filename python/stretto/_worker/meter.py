@@ -1,0 +1,77 @@
+"""What a rank tells the engine about its progress; src/diagnose/ranks.cpp draws the conclusions."""
+
+import _thread
+import contextlib
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stretto import _core
+
+_BEAT_SECONDS = 0.5
+
+
+def _collectives() -> int:
+    """How many the default process group has begun. 0 where torch will not say."""
+    with contextlib.suppress(Exception):
+        return int(sys.modules["torch.distributed"].group.WORLD._get_sequence_number_for_group())
+    return 0
+
+
+class Meter:
+    """It also beats from a thread of its own, to be heard while the rank is stuck."""
+
+    def __init__(self, send: Callable[[_core.Pulse], None], rank: int) -> None:
+        self.pulse = _core.Pulse()
+        self.pulse.rank = rank
+        self.rows = 0
+        self.waited = 0.0
+        # Set by a loader that measures itself, which Lightning's observer then leaves alone.
+        self.self_measured = False
+        self.after_beat: Callable[[], None] = lambda: None
+        self._send = send
+        self._started = time.perf_counter()
+        self._stopped = False
+        self._step_hook: Any = None
+        self._collectives_at_step: int | None = None
+        # Unlike a threading.Thread, this leaves no frames but ours in the rank's stacks.
+        _thread.start_new_thread(self._keep_beating, ())
+
+    def beat(self) -> None:
+        self.pulse.time.seconds = time.perf_counter() - self._started
+        self.pulse.time.waited_for_data = self.waited
+        self.pulse.time.rows = self.rows
+        self.pulse.collectives = _collectives()
+        if not self._stopped:
+            self._send(self.pulse)
+            self.after_beat()
+
+    def stop(self) -> None:
+        self.beat()
+        self._stopped = True
+
+    def read_unsplit(self, fingerprint: int, source: str, *, is_loader: bool) -> None:
+        known = self.pulse.fingerprints
+        if fingerprint not in known and len(known) < 16:
+            self.pulse.fingerprints = [*known, fingerprint]
+            if not known:
+                self.pulse.source, self.pulse.source_is_loader = source, is_loader
+
+    def watch_optimizers(self) -> None:
+        from torch.optim.optimizer import register_optimizer_step_post_hook
+
+        if self._step_hook is None:
+            self._step_hook = register_optimizer_step_post_hook(self._on_step)
+
+    def _on_step(self, *arguments: object) -> None:
+        if self.pulse.exchanged_between_steps:
+            return
+        before, self._collectives_at_step = self._collectives_at_step, _collectives()
+        self.pulse.optimizer_steps += 1
+        self.pulse.exchanged_between_steps = before not in (None, self._collectives_at_step)
+
+    def _keep_beating(self) -> None:
+        while not self._stopped:
+            time.sleep(_BEAT_SECONDS)
+            self.beat()

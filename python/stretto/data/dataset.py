@@ -1,0 +1,260 @@
+"""A dataset: rows from somewhere, and what is to be done to them as they are read."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from stretto import _arguments, _context, _core
+from stretto._data import convert, transform
+from stretto._data.holding import collected, held
+from stretto._data.passes import PassPlan, slabs
+from stretto._data.schemas import concatenated
+from stretto._data.source import InMemory, Projected, Sliced, Source, between, require_columns
+from stretto._data.transform import Mapped, UserFunction, refuse_unknown
+from stretto._training.epochs import shared_seed
+from stretto.data.iterator import DataIterator, _Reading
+
+__all__ = ["Dataset"]
+
+
+def _own_share(keep_all_rows: bool) -> _core.Share | None:
+    rank, world_size = _context.place()
+    return _core.Share(rank, world_size, keep_all_rows) if world_size > 1 else None
+
+
+def _names(columns: str | Sequence[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns)
+
+
+def _at_least(least: int, name: str, value: Any) -> int:
+    if (number := _arguments.whole(name, value)) < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}.")
+    return number
+
+
+class Dataset(DataIterator):
+    """Made by `read_parquet`, `from_pandas` and the like. No method changes it.
+
+    Functions given to `map`, `map_batches` and `filter` run as the rows are read, in each epoch.
+    """
+
+    def _with(self, source: Source) -> "Dataset":
+        return Dataset(source, self._reading)
+
+    # ---- Reading it in several ranks ----
+
+    def shard(self, *, keep_all_rows: bool = False) -> DataIterator:
+        """This rank's part of each epoch. All ranks get equally many batches.
+
+        Rows that cannot be dealt evenly, fewer than there are ranks, are left out of an epoch.
+        With `keep_all_rows` they join the last batches.
+        """
+        return self._read_as(share=functools.partial(_own_share, keep_all_rows))
+
+    def iterator(self) -> DataIterator:
+        """All of it, in every rank, on purpose."""
+        return self._read_as(may_be_oversight=False)
+
+    def streaming_split(
+        self, n: int, *, equal: bool = False, **placement: Any
+    ) -> list[DataIterator]:
+        """The parts that `n` ranks would get."""
+        refuse_unknown("streaming_split", placement, ["equal"])
+        shares = [
+            functools.partial(_core.Share, rank, n, not equal)
+            for rank in range(_at_least(1, "n", n))
+        ]
+        return [
+            DataIterator(self._source, dataclasses.replace(self._reading, share=it))._seeded_as(
+                self
+            )
+            for it in shares
+        ]
+
+    def _read_as(self, **changes: Any) -> DataIterator:
+        # Its epochs are this dataset's, so that a new shard for each epoch has a new order too.
+        return DataIterator(
+            self._source, dataclasses.replace(self._reading, **changes), self._epochs
+        )._seeded_as(self)
+
+    # ---- Changing it ----
+
+    def map_batches(
+        self,
+        fn: Any,
+        *,
+        batch_size: int | str | None = None,
+        batch_format: str | None = "default",
+        udf_modifying_row_count: bool = True,
+        **arguments: Any,
+    ) -> "Dataset":
+        """`fn`, a function or a class, takes a batch and returns or yields batches.
+
+        Splitting the result between ranks takes one pass to count its rows, unless
+        `udf_modifying_row_count` is False.
+        """
+        function = UserFunction(
+            "map_batches", fn, arguments, ["batch_size", "batch_format", "udf_modifying_row_count"]
+        )
+        rows = (
+            None
+            if batch_size in (None, "default", "auto")
+            else _at_least(1, "batch_size", batch_size)
+        )
+        apply = functools.partial(
+            transform.map_batch, function, convert.checked_format(batch_format)
+        )
+        return self._with(
+            Mapped(
+                self._source, function.name, apply, rows, keeps_count=not udf_modifying_row_count
+            )
+        )
+
+    def map(self, fn: Any, **arguments: Any) -> "Dataset":
+        """`fn` takes a row as a dict, and returns one."""
+        function = UserFunction("map", fn, arguments)
+        apply = functools.partial(transform.map_rows, function)
+        return self._with(Mapped(self._source, function.name, apply, 1024, keeps_count=True))
+
+    def filter(self, fn: Any, **arguments: Any) -> "Dataset":
+        """Keeps the rows for which `fn` is true."""
+        function = UserFunction("filter", fn, arguments)
+        apply = functools.partial(transform.filter_rows, function)
+        return self._with(Mapped(self._source, function.name, apply, 4096, keeps_count=False))
+
+    def select_columns(self, cols: str | Sequence[str], **placement: Any) -> "Dataset":
+        refuse_unknown("select_columns", placement)
+        return self._with(self._source.select(_names(cols)))
+
+    def drop_columns(self, cols: str | Sequence[str], **placement: Any) -> "Dataset":
+        require_columns(_names(cols), self.schema(), self._source.label)
+        return self.select_columns(
+            [name for name in self.columns() if name not in _names(cols)], **placement
+        )
+
+    def rename_columns(self, names: Mapping[str, str] | Sequence[str]) -> "Dataset":
+        old = self.columns()
+        changes = names if isinstance(names, Mapping) else dict(zip(old, names, strict=True))
+        require_columns(changes, self.schema(), self._source.label)
+        return self._with(Projected(self._source, old, [changes.get(name, name) for name in old]))
+
+    def random_shuffle(self, *, seed: int | None = None, **placement: Any) -> "Dataset":
+        """Gives each epoch a new order. Rows in memory are shuffled as a whole; of files, the
+        row groups are, and then as many rows at a time as the memory budget allows.
+        """
+        refuse_unknown("random_shuffle", placement, ["seed"])
+        chosen = shared_seed() if seed is None else _arguments.whole("seed", seed) % 2**64
+        return Dataset(self._source, _Reading(chosen))
+
+    def randomize_block_order(self, *, seed: int | None = None) -> "Dataset":
+        """Gives each epoch a new order of row groups, and leaves the rows within them."""
+        shuffled = self.random_shuffle(seed=seed)._reading
+        return Dataset(self._source, dataclasses.replace(shuffled, only_pieces=True))
+
+    def repartition(
+        self, num_blocks: int | None = None, *, shuffle: bool = False, **sizes: Any
+    ) -> "Dataset":
+        """Ranks get equal shares whatever the blocks are, so only `shuffle` has an effect."""
+        refuse_unknown("repartition", sizes, ["target_num_rows_per_block", "strict", "shuffle"])
+        return self.random_shuffle() if shuffle else self
+
+    def materialize(self) -> "Dataset":
+        """Reads it and runs its functions now. All trials on a machine share the one copy."""
+        return self._with(held(self._source))
+
+    # ---- Parts of it. Those of a shuffled dataset are cut from its first order, in memory. ----
+
+    def limit(self, limit: int) -> "Dataset":
+        rows = _at_least(0, "limit", limit)
+        if self._reading.seed is None and self._source.is_counted():
+            return self._with(Sliced(self._source, 0, min(rows, self.count())))
+        return self._with(InMemory.of(self._head(rows), self._source.label))
+
+    def split(self, n: int, *, equal: bool = False, **placement: Any) -> "list[Dataset]":
+        refuse_unknown("split", placement, ["equal"])
+        size, extra = divmod(self.count(), _at_least(1, "n", n))
+        ends = [part * size + (0 if equal else min(part, extra)) for part in range(n + 1)]
+        return self._cut_at(ends, self._reading)
+
+    @_arguments.spell_checked
+    def train_test_split(
+        self, test_size: float, *, shuffle: bool = False, seed: int | None = None
+    ) -> "tuple[Dataset, Dataset]":
+        """`test_size` is a share below 1, or a number of rows. The test rows are the last."""
+        total = self.count()
+        is_share = isinstance(test_size, float)
+        if not 0 < _arguments.number("test_size", test_size) < (1 if is_share else total):
+            raise ValueError(
+                f"test_size must lie between 0 and 1, or 0 and {total} rows, not {test_size}."
+            )
+        first = math.floor(total * (1 - test_size) + 1e-9) if is_share else total - int(test_size)
+        whole = self.random_shuffle(seed=seed) if shuffle else self
+        train, test = whole._cut_at([0, first, total], self._reading)
+        return train, test
+
+    def _cut_at(self, ends: list[int], reading: _Reading) -> "list[Dataset]":
+        whole = (
+            self._source
+            if self._reading.seed is None
+            else InMemory.of(self._head(None), self._source.label)
+        )
+        return [Dataset(Sliced(whole, *span), reading) for span in itertools.pairwise(ends)]
+
+    # ---- Looking at it ----
+
+    def count(self) -> int:
+        return sum(self._source.counts())
+
+    def columns(self) -> list[str]:
+        return list(self.schema().names)
+
+    def take(self, limit: int = 20) -> list[dict[str, Any]]:
+        return convert.to_rows(self._head(_at_least(0, "limit", limit)))
+
+    def take_all(self) -> list[dict[str, Any]]:
+        return convert.to_rows(self._head(None))
+
+    def take_batch(self, batch_size: int = 20, *, batch_format: str | None = "default") -> Any:
+        table = self._head(_at_least(1, "batch_size", batch_size))
+        return convert.to_batch(table, convert.checked_format(batch_format))
+
+    def show(self, limit: int = 20) -> None:
+        for row in self.take(limit):
+            print(row)
+
+    def to_pandas(self) -> Any:
+        return convert.to_batch(self._head(None), "pandas")
+
+    def _head(self, rows: int | None) -> pa.Table:
+        source, reading = self._source, self._reading
+        if reading.seed is None:
+            blocks = (
+                [collected(source)] if rows is None else list(between(source.read_all(), 0, rows))
+            )
+        else:
+            # A window would put whole row groups on one side of a split.
+            whole = (
+                InMemory.of(collected(source), source.label)
+                if rows is None and not reading.only_pieces
+                else source
+            )
+            plan = PassPlan(
+                4096, seed=_core.derive_seed(reading.seed, 0), only_pieces=reading.only_pieces
+            )
+            with contextlib.closing(slabs(whole, plan)) as shuffled:
+                blocks = list(
+                    between((pa.Table.from_batches([it.table]) for it in shuffled), 0, rows)
+                )
+        return concatenated(
+            blocks or [source.schema().empty_table()], source.label
+        ).combine_chunks()
+
+    def __repr__(self) -> str:
+        rows = f", {self.count()} rows" if self._source.is_counted() else ""
+        return f"Dataset({self._source.label}{rows})"

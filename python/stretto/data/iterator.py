@@ -1,0 +1,245 @@
+"""Reading a dataset, or a rank's part of one, in batches."""
+
+import dataclasses
+import functools
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stretto import _arguments, _context, _core, _session
+from stretto._data import convert
+from stretto._data.batches import TorchBatches, plain_batches
+from stretto._data.passes import DEFAULT_BUDGET, PassPlan, Slab, slabs
+from stretto._data.source import Source
+from stretto._training.batch_stream import BatchStream
+from stretto._training.epochs import Epochs, shared_seed
+
+__all__ = ["DataIterator"]
+
+_ROWS_WITHOUT_BATCH_SIZE = 4096
+_LEAST_BUDGET = 1 << 20
+
+
+@dataclasses.dataclass(frozen=True)
+class _Reading:
+    """How a source is read."""
+
+    seed: int | None = None
+    only_pieces: bool = False
+    #: Gives the rank's part, or None for all of it.
+    share: Callable[[], _core.Share | None] | None = None
+    #: Whether reading all of it in every rank may be an oversight.
+    may_be_oversight: bool = True
+
+
+class DataIterator:
+    """Rows that can be read in batches, again and again. A Dataset is one, and so is a shard."""
+
+    def __init__(self, source: Source, reading: _Reading, epochs: Epochs | None = None) -> None:
+        self._source, self._reading = source, reading
+        self._epochs = epochs or Epochs()
+        self._local_seed = shared_seed()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Whatever passes the driver has made, a trial's are counted from the first.
+        vars(self).update(state, _epochs=Epochs())
+        if _session.running:
+            self._local_seed = shared_seed()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Gives the next pass that epoch's order. Without this, passes are counted."""
+        self._epochs.choose(_arguments.whole("epoch", epoch))
+
+    def schema(self) -> Any:
+        """An Arrow schema, with the columns' `names` and `types`."""
+        return self._source.schema()
+
+    @_arguments.spell_checked
+    def iter_batches(
+        self,
+        *,
+        batch_size: int | None = 256,
+        batch_format: str | None = "default",
+        drop_last: bool = False,
+        local_shuffle_buffer_size: int | None = None,
+        local_shuffle_seed: int | None = None,
+        prefetch_batches: int = 1,
+        memory_budget: int = DEFAULT_BUDGET,
+    ) -> BatchStream:
+        """Dicts of NumPy arrays, or with `batch_format` "pandas" or "pyarrow" tables.
+
+        Files are streamed within about `memory_budget` bytes.
+        """
+        plan = self._plan(
+            batch_size,
+            drop_last,
+            local_shuffle_buffer_size,
+            local_shuffle_seed,
+            prefetch_batches,
+            memory_budget,
+        )
+        return self._stream(
+            plan, functools.partial(plain_batches, convert.checked_format(batch_format))
+        )
+
+    @_arguments.spell_checked
+    def iter_torch_batches(
+        self,
+        *,
+        batch_size: int | None = 256,
+        dtypes: Any = None,
+        device: Any = "auto",
+        collate_fn: Callable[[dict[str, Any]], Any] | None = None,
+        drop_last: bool = False,
+        local_shuffle_buffer_size: int | None = None,
+        local_shuffle_seed: int | None = None,
+        prefetch_batches: int = 1,
+        pin_memory: bool = False,
+        memory_budget: int = DEFAULT_BUDGET,
+    ) -> BatchStream:
+        """Dicts of tensors on `device`; "auto" is a trainer's worker's own, and elsewhere the CPU.
+
+        `dtypes` is one dtype, or a dict of them by column. Text and lists of unequal lengths come
+        as lists. `collate_fn` is given a dict of NumPy arrays, and makes the batch itself.
+        """
+        import torch
+
+        from stretto._training.devices import get_device, on_device
+
+        if collate_fn is not None and (dtypes is not None or device != "auto"):
+            raise ValueError(
+                "collate_fn makes the tensors itself, so dtypes and device cannot be set."
+            )
+        if device == "auto":
+            in_gang = _session.running is not None and _session.running.launch.rank.world_size > 0
+            device = get_device() if in_gang else "cpu"
+        device = torch.device(device or "cpu")
+        plan = self._plan(
+            batch_size,
+            drop_last,
+            local_shuffle_buffer_size,
+            local_shuffle_seed,
+            prefetch_batches,
+            memory_budget,
+        )
+        tensors = TorchBatches(dtypes)
+
+        def cut(slab: Slab) -> Iterator[Any]:
+            return (
+                map(collate_fn, plain_batches("numpy", slab)) if collate_fn else tensors.cut(slab)
+            )
+
+        if collate_fn is None:
+            pins = device.type == "cuda" or (pin_memory and torch.cuda.is_available())
+            plan = dataclasses.replace(
+                plan, check=tensors.check, allocate=tensors.pinned if pins else None
+            )
+        return self._stream(plan, cut, functools.partial(on_device, device=device))
+
+    def iter_rows(self) -> BatchStream:
+        """A dict for each row."""
+        plan = self._plan(1, False, None, None, 1, DEFAULT_BUDGET)
+        return self._stream(
+            plan, lambda slab: iter(convert.to_rows(convert.to_table(slab.table, "rows")))
+        )
+
+    def _plan(
+        self,
+        batch_size: int | None,
+        drop_last: bool,
+        buffer_rows: int | None,
+        seed: int | None,
+        prefetch: int,
+        budget: int,
+    ) -> PassPlan:
+        rows = (
+            _ROWS_WITHOUT_BATCH_SIZE
+            if batch_size is None
+            else _arguments.whole("batch_size", batch_size)
+        )
+        if rows < 1:
+            raise ValueError(f"batch_size must be at least 1, not {rows}.")
+        if _arguments.whole("memory_budget", budget) < _LEAST_BUDGET:
+            raise ValueError(f"memory_budget is in bytes, and must be at least {_LEAST_BUDGET}.")
+        reading = self._reading
+        plan = PassPlan(
+            rows,
+            bool(drop_last),
+            seed=reading.seed,
+            only_pieces=reading.only_pieces,
+            budget=int(budget),
+            prefetch_batches=_arguments.whole("prefetch_batches", prefetch),
+        )
+        if buffer_rows is None or (reading.seed is not None and not reading.only_pieces):
+            return plan
+        return dataclasses.replace(
+            plan,
+            seed=self._local_seed
+            if seed is None
+            else _arguments.whole("local_shuffle_seed", seed) % 2**64,
+            only_pieces=False,
+            window_rows=_arguments.whole("local_shuffle_buffer_size", buffer_rows),
+        )
+
+    def _seeded_as(self, other: "DataIterator") -> "DataIterator":
+        self._local_seed = other._local_seed
+        return self
+
+    def _share(self) -> _core.Share | None:
+        return self._reading.share() if self._reading.share else None
+
+    def _stream(
+        self,
+        plan: PassPlan,
+        cut: Callable[[Slab], Iterator[Any]],
+        deliver: Callable[[Iterator[Any]], Iterator[Any]] = iter,
+    ) -> BatchStream:
+        def length() -> int | None:
+            share = self._share()
+            if share is None and not self._source.is_counted():
+                return None
+            total = sum(self._source.counts())
+            return (share or _core.Share(0, 1, False)).batches(
+                total, plan.batch_rows, plan.drop_last
+            )
+
+        return BatchStream(lambda: deliver(self._one_pass(plan, cut)), length)
+
+    def _one_pass(self, plan: PassPlan, cut: Callable[[Slab], Iterator[Any]]) -> Iterator[Any]:
+        asked = time.perf_counter()
+        epoch, share = self._epochs.current(), self._share()
+        seed = None if plan.seed is None else _core.derive_seed(plan.seed, epoch % 2**64)
+        meter = self._announce(share)
+        taken = 0
+        for slab in slabs(self._source, dataclasses.replace(plan, seed=seed, share=share)):
+            for batch, (start, stop) in zip(cut(slab), slab.spans, strict=True):
+                if (taken := taken + 1) == 2:
+                    self._epochs.advance()
+                if meter:
+                    meter.rows += stop - start
+                    meter.waited += time.perf_counter() - asked
+                yield batch
+                asked = time.perf_counter()
+        if taken < 2:
+            self._epochs.advance()
+
+    def _announce(self, share: _core.Share | None) -> Any:
+        """Tells the trial's meter, if there is a trial, what is being read."""
+        if _session.running is None:
+            return None
+        meter = _session.running.meter()
+        meter.self_measured = True
+        if share is not None:
+            meter.pulse.read_a_shard = True
+        elif (
+            self._reading.may_be_oversight
+            and _context.place()[1] > 1
+            and not meter.pulse.read_a_shard
+        ):
+            meter.read_unsplit(self._fingerprint, self._source.label, is_loader=False)
+        return meter
+
+    @functools.cached_property
+    def _fingerprint(self) -> int:
+        return zlib.crc32(self._source.identity.encode())

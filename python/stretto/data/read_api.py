@@ -1,0 +1,154 @@
+"""The ways to make a dataset."""
+
+import builtins
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from stretto import _arguments
+from stretto._data import convert
+from stretto._data.files import find_files
+from stretto._data.schemas import concatenated
+from stretto._data.source import InMemory, Source
+from stretto._data.transform import refuse_unknown
+from stretto.data.dataset import Dataset
+from stretto.data.iterator import _Reading
+
+
+def _from_files(source: Source, shuffle: str | None) -> Dataset:
+    if shuffle not in (None, "files"):
+        raise ValueError(f'shuffle must be "files" or None, not {shuffle!r}. See random_shuffle().')
+    dataset = Dataset(source, _Reading())
+    return dataset.randomize_block_order() if shuffle else dataset
+
+
+def _endings(given: Sequence[str] | None, usual: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple("." + ending.lower().lstrip(".") for ending in given) if given else usual
+
+
+def _listed(columns: Sequence[str] | None) -> list[str] | None:
+    _arguments.instance("columns", columns, (list, tuple), "a list of names")
+    return list(columns) if columns else None
+
+
+def _from_tables(tables: list[pa.Table], label: str) -> Dataset:
+    return Dataset(InMemory.of(concatenated(tables, label), label), _Reading())
+
+
+def _one_or_many(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def read_parquet(
+    paths: Any,
+    columns: Sequence[str] | None = None,
+    *,
+    shuffle: str | None = None,
+    file_extensions: Sequence[str] | None = None,
+    **placement: Any,
+) -> Dataset:
+    """`paths` is a file, a folder, a glob, or a list of them. Only their footers are read now."""
+    from stretto._data.parquet import Parquet
+
+    refuse_unknown("read_parquet", placement, ["columns", "shuffle", "file_extensions"])
+    files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")))
+    return _from_files(Parquet(files, _listed(columns)), shuffle)
+
+
+def read_csv(
+    paths: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip_rows: int | None = None,
+    column_names: Sequence[str] | None = None,
+    column_types: Mapping[str, Any] | None = None,
+    null_values: Sequence[str] | None = None,
+    shuffle: str | None = None,
+    file_extensions: Sequence[str] | None = None,
+    read_options: Any = None,
+    parse_options: Any = None,
+    convert_options: Any = None,
+    **placement: Any,
+) -> Dataset:
+    """Reads the files through once now, for their rows and types, and keeps none of them.
+
+    The delimiter, decimal mark, encoding and header line are worked out unless given. With
+    `column_names`, a file has no header. pyarrow's three option objects may say the same things.
+    """
+    from stretto._data import csv
+
+    refuse_unknown("read_csv", placement, list(csv.CsvOptions.__dataclass_fields__))
+    for name, mark in (("delimiter", delimiter), ("decimal", decimal)):
+        if mark is not None and not (isinstance(mark, str) and len(mark.encode()) == 1):
+            raise ValueError(f"{name} must be one character, not {mark!r}.")
+    options = csv.CsvOptions(
+        _listed(columns),
+        delimiter,
+        decimal,
+        encoding,
+        skip_rows,
+        column_names,
+        column_types,
+        null_values,
+    ).updated_from(read_options, parse_options, convert_options)
+    return _from_files(
+        csv.Csv(find_files(paths, _endings(file_extensions, csv.ENDINGS)), options), shuffle
+    )
+
+
+def from_pandas(dfs: Any, **placement: Any) -> Dataset:
+    """A DataFrame, or a list of them. The index is left out."""
+    refuse_unknown("from_pandas", placement)
+    return _from_tables(
+        [convert.to_table(frame, "from_pandas", fixed=True) for frame in _one_or_many(dfs)],
+        "a DataFrame",
+    )
+
+
+def from_arrow(tables: Any, **placement: Any) -> Dataset:
+    """An Arrow table, or a list of them."""
+    refuse_unknown("from_arrow", placement)
+    return _from_tables(
+        [convert.to_table(table, "from_arrow") for table in _one_or_many(tables)], "an Arrow table"
+    )
+
+
+def from_numpy(ndarrays: Any) -> Dataset:
+    """An array or a list of them, as the column "data"; or a dict of arrays, by column."""
+    batches = [it if isinstance(it, Mapping) else {"data": it} for it in _one_or_many(ndarrays)]
+    return _from_tables(
+        [convert.to_table(batch, "from_numpy", fixed=True) for batch in batches], "a NumPy array"
+    )
+
+
+def from_items(items: Sequence[Any], **placement: Any) -> Dataset:
+    """Dicts are rows. Anything else becomes the column "item"."""
+    refuse_unknown("from_items", placement)
+    rows = [item if isinstance(item, Mapping) else {"item": item} for item in items]
+    return _from_tables([convert.rows_to_table(rows, "from_items", fixed=True)], "a list of items")
+
+
+def from_torch(dataset: Any, **placement: Any) -> Dataset:
+    """Reads a torch dataset now. Its tuples become the columns "item_0", "item_1" and so on."""
+    refuse_unknown("from_torch", placement, ["local_read"])
+    indexed = hasattr(dataset, "__len__") and not hasattr(dataset, "__iter__")
+    items = (dataset[index] for index in builtins.range(len(dataset))) if indexed else dataset
+    return from_items(
+        [
+            {f"item_{at}": part for at, part in enumerate(it)} if isinstance(it, tuple) else it
+            for it in items
+        ]
+    )
+
+
+def range(n: int, **placement: Any) -> Dataset:
+    """The numbers below `n`, as the column "id"."""
+    refuse_unknown("range", placement)
+    return _from_tables(
+        [pa.table({"id": np.arange(_arguments.whole("n", n), dtype=np.int64)})], f"range({n})"
+    )

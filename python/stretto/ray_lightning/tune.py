@@ -1,0 +1,28 @@
+"""The retired ray_lightning package's helpers for tuning."""
+
+from stretto._resources import PlacementGroupFactory
+from stretto.tune.integration.pytorch_lightning import (
+    TuneReportCallback,
+    TuneReportCheckpointCallback,
+)
+
+__all__ = [
+    "TuneReportCallback",
+    "TuneReportCheckpointCallback",
+    "get_tune_ddp_resources",
+    "get_tune_resources",
+]
+
+
+def get_tune_resources(
+    num_workers: int = 1,
+    num_cpus_per_worker: int = 1,
+    use_gpu: bool = False,
+    cpus_per_worker: int | None = None,
+) -> PlacementGroupFactory:
+    """What the workers need, and one CPU more."""
+    worker = {"CPU": cpus_per_worker or num_cpus_per_worker, "GPU": int(use_gpu)}
+    return PlacementGroupFactory([{"CPU": 1}, *[worker] * num_workers])
+
+
+get_tune_ddp_resources = get_tune_resources

@@ -1,0 +1,171 @@
+"""Runs one function on several workers at once."""
+
+import contextlib
+import dataclasses
+import functools
+import glob
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import stretto.tune  # noqa: F401 (the driver imports it back, so it must come first)
+from stretto import _arguments, _core, _session
+from stretto._checkpoint import Checkpoint, local_path
+from stretto._configs import RunConfig
+from stretto._driver.execute import execute
+from stretto._driver.plan import Plan, experiment_folder
+from stretto._resources import ScalingConfig
+from stretto._results.result import Result
+from stretto._results.run import Run
+from stretto._trainable import Bound
+from stretto._training import nested
+from stretto._training.configs import BackendConfig, DataConfig
+from stretto._training.loop import TrainingLoop, request_for, takes_config
+from stretto.exceptions import TrainingFailedError
+from stretto.tune.integration.ray_train import TuneReportCallback
+
+__all__ = ["DataParallelTrainer"]
+
+
+def _raise_if_failed(run: Run) -> None:
+    info, cause = run.view.info(0), run.error(0)
+    if cause is None or info.failure is None:
+        return
+    rank = info.failure.rank
+    error = TrainingFailedError(
+        f"{'Training' if rank is None else f'Rank {rank}'} failed: {info.failure.summary}\n"
+        f"The results so far are in {run.folder}."
+    )
+    error.worker_failures = {rank or 0: cause}
+    raise error from cause
+
+
+class DataParallelTrainer:
+    """Calls `train_loop_per_worker`, which may take the config, in each of a gang of workers.
+
+    It can be fitted, given to a Tuner, or built and fitted inside a trial.
+    """
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        train_loop_per_worker: Callable[..., Any],
+        *,
+        train_loop_config: Mapping[str, Any] | None = None,
+        backend_config: BackendConfig | None = None,
+        scaling_config: ScalingConfig | None = None,
+        run_config: RunConfig | None = None,
+        datasets: Mapping[str, Any] | None = None,
+        dataset_config: DataConfig | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        resume_from_checkpoint: Checkpoint | None = None,
+    ) -> None:
+        for name, value, kind in (
+            ("train_loop_config", train_loop_config, Mapping),
+            ("backend_config", backend_config, BackendConfig),
+            ("scaling_config", scaling_config, ScalingConfig),
+            ("run_config", run_config, RunConfig),
+            ("datasets", datasets, Mapping),
+            ("dataset_config", dataset_config, DataConfig),
+            ("resume_from_checkpoint", resume_from_checkpoint, Checkpoint),
+        ):
+            _arguments.instance(
+                name, value, kind, "a dict" if kind is Mapping else f"a {kind.__name__}"
+            )
+        # It refuses a model, a string and the like in the words that a Tuner has for them.
+        Bound(train_loop_per_worker)
+        takes_config(train_loop_per_worker)
+        self.scaling_config = scaling_config or ScalingConfig()
+        self.run_config = run_config
+        self.datasets = dict(datasets or {})
+        self._loop = TrainingLoop(
+            type(self).__name__,
+            train_loop_per_worker,
+            train_loop_config or {},
+            backend_config or BackendConfig(),
+            self.datasets,
+            dataset_config or DataConfig(),
+            metadata or {},
+            resume_from_checkpoint,
+        )
+        self._check_datasets()
+
+    @classmethod
+    def can_restore(cls, path: "str | os.PathLike[str]") -> bool:
+        """Whether `path`, which is `<storage_path>/<name>`, holds a training run."""
+        folder = local_path(path, "path")
+        return _core.newest_run(folder) > 0 and _core.Settings.read(folder).training
+
+    @classmethod
+    def restore(cls, path: "str | os.PathLike[str]", **arguments: Any) -> "DataParallelTrainer":
+        """A trainer that carries on the run in `path`. It needs the trainer's arguments again."""
+        folder = local_path(path, "path")
+        if not cls.can_restore(folder):
+            raise ValueError(f"{folder} holds no training run.")
+        if missing := {"train_loop_per_worker", "scaling_config"} - arguments.keys():
+            raise TypeError(
+                f"A run stores no code, so restore needs {', '.join(sorted(missing))}=."
+            )
+        storage, name = os.path.split(folder)
+        config = arguments.pop("run_config", None) or RunConfig()
+        return cls(
+            run_config=dataclasses.replace(config, name=name, storage_path=storage), **arguments
+        )
+
+    def fit(self) -> Result:
+        """Returns when all workers have. If the run's name has been used, it goes on from there."""
+        host, config = _session.running, self.run_config or RunConfig()
+        request = self.scaling_config._request()
+        trainable = self._as_trainable()
+        # The config goes the way of a trial's, so that the results have it.
+        trainable.target = loop = dataclasses.replace(self._loop, config={})
+        trainable.resources = None
+        folder = experiment_folder(trainable, config)
+        options = dict(vars(config))
+        if host:
+            folder = nested.folder_for(host, config, folder)
+            options["verbose"] = config.verbose or 0
+            for callback in config.callbacks or ():
+                if isinstance(callback, TuneReportCallback) and (start := callback._start_from()):
+                    loop.start_from = start
+                    loop.outdated = frozenset(glob.glob(f"{glob.escape(folder)}/checkpoint_*"))
+        plan = Plan.new(folder, trainable, {"train_loop_config": dict(self._loop.config)}, options)
+        plan.settings.request, plan.settings.training = request, True
+        self._resume_if_named_before(plan)
+        with nested.borrowed(host, request) if host else contextlib.nullcontext() as runtime:
+            run, interrupted = execute(plan, runtime=runtime)
+        if interrupted and (host or not run.indices()):
+            raise _session.TrialStopped(0) if host else KeyboardInterrupt
+        _raise_if_failed(run)
+        return Result(run, 0)
+
+    def _resume_if_named_before(self, plan: Plan) -> None:
+        if plan.settings.space.varies:
+            raise ValueError(
+                "train_loop_config holds a search space. To tune it, write Tuner(trainer, "
+                'param_space={"train_loop_config": ...}).'
+            )
+        if not _core.newest_run(plan.folder):
+            return
+        stored = _core.Settings.read(plan.folder)
+        if not stored.training:
+            raise ValueError(f"{plan.folder} holds a Tuner's run. Choose another name.")
+        plan.settings.id_prefix, plan.settings.trial_seed = stored.id_prefix, stored.trial_seed
+        plan.resume = (True, True, False)
+
+    def _check_datasets(self) -> None:
+        for name, dataset in self.datasets.items():
+            from stretto.data import Dataset
+
+            wanted = "a stretto.data.Dataset, such as from_torch(...) or from_pandas(...)"
+            _arguments.instance(f"datasets[{name!r}]", dataset, Dataset, wanted)
+        self._loop.data_config._check(self.datasets)
+
+    def _as_trainable(self) -> Bound:
+        for name, dataset in self.datasets.items():
+            # Here once, and not in every rank of every trial.
+            if self._loop.data_config._lists("datasets_to_split", name):
+                dataset.count()
+        bound = Bound(self._loop)
+        bound.resources = functools.partial(request_for, self.scaling_config)
+        return bound

@@ -1,0 +1,16 @@
+"""Data-parallel training with PyTorch."""
+
+from stretto._training.devices import get_device, get_devices
+from stretto.train.torch._loader import prepare_data_loader
+from stretto.train.torch._model import enable_reproducibility, prepare_model
+from stretto.train.torch._trainer import TorchConfig, TorchTrainer
+
+__all__ = [
+    "TorchConfig",
+    "TorchTrainer",
+    "enable_reproducibility",
+    "get_device",
+    "get_devices",
+    "prepare_data_loader",
+    "prepare_model",
+]

@@ -1,0 +1,113 @@
+import atexit
+import datetime
+import os
+import socket
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from stretto import _arguments, _session
+from stretto._checkpoint import Checkpoint
+from stretto._configs import RunConfig
+from stretto._resources import ScalingConfig
+from stretto._training.configs import BackendConfig, DataConfig
+from stretto._training.devices import get_device
+from stretto._training.lightning_observer import observe_lightning
+from stretto.train.data_parallel_trainer import DataParallelTrainer
+
+
+def _meet(trial: _session.RunningTrial, timeout: datetime.timedelta) -> Any:
+    """Rank 0 binds a port before naming it, so that gangs never race for one."""
+    rank = trial.launch.rank
+    serving = {}
+    port = 0
+    if rank.index == 0:
+        host = rank.master_address if rank.node_count == 1 else ""
+        listener = socket.create_server((host, 0), backlog=socket.SOMAXCONN)
+        port = listener.getsockname()[1]
+        serving = {"is_master": True, "master_listen_fd": listener.detach()}
+    port = trial.session.meet(port)
+    os.environ["MASTER_PORT"] = str(port)
+    return dist.TCPStore(
+        rank.master_address,
+        port,
+        rank.world_size,
+        timeout=timeout,
+        wait_for_workers=False,
+        **serving,
+    )
+
+
+@dataclass
+class TorchConfig(BackendConfig):
+    """`backend` is gloo unless the workers have GPUs, and then nccl. `timeout_s` is a collective's.
+
+    Workers always meet at rank 0's store, whichever `init_method` is named.
+    """
+
+    backend: str | None = None
+    init_method: str = "env"
+    timeout_s: float = 1800
+
+    def _join(self, trial: _session.RunningTrial) -> None:
+        rank, device = trial.launch.rank, get_device()
+        if rank.node_count == 1:
+            # Otherwise gloo listens on the network, at an address that may not even resolve.
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+            os.environ.setdefault("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1")
+        else:
+            # Without it, Hugging Face's Trainer takes ranks on CPUs for separate runs.
+            os.environ.setdefault("ACCELERATE_USE_CPU", "true")
+        os.environ["ACCELERATE_TORCH_DEVICE"] = str(device)
+        timeout = datetime.timedelta(seconds=_arguments.seconds("timeout_s", self.timeout_s))
+        # It must outlive the group, which the loop may destroy and set up again.
+        self._store = _meet(trial, timeout)
+        dist.init_process_group(
+            self.backend or ("nccl" if device.type == "cuda" else "gloo"),
+            store=dist.PrefixStore("stretto", self._store),
+            rank=rank.index,
+            world_size=rank.world_size,
+            timeout=timeout,
+        )
+        observe_lightning()
+        trial.meter().watch_optimizers()
+
+    def _finish(self) -> None:
+        # Not before the whole gang has returned: another rank may still be receiving.
+        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+
+
+class TorchTrainer(DataParallelTrainer):
+    """A trainer whose workers are in one torch.distributed process group when the loop starts."""
+
+    @_arguments.spell_checked
+    def __init__(
+        self,
+        train_loop_per_worker: Callable[..., Any],
+        *,
+        train_loop_config: Mapping[str, Any] | None = None,
+        torch_config: TorchConfig | None = None,
+        scaling_config: ScalingConfig | None = None,
+        run_config: RunConfig | None = None,
+        datasets: Mapping[str, Any] | None = None,
+        dataset_config: DataConfig | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        resume_from_checkpoint: Checkpoint | None = None,
+    ) -> None:
+        _arguments.instance("torch_config", torch_config, TorchConfig, "a TorchConfig")
+        super().__init__(
+            train_loop_per_worker,
+            train_loop_config=train_loop_config,
+            backend_config=torch_config or TorchConfig(),
+            scaling_config=scaling_config,
+            run_config=run_config,
+            datasets=datasets,
+            dataset_config=dataset_config,
+            metadata=metadata,
+            resume_from_checkpoint=resume_from_checkpoint,
+        )

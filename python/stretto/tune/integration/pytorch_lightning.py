@@ -1,0 +1,62 @@
+"""Reports from Lightning. These work with both `lightning` and `pytorch_lightning`."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from stretto._training.lightning_packages import LightningSubclass
+from stretto._training.lightning_reports import logged_metrics, report_from
+
+__all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
+
+_Metrics = str | Sequence[str] | Mapping[str, str] | None
+
+
+class TuneReportCheckpointCallback(LightningSubclass):
+    """Reports at each of the hooks named in `on`, with a checkpoint in the file `filename`.
+
+    `metrics` is a name, a list, or a dict from the name to report to the name that is logged.
+    Without it, all logged metrics are reported.
+    """
+
+    _lightning_base = "Callback"
+
+    def __init__(
+        self,
+        metrics: _Metrics = None,
+        filename: str = "checkpoint",
+        save_checkpoints: bool = True,
+        on: str | Sequence[str] = "validation_end",
+    ) -> None:
+        names = [metrics] if isinstance(metrics, str) else metrics or []
+        self._metrics = (
+            dict(names) if isinstance(names, Mapping) else {name: name for name in names}
+        )
+        self._filename = filename if save_checkpoints else None
+        for hook in [on] if isinstance(on, str) else on:
+            if not hasattr(self, f"on_{hook}"):
+                raise ValueError(
+                    f'Lightning has no hook on_{hook}. Try "validation_end" or "train_epoch_end".'
+                )
+            setattr(self, f"on_{hook}", self._report)
+
+    def _report(self, trainer: Any, *arguments: Any, **named: Any) -> None:
+        if trainer.sanity_checking:
+            return
+        metrics = logged = logged_metrics(trainer)
+        if self._metrics:
+            metrics = {ours: logged[name] for ours, name in self._metrics.items() if name in logged}
+            for name in set(self._metrics.values()) - logged.keys():
+                warnings.warn(
+                    f"'{name}' has not been logged; only {list(logged)} have.", stacklevel=1
+                )
+        report_from(trainer, metrics, self._filename)
+
+
+class TuneReportCallback(TuneReportCheckpointCallback):
+    """The same, with no checkpoint."""
+
+    def __init__(
+        self, metrics: _Metrics = None, on: str | Sequence[str] = "validation_end"
+    ) -> None:
+        super().__init__(metrics, save_checkpoints=False, on=on)

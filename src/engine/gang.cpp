@@ -1,0 +1,141 @@
+#include "engine/gang.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "diagnose/ranks.h"
+
+namespace stretto {
+namespace {
+
+// A rank's death reaches its peers sooner than it reaches us.
+constexpr double kSecondsForFirstCause = 1;
+// Several pulses, so that the counts of collectives are not merely stale.
+constexpr double kDeadlockSeconds = 3;
+
+std::string sentence(const std::vector<std::uint32_t>& ranks, std::string_view of_one,
+                     std::string_view of_several) {
+  return text("{} {}.", ranks_text(ranks), ranks.size() == 1 ? of_one : of_several);
+}
+
+}  // namespace
+
+std::optional<Rendezvous> Gang::take_rendezvous() {
+  if (met_ || !meeting_ || !std::ranges::all_of(members_, &Member::started)) return std::nullopt;
+  met_ = true;
+  return meeting_;
+}
+
+std::optional<Report> Gang::on_report(Report report, double now) {
+  Member& member = members_[report.rank];
+  if (report.serial != reports_ + 1 || member.reports != reports_) return std::nullopt;
+  ++member.reports;
+  member.staged = report.staged;
+  moved_at_ = now;
+  if (report.rank == 0) next_report_ = std::move(report);
+  if (++reporters_ < members_.size()) return std::nullopt;
+
+  ++reports_;
+  reporters_ = 0;
+  savers_ = ranks_that([](const Member& it) { return it.staged; });
+  Report whole = std::exchange(next_report_, {});
+  whole.staged = !savers_.empty();
+  whole.row.can_pause = whole.staged && whole.loads_checkpoints;
+  return whole;
+}
+
+void Gang::on_collectives(std::uint32_t rank, std::uint64_t count, double now) {
+  if (count <= members_[rank].collectives) return;
+  members_[rank].collectives = count;
+  moved_at_ = now;
+}
+
+void Gang::on_returned(std::uint32_t rank, std::optional<Failure> failure, double now) {
+  if (!std::exchange(members_[rank].returned, true)) {
+    ++returned_;
+    moved_at_ = now;
+  }
+  if (!failure) return;
+  if (members_.size() > 1) failure->rank = rank;
+  blame(*std::move(failure), now);
+}
+
+void Gang::blame(Failure failure, double now) {
+  const auto is_echo = [](const Failure& it) {
+    return it.kind == FailureKind::collective && it.rank;
+  };
+  if (end_.failure && (!is_echo(*end_.failure) || failure.kind == FailureKind::collective)) return;
+  failed_at_ = is_echo(failure) ? now + kSecondsForFirstCause : now;
+  end_.failure = std::move(failure);
+}
+
+std::optional<Ended> Gang::on_ended(Ended ended, double now) {
+  on_returned(ended.rank, std::move(ended.failure), now);
+  members_[ended.rank].ended = true;
+  end_.attempt = ended.attempt;
+  end_.touched_gpu = end_.touched_gpu || ended.touched_gpu;
+  if (end_.busy_seconds && ended.busy_seconds) {
+    end_.busy_seconds = std::max(*end_.busy_seconds, *ended.busy_seconds);
+  } else {
+    end_.busy_seconds.reset();
+  }
+  return ++ended_ == members_.size() ? std::optional(end_) : std::nullopt;
+}
+
+double Gang::disband_at() const {
+  if (returned_ == members_.size()) return 0;
+  return end_.failure ? failed_at_ : HUGE_VAL;
+}
+
+template <typename Predicate>
+std::vector<std::uint32_t> Gang::ranks_that(Predicate matches) const {
+  std::vector<std::uint32_t> ranks;
+  for (std::uint32_t rank = 0; rank < members_.size(); ++rank) {
+    if (matches(members_[rank])) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+std::optional<Gang::Standoff> Gang::standoff() const {
+  if (end_.failure || returned_ == members_.size()) return std::nullopt;
+  const auto reporting = [&](const Member& it) { return it.reports > reports_; };
+  const std::uint64_t newest = std::ranges::max(members_, {}, &Member::collectives).collectives;
+  const auto behind = [&](const Member& it) { return it.collectives < newest; };
+  const auto in_collective =
+      ranks_that([&](const Member& it) { return !behind(it) && !reporting(it) && !it.returned; });
+  const auto in_report = ranks_that(reporting);
+  const std::string report_wait = text("{} {} in report() number {}.", ranks_text(in_report),
+                                       in_report.size() == 1 ? "waits" : "wait", reports_ + 1);
+  const std::string collective_wait =
+      sentence(in_collective, "waits in a collective", "wait in a collective");
+
+  const auto gone = ranks_that([&](const Member& it) { return it.returned && !reporting(it); });
+  if (!in_report.empty() && !gone.empty()) {
+    return Standoff{text("{} {} returned without making it.", report_wait, ranks_text(gone)),
+                    moved_at_, true};
+  }
+  const double soon = moved_at_ + kDeadlockSeconds;
+  if (!in_collective.empty()) {
+    const auto absent = ranks_that([&](const Member& it) { return behind(it) && it.returned; });
+    if (!absent.empty())
+      return Standoff{
+          text("{} {} returned without joining it.", collective_wait, ranks_text(absent)), soon};
+    if (std::ranges::any_of(members_,
+                            [&](const Member& it) { return behind(it) && reporting(it); })) {
+      return Standoff{
+          text("{} {} skipped it and went on to a collective, so each waits for the other.",
+               report_wait, ranks_text(in_collective)),
+          soon};
+    }
+  }
+  const auto late = in_report.empty()
+                        ? ranks_that(behind)
+                        : ranks_that([&](const Member& it) { return !reporting(it); });
+  if (late.empty() || (in_report.empty() && in_collective.empty())) return std::nullopt;
+  return Standoff{text("{} {}", in_report.empty() ? collective_wait : report_wait,
+                       sentence(late, "has not reached it", "have not reached it")),
+                  HUGE_VAL};
+}
+
+}  // namespace stretto

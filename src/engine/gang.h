@@ -1,0 +1,74 @@
+#pragma once
+
+#include "wire/messages.h"
+
+namespace stretto {
+
+// Makes the ranks of one attempt speak as one process would. Repeated messages change nothing.
+class Gang {
+ public:
+  explicit Gang(std::uint32_t ranks) : members_(ranks) {}
+
+  // False for a rank that does not exist or has ended, which has no say.
+  bool hears(std::uint32_t rank) const { return rank < members_.size() && !members_[rank].ended; }
+
+  void on_started(std::uint32_t rank) { members_[rank].started = true; }
+  void on_rendezvous(const Rendezvous& meeting) { meeting_ = meeting; }
+  // Once, when there is a place to meet and every rank can be told.
+  std::optional<Rendezvous> take_rendezvous();
+
+  // Rank 0's report, once every rank has made its own.
+  std::optional<Report> on_report(Report report, double now);
+  // The ranks that staged a checkpoint with that report.
+  const std::vector<std::uint32_t>& savers() const { return savers_; }
+
+  void on_collectives(std::uint32_t rank, std::uint64_t count, double now);
+  void on_returned(std::uint32_t rank, std::optional<Failure> failure, double now);
+  // The end of the attempt, once every rank has ended.
+  std::optional<Ended> on_ended(Ended ended, double now);
+  // Keeps the first cause: any other takes the place of a broken connection.
+  void blame(Failure failure, double now);
+
+  // When whatever is left of it should be ended; infinite while it works.
+  double disband_at() const;
+
+  // Some ranks wait for others.
+  struct Standoff {
+    std::string evidence;
+    // From this time it is a deadlock, unless a rank moves. Infinite if the others may yet come.
+    double deadlock_at = 0;
+    // It is one whatever the ranks are doing.
+    bool certain = false;
+  };
+  std::optional<Standoff> standoff() const;
+
+ private:
+  struct Member {
+    bool started = false;
+    bool returned = false;
+    bool ended = false;
+    std::uint64_t reports = 0;
+    std::uint64_t collectives = 0;
+    // Of its latest report.
+    bool staged = false;
+  };
+
+  template <typename Predicate>
+  std::vector<std::uint32_t> ranks_that(Predicate matches) const;
+
+  std::vector<Member> members_;
+  std::optional<Rendezvous> meeting_;
+  bool met_ = false;
+  // Reports that every rank has made, and the ranks that have made the next.
+  std::uint64_t reports_ = 0;
+  std::size_t reporters_ = 0;
+  Report next_report_;
+  std::vector<std::uint32_t> savers_;
+  double moved_at_ = 0;
+  std::size_t returned_ = 0;
+  std::size_t ended_ = 0;
+  Ended end_{.busy_seconds = 0};
+  double failed_at_ = 0;
+};
+
+}  // namespace stretto

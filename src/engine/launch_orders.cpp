@@ -1,0 +1,79 @@
+#include "engine/launch_orders.h"
+
+#include <algorithm>
+#include <span>
+
+#include "core/random.h"
+#include "core/text.h"
+#include "journal/layout.h"
+
+namespace stretto {
+namespace {
+
+// `ranks` are those of one node.
+void describe_neighbours(std::span<Launch> ranks, std::uint32_t node_index) {
+  std::vector<std::string> visible;
+  for (const Launch& launch : ranks) {
+    for (const std::string& name : launch.gpu_names) {
+      if (std::ranges::find(visible, name) == visible.end()) visible.push_back(name);
+    }
+  }
+  for (std::uint32_t local = 0; local < ranks.size(); ++local) {
+    Rank& rank = ranks[local].rank;
+    rank.local_index = local;
+    rank.local_size = static_cast<std::uint32_t>(ranks.size());
+    rank.node_index = node_index;
+    rank.visible_gpus = visible;
+  }
+}
+
+void describe_gang(std::vector<Launch>& orders, const Trial& trial, const Cluster& cluster) {
+  std::uint32_t nodes = 0;
+  for (std::size_t first = 0, end = 0; first < orders.size(); first = end) {
+    while (end < orders.size() && trial.placement[end].node == trial.placement[first].node) ++end;
+    describe_neighbours(std::span(orders).subspan(first, end - first), nodes++);
+  }
+  for (std::uint32_t index = 0; index < orders.size(); ++index) {
+    Rank& rank = orders[index].rank;
+    rank.index = index;
+    rank.world_size = trial.request.ranks;
+    rank.node_count = nodes;
+    rank.master_address = nodes == 1 ? "127.0.0.1" : cluster.spec(trial.node()).address;
+    if (index > 0) orders[index].seed = Random(orders[0].seed).stream(index).bits();
+  }
+}
+
+}  // namespace
+
+std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& trial,
+                                  const std::string& folder) {
+  std::vector<Launch> orders;
+  orders.reserve(trial.placement.size());
+  Launch& first = orders.emplace_back(Launch{.attempt = trial.attempt(),
+                                             .trial_id = experiment.id_of(trial.id),
+                                             .trial_name = experiment.name_of(trial),
+                                             .trial_path = trial.path_in(folder),
+                                             .config = trial.config,
+                                             .request = trial.request.each});
+  if (const KeptCheckpoint* resumed = trial.resume_point()) {
+    const Trial& owner = experiment.trial(trial.resumes_from());
+    first.resume = {text("{}/{}", owner.path_in(folder), checkpoint_name(resumed->index)),
+                    resumed->sequence, resumed->total_seconds};
+  }
+  Random seeds = random_for(experiment.settings().trial_seed, SeedUse::trial, index_of(trial.id));
+  // A resumed trial must not draw its first epochs' random numbers again.
+  first.seed = seeds.stream(first.resume.sequence).bits();
+  first.trial_seed = seeds.bits();
+  while (orders.size() < trial.placement.size()) orders.push_back(orders.front());
+
+  const Cluster& cluster = experiment.cluster();
+  for (std::size_t rank = 0; rank < orders.size(); ++rank) {
+    const Seat& seat = trial.placement[rank];
+    for (const std::uint32_t gpu : seat.gpus)
+      orders[rank].gpu_names.push_back(cluster.spec(seat.node).gpu_names.at(gpu));
+  }
+  if (trial.request.is_gang()) describe_gang(orders, trial, cluster);
+  return orders;
+}
+
+}  // namespace stretto

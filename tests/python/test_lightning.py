@@ -1,0 +1,149 @@
+"""Lightning and the Transformers Trainer, each in a script as its users write them."""
+
+import json
+
+import pytest
+
+MODEL = """
+import json, os, signal
+import torch
+import {package} as pl
+import stretto
+from stretto import train, tune
+from support import note, notes
+
+stretto.init(num_cpus=3, num_gpus=0)
+LOG = os.path.abspath("log")
+QUIET = dict(max_epochs=3, logger=False, enable_checkpointing=False, enable_progress_bar=False, enable_model_summary=False)
+
+class Model(pl.LightningModule):
+    def __init__(self, fault=None):
+        super().__init__()
+        self.layer, self.fault = torch.nn.Linear(1, 1), fault
+
+    def training_step(self, x, index):
+        if self.global_rank == 1 and self.fault == "raises":
+            raise KeyError("the first cause")
+        if self.global_rank == 1 and self.fault == "crashes":
+            os.kill(os.getpid(), signal.SIGSEGV)
+        return self.layer(x["data"] if isinstance(x, dict) else x).square().mean()
+
+    def validation_step(self, x, index):
+        weights = self.all_gather(self.layer.weight.sum())
+        self.log_dict({{"loss": self.layer(x).square().mean(), "apart": weights.max() - weights.min()}})
+        self.log_dict({{"ranks": float(self.trainer.world_size), "steps": float(self.global_step)}})
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.01)
+
+def loader():
+    return torch.utils.data.DataLoader(torch.linspace(0, 1, 32)[:, None], 4, shuffle=True)
+
+def summarise(results):
+    summary = {{}}
+    for result in results:
+        frame = result.metrics_dataframe
+        summary[result.config.get("train_loop_config", result.config)["case"]] = {{
+            **{{name: list(frame[name]) for name in ("ranks", "steps", "apart") if name in frame}},
+            "error": result.error and f"{{result.error!r}} {{result.error.__cause__}}",
+            "files": result.checkpoint and os.listdir(result.checkpoint.path),
+            "codes": [found.code for found in result.diagnoses],
+            "rows": [time.rows for time in result.rank_times],
+        }}
+    json.dump(summary, open("summary.json", "w"))
+"""
+
+TOGETHER = {"ranks": [2, 2, 2], "steps": [4, 8, 12], "apart": [0, 0, 0], "error": None, "codes": []}
+
+
+def run(scripts, tmp_path, package, source):
+    printed = scripts.run(MODEL.format(package=package) + source)
+    return json.loads((tmp_path / "summary.json").read_text()), printed
+
+
+@pytest.mark.parametrize("package", ["lightning.pytorch", "pytorch_lightning"])
+def test_lightning_in_a_trainer(scripts, tmp_path, package):
+    source = """
+from stretto.train.lightning import *
+from stretto.train.torch import TorchTrainer
+# Loaded too, as in many an environment, and not to be taken for the one in use.
+__import__("pytorch_lightning"), __import__("lightning")
+
+def loop(config):
+    case = config["case"]
+    glue = {} if case == "unmodified" else dict(strategy=RayDDPStrategy(), plugins=[RayLightningEnvironment()])
+    trainer = pl.Trainer(callbacks=[RayTrainReportCallback()], use_distributed_sampler=case != "unsplit", **glue, **QUIET)
+    batches = train.get_dataset_shard().iter_torch_batches(batch_size=4) if case == "shard" else loader()
+    prepare_trainer(trainer).fit(Model(), batches, loader())
+
+rows = stretto.data.from_numpy(torch.rand(32, 1).numpy())
+trainer = TorchTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2), datasets={"train": rows})
+cases = tune.grid_search(["glue", "shard", "unmodified", "unsplit"])
+summarise(tune.Tuner(trainer, param_space={"train_loop_config": {"case": cases}}).fit())
+"""
+    summary, printed = run(scripts, tmp_path, package, source)
+    for case in ("glue", "shard", "unmodified"):
+        assert summary[case] == {**TOGETHER, "files": ["checkpoint.ckpt"], "rows": [48, 48]}, (
+            printed
+        )
+    assert summary["unsplit"]["codes"] == ["same-rows"]
+
+
+@pytest.mark.parametrize(("package", "cpus"), [("lightning.pytorch", 2), ("pytorch_lightning", 1)])
+def test_an_unmodified_trainer_with_two_devices_in_a_trial(scripts, tmp_path, package, cpus):
+    # With one CPU the trial has no twin, and its second rank is a new Python.
+    source = f"""
+from stretto.ray_lightning import RayStrategy
+from stretto.ray_lightning.tune import get_tune_ddp_resources
+from stretto.tune.integration.pytorch_lightning import TuneReportCheckpointCallback
+note(LOG, "the script ran")
+
+def trial(config):
+    case = config["case"]
+    how = dict(strategy=RayStrategy(num_workers=2)) if case == "ray_lightning" else dict(accelerator="auto", devices=2)
+    callback = TuneReportCheckpointCallback(["ranks", "steps", "apart"])
+    pl.Trainer(callbacks=[callback], **how, **QUIET).fit(Model(case), loader(), loader())
+
+needs = lambda config: get_tune_ddp_resources(2) if config["case"] == "ray_lightning" else {{"cpu": {cpus}}}
+cases = ["devices", "ray_lightning", "stopped", "raises", "crashes"][: {5 if cpus == 2 else 1}]
+stop = lambda trial_id, result: result["config"]["case"] == "stopped"
+summarise(tune.Tuner(
+    tune.with_resources(trial, needs), param_space={{"case": tune.grid_search(cases)}}, run_config=tune.RunConfig(stop=stop)
+).fit())
+"""
+    summary, printed = run(scripts, tmp_path, package, source)
+    assert summary["devices"] == {**TOGETHER, "files": ["checkpoint"], "rows": [48, 48]}, printed
+    assert (tmp_path / "log").read_text() == "the script ran\n"
+    if cpus == 2:
+        assert summary["ray_lightning"] == summary["devices"]
+        assert (summary["stopped"]["steps"], summary["stopped"]["error"]) == ([4], None)
+        assert "KeyError('the first cause') Rank 1 failed first" in summary["raises"]["error"]
+        assert "SIGSEGV" in summary["crashes"]["error"] and "Connection" not in printed
+
+
+def test_the_transformers_trainer(scripts, tmp_path):
+    printed = scripts.run("""
+        import os, numpy, torch, transformers, stretto
+        from stretto import train
+        from stretto.train.huggingface.transformers import RayTrainReportCallback, prepare_trainer
+        from stretto.train.torch import TorchTrainer
+
+        def loop():
+            shape = dict(vocab_size=9, dim=8, hidden_dim=8, n_layers=1, n_heads=1)
+            model = transformers.DistilBertForSequenceClassification(transformers.DistilBertConfig(**shape))
+            batches = train.get_dataset_shard("train").iter_torch_batches(batch_size=4)
+            arguments = transformers.TrainingArguments(
+                "out", num_train_epochs=2, save_strategy="epoch", eval_strategy="epoch", disable_tqdm=True
+            )
+            trainer = transformers.Trainer(model, arguments, train_dataset=batches, eval_dataset=batches)
+            trainer.add_callback(RayTrainReportCallback())
+            prepare_trainer(trainer).train()
+
+        stretto.init(num_cpus=2, num_gpus=0)
+        rows = stretto.data.from_numpy({"input_ids": numpy.arange(96).reshape(32, 3) % 9, "labels": numpy.arange(32) % 2})
+        result = TorchTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2), datasets={"train": rows}).fit()
+        files = os.listdir(f"{result.checkpoint.path}/checkpoint")
+        print("RESULT", list(result.metrics_dataframe["step"]), "eval_loss" in result.metrics, result.diagnoses,
+              {"model.safetensors", "rng_state_0.pth", "rng_state_1.pth"} <= set(files))
+    """)
+    assert "RESULT [4, 8] True [] True" in printed
