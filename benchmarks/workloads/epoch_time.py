@@ -10,7 +10,7 @@ import time
 import torch
 from trainers import LIBRARY, SIZE, emit, fit, train
 
-ROWS, WIDTH, BATCH, EPOCHS = 49_152, 512, 2048, 5
+ROWS, WIDTH, BATCH, EPOCHS = 24_576, 512, 2048, 5
 
 
 def loop():

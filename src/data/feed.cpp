@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kSlabsAhead = 2;
 // So that the first batch of narrow rows is not kept waiting.
-constexpr std::int64_t kMostSlabRows = std::int64_t{1} << 16U;
+constexpr std::int64_t kMostSlabRows = std::int64_t{1} << 18U;
 
 }  // namespace
 
@@ -143,15 +143,19 @@ void Feed::drain(const Window& window) {
       std::max({std::min(slab_rows, kMostSlabRows) / options_.batch_rows, options_.prefetch_batches,
                 std::int64_t{1}});
   std::vector<const ArrowArray*> arrays(window.stretches.size());
+  std::vector<std::int64_t> lengths(arrays.size());
+  std::ranges::transform(window.stretches, lengths.begin(),
+                         [](const Stretch& it) { return it.rows->offset + it.stop; });
   for (std::span rest(order); true;) {
     Slab slab{.ends = batch_ends(std::ssize(rest), most_batches, window.last)};
     if (slab.ends.empty()) return;
     const auto rows = rest.first(static_cast<std::size_t>(slab.ends.back()));
     rest = rest.subspan(rows.size());
+    Selection selection(rows, lengths);
     for (std::size_t column = 0; column < record_.children.size(); ++column) {
       std::ranges::transform(window.stretches, arrays.begin(),
                              [&](const Stretch& it) { return it.rows->children[column]; });
-      slab.columns.push_back(gather(record_.children[column], arrays, rows, pool_));
+      slab.columns.push_back(gather(record_.children[column], arrays, selection, pool_));
     }
     if (!deliver(std::move(slab))) return;
   }

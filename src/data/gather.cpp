@@ -1,8 +1,10 @@
 #include "data/gather.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "core/error.h"
 
@@ -10,13 +12,6 @@ namespace stretto {
 namespace {
 
 using Arrays = std::span<const ArrowArray* const>;
-
-// Consecutive elements of one array, not counting its offset.
-struct Run {
-  std::size_t array = 0;
-  std::int64_t start = 0;
-  std::int64_t length = 0;
-};
 
 std::size_t as_size(std::int64_t count) { return static_cast<std::size_t>(count); }
 
@@ -29,16 +24,37 @@ bool may_hold_nulls(const ArrowArray* array) {
   return array->null_count != 0 && array->buffers[0] != nullptr;
 }
 
-// The common case, and bound by cache misses: the loop is kept short so that many overlap.
-template <typename Word>
-void copy_words(Arrays arrays, std::span<const RowRef> rows, std::byte* target) {
-  std::vector<const std::byte*> starts;
-  for (const ArrowArray* array : arrays)
-    starts.push_back(buffer_of<std::byte>(*array, 1) + (as_size(array->offset) * sizeof(Word)));
-  const std::byte* const* start = starts.data();
-  for (const RowRef row : rows) {
-    std::memcpy(target, start[row.array()] + (as_size(row.row()) * sizeof(Word)), sizeof(Word));
-    target += sizeof(Word);
+template <std::size_t kWidth>
+void pick(const std::byte* source, std::span<const std::uint32_t> indices, std::byte* target) {
+#pragma GCC unroll 8
+  for (const std::uint32_t index : indices) {
+    std::memcpy(target, source + (index * kWidth), kWidth);
+    target += kWidth;
+  }
+}
+
+template <std::size_t kWidth>
+Buffer move_words(Arrays arrays, const Selection& selection, BufferPool& pool) {
+  thread_local std::vector<std::byte> nearby;
+  nearby.resize(std::max(nearby.size(), selection.size() * kWidth));
+  std::byte* end = nearby.data();
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
+    const ArrowArray& array = *arrays[index];
+    pick<kWidth>(buffer_of<std::byte>(array, 1) + (as_size(array.offset) * kWidth),
+                 selection.rows_in(index), end);
+    end += selection.rows_in(index).size() * kWidth;
+  }
+  Buffer values = pool.take(selection.size() * kWidth);
+  pick<kWidth>(nearby.data(), selection.positions(), values.get());
+  return values;
+}
+
+auto* word_mover(std::int64_t width) {
+  switch (width) {
+    case 1: return &move_words<1>;
+    case 2: return &move_words<2>;
+    case 4: return &move_words<4>;
+    default: return &move_words<8>;
   }
 }
 
@@ -148,24 +164,52 @@ class RunGatherer {
 
 }  // namespace
 
-Column gather(const Layout& layout, Arrays arrays, std::span<const RowRef> rows, BufferPool& pool) {
-  if (layout.kind == Layout::Kind::fixed && (layout.size == 4 || layout.size == 8) &&
-      std::ranges::none_of(arrays, may_hold_nulls)) {
-    Buffer values = pool.take(rows.size() * as_size(layout.size));
-    (layout.size == 4 ? copy_words<std::uint32_t> : copy_words<std::uint64_t>)(arrays, rows,
-                                                                               values.get());
-    return {std::ssize(rows), 0, {nullptr, std::move(values)}};
+Selection::Selection(std::span<const RowRef> rows, std::span<const std::int64_t> lengths)
+    : rows_(rows) {
+  std::size_t jumps = 0;
+  for (std::size_t at = 1; at < rows.size(); ++at) jumps += rows[at].follows(rows[at - 1]) ? 0 : 1;
+  if (jumps <= lengths.size() || std::max(std::ranges::max(lengths), std::ssize(rows)) > UINT32_MAX)
+    return;
+
+  // A counting sort, into few enough buckets for their counters to stay in the cache.
+  const std::size_t total = as_size(std::reduce(lengths.begin(), lengths.end()));
+  const auto shift = std::max(std::bit_width(total >> 14U), std::bit_width(15UL));
+  std::vector<std::size_t> first_bucket = {0};
+  for (const std::int64_t length : lengths)
+    first_bucket.push_back(first_bucket.back() + (as_size(length) >> shift) + 1);
+  const auto bucket_of = [&](RowRef row) {
+    return first_bucket[row.array()] + (as_size(row.row()) >> shift);
+  };
+  std::vector<std::uint32_t> next(first_bucket.back() + 1);
+  for (const RowRef row : rows) ++next[bucket_of(row) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  for (const std::size_t bucket : first_bucket) starts_.push_back(next[bucket]);
+  sorted_.resize(rows.size());
+  positions_.reserve(rows.size());
+  for (const RowRef row : rows)
+    sorted_[positions_.emplace_back(next[bucket_of(row)]++)] =
+        static_cast<std::uint32_t>(row.row());
+}
+
+const std::vector<Run>& Selection::runs() {
+  if (!runs_.empty()) return runs_;
+  for (std::size_t at = 0; at < rows_.size(); ++at) {
+    if (at == 0 || !rows_[at].follows(rows_[at - 1]))
+      runs_.push_back({rows_[at].array(), rows_[at].row()});
+    ++runs_.back().length;
   }
-  std::vector<Run> runs;
-  for (const RowRef row : rows) {
-    if (!runs.empty() && runs.back().array == row.array() &&
-        runs.back().start + runs.back().length == row.row()) {
-      ++runs.back().length;
-    } else {
-      runs.push_back({row.array(), row.row(), 1});
-    }
+  return runs_;
+}
+
+Column gather(const Layout& layout, Arrays arrays, Selection& selection, BufferPool& pool) {
+  const std::size_t width = as_size(layout.size);
+  if (layout.kind == Layout::Kind::fixed && std::has_single_bit(width) && width <= 8 &&
+      selection.is_sorted_out() && std::ranges::none_of(arrays, may_hold_nulls)) {
+    return {static_cast<std::int64_t>(selection.size()),
+            0,
+            {nullptr, word_mover(layout.size)(arrays, selection, pool)}};
   }
-  return RunGatherer(arrays, runs, pool).gather(layout);
+  return RunGatherer(arrays, selection.runs(), pool).gather(layout);
 }
 
 }  // namespace stretto

@@ -63,12 +63,11 @@ class Parquet(FileSource):
         sizes = footer.row_group(group)
         # Compression can hide a row's size, so each column counts as 4 bytes at least.
         row_bytes = max(sizes.total_byte_size // sizes.num_rows, 4 * len(self._schema), 1)
-        # Otherwise all of a large row group would be read before any of it is decoded.
-        buffer_size = 1 << 16 if sizes.total_byte_size > 2 * BLOCK_BYTES else 0
         with blaming(file):
             require_unchanged(file)
+            # Without a buffer, all of a row group would be read before any of it is decoded.
             with pq.ParquetFile(
-                file.path, metadata=footer, buffer_size=buffer_size, pre_buffer=False
+                file.path, metadata=footer, buffer_size=1 << 16, pre_buffer=False
             ) as opened:
                 rows = max(BLOCK_BYTES // row_bytes, 1)
                 for batch in opened.iter_batches(rows, [group], self._schema.names):

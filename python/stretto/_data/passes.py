@@ -74,7 +74,7 @@ def _feed_options(source: Source, plan: PassPlan) -> _core.FeedOptions:
     options = _core.FeedOptions()
     options.batch_rows, options.drop_last = plan.batch_rows, plan.drop_last
     options.prefetch_batches = plan.prefetch_batches
-    options.slab_bytes = options.window_bytes = min(plan.budget // 32, 8 << 20)
+    options.slab_bytes = options.window_bytes = min(plan.budget // 32, 16 << 20)
     if plan.seed is not None and not plan.only_pieces:
         options.seed = plan.seed
         options.window_rows = plan.window_rows or 0
@@ -84,6 +84,8 @@ def _feed_options(source: Source, plan: PassPlan) -> _core.FeedOptions:
         options.batches = plan.share.batches(sum(source.counts()), plan.batch_rows, plan.drop_last)
     if source.in_memory() is not None:
         options.dealt = plan.share or _core.Share(0, 1, False)
+        # Each slab is a sweep over all the data, so fewer are faster.
+        options.slab_bytes = min(plan.budget // 16, 32 << 20)
     elif options.seed is not None and plan.share is not None:
         options.seed = _core.derive_seed(options.seed, plan.share.rank)
     return options
