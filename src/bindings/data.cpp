@@ -146,6 +146,7 @@ void bind_feed(nb::module_& module) {
 void bind_csv(nb::module_& module) {
   nb::class_<CsvDialect>(module, "CsvDialect")
       .def_ro("delimiter", &CsvDialect::delimiter)
+      .def_ro("padded", &CsvDialect::padded)
       .def_ro("decimal", &CsvDialect::decimal)
       .def_ro("data_start", &CsvDialect::data_start)
       .def_prop_ro("names", [](const CsvDialect& dialect) {

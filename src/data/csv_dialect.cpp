@@ -170,6 +170,12 @@ void settle_header(Reading& reading, std::string_view text) {
           line_number(text, header), line_number(text, header) - 1);
 }
 
+bool is_padded(std::string_view line, char delimiter) {
+  const auto unpadded = [&](char letter, char next) { return letter == delimiter && next != ' '; };
+  return line.find(delimiter) != std::string_view::npos &&
+         std::ranges::adjacent_find(line, unpadded) == line.end();
+}
+
 enum class Evidence : std::uint8_t { none, could_be_thousands, decimal };
 
 // What a field shows of `mark` as a decimal separator.
@@ -230,7 +236,8 @@ CsvDialect sniff_csv(std::string_view text, const CsvHints& hints) {
           hints.decimal ? *hints.decimal
                         : decimal_of(reading, reading.header + (hints.has_header ? 1 : 0)),
           hints.has_header ? first.fields : std::vector<std::string>(first.fields.size()),
-          hints.has_header ? first.stop : first.start};
+          hints.has_header ? first.stop : first.start,
+          is_padded(text.substr(first.start, first.stop - first.start), reading.delimiter)};
 }
 
 }  // namespace stretto

@@ -22,6 +22,8 @@ struct CsvDialect {
   // Empty for a file with no records. Without a header, as many empty names as there are fields.
   std::vector<std::string> names;
   std::size_t data_start = 0;
+  // Each delimiter of the header is followed by a space.
+  bool padded = false;
 };
 
 // Works out how a file was saved, from its first records. Where they can be read in two ways, it

@@ -1,6 +1,7 @@
 """A CSV file, however it was saved, reads as the clean one does or names what is unclear."""
 
 import gzip
+import re
 
 import pyarrow as pa
 import pyarrow.csv
@@ -23,6 +24,9 @@ SAVED = {
     "old mac": GERMAN.replace("\r\n", "\r").encode(),
     "german": GERMAN.encode("cp1252"),
     "thousands": GERMAN.replace("1234", "1.234").encode(),
+    "typographic": GERMAN.replace("1234", "1\N{NO-BREAK SPACE}234")
+    .replace("-", "\N{MINUS SIGN}")
+    .encode(),
     "quoted thousands": CLEAN.replace("1234.25", '"1,234.25"').encode(),
     "quoted commas": CLEAN.replace("1.5", '"1,5"').replace("1234.25", '"1234,25"').encode(),
     "excel unicode": GERMAN.replace(";", "\t").replace('"\t c', '"; c').encode("utf-16"),
@@ -98,6 +102,18 @@ def test_an_ambiguity_is_named_with_what_decides_it(tmp_path, contents, message,
 def test_a_broken_file_is_named(tmp_path, contents, message):
     with pytest.raises(ValueError, match=rf"saved\.csv.*{message}"):
         read(tmp_path, contents)
+
+
+@pytest.mark.parametrize("cell", ["$3", "(3)", "3%", "#DIV/0!", "about 3"])
+def test_numbers_that_stay_text_give_a_warning(tmp_path, cell):
+    with pytest.warns(match=f"column 'b' is read as text.*{re.escape(cell)}"):
+        assert read(tmp_path, f"a,b\n1,1\n2,2\n3,{cell}\n")[2]["b"] == cell
+
+
+def test_a_total_row_gives_a_warning(tmp_path):
+    with pytest.warns(match="looks like a sum"):
+        rows = read(tmp_path, "a, b, c\nx, y, true\nTotal, z, false\n")
+    assert rows[0] == {"a": "x", "b": "y", "c": True}
 
 
 def test_a_type_holds_all_of_its_column(tmp_path, monkeypatch):

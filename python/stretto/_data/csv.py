@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import mmap
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from stretto import _core
+from stretto._data.csv_numbers import as_numbers, spoiler_of
 from stretto._data.files import File, FileSource, blaming, require_unchanged, with_partition
 from stretto._data.schemas import conformed, unified
 from stretto._data.source import BLOCK_BYTES, between, require_columns
@@ -104,14 +106,8 @@ def _narrow_encoding(text: Any) -> str:
     return "utf-8"
 
 
-def _as_numbers(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
-    """Text such as 1,234.5 as floats; None if any of it is other text."""
-    group = "." if decimal == "," else ","
-    pattern = rf"^\s*[-+]?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{decimal}]\d+)?\s*$"
-    if not pc.all(pc.match_substring_regex(column, pattern)).as_py():
-        return None
-    digits = pc.replace_substring(pc.utf8_trim_whitespace(column), group, "")
-    return pc.replace_substring(digits, decimal, ".").cast(pa.float64())
+def _with_padding(*words: str) -> list[str]:
+    return [*words, *(f" {word}" for word in words)]
 
 
 class _CsvFile:
@@ -133,6 +129,7 @@ class _CsvFile:
             )
             self.chunks = _core.csv_chunks(np.frombuffer(text, np.uint8), dialect, BLOCK_BYTES)
         self._delimiter, self._decimal = dialect.delimiter, dialect.decimal
+        self._padded = dialect.padded
         found = [
             name.decode(self._encoding) or f"Unnamed: {at}" for at, name in enumerate(dialect.names)
         ]
@@ -145,7 +142,7 @@ class _CsvFile:
             name: pa.type_for_alias(kind) if isinstance(kind, str) else kind
             for name, kind in (options.column_types or {}).items()
         }
-        self._grouped: set[str] = set()
+        self._grouped: dict[str, pa.DataType] = {}
 
     @contextlib.contextmanager
     def _text(self) -> Iterator[Any]:
@@ -170,64 +167,60 @@ class _CsvFile:
             column_types=self._types,
             decimal_point=self._decimal,
             null_values=self._options.null_values,
+            true_values=_with_padding("1", "True", "TRUE", "true"),
+            false_values=_with_padding("0", "False", "FALSE", "false"),
         )
         # One block, so that types are inferred from all of the chunk.
         reading = pyarrow.csv.ReadOptions(column_names=self.names, block_size=len(data) + 1024)
         parsing = pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True)
         table = pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, conversion)
-        for name in self._grouped:
-            table = table.set_column(
-                self.names.index(name), name, self._numbers(table[name], self._decimal)
-            )
+        for at, name in enumerate(self.names):
+            if name in self._grouped:
+                if (numbers := as_numbers(table[at], self._decimal)) is None:
+                    raise ValueError(f"The column '{name}' mixes ways of writing numbers.")
+                table = table.set_column(at, name, numbers.cast(self._grouped[name]))
+            elif self._padded and table[at].type == pa.string():
+                table = table.set_column(at, name, pc.utf8_ltrim(table[at], " "))
         return table
-
-    @staticmethod
-    def _numbers(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
-        missing = pc.is_in(column, pa.array(pyarrow.csv.ConvertOptions().null_values))
-        values = pc.if_else(missing, None, column)
-        return (
-            values.cast(pa.float64())
-            if values.null_count == len(values)
-            else _as_numbers(values, decimal)
-        )
 
     def survey(self) -> tuple[pa.Schema, list[int]]:
         """Parses it all once, for its rows and for types that hold all of each column."""
         kinds: dict[str, set[pa.DataType]] = {name: set() for name in self.names}
-        counts, text_columns = [], set(self._types)
-        foreign: set[str] = set()
-        other = "." if self._decimal == "," else ","
+        written_as_text: set[str] = set()
+        doubts: dict[str, str] = {}
+        counts = []
         for table in map(self.parse, self.chunks):
             counts.append(len(table))
             for name, column in zip(self.names, table.columns, strict=True):
-                kinds[name].add(column.type)
-                if (
-                    name not in text_columns
-                    and column.type == pa.string()
-                    and self._numbers(column, self._decimal) is None
-                ):
-                    (text_columns if self._numbers(column, other) is None else foreign).add(name)
-        if unclear := foreign - text_columns:
-            name = min(unclear)
-            raise ValueError(
-                f"The column '{name}' has another decimal mark than the rest of the file. "
-                f'Pass decimal="{other}", or column_types={{"{name}": "string"}}.'
+                kind = column.type
+                if kind == pa.string() and name not in self._types and kind not in kinds[name]:
+                    if (numbers := as_numbers(column, self._decimal)) is not None:
+                        kind = numbers.type
+                        written_as_text.add(name)
+                    elif spoiler := spoiler_of(column):
+                        doubts[name] = spoiler
+                kinds[name].add(kind)
+        if (
+            counts
+            and len(table)
+            and re.fullmatch(r"(?i)(grand )?(total|sum|summe|gesamt):?", str(table[0][-1]))
+        ):
+            self._warn(
+                f"Its last row, '{table[0][-1]}', looks like a sum and is read as data. Remove it."
+            )
+        for name, spoiler in doubts.items():
+            self._warn(
+                f"The column '{name}' is read as text because of values such as {spoiler!r}. Pass "
+                "decimal= or null_values=, or convert it with map_batches; if it is text, say so "
+                f'with column_types={{"{name}": "string"}}.'
             )
         for name, found in kinds.items():
             found.discard(pa.null())
-            if (
-                pa.string() in found
-                and name not in text_columns
-                and found <= {pa.string(), pa.int64(), pa.float64()}
-            ):
-                self._grouped.add(name)
-            if len(found) > 1:
-                found = {pa.float64() if found == {pa.int64(), pa.float64()} else pa.string()}  # noqa: PLW2901
-            self._types[name] = found.pop() if found else pa.null()
-        fields = [
-            (name, pa.float64() if name in self._grouped else self._types[name])
-            for name in self.names
-        ]
+            widest = pa.float64() if found == {pa.int64(), pa.float64()} else pa.string()
+            self._types[name] = widest if len(found) > 1 else next(iter(found), pa.null())
+            if name in written_as_text and self._types[name] != pa.string():
+                self._grouped[name], self._types[name] = self._types[name], pa.string()
+        fields = [(name, self._grouped.get(name, self._types[name])) for name in self.names]
         # A delimiter at the end of each line makes a column with neither name nor values.
         kept = [
             (name, kind)
@@ -235,6 +228,9 @@ class _CsvFile:
             if kind != pa.null() or not name.startswith("Unnamed: ")
         ]
         return pa.schema(kept), counts
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"{self.file.path}: {message}", stacklevel=5)
 
 
 class Csv(FileSource):
