@@ -43,7 +43,7 @@ if(STRETTO_STRICT)
 endif()
 
 # Each layer may include only those before it; tools/check-layers reads this list.
-set(layers core os data space search schedule place journal wire state diagnose engine results view
+set(layers core os data space search schedule place journal wire state resize diagnose engine results view
            worker agent control)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

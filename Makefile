@@ -71,6 +71,8 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/scaling.py
 	python benchmarks/busy_slots.py
 	python benchmarks/training.py
+	python benchmarks/elastic.py
+	build/release/bench-elastic-simulated
 	build/release/bench-journal-open
 	build/release/bench-engine-events
 

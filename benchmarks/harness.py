@@ -1,6 +1,7 @@
 """Runs a script of workloads/ on one library, in a process of its own, and returns its figure."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -45,6 +46,12 @@ def measure(workload: str, library: str, size: int) -> float:
             if process.wait() != 0:
                 sys.exit(f"{workload} failed on {library}:\n{log.read_text()[-3000:]}")
         return float(output.read_text()) if memory is None else memory
+
+
+def medians(workload: str, runs: list[tuple[str, int]], repeats: int) -> list[float]:
+    """The runs take turns, so that a slow minute of the machine's falls on all."""
+    rounds = [[measure(workload, *run) for run in runs] for _ in range(repeats)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
 def enter_private_network() -> None:

@@ -2,17 +2,10 @@
 
 import argparse
 import os
-import statistics
 
-from harness import enter_private_network, measure
+from harness import enter_private_network, medians
 
 ROWS = 2_000_000
-
-
-def medians(workload: str, runs: list[tuple[str, int]], repeats: int) -> list[float]:
-    """The runs take turns, so that a slow minute of the machine's falls on all."""
-    rounds = [[measure(workload, *run) for run in runs] for _ in range(repeats)]
-    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
 def epochs(libraries: list[str], repeats: int) -> None:
@@ -20,8 +13,8 @@ def epochs(libraries: list[str], repeats: int) -> None:
     times = medians("epoch_time", [(name, size) for name in libraries for size in (1, 2)], repeats)
     for name, one, two in zip(libraries, times[::2], times[1::2], strict=True):
         print(
-            f"Epoch, {name}: {one:.3f} s with 1 worker, {two:.3f} s with 2; {one / two:.2f}x faster, "
-            f"and {two / times[-1] - 1:+.1%} on torchrun"
+            f"Epoch, {name}: {one:.3f} s with 1 worker, {two:.3f} s with 2; "
+            f"{one / two:.2f}x faster, and {two / times[-1] - 1:+.1%} on torchrun"
         )
 
 
@@ -36,9 +29,7 @@ def batches(libraries: list[str], repeats: int) -> None:
         os.environ["BENCH_SOURCE"] = source
         rates = medians("batches", [(name, ROWS) for name in names], repeats)
         for name, rate in zip(names, rates, strict=True):
-            print(
-                f"Batches from {source}, {name}: {rate:,.0f} rows/s; Stretto is {rates[0] / rate:.2f}x"
-            )
+            print(f"Batches from {source}, {name}: {rate:,.0f}/s; ours is {rates[0] / rate:.2f}x")
 
 
 def main() -> None:

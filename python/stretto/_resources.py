@@ -21,6 +21,10 @@ class PlacementGroupFactory:
     def required_resources(self) -> dict[str, float]:
         return to_request(self).each.to_dict()
 
+    @property
+    def head_cpus(self) -> float:
+        return float(self.bundles[0].get("CPU", 0))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PlacementGroupFactory) and self.bundles == other.bundles
 
@@ -35,11 +39,11 @@ class PlacementGroupFactory:
 class ScalingConfig:
     """A trainer's workers, and what each needs: 1 CPU, or with `use_gpu` 1 GPU.
 
-    A trainer has no process of its own, so it reserves no `trainer_resources`. Given to
-    `with_resources`, this reserves the sum of all.
+    `num_workers` may be a range, (least, most). A trainer has no process of its own, so it
+    reserves no `trainer_resources`. Given to `with_resources`, this reserves the sum of all.
     """
 
-    num_workers: int = 1
+    num_workers: int | tuple[int, int] = 1
     use_gpu: bool = False
     resources_per_worker: Mapping[str, float] | None = None
     placement_strategy: str = "PACK"
@@ -60,9 +64,13 @@ class ScalingConfig:
         return {"GPU" if self.use_gpu else "CPU": 1.0, **given}
 
     def _request(self) -> _core.Request:
-        workers = _arguments.whole("num_workers", self.num_workers)
+        least, most = (
+            _arguments.whole("num_workers", it) for it in _ends("num_workers", self.num_workers)
+        )
         each = list(_quantities(self._worker()))
-        return _core.Request.gang(each, workers, self.placement_strategy)
+        if each != list(_quantities(self._worker(), end=1)):
+            raise ValueError("resources_per_worker cannot hold a range. Give num_workers one.")
+        return _core.Request.gang(each, least, self.placement_strategy).with_most_ranks(most)
 
     def as_placement_group_factory(self) -> PlacementGroupFactory:
         workers = [self._worker()] * _arguments.whole("num_workers", self.num_workers)
@@ -73,15 +81,27 @@ class ScalingConfig:
 
 ScalingConfig.__init__ = _arguments.spell_checked(ScalingConfig.__init__)  # type: ignore[method-assign]
 
-Request = Mapping[str, float] | PlacementGroupFactory | ScalingConfig
+Request = Mapping[str, float | tuple[float, float]] | PlacementGroupFactory | ScalingConfig
 
 
-def _quantities(bundle: Mapping[str, object]) -> Iterator[tuple[str, float]]:
+def _ends(name: str, amount: object) -> tuple[object, object]:
+    if not isinstance(amount, tuple | list):
+        return amount, amount
+    if len(amount) != 2:
+        raise ValueError(f"A range for {name} must be (least, most), not {amount!r:.60}.")
+    return amount[0], amount[1]
+
+
+def _quantities(bundle: Mapping[str, object], end: int = 0) -> Iterator[tuple[str, float]]:
+    """`end` is 0 for the least of each range, and 1 for the most."""
     for name, amount in bundle.items():
         if name == "custom_resources" and isinstance(amount, Mapping):
-            yield from _quantities(amount)
+            yield from _quantities(amount, end)
         elif amount is not None:
-            yield str(name), _arguments.number(f"The amount of '{name}'", amount)
+            yield (
+                str(name),
+                _arguments.number(f"The amount of '{name}'", _ends(repr(name), amount)[end]),
+            )
 
 
 def to_request(resources: Request | _core.Request) -> _core.Request:
@@ -93,4 +113,5 @@ def to_request(resources: Request | _core.Request) -> _core.Request:
         return _core.Request.lone([q for b in resources.bundles for q in _quantities(b)])
     if not isinstance(resources, Mapping):
         raise TypeError(f'Resources must be a dict such as {{"cpu": 2}}, not {resources!r:.60}.')
-    return _core.Request.lone(list(_quantities(resources)))
+    least, most = list(_quantities(resources)), list(_quantities(resources, end=1))
+    return _core.Request.lone(least).with_range([top for top in most if top not in least])

@@ -198,7 +198,8 @@ def with_resources(
 ) -> Bound:
     """Says what each trial needs: "cpu", "gpu", "memory" in bytes, and custom resources.
 
-    `resources` may be a function of the config. The default is one CPU.
+    `resources` may be a function of the config. The default is one CPU. An amount may be a
+    range, as in {"gpu": (1, 8)}: the trial then grows while nothing queued can use what is free.
     """
     if not callable(resources):
         to_request(resources)

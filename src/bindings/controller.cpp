@@ -165,6 +165,13 @@ class PythonRun {
             experiment_->id_of(trial), result_dict(*experiment_, trial, row, decode_)));
       };
     }
+    if (has("allocate")) {
+      hooks.allocate = [this](TrialId trial, const Row& row) {
+        const Gil gil;
+        return nb::cast<std::optional<Request>>(hooks_.attr("allocate")(
+            index_of(trial), result_dict(*experiment_, trial, row, decode_)));
+      };
+    }
     if (has("observe")) {
       hooks.observe = [this](const std::vector<Entry>& entries) {
         const Gil gil;

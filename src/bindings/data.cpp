@@ -99,6 +99,7 @@ void bind_feed(nb::module_& module) {
       .def_rw("seed", &FeedOptions::seed)
       .def_rw("window_bytes", &FeedOptions::window_bytes)
       .def_rw("window_rows", &FeedOptions::window_rows)
+      .def_rw("global_batch", &FeedOptions::global_batch)
       .def_rw("dealt", &FeedOptions::dealt)
       .def_rw("slab_bytes", &FeedOptions::slab_bytes)
       .def_rw("prefetch_batches", &FeedOptions::prefetch_batches);

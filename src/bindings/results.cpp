@@ -31,7 +31,7 @@ TrialInfo info_of(const RunView& view, const Trial& trial) {
   TrialInfo info{
       experiment.id_of(trial.id), experiment.name_of(trial),  trial.path_in(view.location().folder),
       name_of(trial.status),      name_of(trial.stop_reason), trial.attempts,
-      trial.request.total()};
+      trial.granted().total()};
   info.can_pause = trial.last && trial.last->can_pause;
   if (trial.failure) info.failure = *trial.failure;
   if (!trial.checkpoints.empty()) info.checkpoint = checkpoint_name(trial.checkpoints.back().index);
@@ -114,7 +114,7 @@ AnyDict result_dict(const Experiment& experiment, TrialId trial, const Row& row,
 void bind_results(nb::module_& module) {
   bind_records(module);
   std::vector<std::string> added_keys = {"config", "experiment_tag"};
-  for (const Item& item : result_of(Row{.metrics = Dict{}, .checkpoint = 0}, {}))
+  for (const Item& item : result_of(Row{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {}))
     added_keys.push_back(to_text(item.key));
   module.attr("ADDED_KEYS") = added_keys;
   nb::class_<RunView>(module, "RunView")
@@ -165,6 +165,15 @@ void bind_results(nb::module_& module) {
            }))
       .def("config", of_trial(+[](RunView&, const Trial& trial, nb::handle decode) -> AnyObject {
              return to_python(trial.shown_config(), decode);
+           }))
+      .def("resizes", of_trial(+[](RunView& view, const Trial& trial) {
+             std::vector<std::tuple<Resources, Resources, std::string>> resizes;
+             for (const Resized& resized : view.experiment().resizes()) {
+               if (resized.trial == trial.id && resized.former)
+                 resizes.emplace_back(resized.former->total(), resized.request.total(),
+                                      resized.reason);
+             }
+             return resizes;
            }))
       .def("rank_times", of_trial(+[](RunView&, const Trial& trial) {
              std::vector<std::tuple<double, double, std::uint64_t>> times;

@@ -107,6 +107,10 @@ void bind_resources(nb::module_& module) {
       .def_static("lone", make_request)
       .def_static("gang", make_gang_request)
       .def_ro("each", &Request::each)
+      .def_prop_ro("is_elastic", &Request::is_elastic)
+      .def_ro("ranks", &Request::ranks)
+      .def("with_range", with_range, "most"_a, "step"_a = 1)
+      .def("with_most_ranks", with_most_ranks)
       .def("total", &Request::total);
   nb::class_<NodeSpec>(module, "NodeSpec").def_ro("resources", &NodeSpec::resources);
   module.def(
@@ -175,7 +179,7 @@ void bind_settings(nb::module_& module) {
              const auto scheduler =
                  make_scheduler(settings.scheduler,
                                 effective_objective(settings.scheduler, settings.objective), 0);
-             return scheduler->pauses() || scheduler->clones() ||
+             return settings.request.is_elastic() || scheduler->pauses() || scheduler->clones() ||
                     settings.scheduler.name == "auto" ||
                     settings.scheduler.name == kFrontendScheduler;
            })

@@ -134,6 +134,7 @@ void bind_worker(nb::module_& module) {
              const nb::gil_scoped_release unlocked;
              return session.report(std::move(converted), checkpoint);
            })
+      .def("note_epoch", &Session::note_epoch, WithoutGil())
       .def("meet", &Session::meet, WithoutGil())
       .def("borrow", &Session::borrow, WithoutGil())
       .def("pulse", &Session::pulse)

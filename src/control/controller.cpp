@@ -63,8 +63,9 @@ void check_run(const Settings& settings, const NodeSpec& node) {
 Controller::Controller(const Settings& settings, RunOptions options, Hooks hooks)
     : options_(std::move(options)),
       hooks_(std::move(hooks)),
-      engine_(checked(settings, options_.node), {options_.folder, hooks_.should_stop != nullptr,
-                                                 options_.resume.value_or(ResumeOptions{})}),
+      engine_(checked(settings, options_.node),
+              {options_.folder, hooks_.should_stop || hooks_.allocate,
+               options_.resume.value_or(ResumeOptions{})}),
       lease_(take_lease(options_)),
       location_{options_.folder, newest_run(options_.folder) + (options_.resume ? 0 : 1)},
       files_(location_, experiment(), options_.files, hooks_.pickle_config),
@@ -141,7 +142,8 @@ void Controller::start_agent() {
   const std::uint64_t slots = cluster_of(options_.node).capacity_for(settings.request);
   const std::uint64_t planned = experiment().planned_trials().value_or(UINT64_MAX);
   // A spare is worth its memory only if some trial will have to wait for a slot.
-  const bool spares_pay = !options_.reuse_workers && (planned > slots || settings.request.empty());
+  const bool spares_pay = !options_.reuse_workers && (planned > slots || settings.request.empty() ||
+                                                      settings.request.is_elastic());
   agent_closed_ = false;
   agent_ = std::make_unique<LocalAgent>(
       loop_, options_.agent_program,
@@ -221,8 +223,12 @@ void Controller::perform_commands() {
                      feed(VerdictAnswer{std::move(ask.report), verdict});
                    },
                    [&](AskStop& ask) {
-                     const bool stop = hooks_.should_stop(ask.report.attempt.trial, ask.report.row);
-                     feed(StopAnswer{std::move(ask.report), stop});
+                     const TrialId trial = ask.report.attempt.trial;
+                     const bool stop =
+                         hooks_.should_stop && hooks_.should_stop(trial, ask.report.row);
+                     auto wanted = hooks_.allocate && !stop ? hooks_.allocate(trial, ask.report.row)
+                                                            : std::nullopt;
+                     feed(StopAnswer{std::move(ask.report), stop, std::move(wanted)});
                      ask_whether_to_end();
                    },
                },

@@ -24,6 +24,8 @@ struct Hooks {
   std::function<std::string(const TrialCreated& draft)> name_for;
   std::function<std::string(const TrialCreated& draft)> directory_for;
   std::function<bool(TrialId trial, const Row& row)> should_stop;
+  // What the trial should have from its next checkpoint on; none for no change.
+  std::function<std::optional<Request>(TrialId trial, const Row& row)> allocate;
   // For settings that name kFrontendScheduler. A restore first tells it all that has happened.
   std::function<void(const Entry& entry)> tell_scheduler;
   std::function<Verdict(TrialId trial, const Row& row)> judge;

@@ -54,6 +54,10 @@ struct Row {
   std::optional<std::uint32_t> checkpoint;
   Verdict verdict = Verdict::proceed;
   StopReason stop_reason = StopReason::none;
+  // 0 for a lone process.
+  std::uint32_t world_size = 0;
+  // That which its loaders keep whatever their number, if they keep one.
+  std::uint32_t global_batch = 0;
 
   // A metric, or a counter that is added to every result, if it is there and is a number.
   std::optional<double> number(std::string_view name) const;

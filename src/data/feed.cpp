@@ -41,8 +41,9 @@ bool Feed::push(std::shared_ptr<const ArrowArray> rows, std::int64_t bytes) {
         {std::move(rows), 0, count, static_cast<double>(bytes) / static_cast<double>(count)});
   // The order of a window takes memory too.
   const double held = filling_.bytes + (static_cast<double>(filling_.rows) * sizeof(RowRef));
-  if (!options_.dealt && held >= static_cast<double>(options_.window_bytes) &&
-      filling_.rows >= options_.window_rows && filling_.rows / 2 > options_.batch_rows)
+  if ((!options_.dealt || options_.global_batch > 0) &&
+      held >= static_cast<double>(options_.window_bytes) && filling_.rows >= options_.window_rows &&
+      filling_.rows / 2 > window_grain())
     return hand_over(cut_window());
   const std::scoped_lock lock(mutex_);
   return !closed_;
@@ -50,7 +51,7 @@ bool Feed::push(std::shared_ptr<const ArrowArray> rows, std::int64_t bytes) {
 
 // Whole batches. More than one stays behind, since the last batch may have to take an extra row.
 Feed::Window Feed::cut_window() {
-  const std::int64_t batch = options_.batch_rows;
+  const std::int64_t batch = window_grain();
   const std::int64_t wanted = (filling_.rows - batch - 1) / batch * batch;
   Window window;
   for (Stretch& stretch : std::exchange(filling_, {}).stretches) {
@@ -110,7 +111,15 @@ std::vector<RowRef> Feed::order_of(const Window& window) {
       order.emplace_back(index, stretch.rows->offset + row);
   }
   if (options_.seed) shuffle(std::span(order), Random(*options_.seed).stream(windows_++));
-  if (const auto& share = options_.dealt; share && share->world_size > 1) {
+  const auto& share = options_.dealt;
+  if (const std::int64_t batch = options_.global_batch; share && batch > 0) {
+    auto kept = order.begin();
+    for (std::int64_t start = 0; start + batch <= window.rows; start += batch) {
+      for (std::int64_t row = share->rank; row < batch; row += share->world_size)
+        *kept++ = order.begin()[start + row];
+    }
+    order.erase(kept, order.end());
+  } else if (share && share->world_size > 1) {
     const std::int64_t own = share->rows(window.rows);
     for (std::int64_t row = 0; row < own; ++row)
       order.begin()[row] = order.begin()[(row * share->world_size) + share->rank];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -20,9 +21,12 @@ struct FeedOptions {
   // A window closes once it has this many bytes and rows.
   std::int64_t window_bytes = 0;
   std::int64_t window_rows = 0;
-  // For data that every rank has in memory: all of it is one window, dealt out row by row. So the
-  // ranks' batches together are those that one rank would get with a larger batch.
+  // For data that every rank is given whole: each window is dealt out row by row. So the ranks'
+  // batches together are those that one rank would get with a larger batch.
   std::optional<Share> dealt;
+  // If set, only whole batches of this size are dealt, each in the same way. Without it, dealing
+  // needs all the data in one window.
+  std::int64_t global_batch = 0;
   std::int64_t slab_bytes = std::int64_t{8} << 20U;
   // How many batches, at least, are kept ready.
   std::int64_t prefetch_batches = 1;
@@ -71,6 +75,7 @@ class Feed {
     void add(Stretch stretch);
   };
 
+  std::int64_t window_grain() const { return std::max(options_.global_batch, options_.batch_rows); }
   Window cut_window();
   bool hand_over(Window window);
   void work();

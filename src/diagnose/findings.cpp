@@ -67,12 +67,42 @@ Finding cannot_clone(const Experiment& experiment, const Trial& trial) {
           .trials = {trial.id}};
 }
 
+Finding cannot_resize(const Experiment& experiment, const Trial& trial, bool asks_for_checkpoint) {
+  return {.code = "cannot-resize",
+          .evidence = text(
+              "{} should have been resized, but {}, so it would start over. It keeps its size.",
+              experiment.id_of(trial.id),
+              asks_for_checkpoint ? "saved no checkpoint" : "never asked for its checkpoint"),
+          .fix = std::string(kUseCheckpoints),
+          .trials = {trial.id}};
+}
+
+Finding batch_changes(const Experiment& experiment, const Trial& trial) {
+  return {
+      .code = "batch-changes",
+      .evidence = text("{} has another number of ranks now. Its batch size is each rank's, so its "
+                       "effective batch changes with it.",
+                       experiment.id_of(trial.id)),
+      .fix = "Pass global_batch_size= to iter_torch_batches or prepare_data_loader.",
+      .trials = {trial.id}};
+}
+
+Finding allocation_refused(const Experiment& experiment, const Trial& trial,
+                           const std::string& why) {
+  return {.code = "allocation-refused",
+          .evidence = text(
+              "The allocation function wants more for {} than there is, so it keeps its size. {}",
+              experiment.id_of(trial.id), why),
+          .fix = "Keep its answers within stretto.cluster_resources().",
+          .trials = {trial.id}};
+}
+
 Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads) {
   return {
       .code = "too-many-threads",
       .evidence = text("{} asked for {} and keeps {} threads busy, so trials slow each other down.",
                        experiment.id_of(trial.id),
-                       count_of(trial.request.each.quantity(kCpu), "CPU"), threads),
+                       count_of(trial.granted().each.quantity(kCpu), "CPU"), threads),
       .fix = text(
           R"(Ask for what it uses, with tune.with_resources(f, {{"cpu": {}}}), or lower n_jobs, num_workers or the thread count.)",
           threads),
@@ -82,11 +112,12 @@ Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::
 std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& trial,
                                   double seconds) {
   constexpr double kLongEnoughSeconds = 2;
-  if (trial.request.each.units(kGpu) == 0 || seconds < kLongEnoughSeconds) return std::nullopt;
+  if (trial.granted().each.units(kGpu) == 0 || seconds < kLongEnoughSeconds) return std::nullopt;
   return Finding{
       .code = "gpu-unused",
-      .evidence = text("{} held {} for {} and never opened one.", experiment.id_of(trial.id),
-                       count_of(trial.request.each.quantity(kGpu), "GPU"), duration_text(seconds)),
+      .evidence =
+          text("{} held {} for {} and never opened one.", experiment.id_of(trial.id),
+               count_of(trial.granted().each.quantity(kGpu), "GPU"), duration_text(seconds)),
       .fix =
           R"(Move the model to "cuda" and check that the framework was built with CUDA, or ask for no GPU.)",
       .trials = {trial.id}};

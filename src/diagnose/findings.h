@@ -13,6 +13,10 @@ Finding searcher_waits(double seconds);
 Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial);
 Finding cannot_pause(const Experiment& experiment, const Trial& trial, bool row_has_checkpoint);
 Finding cannot_clone(const Experiment& experiment, const Trial& trial);
+Finding cannot_resize(const Experiment& experiment, const Trial& trial, bool asks_for_checkpoint);
+Finding batch_changes(const Experiment& experiment, const Trial& trial);
+Finding allocation_refused(const Experiment& experiment, const Trial& trial,
+                           const std::string& why);
 Finding too_many_threads(const Experiment& experiment, const Trial& trial, std::uint32_t threads);
 // None if the trial holds no GPU, or ran too briefly for that to matter.
 std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& trial, double seconds);

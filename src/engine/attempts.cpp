@@ -137,12 +137,18 @@ void Engine::commit_report(Report sent, Attempt& attempt, Decision decision) {
   }
   row.verdict = attempt.verdict = decision.verdict;
   row.stop_reason = decision.reason;
-  const Reply reply{sent.attempt, sent.serial, row.verdict, row.checkpoint, asks_to_save};
+  Reply reply{sent.attempt, sent.serial, row.verdict, row.checkpoint, asks_to_save};
+  if (row.can_pause) attempt.fallback.reset();
   record(Reported{trial.id, std::move(row)});
+  // To the trial it is a pause. To the scheduler and the journal's row it is none.
+  if (reply.verdict == Verdict::proceed && begin_resize(trial, attempt, sent)) {
+    reply.verdict = attempt.verdict = Verdict::pause;
+    attempt.may_save = true;
+  }
   send(trial, reply);
 
   if (sent.staged) prune_checkpoints(trial);
-  if (decision.verdict != Verdict::proceed) {
+  if (reply.verdict != Verdict::proceed) {
     attempt.timeout_at = kNever;
     if (!sent.cleans_up) attempt.grace_ends_at = now_ + kGraceSeconds;
     set_wakeup(trial.id, attempt);
@@ -173,7 +179,17 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
   }
   // The time from the last report to the return is a step too, and for some trials the only one.
   if (ended.busy_seconds && !ended.failure) silence_.on_step(attempt.pace, now_);
+  const bool size_failed = ended.failure && blames_size(trial, attempt, *ended.failure);
   StatusChanged outcome = outcome_of(settings_, trial, ended, attempt.verdict, ending_);
+  if (size_failed) {
+    ended.failure->infrastructure = true;
+    outcome = {.trial = trial.id, .failure = ended.failure, .size_failed = true};
+  } else if (resizing_.contains(trial.id) && !ended.failure) {
+    outcome = {trial.id, TrialStatus::pending};
+  }
+  if (attempt.missed_resize && trial.next_checkpoint == 0 && !ended.failure)
+    report({cannot_resize(experiment(), trial, true), {}});
+  std::optional<Request> fallback = std::move(attempt.fallback);
   review_pulses(trial, attempt, true);
   record_rank_times(trial, attempt);
   slot_clock_.release(attempt.share, ended.busy_seconds.value_or(seconds));
@@ -182,6 +198,7 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
   draw_again_at_.reset();
 
   change_status(std::move(outcome));
+  finish_resize(trial, std::move(fallback), size_failed);
   if (ended.busy_seconds && !ended.failure && !ended.touched_gpu && trial.completed()) {
     if (auto finding = gpu_unused(experiment(), trial, seconds)) report({*std::move(finding), {}});
   }
@@ -196,8 +213,9 @@ void Engine::on_node_lost(const NodeLost& lost) {
   record(lost);
   for (const TrialId id : std::set(experiment().running())) {
     const Trial& trial = experiment().trial(id);
+    const AttemptId on_that_node = trial.attempt();
     for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
-      Attempt* attempt = current(trial.attempt());
+      Attempt* attempt = current(on_that_node);
       if (trial.placement[rank].node != lost.node || attempt == nullptr ||
           (attempt->gang && !attempt->gang->hears(rank)))
         continue;

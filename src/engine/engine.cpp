@@ -50,6 +50,7 @@ void Engine::handle(double now, Event event) {
           [&](NotPrepared& answer) { on_not_prepared(answer.why); },
           [&](StopAnswer& answer) {
             if (Attempt* attempt = current(answer.report.attempt)) {
+              attempt->asked_for = std::move(answer.wanted);
               accept_report(std::move(answer.report), *attempt, answer.stop);
             }
           },
@@ -62,6 +63,7 @@ void Engine::handle(double now, Event event) {
           [&](Finding& finding) { report({std::move(finding), {}}); },
       },
       event);
+  size_the_rest();
 }
 
 void Engine::advance(double now) {
@@ -73,6 +75,7 @@ void Engine::advance(double now) {
   while (!wakeups_.empty() && wakeups_.begin()->first <= now) on_wakeup(wakeups_.begin()->second);
   if (now >= draw_again_at_.value_or(kNever)) draw_again_at_.reset();
   if (!ending_) fill_slots();
+  size_the_rest();
   slot_clock_.set_idle_reason(idle_reason());
   if (attempts_.empty() && (ending_ || (!preparing_ && !choosing_ && !has_work())))
     end_run(ending_.value_or(Ending::completed));
@@ -121,6 +124,8 @@ void Engine::send(const Trial& trial, Message message) {
 }
 
 void Engine::stop_run(Ending ending, std::string message) {
+  // Only a trial that has been launched can be killed.
+  size_the_rest();
   if (!ending_) {
     ending_ = ending;
     ending_message_ = std::move(message);

@@ -14,6 +14,7 @@
 #include "engine/ledger.h"
 #include "engine/outcome.h"
 #include "engine/protocol.h"
+#include "resize/planner.h"
 
 namespace stretto {
 
@@ -80,6 +81,20 @@ class Engine {
     std::map<NodeId, Inspection> inspections;
     // What the trainer that it has started needs.
     Resources lends;
+    // What the allocation function wants; and what it had before, until it has saved with that.
+    std::optional<Request> asked_for;
+    std::optional<Request> fallback;
+    // A resize was due at its latest chance, and was not safe.
+    bool missed_resize = false;
+  };
+
+  struct PlannedResize {
+    Request request;
+    std::string reason;
+    // By the allocation function, and so outside any range.
+    bool asked = false;
+    Request former;
+    bool for_good = false;
   };
 
   // The trial that has waited longest for room, and how many have started since.
@@ -129,6 +144,19 @@ class Engine {
   void record_rank_times(const Trial& trial, const Attempt& attempt);
   void on_rank_ended(Ended ended, Attempt& attempt);
 
+  // resizing.cpp
+  Outlook outlook_for(const Trial& trial) const;
+  bool fits_in_place_of(const Trial& trial, const Request& request) const;
+  bool begin_resize(const Trial& trial, Attempt& attempt, const Report& sent);
+  bool blames_size(const Trial& trial, const Attempt& attempt, const Failure& failure) const;
+  void finish_resize(const Trial& trial, std::optional<Request> fallback, bool size_failed);
+  void relaunch_resized();
+  bool size_now(const Trial& trial, Attempt& attempt);
+  void size_the_rest();
+  void take_size(const Trial& trial, std::uint32_t size, const std::string& reason,
+                 bool for_good = false);
+  void record_size(const Trial& trial, Resized resized);
+
   // lending.cpp
   void on_borrow(const Borrow& borrow, Attempt& attempt);
   bool grant_loans();
@@ -141,8 +169,9 @@ class Engine {
   Slack slack() const;
   void launch_pending();
   bool try_launch(const Trial& trial);
+  void launch(const Trial& trial);
   bool would_starve_head(const Trial& trial);
-  void take_share(Attempt& attempt, const Request& request);
+  void take_share(Attempt& attempt, const Request& request, double slots_taken = 1);
   bool worth_drawing() const;
   void draw();
   void on_prepared(TrialCreated created);
@@ -164,6 +193,7 @@ class Engine {
   EngineOptions options_;
   Ledger ledger_;
 
+  Planner planner_{ledger_.experiment(), ledger_.measurements()};
   SilenceWatch silence_;
   SlotClock slot_clock_{0};
   double slots_ = 0;
@@ -173,6 +203,11 @@ class Engine {
   std::unordered_map<TrialId, Attempt> attempts_;
   std::set<std::pair<double, TrialId>> wakeups_;
   std::optional<Head> head_;
+  // From the report at which a trial is told to stop until it has been placed again.
+  std::map<TrialId, PlannedResize> resizing_;
+  std::map<TrialId, Request> failed_requests_;
+  // Elastic trials that have been placed and not yet launched.
+  std::vector<TrialId> unsized_;
   // An event has come since the last advance().
   bool stale_ = false;
   // A command awaits its answer.

@@ -36,7 +36,7 @@ void describe_gang(std::vector<Launch>& orders, const Trial& trial, const Cluste
   for (std::uint32_t index = 0; index < orders.size(); ++index) {
     Rank& rank = orders[index].rank;
     rank.index = index;
-    rank.world_size = trial.request.ranks;
+    rank.world_size = trial.granted().ranks;
     rank.node_count = nodes;
     rank.master_address = nodes == 1 ? "127.0.0.1" : cluster.spec(trial.node()).address;
     if (index > 0) orders[index].seed = Random(orders[0].seed).stream(index).bits();
@@ -54,7 +54,7 @@ std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& tri
                                              .trial_name = experiment.name_of(trial),
                                              .trial_path = trial.path_in(folder),
                                              .config = trial.config,
-                                             .request = trial.request.each});
+                                             .request = trial.granted().each});
   if (const KeptCheckpoint* resumed = trial.resume_point()) {
     const Trial& owner = experiment.trial(trial.resumes_from());
     first.resume = {text("{}/{}", owner.path_in(folder), checkpoint_name(resumed->index)),
@@ -72,7 +72,7 @@ std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& tri
     for (const std::uint32_t gpu : seat.gpus)
       orders[rank].gpu_names.push_back(cluster.spec(seat.node).gpu_names.at(gpu));
   }
-  if (trial.request.is_gang()) describe_gang(orders, trial, cluster);
+  if (trial.granted().is_gang()) describe_gang(orders, trial, cluster);
   return orders;
 }
 

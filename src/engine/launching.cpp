@@ -18,7 +18,9 @@ void Engine::fill_slots() {
   while (const auto beaten = scheduler.next_to_stop()) {
     change_status({*beaten, TrialStatus::terminated, StopReason::scheduler});
   }
-  if (!experiment().cluster().any_up() || !grant_loans()) return;
+  if (!experiment().cluster().any_up()) return;
+  relaunch_resized();
+  if (!grant_loans()) return;
   if (frontend_schedules()) {
     offer_choice();
     return;
@@ -67,10 +69,15 @@ void Engine::launch_pending() {
 // True if the trial has left the queue, which it also does when it is refused.
 bool Engine::try_launch(const Trial& trial) {
   const Cluster& cluster = experiment().cluster();
-  Placement placement = cluster.find(trial.request);
+  // An elastic trial that has failed at its least size needs more.
+  const auto* measured = ledger_.measurements().find(trial.id);
+  const auto raised =
+      measured != nullptr ? std::optional(trial.request.at(measured->floor)) : std::nullopt;
+  Placement placement =
+      !raised || cluster.has_room(*raised) ? cluster.find(trial.request) : Placement();
   if (placement.empty()) {
     if (cluster.up_count() < options_.expected_nodes) return false;
-    const auto refusal = cluster.refusal(trial.request);
+    const auto refusal = cluster.refusal(raised.value_or(trial.request));
     if (!refusal) {
       if (!head_) head_ = {trial.id};
       return false;
@@ -86,13 +93,20 @@ bool Engine::try_launch(const Trial& trial) {
   record(AttemptPlaced{trial.id, std::move(placement)});
   Attempt& attempt = attempts_[trial.id];
   attempt.pace.last_heard = now_;
-  if (trial.request.is_gang()) attempt.gang = std::make_unique<Gang>(trial.request.ranks);
-  take_share(attempt, trial.request);
+  if (size_now(trial, attempt)) launch(trial);
+  return true;
+}
+
+void Engine::launch(const Trial& trial) {
+  Attempt& attempt = attempts_.at(trial.id);
+  if (trial.request.is_gang()) attempt.gang = std::make_unique<Gang>(trial.granted().ranks);
+  const auto* measured = ledger_.measurements().find(trial.id);
+  take_share(attempt, trial.request,
+             measured == nullptr ? 1 : 1.0 * measured->size / trial.request.least_size());
   for (Launch& order : launch_orders(experiment(), trial, options_.folder)) {
     const NodeId node = trial.placement[order.rank.index].node;
     commands_.emplace_back(Send{node, std::move(order)});
   }
-  return true;
 }
 
 // If not, the trial is counted as having passed it.
@@ -111,10 +125,11 @@ bool Engine::would_starve_head(const Trial& trial) {
   return false;
 }
 
-void Engine::take_share(Attempt& attempt, const Request& request) {
+void Engine::take_share(Attempt& attempt, const Request& request, double slots_taken) {
   const auto slots = static_cast<double>(experiment().cluster().capacity_for(request));
   slots_ = std::max(slots_, slots);
-  slot_clock_.acquire((1 / slots) - std::exchange(attempt.share, 1 / slots));
+  const double share = slots_taken / slots;
+  slot_clock_.acquire(share - std::exchange(attempt.share, share));
 }
 
 // A config is drawn as late as possible, so that a searcher knows as much as possible.

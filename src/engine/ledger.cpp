@@ -55,6 +55,7 @@ void Ledger::replay(const Entry& entry) {
 
 void Ledger::absorb(const Entry& entry, Diagnoses& found) {
   experiment_->apply(entry);
+  measurements_.observe(entry);
   std::visit(
       Overloaded{
           [&](const Reported& fact) {

@@ -6,6 +6,7 @@
 #include "diagnose/check.h"
 #include "engine/protocol.h"
 #include "engine/retention.h"
+#include "resize/measurements.h"
 #include "schedule/scheduler.h"
 #include "schedule/stop_rule.h"
 #include "state/experiment.h"
@@ -29,6 +30,7 @@ class Ledger {
 
   const Experiment& experiment() const { return *experiment_; }
   std::shared_ptr<const Experiment> share_experiment() const { return experiment_; }
+  const Measurements& measurements() const { return measurements_; }
   const Scheduler& scheduler() const { return *scheduler_; }
   Retention& retention() { return retention_; }
 
@@ -41,6 +43,7 @@ class Ledger {
   std::vector<std::unique_ptr<StopRule>> stop_rules_;
   std::vector<std::unique_ptr<Check>> checks_;
   Retention retention_;
+  Measurements measurements_{*experiment_};
 };
 
 }  // namespace stretto

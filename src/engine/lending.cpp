@@ -7,7 +7,11 @@ namespace stretto {
 void Engine::on_borrow(const Borrow& borrow, Attempt& attempt) {
   const Trial& trial = experiment().trial(borrow.attempt.trial);
   if (trial.awaits_loan()) return;
-  attempt.lends = borrow.request.total();
+  // Workers with a range get what the trial holds.
+  std::uint32_t size = borrow.request.most_size();
+  while (size > borrow.request.ranks && !covers(trial.held(), borrow.request.at(size).total()))
+    --size;
+  attempt.lends = borrow.request.at(size).total();
   Cluster own_node;
   own_node.add_node(experiment().cluster().spec(trial.node()));
   if (auto refusal = own_node.refusal(borrow.request)) {
@@ -16,7 +20,7 @@ void Engine::on_borrow(const Borrow& borrow, Attempt& attempt) {
     lend(trial, attempt);
   } else {
     // The trial's own process sleeps while its workers run, so the two share.
-    record(Borrowed{trial.id, larger_of(trial.request.each, attempt.lends)});
+    record(Borrowed{trial.id, larger_of(trial.granted().each, attempt.lends)});
   }
 }
 

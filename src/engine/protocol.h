@@ -30,6 +30,8 @@ struct NotPrepared {
 struct StopAnswer {
   Report report;
   bool stop = false;
+  // From the front end's allocation function.
+  std::optional<Request> wanted;
 };
 
 // Answers AskVerdict.
@@ -80,7 +82,7 @@ struct Prepare {
   TrialId trial{};
 };
 
-// Ask the front end's stop rule about a report.
+// Ask the front end's stop rule and allocation function about a report.
 struct AskStop {
   Report report;
 };

@@ -76,6 +76,8 @@ struct StatusChanged {
   std::optional<Failure> failure;
   // The next attempt starts from nothing, whatever checkpoints there are.
   bool from_scratch = false;
+  // The failure is put down to a new size, to which the trial does not go again.
+  bool size_failed = false;
 };
 
 struct Finding {
@@ -161,10 +163,22 @@ struct Reconfigured {
   Value config;
 };
 
+// A trial that has just been placed, and has not been launched, takes another size and place.
+struct Resized {
+  TrialId trial{};
+  Request request;
+  Placement placement;
+  // What it last ran with, if that was something else; and why that changes.
+  std::optional<Request> former;
+  std::string reason;
+  // More did not help, so it will not grow again.
+  bool for_good = false;
+};
+
 using Fact =
     std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
                  Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded,
-                 SearchEnded, Cloned, Borrowed, RanksTimed, Reconfigured>;
+                 SearchEnded, Cloned, Borrowed, RanksTimed, Reconfigured, Resized>;
 
 struct Entry {
   // Unix seconds.

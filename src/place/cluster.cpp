@@ -48,6 +48,7 @@ NodeId Cluster::add_node(NodeSpec spec) {
   const auto id = static_cast<NodeId>(nodes_.size() - 1);
   by_room_.insert(room_of(id));
   ++shape_of(node).up;
+  count_free(node.free, 1);
   return id;
 }
 
@@ -56,6 +57,17 @@ void Cluster::remove_node(NodeId id) {
   if (!std::exchange(node.up, false)) return;
   by_room_.erase(room_of(id));
   --shape_of(node).up;
+  count_free(node.free, -1);
+}
+
+void Cluster::count_free(const Resources& resources, std::int64_t sign) {
+  free_cpus_ += sign * resources.units(kCpu);
+  free_gpus_ += sign * resources.units(kGpu);
+}
+
+std::int64_t Cluster::free_units(std::string_view name) const {
+  if (name == kCpu) return free_cpus_;
+  return name == kGpu ? free_gpus_ : available().units(name);
 }
 
 Cluster::Room Cluster::room_of(NodeId node) const {
@@ -124,6 +136,7 @@ void Cluster::adjust(const Resources& each, const Seat& seat, std::int64_t sign)
   auto room = by_room_.extract(room_of(seat.node));
   for (Amount& amount : node.free.amounts) amount.units += sign * each.units(amount.name);
   if (room) {
+    count_free(each, sign);
     room.value() = room_of(seat.node);
     by_room_.insert(std::move(room));
   }

@@ -56,6 +56,7 @@ class Cluster {
   Resources total() const;
   Resources available() const;
   bool any_cpu_or_gpu_free() const;
+  std::int64_t free_units(std::string_view name) const;
 
   // The part of a request that is not free on the node that comes closest, with what is free.
   struct Shortfall {
@@ -103,6 +104,7 @@ class Cluster {
   void add_seats(Placement& placement, Share share, const Resources& each) const;
   bool is_free(const Resources& each, const Seat& seat) const;
   std::string gang_refusal(const Request& request) const;
+  void count_free(const Resources& resources, std::int64_t sign);
   Room room_of(NodeId node) const;
   Shape& shape_of(const Node& node);
   static std::int64_t usable(const Node& node, const Amount& wanted);
@@ -115,6 +117,9 @@ class Cluster {
   // These two spare a placement from looking at every node. The first has the nodes that are up.
   std::set<Room> by_room_;
   std::vector<Shape> shapes_;
+  // Over the nodes that are up.
+  std::int64_t free_cpus_ = 0;
+  std::int64_t free_gpus_ = 0;
 };
 
 }  // namespace stretto

@@ -1,6 +1,7 @@
 #include "place/request.h"
 
 #include <array>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/limits.h"
@@ -19,6 +20,64 @@ Resources Request::total() const {
     }
   }
   return sum;
+}
+
+std::string_view Request::lead() const {
+  const auto leads = [&](std::string_view name) {
+    return most.amounts.empty() ? each.units(name) > 0 : most.units(name) > 0;
+  };
+  if (leads(kGpu) || leads(kCpu)) return leads(kGpu) ? kGpu : kCpu;
+  const Resources& others = most.amounts.empty() ? each : most;
+  return others.amounts.empty() ? kCpu : others.amounts.front().name;
+}
+
+std::uint32_t Request::least_size() const {
+  return is_gang() ? ranks : static_cast<std::uint32_t>(each.units(lead()) / kWhole);
+}
+
+std::uint32_t Request::most_size() const {
+  return std::max(least_size(),
+                  is_gang() ? most_ranks : static_cast<std::uint32_t>(most.units(lead()) / kWhole));
+}
+
+Request Request::at(std::uint32_t size) const {
+  if (is_gang()) return {each, size, spread};
+  Request sized{each};
+  if (size == least_size()) return sized;
+  const double part = static_cast<double>(size - least_size()) / (most_size() - least_size());
+  for (Amount& amount : sized.each.amounts) {
+    const std::int64_t more = std::max<std::int64_t>(most.units(amount.name) - amount.units, 0);
+    const std::int64_t grain = amount.name == kMemory ? 1 : kWhole;
+    amount.units += std::llround(part * static_cast<double>(more)) / grain * grain;
+  }
+  return sized;
+}
+
+Request with_range(Request least, const NamedQuantities& most, std::int64_t step) {
+  for (const Amount& top : make_resources(most).amounts) {
+    const Amount bottom{top.name, least.each.units(top.name)};
+    require(bottom.units > 0 && bottom.units <= top.units,
+            "The range of '{}' must start above 0 and not end below that, but is ({:g}, {:g}).",
+            top.name, bottom.quantity(), top.quantity());
+    require(top.name == kMemory || (bottom.units % kWhole == 0 && top.units % kWhole == 0 &&
+                                    top.quantity() <= kMaxRanks),
+            "The range of '{}' must be of whole numbers up to {}, but is ({:g}, {:g}).", top.name,
+            kMaxRanks, bottom.quantity(), top.quantity());
+    if (top.units > bottom.units) least.most.amounts.push_back(top);
+  }
+  if (least.most.amounts.empty()) return least;
+  require(least.lead() != kMemory,
+          "More memory makes no trial faster. Give CPUs or GPUs a range too.");
+  least.step = static_cast<std::uint32_t>(std::clamp<std::int64_t>(step, 1, kMaxRanks));
+  return least;
+}
+
+Request with_most_ranks(Request least, std::int64_t most) {
+  require(most >= least.ranks && most <= kMaxRanks,
+          "num_workers must be (least, most) up to {}, not ({}, {}).", kMaxRanks, least.ranks,
+          most);
+  least.most_ranks = static_cast<std::uint32_t>(most);
+  return least;
 }
 
 Request make_request(const NamedQuantities& quantities) {
@@ -53,6 +112,12 @@ Request make_gang_request(const NamedQuantities& each, std::int64_t ranks,
 }
 
 std::string describe(const Request& request) {
+  if (request.is_elastic()) {
+    const std::string most = describe(request.at(request.most_size()));
+    return request.is_gang() || request.each.amounts.size() == 1
+               ? text("{} to {}", request.least_size(), most)
+               : text("from {} up to {}", describe(request.each), most);
+  }
   if (!request.is_gang()) return describe(request.each);
   return text("{} of {}", count_of(request.ranks, "worker"), describe(request.each));
 }

@@ -15,6 +15,11 @@ struct Request {
   // 0 for a lone process. A gang of one still has a rank and a process group.
   std::uint32_t ranks = 0;
   Spread spread = Spread::pack;
+  // With a range, the above is the least that it takes, and one of these the most.
+  Resources most;
+  std::uint32_t most_ranks = 0;
+  // Sizes differ by multiples of this.
+  std::uint32_t step = 1;
 
   bool empty() const { return each.amounts.empty(); }
   bool is_gang() const { return ranks > 0; }
@@ -22,6 +27,17 @@ struct Request {
   // All that it takes of one node. Shared GPUs count as the whole ones that they need.
   Resources total() const;
   bool operator==(const Request&) const = default;
+
+  // A size counts a gang's ranks, and for a lone process whole units of the leading resource.
+  bool is_elastic() const { return most_ranks > ranks || !most.amounts.empty(); }
+  // GPUs if their number can change, else the first resource whose amount can.
+  std::string_view lead() const;
+  std::uint32_t least_size() const;
+  std::uint32_t most_size() const;
+  // Other resources that have a range keep in step. The result has none.
+  Request at(std::uint32_t size) const;
+  // How much of the leading resource each unit of size takes.
+  std::int64_t unit() const { return is_gang() ? each.units(lead()) : kWhole; }
 };
 
 Request make_request(const NamedQuantities& quantities);
@@ -29,7 +45,11 @@ Request make_request(const NamedQuantities& quantities);
 Request make_gang_request(const NamedQuantities& each, std::int64_t ranks,
                           std::string_view strategy = "PACK");
 
-// "2 CPUs", "4 workers of 1 GPU".
+// `most` names the amounts that may grow.
+Request with_range(Request least, const NamedQuantities& most, std::int64_t step = 1);
+Request with_most_ranks(Request least, std::int64_t most);
+
+// "2 CPUs", "4 workers of 1 GPU", "1 to 8 GPUs".
 std::string describe(const Request& request);
 
 }  // namespace stretto

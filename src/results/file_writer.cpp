@@ -71,6 +71,12 @@ void FileWriter::observe(const Entry& entry) {
   std::visit(
       Overloaded{
           [&](const AttemptPlaced& placed) { on_placed(experiment_.trial(placed.trial)); },
+          [&](const Resized& resized) {
+            push([this, id = resized.trial,
+                  origin = origin_of(experiment_, resized.trial, resized.placement.at(0).node)] {
+              open_.at(id).origin = origin;
+            });
+          },
           [&](const Reported& reported) {
             push(
                 [this, reported] {

@@ -39,6 +39,7 @@ Dict result_of(const Row& row, const RowOrigin& origin) {
   add("node_ip", origin.address);
   add("time_since_restore", row.seconds_since_restore);
   add("iterations_since_restore", static_cast<std::int64_t>(row.steps_since_restore));
+  if (row.world_size > 0) add("world_size", std::int64_t{row.world_size}, true);
   return result;
 }
 

@@ -82,9 +82,12 @@ void Driver::perform_commands() {
       machines_.back() =
           std::make_unique<Machine>(world_, static_cast<NodeId>(machines_.size() - 1));
     } else if (const auto* lost = std::get_if<NodeLost>(&entry.fact)) {
-      join(cluster.spec(lost->node));
+      world_.timeline.after(world_.plan.faults.repair_seconds,
+                            [this, spec = cluster.spec(lost->node)] { join(spec); });
     } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
       to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
+    } else if (const auto* resized = std::get_if<Resized>(&entry.fact)) {
+      world_.tally.resizes += resized->former ? 1 : 0;
     }
     unwritten_.push_back(std::move(entry));
   };
@@ -116,7 +119,8 @@ void Driver::perform_commands() {
             },
             [&](AskStop& ask) {
               const bool stop = world_.plan.should_stop(ask.report.attempt.trial, ask.report.row);
-              feed(StopAnswer{std::move(ask.report), stop});
+              feed(StopAnswer{std::move(ask.report), stop,
+                              world_.plan.allocate ? world_.plan.allocate() : std::nullopt});
             },
         },
         command);

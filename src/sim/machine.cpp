@@ -131,9 +131,8 @@ void Machine::load(Worker& worker) {
 }
 
 void Machine::begin_step(Worker& worker) {
-  auto step =
-      world_.plan.workload.step({worker.launch.attempt, worker.launch.config, worker.sequence + 1,
-                                 worker.weights, worker.launch.rank.index});
+  auto step = world_.plan.workload.step({worker.launch.attempt, worker.launch.config,
+                                         worker.sequence + 1, worker.weights, worker.launch});
   if (!step) {
     finish(worker, {});
     return;

@@ -30,9 +30,10 @@ int check(std::uint64_t first, std::uint64_t count, bool traced) {
     }
   }
   print(text(
-      "{} of {} seeds failed. The others had {} events, {} clones, {} crashes, {} torn writes, "
+      "{} of {} seeds failed. The others had {} events, {} clones, {} resizes, {} crashes, {} torn "
+      "writes, "
       "{} interrupts, {} duplicates, {} broken links and {} killed workers.",
-      failures, count, total.events, total.clones, total.crashes, total.torn_writes,
+      failures, count, total.events, total.clones, total.resizes, total.crashes, total.torn_writes,
       total.interrupts, total.duplicates, total.broken_links, total.killed_workers));
   return failures == 0 ? 0 : 1;
 }

@@ -58,14 +58,7 @@ void Referee::on(const AttemptPlaced& fact) {
   expect_no_idling();
   Account& trial = account(fact.trial);
   expect(trial.status == pending || trial.status == paused, fact.trial, "starts out of turn");
-  expect(fact.placement.size() == trial.request.processes(), fact.trial, "is placed in part");
-  trial.holdings.clear();
-  for (const Seat& seat : fact.placement) {
-    Holding& holding = trial.holdings.emplace_back(Holding{seat.node, trial.request.each});
-    for (const std::uint32_t gpu : seat.gpus)
-      holding.gpu_names.push_back(nodes_.at(index_of(seat.node)).gpu_names.at(gpu));
-    expect(promised_.take(holding), fact.trial, "is placed where there is no room");
-  }
+  seat(fact.trial, trial.request, fact.placement);
   ++placements_;
   trial.status = running;
   expect(std::cmp_less_equal(count(running), settings_.max_concurrent.value_or(INT64_MAX)),
@@ -74,6 +67,29 @@ void Referee::on(const AttemptPlaced& fact) {
   trial.pid = 0;
   trial.reports = 0;
   trial.told_to_go = false;
+}
+
+void Referee::on(const Resized& fact) {
+  const Account& trial = account(fact.trial);
+  const Request& range = trial.request;
+  expect(trial.status == running && trial.pid == 0, fact.trial,
+         "is resized while its processes run");
+  expect(covers(fact.request.total(), range.total()) &&
+             covers(range.at(range.most_size()).total(), fact.request.total()),
+         fact.trial, "is resized beyond its range");
+  seat(fact.trial, fact.request, fact.placement);
+}
+
+void Referee::seat(TrialId id, const Request& request, const Placement& placement) {
+  Account& trial = account(id);
+  expect(placement.size() == request.processes(), id, "is placed in part");
+  for (const Holding& holding : std::exchange(trial.holdings, {})) promised_.give_back(holding);
+  for (const Seat& place : placement) {
+    Holding& holding = trial.holdings.emplace_back(Holding{place.node, request.each});
+    for (const std::uint32_t gpu : place.gpus)
+      holding.gpu_names.push_back(nodes_.at(index_of(place.node)).gpu_names.at(gpu));
+    expect(promised_.take(holding), id, "is placed where there is no room");
+  }
 }
 
 void Referee::on(const Reported& fact) {
@@ -139,6 +155,7 @@ void Referee::on(const StatusChanged& fact) {
   Account& trial = account(fact.trial);
   for (const Holding& holding : std::exchange(trial.holdings, {})) promised_.give_back(holding);
   trial.waits_since = placements_;
+  trial.size_failed = trial.size_failed || fact.size_failed;
   if (is_final(trial.status)) trial.failures = 0;
   if (fact.from_scratch) trial.saved = 0;
   if (fact.failure && !fact.failure->infrastructure) ++trial.failures;
@@ -268,8 +285,8 @@ bool Referee::has_undrawn_trials() const {
 bool Referee::room_may_be_kept() const {
   return count(running) > 0 && std::ranges::any_of(accounts_, [&](const Account& trial) {
            return (trial.status == pending || trial.status == paused) &&
-                  !promised_.has_room(trial.request) &&
-                  placements_ >= trial.waits_since + kLeastOvertakes;
+                  (trial.size_failed || (!promised_.has_room(trial.request) &&
+                                         placements_ >= trial.waits_since + kLeastOvertakes));
          });
 }
 

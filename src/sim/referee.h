@@ -57,6 +57,8 @@ class Referee {
     std::vector<Holding> holdings;
     // How many trials had started when it began to wait.
     std::uint64_t waits_since = 0;
+    // It may need more than the least of its range.
+    bool size_failed = false;
     std::uint32_t attempts = 0;
     // Of the latest attempt, once it is launched.
     std::int32_t pid = 0;
@@ -88,11 +90,13 @@ class Referee {
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
   void on(const Cloned& fact);
+  void on(const Resized& fact);
   // Simulated trials cause none of the other facts.
   static void on(const auto& /*fact*/) {}
 
   Account& account(TrialId trial) { return accounts_.at(index_of(trial)); }
   const Account& account(TrialId trial) const { return accounts_.at(index_of(trial)); }
+  void seat(TrialId id, const Request& request, const Placement& placement);
   void list_checkpoint(TrialId id, std::uint32_t index);
   void check_checkpoint_limits() const;
   std::size_t count(TrialStatus status) const;

@@ -80,6 +80,11 @@ void add_wilful_scheduler(Simulation& run, Dice& dice) {
 }
 
 Request random_request(Dice& dice) {
+  if (dice.chance(0.1))
+    return with_most_ranks(make_gang_request({{"cpu", 1}}, dice.between(1, 2)), 6);
+  if (dice.chance(0.1)) return with_range(make_request({{"cpu", 1}}), {{"cpu", 4}});
+  if (dice.chance(0.1))
+    return with_range(make_request({{"cpu", 1}, {"gpu", 1}}), {{"cpu", 3}, {"gpu", 3}});
   if (dice.chance(0.3)) {
     return make_gang_request(
         {{"cpu", dice.one_of({0.5, 1.0})}, {"gpu", dice.one_of({0.0, 0.0, 0.4})}},
@@ -114,7 +119,7 @@ Workload random_workload(Dice& dice, bool may_hang) {
   Workload workload;
   workload.style = dice.one_of({TrialStyle::function, TrialStyle::function,
                                 TrialStyle::trainable_class, TrialStyle::forgetful_function});
-  workload.start_seconds = dice.rate(1);
+  workload.start_seconds = dice.rate(1) * dice.rate(1);
   workload.resume_seconds = dice.rate(1);
   workload.request_for = [seeds = dice.stream(1)](const Value& config) {
     Dice own(seeds.stream(static_cast<std::uint64_t>(config.find("x")->number().value_or(0) * 1e9))
@@ -123,17 +128,20 @@ Workload random_workload(Dice& dice, bool may_hang) {
   };
   workload.step = [seeds = dice.stream(2), steps = dice.between(1, 12), even = dice.chance(0.3),
                    checkpoints = dice.one_of({0.0, 0.4, 1.0, 1.0}), fails = dice.rate(0.1),
-                   hangs = may_hang ? dice.rate(0.05) : 0,
-                   gaps = dice.rate(0.2)](const StepContext& at) -> std::optional<Step> {
+                   hangs = may_hang ? dice.rate(0.05) : 0, gaps = dice.rate(0.2),
+                   scales = dice.chance(0.7)](const StepContext& at) -> std::optional<Step> {
     if (std::cmp_greater(at.sequence, steps)) return std::nullopt;
     Random own = seeds.stream(index_of(at.attempt.trial))
                      .stream(at.attempt.number)
                      .stream(at.sequence)
-                     .stream(at.rank);
+                     .stream(at.launch.rank.index);
     at.weights += at.config.find("x")->number().value_or(0);
     // Even steps make events fall on the same moment, and rounded scores make ties.
     Step step{even ? 1 : own.uniform(0.1, 2), Dict{{"score", std::round(at.weights * 10) / 10}},
               own.chance(checkpoints)};
+    const double size =
+        std::max<double>(at.launch.rank.world_size, at.launch.request.quantity(kCpu));
+    if (scales) step.seconds /= size;
     if (own.chance(gaps)) step.metrics = Dict{{"score", own.chance(0.5) ? Value() : Value(NAN)}};
     if (own.chance(gaps / 4)) set(*step.metrics.as<Dict>(), "done", true);
     if (own.chance(hangs)) step.seconds = HUGE_VAL;
@@ -177,6 +185,10 @@ Simulation random_scenario(std::uint64_t seed) {
   if (dice.chance(0.2)) {
     run.should_stop = [limit = dice.uniform(1, 6)](TrialId, const Row& row) {
       return row.number("score") > limit;
+    };
+    run.allocate = [own = Dice(dice.bits()), rate = dice.rate(0.5)]() mutable {
+      return own.chance(rate) ? std::optional(make_request({{"cpu", own.between(1, 7)}}))
+                              : std::nullopt;
     };
   }
   while (dice.chance(0.3)) {

@@ -51,8 +51,8 @@ std::shared_ptr<const Experiment> run_one_driver(World& world, const Sequel& sta
 
 Tally& Tally::operator+=(const Tally& other) {
   for (const auto counter :
-       {&Tally::events, &Tally::clones, &Tally::crashes, &Tally::torn_writes, &Tally::interrupts,
-        &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers}) {
+       {&Tally::events, &Tally::clones, &Tally::resizes, &Tally::crashes, &Tally::torn_writes,
+        &Tally::interrupts, &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers}) {
     this->*counter += other.*counter;
   }
   return *this;

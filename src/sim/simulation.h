@@ -33,7 +33,7 @@ struct StepContext {
   std::uint64_t sequence;
   // The model, as one number that starts at 0. Checkpoints hold it.
   double& weights;
-  std::uint32_t rank = 0;
+  const Launch& launch;
 };
 
 enum class TrialStyle : std::uint8_t {
@@ -71,6 +71,8 @@ struct Faults {
   double stubborn_worker = 0;
   // Crashes, interrupts, broken links and kills end after this many, so that the run can.
   std::uint32_t most = 0;
+  // Before a lost node joins again.
+  double repair_seconds = 0;
 };
 
 // A restore of the run once it has ended.
@@ -87,6 +89,8 @@ struct Simulation {
   std::function<std::unique_ptr<Searcher>()> make_searcher;
   // Stands for a stop rule of the front end.
   std::function<bool(TrialId, const Row&)> should_stop;
+  // Stands for an allocation function; it is asked only if there is a stop rule too.
+  std::function<std::optional<Request>()> allocate;
   // Stand for the front end's scheduler, if the settings name that.
   std::function<Verdict(TrialId, const Row&)> judge;
   std::function<Chosen(const Experiment&)> choose;
@@ -106,6 +110,7 @@ struct Tally {
   // Those that the engine was given.
   std::uint64_t events = 0;
   std::uint64_t clones = 0;
+  std::uint64_t resizes = 0;
   std::uint64_t crashes = 0;
   std::uint64_t torn_writes = 0;
   std::uint64_t interrupts = 0;

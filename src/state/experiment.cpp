@@ -34,7 +34,9 @@ void expect(bool valid, std::string_view what) {
 }
 
 Request checked(Request request) {
-  expect(request.ranks <= kMaxRanks, "a gang beyond the limit");
+  expect(request.ranks <= kMaxRanks && request.most_size() <= kMaxRanks + request.least_size() &&
+             request.step > 0,
+         "a request beyond the limits");
   expect(std::ranges::all_of(request.each.amounts, [](const Amount& it) { return it.units > 0; }),
          "a request for less than nothing");
   return request;
@@ -156,6 +158,8 @@ void Experiment::on(const AttemptPlaced& fact) {
              cluster_.acquire(trial.request.each, fact.placement),
          "a trial placed where there is no room");
   trial.placement = fact.placement;
+  trial.resized.reset();
+  has_elastic_trials_ = has_elastic_trials_ || trial.request.is_elastic();
   trial.failure.reset();
   ++trial.attempts;
 }
@@ -229,6 +233,17 @@ void Experiment::on(const Borrowed& fact) {
       "a loan where there is no room");
   trial.loan = std::make_shared<Borrowed>(fact);
   if (trial.awaits_loan()) borrowers_.push_back(trial.id);
+}
+
+void Experiment::on(const Resized& fact) {
+  Trial& trial = known_running(fact.trial);
+  give_back(trial);
+  trial.resized = std::make_shared<Request>(checked(fact.request));
+  trial.placement = fact.placement;
+  expect(fact.placement.size() == fact.request.processes() &&
+             cluster_.acquire(fact.request.each, fact.placement),
+         "a trial resized where there is no room");
+  if (fact.former) resizes_.push_back(fact);
 }
 
 void Experiment::give_back(Trial& trial) {

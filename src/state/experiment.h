@@ -29,6 +29,9 @@ class Experiment {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   const Cluster& cluster() const { return cluster_; }
   const std::vector<Finding>& findings() const { return findings_; }
+  // Oldest first. Those that changed a trial's size from its last attempt's.
+  const std::vector<Resized>& resizes() const { return resizes_; }
+  bool has_elastic_trials() const { return has_elastic_trials_; }
   bool has_finding(std::string_view code, std::string_view subject) const;
 
   // References to trials stay valid.
@@ -79,6 +82,7 @@ class Experiment {
   void on(const Borrowed& fact);
   void on(const RanksTimed& fact);
   void on(const Reconfigured& fact);
+  void on(const Resized& fact);
 
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
@@ -102,6 +106,8 @@ class Experiment {
   std::vector<TrialId> borrowers_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;
+  std::vector<Resized> resizes_;
+  bool has_elastic_trials_ = false;
   // From a trial and one of its checkpoints to the trials that have inherited it.
   std::multimap<std::pair<TrialId, std::uint32_t>, TrialId> heirs_;
   double earlier_seconds_ = 0;

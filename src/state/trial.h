@@ -44,6 +44,8 @@ struct Trial {
   std::uint32_t attempts = 0;
   // Of the latest attempt.
   Placement placement;
+  // Set if that has another size than the least that its request allows.
+  std::shared_ptr<const Request> resized;
   // Set if that holds, or waits for, something other than its request.
   std::shared_ptr<const Borrowed> loan;
   // Summed over its attempts. Empty unless it has ranks or reads our datasets.
@@ -77,8 +79,9 @@ struct Trial {
   // That of rank 0, in the latest attempt.
   NodeId node() const { return placement.at(0).node; }
   bool awaits_loan() const { return loan && loan->placement.empty(); }
+  const Request& granted() const { return resized ? *resized : request; }
   // While it runs: what it holds for each seat, and where.
-  const Resources& held() const { return loan ? loan->wanted : request.each; }
+  const Resources& held() const { return loan ? loan->wanted : granted().each; }
   const Placement& seats() const { return loan ? loan->placement : placement; }
   std::string path_in(const std::string& experiment_folder) const;
   std::uint64_t sequence() const { return last ? last->sequence : 0; }

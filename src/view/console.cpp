@@ -65,6 +65,9 @@ void Console::observe(const Entry& entry) {
                    announce_report(reported, entry.time);
                  },
                  [&](const Finding& finding) { on_finding(finding); },
+                 [&](const Resized& resized) {
+                   if (resized.former) notice(resize_text(experiment_, resized));
+                 },
                  [&](const RunEnded& ended) { on_end(ended, entry.time); },
                  [](const auto&) {},
              },
@@ -191,7 +194,10 @@ void Console::on_end(const RunEnded& ended, double now) {
   }
   lines.push_back(status.best);
   lines.push_back(rank_time_text(experiment_));
-  if (!experiment_.settings().training) lines.push_back(slot_time_text(ended.slot_time));
+  if (!experiment_.settings().training) {
+    lines.push_back(slot_time_text(ended.slot_time));
+    lines.push_back(range_advice_text(experiment_, ended));
+  }
   const auto findings = static_cast<double>(experiment_.findings().size());
   if (findings > 0)
     lines.push_back(text("{} in {}.diagnoses.", count_of(findings, "finding"),

@@ -161,7 +161,8 @@ std::string bar(double fraction, bool colour) {
 std::string condition_text(const Trial& trial) {
   switch (trial.status) {
     case TrialStatus::pending: return "queued";
-    case TrialStatus::running: return "running";
+    case TrialStatus::running:
+      return trial.resized ? text("running ({})", describe(*trial.resized)) : "running";
     case TrialStatus::paused: return "paused";
     case TrialStatus::failed: return text("failed ({})", name_of(trial.failure->kind));
     case TrialStatus::terminated: break;
@@ -224,6 +225,38 @@ std::string notebook_html(const Status& status) {
          escape_html(status.best), table_html(status.trials), escape_html(status.activity),
          escape_html(status.queue));
   return html;
+}
+
+std::string resize_text(const Experiment& experiment, const Resized& resized) {
+  return text("{} goes from {} to {}: {}.", experiment.id_of(resized.trial),
+              describe(resized.former.value_or(Request())), describe(resized.request),
+              resized.reason);
+}
+
+std::string range_advice_text(const Experiment& experiment, const RunEnded& ended) {
+  constexpr double kLeastShare = 0.15;
+  constexpr double kLeastSeconds = 1;
+  const SlotTime& time = ended.slot_time;
+  const double total = time.in_trials + time.overhead + time.idle_starting + time.idle_no_work +
+                       time.idle_limit + time.idle_no_fit;
+  const double share = total > 0 ? time.idle_no_work / total : 0;
+  const double saved = share * (experiment.latest_time() - experiment.started_at());
+  if (ended.ending != Ending::completed || !experiment.resizes().empty() ||
+      experiment.trials().size() < 2 || share < kLeastShare || saved < kLeastSeconds)
+    return "";
+  if (experiment.has_elastic_trials()) {
+    return "No trial grew into the idle slots: its range did not allow it, or a restart would have "
+           "cost too much of so short a run.";
+  }
+  const Request& request = experiment.trials().back().request;
+  const std::int64_t all = experiment.cluster().total().units(request.lead()) / request.unit();
+  const std::uint32_t least = std::max(request.least_size(), 1U);
+  return text(
+      "The last trials could have used the idle slots. With {}, the run might have been up to {} "
+      "({:.0f}%) shorter: an estimate, for trials that checkpoint and scale perfectly.",
+      request.is_gang() ? text("num_workers=({}, {})", least, all)
+                        : text(R"({{"{}": ({}, {})}} as resources)", request.lead(), least, all),
+      duration_text(saved), 100 * share);
 }
 
 std::string rank_time_text(const Experiment& experiment) {

@@ -41,6 +41,11 @@ std::string notebook_html(const Status& status);
 std::string parameters_text(const Experiment& experiment, const Trial& trial);
 // "running", "stopped early", "failed (timeout)".
 std::string condition_text(const Trial& trial);
+std::string resize_text(const Experiment& experiment, const Resized& resized);
+
+// For a run that left much idle: what a range could have saved, or why its own saved nothing.
+std::string range_advice_text(const Experiment& experiment, const RunEnded& ended);
+
 // How the ranks of the best trial, or else of the first that has any, spent their time.
 std::string rank_time_text(const Experiment& experiment);
 

@@ -127,6 +127,8 @@ struct Report {
   // Once stopped, the trial is given as long as it needs to clean up.
   bool cleans_up = false;
   std::uint32_t rank = 0;
+  // A loader that keeps a global batch is part of the way through an epoch.
+  bool mid_epoch = false;
 };
 
 // The staged checkpoint belongs to the last report. Answered by a Reply.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/limits.h"
@@ -143,8 +144,11 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
       row.seconds_since_restore + (progress_.resumed ? launch_.resume.total_seconds : 0);
   row.can_pause = abilities.saves_on_request || (staged && progress_.loads_checkpoints);
   row.saves_on_stop = abilities.saves_on_stop;
+  row.world_size = launch_.rank.world_size;
+  row.global_batch = progress_.global_batch;
   send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
-              progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index});
+              progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index,
+              progress_.mid_epoch});
 
   // After a longer step, nobody would notice the time saved.
   if (measured_seconds < Vigil::kSeconds) {
@@ -157,6 +161,12 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   progress_.busy_seconds += measured_seconds;
   progress_.step_started = steady_now();
   return progress_.verdict;
+}
+
+void Session::note_epoch(std::uint32_t global_batch, bool entered) {
+  const std::scoped_lock lock(mutex_);
+  progress_.global_batch = std::gcd(progress_.global_batch, global_batch);
+  progress_.mid_epoch = entered;
 }
 
 bool Session::checkpoint_wanted() {

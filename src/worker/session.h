@@ -42,6 +42,8 @@ class Session {
   // Returns once the report is in the journal. `checkpoint` is a folder to copy, or the staging
   // folder, or empty. After the trial has been stopped, this records nothing.
   Verdict report(Value metrics, const std::string& checkpoint);
+  // For a loader that keeps a global batch, as it enters and leaves an epoch.
+  void note_epoch(std::uint32_t global_batch, bool entered);
   // Whether the scheduler has asked for a checkpoint of the last report.
   bool checkpoint_wanted();
   void save_final_checkpoint();
@@ -94,6 +96,8 @@ class Session {
     double busy_seconds = 0;
     Verdict verdict = Verdict::proceed;
     bool checkpoint_wanted = false;
+    std::uint32_t global_batch = 0;
+    bool mid_epoch = false;
   };
   Launch launch_;
   Progress progress_;

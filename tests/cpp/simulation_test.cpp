@@ -12,8 +12,8 @@ TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
         << "stretto-sim --seed " << seed;
   }
   for (const std::uint64_t faults :
-       {total.clones, total.crashes, total.torn_writes, total.interrupts, total.duplicates,
-        total.broken_links, total.killed_workers}) {
+       {total.clones, total.resizes, total.crashes, total.torn_writes, total.interrupts,
+        total.duplicates, total.broken_links, total.killed_workers}) {
     EXPECT_GT(faults, 50);
   }
 }

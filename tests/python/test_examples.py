@@ -11,12 +11,17 @@ MODEL_CACHE = os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface
 TWO_CPUS = "import stretto; stretto.init(num_cpus=2, num_gpus=0)\n"
 
 
-def accuracy(scripts, name, *arguments):
+def output(scripts, name, *arguments):
     source = (
         f"{TWO_CPUS}import runpy; runpy.run_path({str(EXAMPLES / name)!r}, run_name='__main__')"
     )
     printed = scripts.run(source, *arguments, env={"HF_HOME": MODEL_CACHE})
     assert "Fix:" not in printed
+    return printed
+
+
+def accuracy(scripts, name, *arguments):
+    printed = output(scripts, name, *arguments)
     return float(printed.rpartition("Validation accuracy: ")[2].split()[0])
 
 
@@ -37,3 +42,8 @@ def test_tuning_distilbert(scripts):
     except OSError as error:
         pytest.skip(f"needs the model from Hugging Face: {error}")
     assert accuracy(scripts, "tune_distilbert.py", "--trials", 2) > 0.7
+
+
+@pytest.mark.parametrize("library", ["torch", "lightning", "xgboost"])
+def test_elastic_trials(scripts, library):
+    assert "(3 finished)" in output(scripts, f"elastic_{library}.py")

@@ -147,3 +147,37 @@ def test_the_transformers_trainer(scripts, tmp_path):
               {"model.safetensors", "rng_state_0.pth", "rng_state_1.pth"} <= set(files))
     """)
     assert "RESULT [4, 8] True [] True" in printed
+
+
+def test_a_resized_trainer_takes_the_steps_and_reaches_the_weights_of_a_fixed_one(
+    scripts, tmp_path
+):
+    source = """
+from stretto.tune.integration.pytorch_lightning import TuneReportCheckpointCallback
+rows = stretto.data.from_numpy(torch.rand(32, 1).numpy()).random_shuffle()
+
+def trial(config):
+    torch.manual_seed(0)
+    model, checkpoint = Model(config["case"]), tune.get_checkpoint()
+    # On GPUs, accelerator="auto" counts the devices itself.
+    devices = int(tune.get_trial_resources().required_resources["CPU"])
+    trainer = pl.Trainer(devices=devices, callbacks=[TuneReportCheckpointCallback()], **QUIET)
+    batches = rows.shard().iter_torch_batches(global_batch_size=8)
+    trainer.fit(model, batches, loader(), ckpt_path=checkpoint and f"{checkpoint.path}/checkpoint")
+    if trainer.is_global_zero:
+        note(LOG, round(model.layer.weight.item(), 5))
+
+def allocate(controller, trial, result, scheduler):
+    if trial.config["case"] == "resized":
+        return {"cpu": 2 if result["training_iteration"] == 1 else 1}
+
+options = tune.TuneConfig(scheduler=tune.schedulers.ResourceChangingScheduler(None, allocate), max_concurrent_trials=1)
+summarise(tune.Tuner(trial, param_space={"case": tune.grid_search(["fixed", "resized"])}, tune_config=options).fit())
+"""
+    summary, printed = run(scripts, tmp_path, "lightning.pytorch", source)
+    assert (summary["resized"]["ranks"], summary["resized"]["steps"]) == ([1, 2, 1], [4, 8, 12]), (
+        printed
+    )
+    assert summary["resized"]["codes"] == []
+    fixed, resized = (tmp_path / "log").read_text().split()
+    assert fixed == resized

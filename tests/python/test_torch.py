@@ -254,3 +254,63 @@ def test_trials_share_one_copy_of_a_materialised_dataset(tmp_path, sweep):
     ).get_dataframe()
     assert list(frame["rows"]) == [8_000_000] * 4 and 0 not in set(frame["file"])
     assert list(frame.groupby("config/made")["file"].nunique()) == [1, 1]
+
+
+def test_a_gang_resized_1_2_4_2_ends_with_the_weights_of_a_fixed_one(sweep, tmp_path):
+    stretto.shutdown()
+    stretto.init(num_cpus=4, num_gpus=0)
+    x, y = torch.randn(103, 4), torch.randn(103, 1)
+    pq.write_table(
+        pa.table({"x": list(x.numpy()), "y": list(y.numpy())}),
+        tmp_path / "rows.parquet",
+        row_group_size=10,
+    )
+
+    def loop(config):
+        torch.manual_seed(0)
+        plain = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Tanh(), torch.nn.Linear(8, 1))
+        optimizer, done = torch.optim.SGD(plain.parameters(), 0.1, momentum=0.9), 0
+        if checkpoint := train.get_checkpoint():
+            weights, momentum, done = torch.load(f"{checkpoint.path}/state")
+            plain.load_state_dict(weights)
+            optimizer.load_state_dict(momentum)
+        model = prepare_model(plain)
+        if config["how"] == "loader":
+            order = torch.Generator().manual_seed(5)
+            stream = prepare_data_loader(
+                DataLoader(TensorDataset(x, y), shuffle=True, generator=order), global_batch_size=16
+            )
+        else:
+            size = {"batch_size" if config["how"] == "per rank" else "global_batch_size": 16}
+            stream = train.get_dataset_shard(
+                "files" if config["how"] == "files" else "memory"
+            ).iter_torch_batches(**size)
+        for epoch in range(done + 1, 5):
+            for batch in stream:
+                step(model, optimizer, *(batch.values() if isinstance(batch, dict) else batch))
+            os.makedirs("saved", exist_ok=True)
+            torch.save((plain.state_dict(), optimizer.state_dict(), epoch), "saved/state")
+            weights = torch.cat([it.flatten() for it in plain.parameters()])
+            train.report({"weights": weights.tolist()}, train.Checkpoint("saved"))
+
+    def allocate(controller, trial, result, scheduler):
+        if trial.config["train_loop_config"]["resized"]:
+            return train.ScalingConfig(num_workers=[2, 4, 2, 2][result["training_iteration"] - 1])
+        return None
+
+    files = data.read_parquet(tmp_path / "rows.parquet").random_shuffle(seed=3)
+    ways = tune.grid_search(["loader", "files", "memory", "per rank"])
+    results = sweep(
+        trainer(loop, 1, datasets={"files": files, "memory": files.materialize()}),
+        {"train_loop_config": {"how": ways, "resized": tune.grid_search([False, True])}},
+        scheduler=tune.schedulers.ResourceChangingScheduler(None, allocate),
+        max_concurrent_trials=1,
+    )
+    assert results.errors == []
+    for index in range(4):
+        fixed, resized = results[index], results[index + 4]
+        assert list(resized.metrics_dataframe["world_size"]) == [1, 2, 4, 2]
+        same = resized.metrics["weights"] == pytest.approx(fixed.metrics["weights"], abs=1e-5)
+        assert (same, [it.code for it in resized.diagnoses]) == (
+            (True, []) if index < 3 else (False, ["batch-changes"])
+        )

@@ -4,6 +4,7 @@ import atexit
 import dataclasses
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ _WAIT_SECONDS = 0.1
 @dataclasses.dataclass(frozen=True)
 class PassPlan:
     batch_rows: int
+    #: With this, every rank decodes all rows, so that their order is the same for any number.
+    global_batch: int = 0
     drop_last: bool = False
     share: _core.Share | None = None
     #: With a seed the pieces are shuffled, and the rows too unless only the pieces are to be.
@@ -54,7 +57,7 @@ class _Exported(NamedTuple):
 def _blocks(source: Source, plan: PassPlan) -> Iterator[tuple[pa.Table, str]]:
     if (table := source.in_memory()) is not None:
         yield from [(table, source.label)] if len(table) else []
-    elif plan.share is None:
+    elif plan.share is None or plan.global_batch:
         for piece in _core.piece_order(source.piece_count(), plan.seed):
             yield from ((block, source.name_of(piece)) for block in source.read(piece))
     else:
@@ -80,13 +83,19 @@ def _feed_options(source: Source, plan: PassPlan) -> _core.FeedOptions:
         options.window_rows = plan.window_rows or 0
         if plan.window_rows is None:
             options.window_bytes = plan.budget // 8
-    if plan.share is not None:
+    if plan.global_batch:
+        options.global_batch, options.dealt = (
+            plan.global_batch,
+            plan.share or _core.Share(0, 1, False),
+        )
+    elif plan.share is not None:
         options.batches = plan.share.batches(sum(source.counts()), plan.batch_rows, plan.drop_last)
     if source.in_memory() is not None:
         options.dealt = plan.share or _core.Share(0, 1, False)
         # Each slab is a sweep over all the data, so fewer are faster.
         options.slab_bytes = min(plan.budget // 16, 32 << 20)
-    elif options.seed is not None and plan.share is not None:
+        options.window_bytes = sys.maxsize
+    elif options.seed is not None and plan.share is not None and not plan.global_batch:
         options.seed = _core.derive_seed(options.seed, plan.share.rank)
     return options
 

@@ -65,7 +65,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         seeded=preferences.seeded,
         checkpoint_frequency=preferences.checkpoint_frequency,
         checkpoint_at_end=preferences.checkpoint_at_end,
-        may_pause=plan.settings.may_pause(),
+        may_pause=plan.settings.may_pause() or preferences.allocator is not None,
         outer_stores=store.addresses() if _session.running else {},
     )
 
@@ -145,6 +145,8 @@ def execute(
                 "total_num_samples": plan.settings.planned_trials(),
             }
             callbacks.begin(run, **about)
+            if hooks.allocate:
+                hooks.allocate.run = run
             if hooks.scheduler:
                 hooks.scheduler.begin(run, plan.settings.objective, **about)
             controller.run()

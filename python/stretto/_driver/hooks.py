@@ -8,6 +8,7 @@ from typing import Any
 import cloudpickle
 
 from stretto import _core
+from stretto._driver.allocation import Allocator
 from stretto._driver.display import Display
 from stretto._driver.interrupts import Interrupts
 from stretto._driver.own_scheduler import OwnScheduler
@@ -36,6 +37,9 @@ class Hooks:
         self.explore = explore_hook(preferences.scheduler, seeded=preferences.seeded)
         in_python = plan.settings.scheduler.name == _core.FRONTEND_SCHEDULER
         self.scheduler = OwnScheduler(preferences.scheduler) if in_python else None
+        self.allocate = preferences.allocator and Allocator(
+            preferences.allocator, of_gangs=plan.trainable.is_gang
+        )
         self.observe: Callable[..., None] | None = None
         self.complete_config: Callable[..., Any] | None = None
         self.searcher: Any = None

@@ -10,7 +10,7 @@ from typing import Any
 from stretto import _arguments, _core
 from stretto._checkpoint import local_path
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
-from stretto._driver import scheduling, searching, stopping
+from stretto._driver import allocation, scheduling, searching, stopping
 from stretto._driver.preferences import Preferences
 from stretto._driver.space import to_space
 from stretto._objects import store
@@ -60,6 +60,9 @@ class Plan:
         # Whether to resume unfinished trials, resume failed ones, and restart failed ones.
         self.resume: tuple[bool, bool, bool] | None = None
         trainable.check_signature()
+        if self.preferences.resized_by_scheduler:
+            # The stored request has the scheduler's range, which the trainable's would replace.
+            return
         if callable(trainable.resources):
             settings.request, self.preferences.resources = _core.Request(), trainable.resources
         elif trainable.resources is not None:
@@ -162,9 +165,10 @@ class Plan:
             settings.search_seed = settings.trial_seed = seed
             self.preferences.seeded = True
         if "scheduler" in given:
-            self.preferences.scheduler = scheduling.set_scheduler(
-                settings, given["scheduler"], self.codec
-            )
+            self.preferences.allocator = None
+            scheduler = allocation.base_scheduler(given["scheduler"], settings, self.preferences)
+            self.preferences.scheduler = scheduling.set_scheduler(settings, scheduler, self.codec)
+            self.preferences.resized_by_scheduler = scheduler is not given["scheduler"]
         if "max_t" in given:
             scheduling.set_max_t(settings, given["max_t"])
         scheduling.check_trainable(settings, self.trainable)

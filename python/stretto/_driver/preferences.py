@@ -24,6 +24,7 @@ class Preferences:
     metric_columns: list[str] = field(default_factory=list)
     parameter_columns: list[str] = field(default_factory=list)
     status_interval_s: float = 30
+    resized_by_scheduler: bool = False
     # The user's own objects.
     callbacks: list[Any] = field(default_factory=list)
     stop: list[Any] = field(default_factory=list)
@@ -33,6 +34,8 @@ class Preferences:
     trial_dirname_creator: Callable[..., Any] | None = None
     # A python_searcher.OwnSearcher.
     searcher: Any = None
+    # A ResourceChangingScheduler whose function runs in Python.
+    allocator: Any = None
 
     @classmethod
     def stored_in(cls, settings: _core.Settings, codec: Codec) -> "Preferences":
@@ -45,6 +48,8 @@ class Preferences:
                     fix = "Wrap the trainable in tune.with_resources"
                     if name == "searcher":
                         fix = "Make its class importable, or start a new run"
+                    elif name == "allocator":
+                        fix = "Pass scheduler= to Tuner.restore"
                     elif name != "resources":
                         fix = f"Pass {name}= to Tuner.restore"
                     raise ValueError(

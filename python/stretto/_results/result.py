@@ -18,6 +18,12 @@ class RankTime(NamedTuple):
     rows: int
 
 
+class Resize(NamedTuple):
+    before: dict[str, float]
+    after: dict[str, float]
+    reason: str
+
+
 class Result:
     """A trial's config, last metrics and newest checkpoint, with the way to the earlier ones."""
 
@@ -73,6 +79,12 @@ class Result:
     def rank_times(self) -> list[RankTime]:
         """How each rank spent its time, over all attempts."""
         return [RankTime(*time) for time in self._run.view.rank_times(self._index)]
+
+    @property
+    def resizes(self) -> list[Resize]:
+        """Each change of the trial's resources, oldest first."""
+        changes = self._run.view.resizes(self._index)
+        return [Resize(before.to_dict(), after.to_dict(), why) for before, after, why in changes]
 
     @property
     def diagnoses(self) -> list[Diagnosis]:

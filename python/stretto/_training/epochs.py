@@ -2,6 +2,8 @@
 
 import os
 import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from stretto import _session
 
@@ -17,25 +19,46 @@ def shared_seed() -> int:
 
 
 class Epochs:
-    """Counts passes, and keeps up with the reports so that a resumed trial repeats no order."""
+    """Numbers passes so that a trial which resumes, or is resized, goes on with the same orders."""
 
     def __init__(self) -> None:
-        self._next = 0
-        self._chosen = False
+        self._chosen: int | None = None
+        self._reports = 0
+        self._passes = 0
 
     def choose(self, epoch: int) -> None:
-        self._next, self._chosen = epoch, True
+        self._chosen, self._passes = epoch, 0
 
     def current(self) -> int:
         trial = _session.running
-        if trial and not self._chosen:
+        if trial is None or self._chosen is not None:
+            return (self._chosen or 0) + self._passes
+        if not trial.launch.rank.world_size:
             # Of the ranks that Lightning starts, only the first knows of reports.
-            in_gang = trial.launch.rank.world_size > 0
-            self._next = max(
-                self._next, trial.session.sequence() if in_gang else trial.launch.sequence
-            )
-        return self._next
+            return trial.launch.sequence + self._passes
+        if (reports := trial.session.sequence()) != self._reports:
+            self._reports, self._passes = reports, 0
+        return reports + (self._passes << 32)
 
     def advance(self) -> None:
         """Call it at a pass's second batch: one rank alone may look at the first."""
-        self._next += 1
+        self._passes += 1
+
+
+def unbroken(batches: Iterable[Any], count: int, global_batch: int) -> Iterator[Any]:
+    """Keeps the trial from being resized until the last batch is out, or the pass is given up."""
+    session = _session.running.session if _session.running else None
+    try:
+        for taken, batch in enumerate(batches, 1):
+            if session and taken in (1, count):
+                session.note_epoch(global_batch, taken < count)
+            yield batch
+    finally:
+        if session:
+            session.note_epoch(global_batch, False)
+
+
+def own_rows(global_batch: int, rank: int, world_size: int) -> int:
+    if global_batch < world_size:
+        raise ValueError(f"global_batch_size={global_batch} is too small for {world_size} ranks.")
+    return len(range(rank, global_batch, world_size))

@@ -53,6 +53,9 @@ class _MuteSession:
     def report(self, *report: object) -> _core.Verdict:
         return _core.Verdict.PROCEED
 
+    def note_epoch(self, global_batch: int, entered: bool) -> None:
+        pass
+
     def stopped(self) -> bool:
         return False
 

@@ -13,7 +13,7 @@ from stretto._data.batches import TorchBatches, plain_batches
 from stretto._data.passes import DEFAULT_BUDGET, PassPlan, Slab, slabs
 from stretto._data.source import Source
 from stretto._training.batch_stream import BatchStream
-from stretto._training.epochs import Epochs, shared_seed
+from stretto._training.epochs import Epochs, own_rows, shared_seed, unbroken
 
 __all__ = ["DataIterator"]
 
@@ -60,6 +60,7 @@ class DataIterator:
         self,
         *,
         batch_size: int | None = 256,
+        global_batch_size: int | None = None,
         batch_format: str | None = "default",
         drop_last: bool = False,
         local_shuffle_buffer_size: int | None = None,
@@ -69,7 +70,9 @@ class DataIterator:
     ) -> BatchStream:
         """Dicts of NumPy arrays, or with `batch_format` "pandas" or "pyarrow" tables.
 
-        Files are streamed within about `memory_budget` bytes.
+        Files are streamed within about `memory_budget` bytes. With `global_batch_size` in place
+        of `batch_size`, the ranks' batches together are the same however many ranks there are, and
+        rows that make no whole one are left out of the epoch.
         """
         plan = self._plan(
             batch_size,
@@ -78,6 +81,7 @@ class DataIterator:
             local_shuffle_seed,
             prefetch_batches,
             memory_budget,
+            global_batch_size,
         )
         return self._stream(
             plan, functools.partial(plain_batches, convert.checked_format(batch_format))
@@ -88,6 +92,7 @@ class DataIterator:
         self,
         *,
         batch_size: int | None = 256,
+        global_batch_size: int | None = None,
         dtypes: Any = None,
         device: Any = "auto",
         collate_fn: Callable[[dict[str, Any]], Any] | None = None,
@@ -122,6 +127,7 @@ class DataIterator:
             local_shuffle_seed,
             prefetch_batches,
             memory_budget,
+            global_batch_size,
         )
         tensors = TorchBatches(dtypes)
 
@@ -152,7 +158,10 @@ class DataIterator:
         seed: int | None,
         prefetch: int,
         budget: int,
+        global_batch_size: int | None = None,
     ) -> PassPlan:
+        if global_batch_size is not None:
+            batch_size = global_batch_size
         rows = (
             _ROWS_WITHOUT_BATCH_SIZE
             if batch_size is None
@@ -165,6 +174,7 @@ class DataIterator:
         reading = self._reading
         plan = PassPlan(
             rows,
+            rows if global_batch_size is not None else 0,
             bool(drop_last),
             seed=reading.seed,
             only_pieces=reading.only_pieces,
@@ -200,11 +210,27 @@ class DataIterator:
             if share is None and not self._source.is_counted():
                 return None
             total = sum(self._source.counts())
+            if plan.global_batch:
+                return total // plan.global_batch
             return (share or _core.Share(0, 1, False)).batches(
                 total, plan.batch_rows, plan.drop_last
             )
 
-        return BatchStream(lambda: deliver(self._one_pass(plan, cut)), length)
+        def one_pass() -> Iterator[Any]:
+            if not plan.global_batch:
+                return deliver(self._one_pass(plan, cut))
+            share = self._share()
+            if share is None and _context.place()[1] > 1:
+                raise ValueError(
+                    "global_batch_size is for a dataset that is split: use ds.shard()."
+                )
+            rank, ranks = (share.rank, share.world_size) if share else (0, 1)
+            own = dataclasses.replace(plan, batch_rows=own_rows(plan.global_batch, rank, ranks))
+            if (count := sum(self._source.counts()) // plan.global_batch) == 0:
+                raise ValueError(f"{self._source.label} has fewer rows than global_batch_size.")
+            return unbroken(deliver(self._one_pass(own, cut)), count, plan.global_batch)
+
+        return BatchStream(one_pass, length)
 
     def _one_pass(self, plan: PassPlan, cut: Callable[[Slab], Iterator[Any]]) -> Iterator[Any]:
         asked = time.perf_counter()

@@ -39,6 +39,8 @@ from stretto.tune.stopper import Stopper
 from stretto.tune.tune import run
 from stretto.tune.tuner import Tuner
 
+get_trial_resources = get_context().get_trial_resources
+
 __all__ = [
     "CLIReporter",
     "Callback",
@@ -68,6 +70,7 @@ __all__ = [
     "experiment",
     "get_checkpoint",
     "get_context",
+    "get_trial_resources",
     "grid_search",
     "logger",
     "lograndint",

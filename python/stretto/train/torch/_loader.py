@@ -9,7 +9,7 @@ from torch.utils import data
 
 from stretto import _context, _core, _session
 from stretto._training.devices import get_device, on_device
-from stretto._training.epochs import Epochs, shared_seed
+from stretto._training.epochs import Epochs, own_rows, shared_seed, unbroken
 from stretto._training.loader_watch import LoaderWatch, is_split
 
 
@@ -20,27 +20,59 @@ class _SharedOut(data.DistributedSampler):  # type: ignore[misc]
         rank, world_size = _context.place()
         super().__init__(range(len(whole)), world_size, rank, shuffle=False, seed=shared_seed())
         self._whole = whole
+        if generator := getattr(whole, "generator", None):
+            # A copy, since ours is seeded anew for each epoch.
+            self.seed, self._whole = generator.initial_seed(), copy.copy(whole)
+            self._whole.generator = torch.Generator()
+
+    def _drawn(self) -> list[Any]:
+        seed = _core.derive_seed(self.seed, self.epoch)
+        with torch.random.fork_rng(devices=[]):
+            (getattr(self._whole, "generator", None) or torch.default_generator).manual_seed(seed)
+            return list(self._whole)
 
     def __iter__(self) -> Iterator[Any]:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(_core.derive_seed(self.seed, self.epoch))
-            drawn = list(self._whole)
         # The first are repeated until all ranks have equally many.
-        return itertools.islice(
-            itertools.cycle(drawn), self.rank, self.total_size, self.num_replicas
+        drawn = itertools.cycle(self._drawn())
+        return itertools.islice(drawn, self.rank, self.total_size, self.num_replicas)
+
+
+class _GlobalBatches(_SharedOut):
+    """A rank's part of each of the same whole batches, however many ranks there are."""
+
+    def __init__(self, whole: Any, size: int) -> None:
+        super().__init__(whole)
+        self.size = size
+        own_rows(size, self.rank, self.num_replicas)
+        if len(whole) < size:
+            raise ValueError(f"The DataLoader has {len(whole)} rows, fewer than global_batch_size.")
+
+    def __len__(self) -> int:
+        return len(self._whole) // self.size
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        drawn, starts = self._drawn(), range(0, len(self) * self.size, self.size)
+        return (
+            drawn[start + self.rank : start + self.size : self.num_replicas] for start in starts
         )
 
 
-def _with_distributed_sampler(loader: data.DataLoader) -> data.DataLoader:
+def _with_distributed_sampler(loader: data.DataLoader, global_batch: int | None) -> data.DataLoader:
     """A copy, so that a subclass and all other settings are kept."""
     split = copy.copy(loader)
     own, batches = loader.sampler, loader.batch_sampler
     plain = type(own) is data.SequentialSampler or (
         type(own) is data.RandomSampler and not own.replacement and len(own) == len(loader.dataset)
     )
-    if batches is not None and (
+    own_batching = batches is not None and (
         type(batches) is not data.BatchSampler or batches.sampler is not own
-    ):
+    )
+    if global_batch is not None:
+        if own_batching or batches is None:
+            raise ValueError("global_batch_size needs a DataLoader that batches by its batch_size.")
+        sampler: Any = _GlobalBatches(own, global_batch)
+        batches = sampler
+    elif own_batching:
         sampler = batches = _SharedOut(batches)
     else:
         rank, world_size = _context.place()
@@ -76,7 +108,11 @@ class _PreparedLoader(data.DataLoader):  # type: ignore[misc]
 
     def __iter__(self) -> Iterator[Any]:
         batches = self._measured()
-        return batches if self._device is None else on_device(batches, self._device)
+        if self._device is not None:
+            batches = on_device(batches, self._device)
+        if isinstance(sampler := self._loader.sampler, _GlobalBatches):
+            return unbroken(batches, len(sampler), sampler.size)
+        return batches
 
     def _measured(self) -> Iterator[Any]:
         asked = time.perf_counter()
@@ -103,24 +139,32 @@ def prepare_data_loader(
     add_dist_sampler: bool = True,
     move_to_device: bool = True,
     auto_transfer: bool = True,
+    *,
+    global_batch_size: int | None = None,
 ) -> data.DataLoader:
     """Splits a DataLoader between the workers, and moves its batches to this worker's device.
 
     Its batch size is each worker's. If it shuffles, each pass has a new order, with or without
     `sampler.set_epoch`. An IterableDataset, or a loader with a DistributedSampler, is not split.
+
+    With `global_batch_size` in place of its own, the workers' batches together are the same however
+    many workers there are, and rows that make no whole one are left out of the epoch.
     """
     if not isinstance(data_loader, data.DataLoader):
         raise TypeError(
             f"prepare_data_loader takes a DataLoader, not a {type(data_loader).__name__}. "
             "Batches from iter_torch_batches need no preparing."
         )
-    splits = (
-        add_dist_sampler
-        and _context.place()[1] > 1
-        and not isinstance(data_loader.dataset, data.IterableDataset)
-        and not is_split(data_loader)
+    can_split = add_dist_sampler and not (
+        isinstance(data_loader.dataset, data.IterableDataset) or is_split(data_loader)
     )
-    loader = _with_distributed_sampler(data_loader) if splits else data_loader
+    if global_batch_size is not None and not can_split:
+        raise ValueError(
+            "global_batch_size needs to choose the rows, so the DataLoader can have neither an "
+            "IterableDataset nor a DistributedSampler."
+        )
+    splits = can_split and (_context.place()[1] > 1 or global_batch_size is not None)
+    loader = _with_distributed_sampler(data_loader, global_batch_size) if splits else data_loader
     return _PreparedLoader(
         loader, get_device() if move_to_device else None, Epochs() if splits else None
     )

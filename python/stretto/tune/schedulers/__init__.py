@@ -10,6 +10,7 @@ from stretto.tune.schedulers.hb_bohb import HyperBandForBOHB
 from stretto.tune.schedulers.hyperband import HyperBandScheduler
 from stretto.tune.schedulers.median_stopping_rule import MedianStoppingRule
 from stretto.tune.schedulers.pbt import PopulationBasedTraining
+from stretto.tune.schedulers.resource_changing_scheduler import ResourceChangingScheduler
 from stretto.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "HyperBandScheduler",
     "MedianStoppingRule",
     "PopulationBasedTraining",
+    "ResourceChangingScheduler",
     "TrialScheduler",
     "create_scheduler",
 ]
