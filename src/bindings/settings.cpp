@@ -108,6 +108,7 @@ void bind_resources(nb::module_& module) {
       .def_static("gang", make_gang_request)
       .def_ro("each", &Request::each)
       .def_prop_ro("is_elastic", &Request::is_elastic)
+      .def("least", [](const Request& request) { return request.at(request.least_size()); })
       .def_ro("ranks", &Request::ranks)
       .def("with_range", with_range, "most"_a, "step"_a = 1)
       .def("with_most_ranks", with_most_ranks)

@@ -202,3 +202,12 @@ def test_a_run_without_a_range_says_what_one_could_have_saved(sweep, capsys):
 def test_a_wrong_range_is_refused(resources, message):
     with pytest.raises(ValueError, match=message):
         tune.with_resources(scales, resources)
+
+
+def test_a_restore_keeps_the_schedulers_range_and_may_be_given_it_again(tmp_path):
+    stretto.init(num_cpus=3)
+    options = {"name": "run", "storage_path": tmp_path, "config": {"epochs": 1}, "resume": "AUTO"}
+    for samples in (1, 2):
+        tune.run(scales, num_samples=samples, scheduler=ResourceChangingScheduler(), **options)
+    results = tune.Tuner.restore(tmp_path / "run", scales, num_samples=3).fit()
+    assert [result.metrics["cpus"] for result in results] == [3, 3, 3]

@@ -33,6 +33,9 @@ def _as_range(distribute: DistributeResources, request: _core.Request) -> _core.
 
 def base_scheduler(given: Any, settings: _core.Settings, preferences: Preferences) -> Any:
     """Takes the resizing out of the scheduler, and returns the rest."""
+    if preferences.resized_by_scheduler:
+        # A restore has been given a scheduler again, and the range was the earlier one's.
+        settings.request = settings.request.least()
     if not isinstance(given, ResourceChangingScheduler):
         return given
     if not settings.request.each.to_dict() or settings.request.is_elastic:

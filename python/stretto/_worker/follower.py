@@ -13,9 +13,11 @@ from typing import Any, NoReturn, cast
 from stretto import _core
 from stretto._objects import store
 from stretto._worker import relay, warm
-from stretto._worker.followers import FOLDER_VARIABLE
+from stretto._worker.followers import folder_of
 from stretto._worker.threads import set_thread_count
 from stretto._worker.worker import Worker, flush_output
+
+FOLDER_VARIABLE = "STRETTO_FOLLOWERS"
 
 
 def _leave_note(name: str, contents: bytes, *, replace: bool) -> None:
@@ -90,8 +92,7 @@ def follow() -> NoReturn:
             set_thread_count(brief["threads"])
         observe_lightning()
 
-    worker = Worker(cast(_core.Session, _MuteSession(launch)), job, brief["job"])
-    failure = worker.attempt(launch, once_loaded)
+    failure = Worker(job).attempt(cast(_core.Session, _MuteSession(launch)), launch, once_loaded)
     flush_output()
     # A broken connection means that rank 0 has ended, and knows why.
     if failure and failure.kind != "collective":
@@ -105,6 +106,7 @@ def follow() -> NoReturn:
 
 def _watch() -> None:
     """Starts the rank, and names it if it crashes. Lightning would kill rank 0 and say nothing."""
+    os.environ[FOLDER_VARIABLE] = folder_of(os.getppid())
     if twin := _brief()["twin"]:
         status = relay.send_to_twin(twin, "stretto._worker.follower:follow", [], [1, 2])()
     else:

@@ -16,42 +16,39 @@ from stretto import _core, _session
 from stretto._objects import store
 from stretto._worker.threads import set_thread_count
 
-FOLDER_VARIABLE = "STRETTO_FOLLOWERS"
 _SECONDS_FOR_FIRST_CAUSE = 1
 
 
-class Followers:
-    def __init__(self, trial: _session.RunningTrial, job_place: tuple[str, int, int]) -> None:
-        self._trial = trial
+def folder_of(trial_process: int) -> str:
+    return os.path.join(os.environ["STRETTO_NODE_FOLDER"], f"{trial_process}.followers")
+
+
+class Followers(importlib.machinery.ModuleSpec):
+    """The spec of `__main__`. Its name is read just before a rank is started, so other trials pay
+    nothing.
+    """
+
+    def __init__(self, job_place: tuple[str, int, int]) -> None:
+        super().__init__("", None)
         self._job_place = job_place
-        self._folder = os.environ[FOLDER_VARIABLE] = f"{trial.launch.scratch}.followers"
-        self.started = False
-        sys.modules["__main__"].__spec__ = _MainSpec(self)
+        self._folder = ""
 
-    def prepare(self) -> None:
-        # Lightning has set this by now. Others, such as multiprocessing, read the spec too.
-        if self.started or "LOCAL_RANK" not in os.environ or self._trial.launch.rank.world_size:
-            return
-        self.started = True
-        launch = self._trial.launch
-        threads = launch.threads and max(launch.threads // int(os.environ["WORLD_SIZE"]), 1)
-        if threads:
-            set_thread_count(threads)
-        os.makedirs(self._folder, exist_ok=True)
-        brief = {
-            "launch": _core.encode(launch),
-            "job": self._job_place,
-            "stores": store.addresses(),
-            "path": sys.path,
-            "twin": self._trial.twin,
-            "threads": threads,
-        }
-        with open(os.path.join(self._folder, "brief"), "wb") as file:
-            pickle.dump(brief, file)
-        self._trial.meter().after_beat = self._collect
-        from stretto._training.lightning_observer import observe_lightning
+    @property
+    def name(self) -> str:
+        trial = _session.running
+        # Lightning has set the variable by now. Others, such as multiprocessing, read the spec too.
+        by_lightning = os.environ.get("LOCAL_RANK") == "0" and "WORLD_SIZE" in os.environ
+        if trial and by_lightning and not trial.launch.rank.world_size and not self.started:
+            self._prepare(trial)
+        return "stretto._worker.follower"
 
-        observe_lightning()
+    @name.setter
+    def name(self, ignored: str) -> None:
+        pass
+
+    @property
+    def started(self) -> bool:
+        return bool(self._folder)
 
     def first_cause(self, own: _core.Failure) -> _core.Failure:
         """A follower's death reaches us as a broken connection, before it is written down."""
@@ -63,31 +60,40 @@ class Followers:
                 return _core.decode_failure(failure)
         return own
 
+    def _prepare(self, trial: _session.RunningTrial) -> None:
+        import shutil
+
+        from stretto._training.lightning_observer import observe_lightning
+
+        launch = trial.launch
+        threads = launch.threads and max(launch.threads // int(os.environ["WORLD_SIZE"]), 1)
+        if threads:
+            set_thread_count(threads)
+        self._folder = folder_of(os.getpid())
+        # An earlier trial may have had this process id.
+        shutil.rmtree(self._folder, ignore_errors=True)
+        os.makedirs(self._folder)
+        brief = {
+            "launch": _core.encode(launch),
+            "job": self._job_place,
+            "stores": store.addresses(),
+            "path": sys.path,
+            "twin": trial.twin,
+            "threads": threads,
+        }
+        with open(os.path.join(self._folder, "brief"), "wb") as file:
+            pickle.dump(brief, file)
+        trial.meter().after_beat = lambda: self._collect(trial.session)
+        observe_lightning()
+
     def _read(self, name: str) -> bytes:
         with contextlib.suppress(OSError), open(os.path.join(self._folder, name), "rb") as file:
             return file.read()
         return b""
 
-    def _collect(self) -> None:
+    def _collect(self, session: _core.Session) -> None:
         for name in os.listdir(self._folder):
             if name.endswith(".pulse"):
-                self._trial.session.pulse(_core.decode_pulse(self._read(name)))
+                session.pulse(_core.decode_pulse(self._read(name)))
         if failure := self._read("failure"):
-            self._trial.session.abandon(_core.decode_failure(failure))
-
-
-class _MainSpec(importlib.machinery.ModuleSpec):
-    """Its name is read just before a rank is started, so other trials pay nothing."""
-
-    def __init__(self, followers: Followers) -> None:
-        self._followers = followers
-        super().__init__("", None)
-
-    @property
-    def name(self) -> str:
-        self._followers.prepare()
-        return "stretto._worker.follower"
-
-    @name.setter
-    def name(self, ignored: str) -> None:
-        pass
+            session.abandon(_core.decode_failure(failure))

@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from stretto import _core, _runtime
 from stretto._objects import store
+from stretto._worker.followers import Followers
 from stretto._worker.job import Job
 from stretto._worker.worker import Worker
 
@@ -68,8 +69,11 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
     # operator library, which takes a worker several times as long as forking does.
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False
+    # Made here, since each page that a worker writes to has to be copied first.
+    worker, followers = Worker(job), Followers(place)
+    sys.modules["__main__"].__spec__ = followers
     # Otherwise a worker's first collection would touch, and so copy, every page.
     gc.freeze()
     gc.enable()
     os.environ["STRETTO_NODE_FOLDER"] = scratch = os.environ.pop("STRETTO_SCRATCH")
-    Worker(_core.Session.serve_forks(scratch), job, place).work()
+    worker.work(_core.Session.serve_forks(scratch), followers)

@@ -31,37 +31,28 @@ def flush_output() -> None:
             stream.flush()
 
 
-def _may_start_processes(launch: _core.Launch) -> bool:
-    """A wrong guess costs only time: a fork if it is yes, and the imports if it is no."""
-    if launch.rank.world_size:
-        return False
-    if "stretto.train.data_parallel_trainer" in sys.modules:
-        return True
-    if not sys.modules.keys() & {"lightning", "pytorch_lightning"}:
-        return False
-    return len(launch.gpu_names) > 1 or launch.request.to_dict().get("CPU", 0) >= 2
-
-
 class Worker:
-    def __init__(self, session: _core.Session, job: Job, job_place: tuple[str, int, int]) -> None:
-        self._session = session
+    _session: _core.Session
+
+    def __init__(self, job: Job) -> None:
         self._job = job
-        self._job_place = job_place
-        self._twin: Twin | None = None
-        self._may_reuse = job.reuse
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
+        self._twin: Twin | None = None
+        self._has_trainers = "stretto.train.data_parallel_trainer" in sys.modules
+        self._has_lightning = bool(sys.modules.keys() & {"lightning", "pytorch_lightning"})
 
-    def work(self) -> NoReturn:
+    def work(self, session: _core.Session, followers: Followers) -> NoReturn:
         try:
-            while launch := self._session.await_launch():
-                if self._trainable is None and _may_start_processes(launch):
+            while launch := session.await_launch():
+                if self._trainable is None and self._may_start_processes(launch):
                     from stretto._worker.twin import Twin
 
                     self._twin = Twin(f"{launch.scratch}.twin")
-                failure = self.attempt(launch)
+                failure = self.attempt(session, launch)
                 flush_output()
-                if not self._session.finish(failure, may_reuse=self._may_reuse):
+                may_reuse = self._job.reuse and not followers.started
+                if not session.finish(failure and followers.first_cause(failure), may_reuse):
                     break
             self._classes.discard_instance()
         except BaseException:
@@ -71,28 +62,38 @@ class Worker:
         flush_output()
         if self._twin:
             self._twin.end()
-        self._session.leave()
+        session.leave()
 
     def attempt(
-        self, launch: _core.Launch, once_loaded: Callable[[], None] = lambda: None
+        self,
+        session: _core.Session,
+        launch: _core.Launch,
+        once_loaded: Callable[[], None] | None = None,
     ) -> _core.Failure | None:
-        trial = _session.running = _session.RunningTrial(self._session, launch, self._job)
-        trial.twin = self._twin.address if self._twin else ""
-        followers = Followers(trial, self._job_place)
+        self._session = session
+        trial = _session.running = _session.RunningTrial(session, launch, self._job)
+        if self._twin:
+            trial.twin = self._twin.address
         failure = self._run(trial, once_loaded)
         trial.stop_meter()
-        self._may_reuse = self._may_reuse and not followers.started
-        return failure and followers.first_cause(failure)
+        return failure
+
+    def _may_start_processes(self, launch: _core.Launch) -> bool:
+        """A wrong guess costs only time: a fork if it is yes, and the imports if it is no."""
+        if not (self._has_trainers or self._has_lightning) or launch.rank.world_size:
+            return False
+        return self._has_trainers or len(launch.gpu_names) > 1 or launch.threads > 1
 
     def _run(
-        self, trial: _session.RunningTrial, once_loaded: Callable[[], None]
+        self, trial: _session.RunningTrial, once_loaded: Callable[[], None] | None
     ) -> _core.Failure | None:
         launch = trial.launch
         try:
             self._set_up(launch)
             trainable = self._load_trainable(launch.seed)
             config = launch.config(Codec(self._job.folder, self._job.rebound).decode)
-            once_loaded()
+            if once_loaded:
+                once_loaded()
             trial.is_class = trainable.is_class
             if trainable.is_class:
                 self._classes.run(trial, trainable, config)
@@ -110,7 +111,8 @@ class Worker:
         return None
 
     def _set_up(self, launch: _core.Launch) -> None:
-        os.environ.update(launch.environment())
+        for name, value in launch.environment():
+            os.environ[name] = value
         if launch.threads and os.environ.get("OMP_NUM_THREADS") != str(launch.threads):
             set_thread_count(launch.threads)
         if self._job.working_directory == "scratch":
