@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kSlabsAhead = 2;
 // So that the first batch of narrow rows is not kept waiting.
-constexpr std::int64_t kMostSlabRows = std::int64_t{1} << 18U;
+constexpr std::int64_t kMostSlabRows = 262'144;
 
 }  // namespace
 

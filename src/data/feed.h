@@ -27,7 +27,7 @@ struct FeedOptions {
   // If set, only whole batches of this size are dealt, each in the same way. Without it, dealing
   // needs all the data in one window.
   std::int64_t global_batch = 0;
-  std::int64_t slab_bytes = std::int64_t{8} << 20U;
+  std::int64_t slab_bytes = 8'388'608;
   // How many batches, at least, are kept ready.
   std::int64_t prefetch_batches = 1;
 };

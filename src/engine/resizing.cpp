@@ -35,7 +35,7 @@ Outlook Engine::outlook_for(const Trial& trial) const {
   if (const auto lacking = demand > 0 ? run.cluster().shortfall(next) : std::nullopt;
       lacking && lacking->wanted.name != lead &&
       trial.request.most.units(lacking->wanted.name) == 0 &&
-      !(trial.request.is_gang() && trial.request.each.units(lacking->wanted.name) > 0))
+      (!trial.request.is_gang() || trial.request.each.units(lacking->wanted.name) == 0))
     demand = 0;
   return {now_,
           std::max<std::int64_t>(free - demand, 0),

@@ -17,6 +17,7 @@ std::string place(Cluster& cluster, const Request& request) {
   std::vector<std::string> seats;
   for (const Seat& seat : placement) {
     std::vector<std::string> gpus;
+    gpus.reserve(seat.gpus.size());
     for (const std::uint32_t gpu : seat.gpus) gpus.push_back(std::to_string(gpu));
     seats.push_back(text("{}:{}", index_of(seat.node), join(gpus, ",")));
   }

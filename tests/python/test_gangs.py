@@ -310,3 +310,34 @@ def test_killing_the_driver_leaves_no_rank_of_a_nested_trainer(tmp_path, scripts
     wait_until(lambda: len(notes(tmp_path / "pids")) == 2)
     driver.kill()
     wait_until(lambda: not any(is_alive(pid) for pair in notes(tmp_path / "pids") for pid in pair))
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_trainer_whose_driver_is_stopped_goes_on_when_run_again(tmp_path, scripts, how):
+    source = """
+        import os, sys, time
+        import stretto
+        from stretto import train
+        from stretto.train.data_parallel_trainer import DataParallelTrainer
+        from support import epochs_left, note, report_with_state
+
+        log = os.path.abspath("epochs")
+        def loop():
+            for epoch in epochs_left(4):
+                note(log, epoch, os.getpid())
+                if epoch == 3 and sys.argv[1] == "hangs":
+                    time.sleep(1000)
+                report_with_state({"epoch": epoch}, epoch)
+
+        stretto.init(num_cpus=2)
+        two, named = train.ScalingConfig(num_workers=2), train.RunConfig("run", ".")
+        print(DataParallelTrainer(loop, scaling_config=two, run_config=named).fit())
+    """
+    driver = scripts.start(source, "hangs")
+    wait_until(lambda: len(notes(tmp_path / "epochs")) == 6)
+    driver.send_signal(how)
+    driver.wait()
+    wait_until(lambda: not any(is_alive(pid) for _, pid in notes(tmp_path / "epochs")))
+    assert ("fit() again" in driver.log.read_text()) == (how == signal.SIGINT)
+    assert "gives its checkpoint_000001" in scripts.run(source, "goes on")
+    assert "".join(sorted(epoch for epoch, _ in notes(tmp_path / "epochs"))) == "1122333344"

@@ -32,8 +32,6 @@ def flush_output() -> None:
 
 
 class Worker:
-    _session: _core.Session
-
     def __init__(self, job: Job) -> None:
         self._job = job
         self._trainable: Bound | None = None
@@ -70,7 +68,6 @@ class Worker:
         launch: _core.Launch,
         once_loaded: Callable[[], None] | None = None,
     ) -> _core.Failure | None:
-        self._session = session
         trial = _session.running = _session.RunningTrial(session, launch, self._job)
         if self._twin:
             trial.twin = self._twin.address
@@ -89,7 +86,7 @@ class Worker:
     ) -> _core.Failure | None:
         launch = trial.launch
         try:
-            self._set_up(launch)
+            self._set_up(trial)
             trainable = self._load_trainable(launch.seed)
             config = launch.config(Codec(self._job.folder, self._job.rebound).decode)
             if once_loaded:
@@ -104,19 +101,20 @@ class Worker:
                 type(error) is SystemExit and error.code in (None, 0)
             ):
                 return None
-            if trial.is_class or not self._session.stopped():
+            if trial.is_class or not trial.session.stopped():
                 return describe(error, self._job)
             # The function had done its work, and failed while SystemExit unwound it.
             traceback.print_exc()
         return None
 
-    def _set_up(self, launch: _core.Launch) -> None:
+    def _set_up(self, trial: _session.RunningTrial) -> None:
+        launch = trial.launch
         for name, value in launch.environment():
             os.environ[name] = value
         if launch.threads and os.environ.get("OMP_NUM_THREADS") != str(launch.threads):
             set_thread_count(launch.threads)
         if self._job.working_directory == "scratch":
-            self._session.enter_scratch()
+            trial.session.enter_scratch()
         elif self._job.working_directory == "results":
             os.makedirs(launch.trial_path, exist_ok=True)
             os.chdir(launch.trial_path)
@@ -150,7 +148,7 @@ class Worker:
         return loaded
 
     def _run_function(self, trial: _session.RunningTrial, function: Bound, config: Any) -> None:
-        self._session.begin()
+        trial.session.begin()
         returned = function(config)
         for value in returned if inspect.isgenerator(returned) else [returned]:
             if value is not None:
