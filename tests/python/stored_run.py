@@ -1,7 +1,8 @@
 """The runs that are kept in stored/, one folder for each format, for later releases to open.
 
 To add a format's, run `python stored_run.py FOLDER` from the release that first writes it, and copy
-the folder to stored/. Never write an old one again.
+the folder to stored/. Never write an old one again. Results hold the script's path, the host's name
+and its address, so run it from a scratch folder, in `unshare --uts --net`.
 """
 
 import math
@@ -10,7 +11,8 @@ import signal
 import sys
 
 import stretto
-from stretto import tune
+from stretto import train, tune
+from stretto.train.data_parallel_trainer import DataParallelTrainer
 from stretto.tune.schedulers import PopulationBasedTraining
 from support import epochs_left, report_with_state, state_in
 
@@ -35,8 +37,35 @@ def population_trial(config):
         report_with_state({"score": score}, score)
 
 
+def training_loop(config):
+    for epoch in epochs_left(config["epochs"]):
+        report_with_state({"epoch": epoch}, epoch)
+
+
+def trainer(folder, epochs, workers):
+    return DataParallelTrainer(
+        training_loop,
+        train_loop_config={"epochs": epochs},
+        scaling_config=train.ScalingConfig(num_workers=workers),
+        run_config=train.RunConfig(name="training", storage_path=folder),
+    )
+
+
+def nested_trial(config):
+    return {"epoch": trainer(os.path.abspath("inner"), 1, 2).fit().metrics["epoch"]}
+
+
+def write_training(folder):
+    """A trainer that is run twice, with a range; and a trial that borrows room for one."""
+    with stretto.init(num_cpus=2):
+        for epochs in (1, 2):
+            trainer(folder, epochs, (1, 2)).fit()
+        tune.run(nested_trial, name="nested", storage_path=folder)
+
+
 def write(folder):
     """The sweep's driver is killed in its fourth trial, with one more to come."""
+    write_training(folder)
     stretto.init(num_cpus=1)
     shared = {"storage_path": folder, "metric": "score", "mode": "max"}
     tune.run(

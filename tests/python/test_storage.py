@@ -150,3 +150,12 @@ def test_a_population_that_a_release_stored_keeps_its_clones(stored):
     clone = tune.ResultGrid.from_path(stored / "population")[0]
     assert clone.metrics_dataframe[["config/x", "score"]].values.tolist() == [[1, 1], [20, 30]]
     assert state_in(clone.checkpoint) == 30
+
+
+def test_training_that_a_release_stored_opens_and_goes_on(stored):
+    assert tune.ResultGrid.from_path(stored / "nested")[0].metrics["epoch"] == 1
+    stretto.init(num_cpus=1)
+    result = stored_run.trainer(stored, 3, 1).fit()
+    frame = result.metrics_dataframe
+    assert list(frame["epoch"]) == list(frame["config/train_loop_config/epochs"]) == [1, 2, 3]
+    assert list(frame["world_size"]) == [2, 2, 1] and len(result.rank_times) == 2
