@@ -211,3 +211,17 @@ def test_a_restore_keeps_the_schedulers_range_and_may_be_given_it_again(tmp_path
         tune.run(scales, num_samples=samples, scheduler=ResourceChangingScheduler(), **options)
     results = tune.Tuner.restore(tmp_path / "run", scales, num_samples=3).fit()
     assert [result.metrics["cpus"] for result in results] == [3, 3, 3]
+
+
+def test_a_trial_with_a_global_batch_is_resized_only_between_epochs(sweep):
+    def train(config):
+        from stretto import data
+
+        for epoch in epochs_left(2):
+            for step, _ in enumerate(data.range(6).iter_batches(global_batch_size=2), 1):
+                # A whole pass inside the epoch, as validation makes.
+                list(data.range(4).iter_batches(global_batch_size=2))
+                report_with_state({"cpus": held()}, epoch if step == 3 else epoch - 1)
+
+    (result,) = sweep(train, scheduler=ResourceChangingScheduler(None, lambda *_: {"cpu": 2}))
+    assert list(result.metrics_dataframe["cpus"]) == [1, 1, 1, 2, 2, 2]

@@ -45,17 +45,25 @@ class Epochs:
         self._passes += 1
 
 
+_open_passes: set[object] = set()
+
+
 def unbroken(batches: Iterable[Any], count: int, global_batch: int) -> Iterator[Any]:
     """Keeps the trial from being resized until the last batch is out, or the pass is given up."""
-    session = _session.running.session if _session.running else None
+    this_pass = object()
+
+    def note(is_open: bool) -> None:
+        (_open_passes.add if is_open else _open_passes.discard)(this_pass)
+        if _session.running:
+            _session.running.session.note_epoch(global_batch, bool(_open_passes))
+
     try:
         for taken, batch in enumerate(batches, 1):
-            if session and taken in (1, count):
-                session.note_epoch(global_batch, taken < count)
+            if taken in (1, count):
+                note(taken < count)
             yield batch
     finally:
-        if session:
-            session.note_epoch(global_batch, False)
+        note(False)
 
 
 def own_rows(global_batch: int, rank: int, world_size: int) -> int:

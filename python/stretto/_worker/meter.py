@@ -19,6 +19,14 @@ def _collectives() -> int:
     return 0
 
 
+def _collectives_in_all_groups() -> int | None:
+    """FSDP and device meshes use groups of their own. None where torch will not say."""
+    with contextlib.suppress(Exception):
+        groups = sys.modules["torch.distributed.distributed_c10d"]._world.pg_map
+        return sum(group._get_sequence_number_for_group() for group in groups)
+    return None
+
+
 class Meter:
     """It also beats from a thread of its own, to be heard while the rank is stuck."""
 
@@ -67,9 +75,10 @@ class Meter:
     def _on_step(self, *arguments: object) -> None:
         if self.pulse.exchanged_between_steps:
             return
-        before, self._collectives_at_step = self._collectives_at_step, _collectives()
+        before, now = self._collectives_at_step, _collectives_in_all_groups()
+        self._collectives_at_step = now
         self.pulse.optimizer_steps += 1
-        self.pulse.exchanged_between_steps = before not in (None, self._collectives_at_step)
+        self.pulse.exchanged_between_steps = now is None or before not in (None, now)
 
     def _keep_beating(self) -> None:
         while not self._stopped:

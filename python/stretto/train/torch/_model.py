@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from stretto import _context, _session
+from stretto import _context
 from stretto._training.devices import get_device
 
 
@@ -33,9 +33,6 @@ def prepare_model(
     if parallel_strategy == "fsdp":
         from torch.distributed.fsdp import FullyShardedDataParallel
 
-        # It may shard over a process group of its own, whose collectives are not counted.
-        if _session.running:
-            _session.running.meter().pulse.exchanged_between_steps = True
         return FullyShardedDataParallel(model, **{"device_id": device, **options})
     if device.type == "cuda":
         options = {"device_ids": [device], "output_device": device, **options}
