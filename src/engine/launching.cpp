@@ -56,7 +56,10 @@ bool Engine::below_concurrency_limit() const {
 }
 
 void Engine::launch_pending() {
-  const std::size_t may_pass = settings_.request.empty() ? kLookahead : 0;
+  // An allocation function, or a size that has failed, makes equal requests differ.
+  const bool may_differ =
+      settings_.request.empty() || !experiment().resizes().empty() || options_.asks_stop;
+  const std::size_t may_pass = may_differ ? kLookahead : 0;
   const std::set<TrialId>& pending = experiment().pending();
   std::size_t passed = 0;
   for (auto next = pending.begin();

@@ -122,7 +122,7 @@ void Engine::relaunch_resized() {
       try_launch(experiment().trial(id));
     resizing_.erase(id);
   }
-  head_ = head;
+  if (head && !experiment().running().contains(head->trial)) head_ = head;
 }
 
 // The trial has been placed at its least size. False if its size is better chosen once all that

@@ -283,11 +283,11 @@ bool Referee::has_undrawn_trials() const {
 }
 
 bool Referee::room_may_be_kept() const {
-  return count(running) > 0 && std::ranges::any_of(accounts_, [&](const Account& trial) {
-           return (trial.status == pending || trial.status == paused) &&
-                  (trial.size_failed || (!promised_.has_room(trial.request) &&
-                                         placements_ >= trial.waits_since + kLeastOvertakes));
-         });
+  return std::ranges::any_of(accounts_, [&](const Account& trial) {
+    return (trial.status == pending || trial.status == paused) &&
+           (trial.size_failed || (count(running) > 0 && !promised_.has_room(trial.request) &&
+                                  placements_ >= trial.waits_since + kLeastOvertakes));
+  });
 }
 
 void Referee::on_settled(bool awaits_searcher) {
