@@ -54,7 +54,8 @@ void FileWriter::repair() const {
       remove_tree(text("{}/{}", path, checkpoint_name(trial.next_checkpoint)));
 
     TrialFolder folder(path, trial.config, options_, 0);
-    if (file_size(path + "/params.pkl").value_or(0) == 0)
+    // A clone's may still be those from before it was cloned.
+    if (file_size(path + "/params.pkl").value_or(0) == 0 || trial.source)
       folder.write_params(pickle_config_(trial.config));
     if (trial.failure && file_size(path + "/error.txt").value_or(0) == 0)
       folder.write_error(*trial.failure);
