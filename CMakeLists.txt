@@ -44,7 +44,7 @@ endif()
 
 # Each layer may include only those before it; tools/check-layers reads this list.
 set(layers core os data space search schedule place journal wire state resize diagnose engine results view
-           worker agent control)
+           worker agent fleet control)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")

@@ -14,16 +14,24 @@ CLANG ?= 19
 FUZZ_SECONDS ?= 10
 SEEDS ?= 100000
 
-.PHONY: demo test build programs test-sanitized test-package simulate fuzz lint format \
+.PHONY: demo test servers build programs test-sanitized test-package simulate fuzz lint format \
         benchmark benchmark-search clean
 .SECONDARY:
 
 demo: build .venv/has-demo
 	python examples/digits.py
 
-test: programs .venv/has-test
+test: programs .venv/has-test servers
 	build/release/stretto-tests --gtest_brief=1
 	python -m pytest -q -n 2
+
+# For the tests of clusters and object stores, which need root. Without it they are skipped.
+servers:
+ifeq ($(shell id -u),0)
+	tools/install-packages iproute2
+	tools/slurm-sandbox -- true
+	test -d build/s3 || ! command -v micromamba >/dev/null || micromamba create -qy -p $(CURDIR)/build/s3 -c conda-forge minio-server
+endif
 
 # Leaves an editable install in .venv.
 build: build/release/build.ninja
@@ -72,6 +80,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/busy_slots.py
 	python benchmarks/training.py
 	python benchmarks/elastic.py
+	python benchmarks/cluster.py
 	build/release/bench-elastic-simulated
 	build/release/bench-journal-open
 	build/release/bench-engine-events

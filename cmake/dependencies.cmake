@@ -9,11 +9,11 @@ execute_process(
 list(PREPEND CMAKE_PREFIX_PATH ${python_prefixes})
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.75 CONFIG QUIET)
+find_package(Boost 1.88 CONFIG QUIET)
 find_package(fmt 11 CONFIG QUIET)
 find_package(Eigen3 CONFIG QUIET)
 if(NOT Boost_FOUND OR NOT fmt_FOUND OR NOT Eigen3_FOUND)
-  message(FATAL_ERROR "Stretto needs the headers of Boost 1.75, Eigen 3.4 and fmt 11, or newer. Run:\n"
+  message(FATAL_ERROR "Stretto needs the headers of Boost 1.88, Eigen 3.4 and fmt 11, or newer. Run:\n"
                       "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-eigen cmeel-fmt")
 endif()
 

@@ -2,51 +2,67 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from stretto._storage import paths
+
+if TYPE_CHECKING:
+    from stretto._storage.store import Store
 
 _METADATA_FILE = ".metadata.json"
 
 
-def local_path(path: "str | os.PathLike[str]", name: str) -> str:
-    """The absolute form of a path or of a file:// URI."""
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"{name} must be a path, not {type(path).__name__}.")
-    text = os.fspath(path).removeprefix("file://")
-    if "://" in text:
-        raise ValueError(f"{name} must be a local or mounted folder, not {text!r}.")
-    return os.path.abspath(os.path.expanduser(text))
-
-
 class Checkpoint:
-    """A folder that holds a trial's state. It only points at the folder; `report` copies it."""
+    """A folder that holds a trial's state. It only points at the folder; `report` copies it.
 
-    def __init__(self, path: "str | os.PathLike[str]", filesystem: None = None) -> None:
-        if filesystem is not None and getattr(filesystem, "type_name", "") != "local":
-            raise ValueError("A checkpoint must be in a local or mounted folder.")
-        self.path = local_path(path, "A checkpoint's path")
+    `path` may be a URI, or a path on `filesystem`, which is one of pyarrow's.
+    """
+
+    # None for this machine's.
+    _filesystem: Any = None
+
+    def __init__(self, path: paths.PathLike, filesystem: Any = None) -> None:
+        self._filesystem, self.path = paths.resolve(path, "A checkpoint's path", filesystem)
 
     @classmethod
-    def from_directory(cls, path: "str | os.PathLike[str]") -> "Checkpoint":
+    def from_directory(cls, path: paths.PathLike) -> "Checkpoint":
         return cls(path)
+
+    @property
+    def filesystem(self) -> Any:
+        return paths.local_filesystem() if self._filesystem is None else self._filesystem
 
     @contextlib.contextmanager
     def as_directory(self) -> Iterator[str]:
-        """Gives the folder itself, which must not be changed."""
-        self._require_folder()
-        yield self.path
+        """Gives the folder itself, which must not be changed; from a store, a temporary copy."""
+        if self._filesystem is None:
+            self._require(os.path.isdir(self.path))
+            yield self.path
+        else:
+            import tempfile
 
-    def to_directory(self, path: "str | os.PathLike[str] | None" = None) -> str:
+            with tempfile.TemporaryDirectory(prefix="checkpoint_") as folder:
+                yield self.to_directory(folder)
+
+    def to_directory(self, path: paths.PathLike | None = None) -> str:
         """Copies the files to `path`, or to a new temporary folder, and returns where."""
         import shutil
         import tempfile
 
-        self._require_folder()
+        store = self._store()
+        names = store.sizes() if store else {}
+        self._require(bool(names) if store else os.path.isdir(self.path))
         target = tempfile.mkdtemp(prefix="checkpoint_") if path is None else os.fspath(path)
-        if os.path.realpath(target) != os.path.realpath(self.path):
+        if store:
+            store.folder = target
+            store.download_files(names)
+        elif os.path.realpath(target) != os.path.realpath(self.path):
             shutil.copytree(self.path, target, dirs_exist_ok=True)
         return target
 
     def get_metadata(self) -> dict[str, Any]:
+        if store := self._store():
+            return dict(json.loads(store.read(_METADATA_FILE) or "{}"))
         try:
             with open(os.path.join(self.path, _METADATA_FILE), encoding="utf-8") as file:
                 return dict(json.load(file))
@@ -55,6 +71,9 @@ class Checkpoint:
 
     def set_metadata(self, metadata: dict[str, Any]) -> None:
         text = json.dumps(metadata)
+        if store := self._store():
+            store.write(_METADATA_FILE, [text.encode()])
+            return
         path = os.path.join(self.path, _METADATA_FILE)
         with open(f"{path}.new", "w", encoding="utf-8") as file:
             file.write(text)
@@ -63,8 +82,15 @@ class Checkpoint:
     def update_metadata(self, metadata: dict[str, Any]) -> None:
         self.set_metadata({**self.get_metadata(), **metadata})
 
-    def _require_folder(self) -> None:
-        if not os.path.isdir(self.path):
+    def _store(self) -> "Store | None":
+        if self._filesystem is None:
+            return None
+        from stretto._storage.store import Store
+
+        return Store(self._filesystem, self.path, "")
+
+    def _require(self, exists: bool) -> None:
+        if not exists:
             raise FileNotFoundError(
                 f"The checkpoint {self.path} does not exist. It may have been moved, or deleted "
                 "under num_to_keep."
@@ -77,4 +103,5 @@ class Checkpoint:
         return hash(self.path)
 
     def __repr__(self) -> str:
-        return f"Checkpoint(path={self.path!r})"
+        where = "" if self._filesystem is None else f"filesystem={self._filesystem.type_name}, "
+        return f"Checkpoint({where}path={self.path!r})"

@@ -77,11 +77,12 @@ class CheckpointConfig:
 class SyncConfig:
     """With `sync_artifacts`, a trial works in its results folder, so its files are kept.
 
-    Files are written there directly, so the other arguments have nothing to govern.
+    The other arguments are for an object store: uploads begin every `sync_period` seconds, and an
+    outage that keeps the run from ending is sat out for `sync_timeout`.
     """
 
-    sync_period: int = 300
-    sync_timeout: int = 1800
+    sync_period: float = 5
+    sync_timeout: float = 1800
     sync_artifacts: bool = False
     sync_artifacts_on_checkpoint: bool = True
 
@@ -96,7 +97,7 @@ class RunConfig:
 
     name: str | None = None
     storage_path: "str | os.PathLike[str] | None" = None
-    storage_filesystem: None = None
+    storage_filesystem: Any = None
     failure_config: FailureConfig | None = None
     checkpoint_config: CheckpointConfig | None = None
     sync_config: SyncConfig | None = None

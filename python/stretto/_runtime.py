@@ -1,4 +1,4 @@
-"""What `init` says about the machine. It starts nothing: each run starts its own processes."""
+"""What `init` says about the machine or the cluster. It starts nothing: each run starts its own processes."""
 
 import os
 import warnings
@@ -14,17 +14,31 @@ _IGNORED_ARGUMENTS = frozenset(
     enable_resource_isolation cgroup_path system_reserved_cpu system_reserved_memory storage
     proxy_server_url redis_max_memory webui_host include_webui""".split()  # noqa: SIM905
 )
-_OWN_ARGUMENTS = ("num_cpus", "num_gpus", "memory", "resources", "runtime_env", "preload")
+_OWN_ARGUMENTS = (
+    "num_cpus",
+    "num_gpus",
+    "memory",
+    "resources",
+    "runtime_env",
+    "preload",
+    "node_timeout_s",
+    "node_wait_s",
+)
 
 
 class Runtime:
     """Returned by `init`. As a context manager, it calls `shutdown` at the end."""
 
-    def __init__(self, node: _core.NodeSpec, *, explicit: bool) -> None:
-        self._node = node
+    def __init__(self, site: _core.Site, *, explicit: bool) -> None:
+        self._site = site
+        # Whether trials go to a Ray cluster, and whether it was we who connected to it.
+        self._on_ray = self._connected = False
         self._explicit = explicit
         self._environment: dict[str, str] = {}
         self._import_paths: list[str] = []
+        # Sent to other nodes whole, less the excludes.
+        self._shipped: list[str] = []
+        self._excludes: list[str] = []
         self._preload: list[str] = []
         self._no_preload: list[str] = []
         self._log_to_driver = True
@@ -38,16 +52,38 @@ class Runtime:
     def __exit__(self, *exception: object) -> None:
         shutdown()
 
+    @property
+    def _spans_machines(self) -> bool:
+        return self._on_ray or self._site.uses_srun
+
+    def _total(self) -> dict[str, float]:
+        if not self._on_ray:
+            return self._site.total().to_dict()
+        from stretto._cluster.ray_launcher import whole_nodes
+
+        return _core.Site(whole_nodes()).total().to_dict()
+
+    def _site_for_run(self, *, needs_are_known: bool) -> _core.Site:
+        if not self._on_ray:
+            return self._site
+        from stretto._cluster.ray_launcher import RayLauncher
+
+        return self._site.with_launcher(RayLauncher(needs_are_known=needs_are_known))
+
     def _apply_runtime_env(self, runtime_env: Mapping[str, Any]) -> None:
         for key, value in runtime_env.items():
             if key == "env_vars":
                 self._environment = {str(name): str(text) for name, text in value.items()}
             elif key == "working_dir":
                 self._import_paths.append(os.path.abspath(value))
+                self._shipped.append(os.path.abspath(value))
             elif key == "py_modules":
-                paths = (item for item in value if isinstance(item, str | os.PathLike))
-                self._import_paths += [os.path.dirname(os.path.abspath(path)) for path in paths]
-            elif key not in ("excludes", "config"):
+                paths = [os.path.abspath(it) for it in value if isinstance(it, str | os.PathLike)]
+                self._import_paths += map(os.path.dirname, paths)
+                self._shipped += paths
+            elif key == "excludes":
+                self._excludes = list(value)
+            elif key != "config":
                 message = f"runtime_env['{key}'] has no effect: trials use the driver's Python."
                 warnings.warn(message, stacklevel=3)
 
@@ -57,10 +93,33 @@ _runtime: Runtime | None = None
 inherited_resources: dict[str, float] | None = None
 
 
+def _reach(address: str | None) -> _core.Reach:
+    # A run inside a trial has only the trial's node.
+    if inherited_resources is not None or address not in (None, "auto"):
+        return _core.Reach.THIS_MACHINE
+    return _core.Reach.WIDEST if address else _core.Reach.USUAL
+
+
+def _ray_address(address: str | None) -> str | None:
+    _arguments.instance("address", address, str, "a string")
+    if address == "auto" and inherited_resources is None:
+        address = os.environ.get("RAY_ADDRESS") or None
+    if address and address.startswith("ray://"):
+        raise ValueError(
+            f"{address} is Ray Client, through which the nodes could not reach this driver. Run the "
+            'script on the cluster, as with `ray job submit`, and use address="ray".'
+        )
+    if address in (None, "local", "auto"):
+        return None
+    if address != "ray" and ":" not in str(address):
+        raise ValueError(f'address must be "local", "auto", "ray" or HOST:PORT, not {address!r}.')
+    return address
+
+
 def current() -> Runtime:
     global _runtime  # noqa: PLW0603
     if _runtime is None:
-        _runtime = Runtime(_core.probe_node(None, None, None, []), explicit=False)
+        _runtime = Runtime(_core.Site.find(None, None, None, [], _reach(None)), explicit=False)
     return _runtime
 
 
@@ -76,9 +135,15 @@ def init(
     runtime_env: Mapping[str, Any] | None = None,
     preload: Sequence[str] = (),
     no_preload: Sequence[str] = (),
+    node_timeout_s: float | None = None,
+    node_wait_s: float | None = None,
     **ray_arguments: Any,
 ) -> Runtime:
     """Declares what trials may use, in place of what is found. Calling it is optional.
+
+    Inside a Slurm job, trials use all of the job; `address="local"` keeps them to this machine.
+    `address="ray"`, or a Ray cluster's HOST:PORT, sends them there. A node that dies is noticed
+    within `node_timeout_s`, and a trial waits up to `node_wait_s` for one that can hold it.
 
     `preload` names more modules to import once, before workers are forked; `no_preload` names
     packages that each trial must import itself. `log_to_driver=False` keeps trials' output off
@@ -88,8 +153,9 @@ def init(
     for name in ray_arguments:
         if name not in _IGNORED_ARGUMENTS and not name.startswith("_"):
             raise _arguments.unknown_argument("init", name, [*_OWN_ARGUMENTS, *_IGNORED_ARGUMENTS])
-    if address not in (None, "local", "auto"):
-        raise ValueError(f"Stretto runs on this machine and cannot join {address!r}. Leave it out.")
+    ray_address = _ray_address(address)
+    if ray_address and (num_cpus, num_gpus, memory, resources) != (None,) * 4:
+        raise ValueError("A Ray cluster says what its nodes have. Leave num_cpus and the like out.")
     if _runtime is not None and _runtime._explicit:
         if ignore_reinit_error:
             return _runtime
@@ -104,13 +170,19 @@ def init(
     _arguments.instance("resources", resources, Mapping, "a dict")
     _arguments.instance("preload", preload, (list, tuple, set), "a list of module names")
     _arguments.instance("no_preload", no_preload, (list, tuple, set), "a list of package names")
-    node = _core.probe_node(
+    site = _core.Site.find(
         amount("num_cpus", num_cpus),
         amount("num_gpus", num_gpus),
         amount("memory", ray_arguments.get("_memory", memory)),
         [(name, _arguments.number(name, value)) for name, value in (resources or {}).items()],
+        _reach(ray_address or address),
     )
-    runtime = Runtime(node, explicit=True)
+    site.set_patience(amount("node_timeout_s", node_timeout_s), amount("node_wait_s", node_wait_s))
+    runtime = Runtime(site, explicit=True)
+    if ray_address:
+        from stretto._cluster.ray_launcher import connect
+
+        runtime._on_ray, runtime._connected = True, connect(ray_address)
     runtime._preload, runtime._no_preload = list(preload), list(no_preload)
     runtime._log_to_driver = log_to_driver is not False
     runtime._apply_runtime_env(runtime_env or {})
@@ -121,6 +193,10 @@ def init(
 def shutdown() -> None:
     """Forgets what `init` declared."""
     global _runtime  # noqa: PLW0603
+    if _runtime is not None and _runtime._connected:
+        from stretto._cluster.ray_launcher import disconnect
+
+        disconnect()
     _runtime = None
 
 
@@ -132,7 +208,7 @@ def cluster_resources() -> dict[str, float]:
     """All that trials may use: "CPU", "GPU", "memory" in bytes, and custom resources."""
     if inherited_resources is not None and _runtime is None:
         return dict(inherited_resources)
-    return current()._node.resources.to_dict()
+    return current()._total()
 
 
 def available_resources() -> dict[str, float]:

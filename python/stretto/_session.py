@@ -91,6 +91,9 @@ def report(
         warnings.warn("report() was called outside a trial, so nothing is recorded.", stacklevel=2)
     elif running.is_class:
         raise RuntimeError("A Trainable class reports by returning a dict from step().")
+    elif checkpoint and checkpoint._filesystem is not None:
+        with checkpoint.as_directory() as folder:
+            running.report({**values, **named_metrics}, folder)
     else:
         running.report({**values, **named_metrics}, checkpoint.path if checkpoint else "")
 

@@ -1,9 +1,6 @@
 #include "agent/probe.h"
 
-#include <arpa/inet.h>
 #include <dlfcn.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -12,10 +9,10 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <cstring>
 
 #include "agent/cgroup.h"
 #include "core/error.h"
+#include "os/network.h"
 #include "os/process.h"
 
 namespace stretto {
@@ -53,9 +50,9 @@ unsigned count_nvidia_gpus() {
 }
 
 // As CUDA reads the variable: the list ends at the first entry that names no device.
-std::vector<std::string> visible_gpus(std::string_view variable, unsigned installed) {
+std::vector<std::string> visible_gpus(std::string_view listed, unsigned installed) {
   std::vector<std::string> names;
-  for (std::string name : split(variable, ',')) {
+  for (std::string name : split(listed, ',')) {
     std::erase(name, ' ');
     unsigned index = installed;
     const auto parsed = std::from_chars(name.data(), name.data() + name.size(), index);
@@ -71,42 +68,27 @@ std::vector<std::string> gpu_names(std::optional<double> declared) {
   require(!declared || (*declared >= 0 && *declared <= 65536 && *declared == std::floor(*declared)),
           "num_gpus must be a whole number from 0 to 65536, not {:g}.", declared.value_or(0));
   const unsigned count = declared ? static_cast<unsigned>(*declared) : count_nvidia_gpus();
-  const char* variable = std::getenv("CUDA_VISIBLE_DEVICES");
+  const char* listed = std::getenv("CUDA_VISIBLE_DEVICES");
   std::vector<std::string> names;
-  if (variable == nullptr) {
+  if (listed == nullptr) {
     for (unsigned index = 0; index < count; ++index) names.push_back(std::to_string(index));
     return names;
   }
-  names = visible_gpus(variable, declared ? UINT32_MAX : count);
+  names = visible_gpus(listed, declared ? UINT32_MAX : count);
   if (!declared) return names;
   require(
       names.size() >= count,
       R"(num_gpus is {}, but CUDA_VISIBLE_DEVICES="{}" shows {}. Lower num_gpus, or change or unset the variable.)",
-      count, variable, names.size());
+      count, listed, names.size());
   names.resize(count);
   return names;
 }
 
-// From the list of interfaces, since asking the network could take seconds.
-std::string own_address() {
-  std::array<char, INET_ADDRSTRLEN> address{"127.0.0.1"};
-  ifaddrs* interfaces = nullptr;
-  if (getifaddrs(&interfaces) != 0) return address.data();
-  for (const ifaddrs* next = interfaces; next != nullptr; next = next->ifa_next) {
-    if (next->ifa_addr == nullptr || next->ifa_addr->sa_family != AF_INET ||
-        (next->ifa_flags & (unsigned{IFF_UP} | unsigned{IFF_LOOPBACK})) != IFF_UP) {
-      continue;
-    }
-    sockaddr_in internet{};
-    std::memcpy(&internet, next->ifa_addr, sizeof internet);
-    inet_ntop(AF_INET, &internet.sin_addr, address.data(), address.size());
-    break;
-  }
-  freeifaddrs(interfaces);
-  return address.data();
-}
-
 }  // namespace
+
+std::vector<std::string> assigned_gpus() {
+  return visible_gpus(variable("CUDA_VISIBLE_DEVICES").value_or(""), UINT32_MAX);
+}
 
 NodeSpec probe_node(const Declared& declared) {
   for (const auto& [name, quantity] : declared.custom) {
@@ -115,8 +97,9 @@ NodeSpec probe_node(const Declared& declared) {
             name);
   }
   const CgroupLimits limits = read_cgroup_limits();
-  NodeSpec node{
-      .hostname = host_name(), .address = own_address(), .gpu_names = gpu_names(declared.gpus)};
+  NodeSpec node{.hostname = host_name(),
+                .address = interfaces().front().address,
+                .gpu_names = gpu_names(declared.gpus)};
   NamedQuantities quantities = declared.custom;
   quantities.emplace_back(kCpu, declared.cpus.value_or(usable_cpus(limits)));
   quantities.emplace_back(kGpu, static_cast<double>(node.gpu_names.size()));

@@ -46,7 +46,7 @@ int kill_descendants(pid_t watched) {
   return watched_status;
 }
 
-Supervisor::Supervisor(EventLoop& loop, Channel& controller, Setup setup)
+Supervisor::Supervisor(EventLoop& loop, Uplink& controller, Setup setup)
     : loop_(loop),
       controller_(controller),
       setup_(std::move(setup)),
@@ -206,7 +206,7 @@ void Supervisor::on_worker_message(WorkerProcess& worker, Message message) {
   } else if (std::holds_alternative<Leaving>(message)) {
     on_leaving(worker);
   } else {
-    controller_.queue(message);
+    controller_.queue(std::move(message));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "agent/environment.h"
 #include "agent/fork_client.h"
 #include "agent/monitor.h"
+#include "agent/uplink.h"
 #include "os/task_thread.h"
 
 namespace stretto {
@@ -15,7 +16,7 @@ namespace stretto {
 // answered by exactly one Ended. Messages for the controller are queued, and not flushed.
 class Supervisor {
  public:
-  Supervisor(EventLoop& loop, Channel& controller, Setup setup);
+  Supervisor(EventLoop& loop, Uplink& controller, Setup setup);
 
   void launch(Launch launch);
   // To all of the attempt's processes.
@@ -45,7 +46,7 @@ class Supervisor {
   std::vector<WorkerProcess*> running(AttemptId attempt);
 
   EventLoop& loop_;
-  Channel& controller_;
+  Uplink& controller_;
   Setup setup_;
   WorkerEnvironment environment_;
   std::unique_ptr<ForkClient> forks_;

@@ -29,6 +29,10 @@ nb::bytes to_bytes(std::string_view bytes);
 std::string from_bytes(nb::handle bytes);
 AnyDict to_dict(const Resources& resources);
 
+class Store;
+std::shared_ptr<Store> python_store(nb::object store);
+
+void bind_cluster(nb::module_& module);
 void bind_values(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_results(nb::module_& module);

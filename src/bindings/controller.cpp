@@ -205,12 +205,19 @@ void bind_controller(nb::module_& module) {
   nb::class_<RunOptions>(module, "RunOptions")
       .def(nb::init())
       .def_rw("folder", &RunOptions::folder)
-      .def_rw("node", &RunOptions::node)
-      .def_rw("agent_program", &RunOptions::agent_program)
-      .def_rw("worker_command", &RunOptions::worker_command)
-      .def_rw("worker_environment", &RunOptions::worker_environment)
-      .def_rw("objects_fd", &RunOptions::objects_fd)
-      .def_rw("reuse_workers", &RunOptions::reuse_workers)
+      .def_rw("site", &RunOptions::site)
+      .def("set_fleet",
+           [](RunOptions& options, std::string agent, std::vector<std::string> worker,
+              std::vector<std::string> environment, int objects_fd, bool reuse) {
+             options.fleet = {
+                 {std::move(agent)}, std::move(worker), std::move(environment), objects_fd, reuse};
+           })
+      .def("set_store",
+           [](RunOptions& options, nb::object store, std::string address, double period_s,
+              double patience_s) {
+             options.store = {python_store(std::move(store)), std::move(address), period_s,
+                              patience_s};
+           })
       .def_rw("ignores_config", &RunOptions::ignores_config)
       .def("set_resume",
            [](RunOptions& options, bool unfinished, bool resume_errored, bool restart_errored) {

@@ -37,6 +37,7 @@ NB_MODULE(_core, module) {
   module.attr("VERSION") = STRETTO_VERSION;
   stretto::bind_values(module);
   stretto::bind_settings(module);
+  stretto::bind_cluster(module);
   stretto::bind_results(module);
   stretto::bind_search(module);
   stretto::bind_controller(module);

@@ -1,7 +1,6 @@
 // What a run is made from: spaces, plug-ins, resources and settings.
 #include "journal/settings.h"
 
-#include "agent/probe.h"
 #include "bindings/bindings.h"
 #include "control/controller.h"
 #include "engine/validate.h"
@@ -113,12 +112,6 @@ void bind_resources(nb::module_& module) {
       .def("with_range", with_range, "most"_a, "step"_a = 1)
       .def("with_most_ranks", with_most_ranks)
       .def("total", &Request::total);
-  nb::class_<NodeSpec>(module, "NodeSpec").def_ro("resources", &NodeSpec::resources);
-  module.def(
-      "probe_node",
-      [](std::optional<double> cpus, std::optional<double> gpus, std::optional<double> memory,
-         NamedQuantities custom) { return probe_node({cpus, gpus, memory, std::move(custom)}); },
-      "cpus"_a.none(), "gpus"_a.none(), "memory"_a.none(), "custom"_a);
 }
 
 }  // namespace

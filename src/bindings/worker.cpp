@@ -124,6 +124,7 @@ void bind_worker(nb::module_& module) {
           },
           "cleans_up"_a = false, "saves_on_request"_a = false, "saves_on_stop"_a = false)
       .def("newest_checkpoint", &Session::newest_checkpoint, WithoutGil())
+      .def("last_saved", &Session::last_saved, WithoutGil())
       .def("sequence", &Session::sequence, WithoutGil())
       .def("stopped", &Session::stopped, WithoutGil())
       .def("open_staging", &Session::open_staging, WithoutGil())

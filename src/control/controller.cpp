@@ -1,7 +1,6 @@
 #include "control/controller.h"
 
 #include <algorithm>
-#include <span>
 
 #include "core/error.h"
 #include "core/limits.h"
@@ -18,12 +17,9 @@ namespace {
 
 // How often the display, the files and the front end are attended to.
 constexpr double kChoreSeconds = 0.1;
-// With no report between them.
-constexpr int kMostAgentLosses = 5;
-constexpr std::uint64_t kMostSpares = 4;
 
-Settings checked(Settings settings, const NodeSpec& node) {
-  check_run(settings, node);
+Settings checked(Settings settings, const Site& site) {
+  check_run(settings, site);
   return settings;
 }
 
@@ -46,30 +42,24 @@ void check_size(const Value& config) {
           bytes_text(kMaxConfigBytes));
 }
 
-Cluster cluster_of(const NodeSpec& node) {
-  Cluster cluster;
-  cluster.add_node(node);
-  return cluster;
-}
-
 }  // namespace
 
-void check_run(const Settings& settings, const NodeSpec& node) {
+void check_run(const Settings& settings, const Site& site) {
   validate(settings);
-  if (const auto refusal = cluster_of(node).refusal(settings.request))
+  if (const auto refusal = site.refusal(settings.request))
     fail(ErrorKind::resources, "{}", *refusal);
 }
 
 Controller::Controller(const Settings& settings, RunOptions options, Hooks hooks)
     : options_(std::move(options)),
       hooks_(std::move(hooks)),
-      engine_(checked(settings, options_.node),
+      engine_(checked(settings, options_.site),
               {options_.folder, hooks_.should_stop || hooks_.allocate,
                options_.resume.value_or(ResumeOptions{})}),
       lease_(take_lease(options_)),
       location_{options_.folder, newest_run(options_.folder) + (options_.resume ? 0 : 1)},
       files_(location_, experiment(), options_.files, hooks_.pickle_config),
-      console_(experiment(), options_.folder, options_.console),
+      console_(experiment(), address(), options_.console),
       search_(loop_, hooks_.searcher ? hooks_.searcher : make_searcher(settings)) {
   journal_end_ = read_journal(location_, [this](Entry&& entry, std::string_view) {
     engine_.replay(entry);
@@ -83,18 +73,18 @@ void Controller::run() {
   try {
     drive();
   } catch (const Error& error) {
-    agent_.reset();
+    fleet_.reset();
     if (error.kind() != ErrorKind::storage || location_.segment_count() == 0) throw;
     fail(ErrorKind::storage,
          "{} The run has stopped with every reported result kept; go on with {}.", error.what(),
-         how_to_resume(experiment().settings(), options_.folder));
+         how_to_resume(experiment().settings(), address()));
   } catch (...) {
-    agent_.reset();
+    fleet_.reset();
     throw;
   }
 }
 
-void Controller::drive() {
+void Controller::begin() {
   const auto& ended = experiment().ended();
   if (options_.resume && (!ended || ended->ending == Ending::storage)) files_.repair();
   if (journal_end_.torn_bytes > 0) {
@@ -105,87 +95,68 @@ void Controller::drive() {
   if (!options_.resume && location_.run > 1)
     console_.notice("This folder holds an earlier run, which is kept. A new one starts beside it.");
 
+  if (options_.store.store)
+    uploader_ = std::make_unique<Uploader>(options_.store.store, location_, experiment(),
+                                           options_.store.period_s);
   if (hooks_.tell_scheduler) replay_to_scheduler();
   with_state_locked([&] { engine_.start(clock_.now()); });
-  if (engine_.has_work()) start_agent();
+  if (engine_.has_work()) start_fleet();
   perform_commands();
+  if (!options_.site.remark.empty()) console_.warn(options_.site.remark);
   if (options_.ignores_config && !experiment().parameters().empty()) {
     feed(config_ignored(text("{} never reads its config argument, so every trial does the same.",
                              experiment().settings().trainable)));
   }
+}
+
+void Controller::drive() {
+  begin();
   for (double next_chores = 0; true;) {
     settle();
     const double now = clock_.now();
     if (engine_.finished()) break;
     if (now >= next_chores) {
       next_chores = now + kChoreSeconds;
-      ask_whether_to_end();
-      journal_->sync_if_due(now);
-      files_.flush();
-      search_.flush();
-      console_.refresh(now);
+      do_chores(now);
       // Hooks may have taken long. What came meanwhile must be heard before any deadline is.
       loop_.turn(0);
     } else {
-      loop_.turn(std::min(next_chores, engine_.next_wakeup()) - now);
+      loop_.turn(sending_ ? 0 : std::min(next_chores, engine_.next_wakeup()) - now);
     }
   }
-  if (agent_) agent_->dismiss();
-  agent_.reset();
   journal_->finish();
   search_.finish();
-  if (ended) throw_if_error(*ended);
+  if (fleet_) fleet_->dismiss();
+  // Before the launcher's wait for its agents, since a job that is being ended has little time.
+  finish_uploads();
+  fleet_.reset();
+  requeue_if_asked();
+  if (const auto& ended = experiment().ended()) throw_if_error(*ended);
 }
 
-void Controller::start_agent() {
-  const Settings& settings = experiment().settings();
-  const std::uint64_t slots = cluster_of(options_.node).capacity_for(settings.request);
-  const std::uint64_t planned = experiment().planned_trials().value_or(UINT64_MAX);
-  // A spare is worth its memory only if some trial will have to wait for a slot.
-  const bool spares_pay = !options_.reuse_workers && (planned > slots || settings.request.empty() ||
-                                                      settings.request.is_elastic());
-  agent_closed_ = false;
-  agent_ = std::make_unique<LocalAgent>(
-      loop_, options_.agent_program,
-      Setup{.worker_command = options_.worker_command,
-            .environment = options_.worker_environment,
-            .usual_request = settings.request.each,
-            .spares = static_cast<std::uint32_t>(
-                spares_pay ? std::min(slots * settings.request.processes(), kMostSpares) : 0)},
-      options_.objects_fd, [this](Message&& message) { inbox_.push_back(std::move(message)); },
-      [this] { agent_closed_ = true; });
+void Controller::do_chores(double now) {
+  upload_if_due(now);
+  ask_whether_to_end();
+  watch_time_limit();
+  journal_->sync_if_due(now);
+  files_.flush();
+  search_.flush();
+  console_.refresh(now);
 }
 
-void Controller::on_agent_message(Message message) {
-  if (auto* ready = std::get_if<AgentReady>(&message)) {
-    if (!node_) {
-      node_ = static_cast<NodeId>(experiment().cluster().node_count());
-      feed(NodeJoined{options_.node});
-    }
-    if (!ready->cold_start_cause.empty()) feed(cold_start(ready->cold_start_cause));
-  } else if (auto* failed = std::get_if<AgentFailed>(&message)) {
-    feed(StopRun{Ending::nodes_lost, std::move(failed->cause)});
-  } else if (auto* output = std::get_if<Output>(&message)) {
-    console_.on_output(*output);
-    files_.add_output(output->attempt.trial, output->stream, std::move(output->bytes));
-  } else if (node_) {
-    if (std::holds_alternative<Report>(message)) agent_losses_ = 0;
-    feed(Received{*node_, std::move(message)});
-  }
-}
-
-void Controller::on_agent_lost() {
-  const std::string cause = text("The agent on {} {}, and its trials' processes were ended.",
-                                 options_.node.hostname, agent_->stop());
-  agent_.reset();
-  outbox_.clear();
-  if (const auto node = std::exchange(node_, std::nullopt)) feed(NodeLost{*node, cause});
-  if (++agent_losses_ > kMostAgentLosses) {
-    feed(StopRun{Ending::nodes_lost,
-                 text("{} That has happened {} times in a row.", cause, agent_losses_)});
-  } else {
-    start_agent();
-  }
+void Controller::start_fleet() {
+  fleet_ = options_.site.start_fleet(
+      {.loop = loop_,
+       .experiment = experiment(),
+       .folder = options_.folder,
+       .feed = [this](Event event) { feed(std::move(event)); },
+       .on_output =
+           [this](Output output) {
+             console_.on_output(output);
+             files_.add_output(output.attempt.trial, output.stream, std::move(output.bytes));
+           },
+       .notice = [this](const std::string& line) { console_.notice(line); }},
+      options_.fleet);
 }
 
 // Commands are performed after each event, so whoever is shown an entry sees the state it left.
@@ -195,8 +166,7 @@ void Controller::feed(Event event) {
 }
 
 void Controller::settle() {
-  for (Message& message : std::exchange(inbox_, {})) on_agent_message(std::move(message));
-  if (agent_ && agent_closed_) on_agent_lost();
+  if (fleet_) fleet_->deliver(clock_.now());
   take_suggestion();
   for (std::uint64_t entries = UINT64_MAX; entries != experiment().entry_count();) {
     entries = experiment().entry_count();
@@ -211,9 +181,7 @@ void Controller::perform_commands() {
   for (Command& command : engine_.take_commands()) {
     std::visit(Overloaded{
                    [&](Entry& entry) { perform(std::move(entry)); },
-                   [&](Send& send) {
-                     if (send.node == node_) outbox_.push_back(std::move(send.message));
-                   },
+                   [&](Send& send) { outbox_.push_back(std::move(send)); },
                    [&](CommitCheckpoint& commit) { commit_checkpoint(commit); },
                    [&](Prepare& request) { search_.request(request.trial); },
                    [&](Explore& request) { feed(explore(std::move(request))); },
@@ -247,7 +215,9 @@ void Controller::perform(Entry entry) {
   console_.observe(entry);
   search_.observe(entry);
   if (hooks_.tell_scheduler) hooks_.tell_scheduler(entry);
-  if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
+  if (uploader_) {
+    uploader_->observe(entry);
+  } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
     to_delete_.push_back(
         text("{}/{}", trial_path(removed->trial), checkpoint_name(removed->index)));
   }
@@ -256,30 +226,25 @@ void Controller::perform(Entry entry) {
 
 void Controller::commit_checkpoint(const CommitCheckpoint& commit) const {
   const std::string folder = trial_path(commit.attempt.trial);
-  const std::string target = text("{}/{}", folder, checkpoint_name(commit.index));
-  // Whatever has the name was never acknowledged, or is the original that the worker copied.
-  remove_tree(target);
-  const std::string staging = text("{}/{}", folder, staging_name(commit.attempt.number));
-  if (commit.ranks.empty()) {
-    rename_path(staging, target);
-  } else {
-    const std::string first = text("{}/{}", staging, commit.ranks.front());
-    for (const std::uint32_t rank : std::span(commit.ranks).subspan(1))
-      merge_tree(text("{}/{}", staging, rank), first);
-    rename_path(first, target);
-    remove_tree(staging);
+  // Workers sync what they write themselves.
+  if (!std::ranges::all_of(experiment().trial(commit.attempt.trial).placement,
+                           [&](const Seat& seat) { return fleet_->shares_storage(seat.node); })) {
+    sync_tree(text("{}/{}", folder, staging_name(commit.attempt.number)));
   }
+  commit_staging(folder, commit.attempt.number, commit.ranks, commit.index);
   sync_path(folder);
 }
 
 // One write for all the entries of a burst, and only then the answers.
 void Controller::commit_batch() {
   journal_->flush();
-  if (agent_) {
-    for (const Message& message : outbox_) agent_->channel().queue(message);
-    agent_->channel().flush();
+  for (Send& send : outbox_) {
+    if (const auto* launch = std::get_if<Launch>(&send.message); launch != nullptr && uploader_)
+      fetch_checkpoint(launch->resume.checkpoint_path);
+    fleet_->queue(send.node, std::move(send.message));
   }
   outbox_.clear();
+  sending_ = fleet_ && fleet_->flush();
   if (!unobserved_.empty()) {
     // Callbacks look at a trial's folder when it starts and when it ends.
     const bool only_reports = std::ranges::all_of(unobserved_, [](const Entry& entry) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "control/frontend.h"
-#include "control/local_agent.h"
 #include "control/search_runner.h"
 #include "engine/engine.h"
 #include "journal/writer.h"
@@ -18,7 +17,7 @@
 namespace stretto {
 
 // Refuses a run that could never work, without touching the disk or starting anything.
-void check_run(const Settings& settings, const NodeSpec& node);
+void check_run(const Settings& settings, const Site& site);
 
 // Drives the engine against real processes and a real folder: it turns what happens into events,
 // and performs the commands. It makes no decision about trials itself.
@@ -34,9 +33,9 @@ class Controller {
 
  private:
   void drive();
-  void start_agent();
-  void on_agent_message(Message message);
-  void on_agent_lost();
+  void begin();
+  void do_chores(double now);
+  void start_fleet();
   void feed(Event event);
   void settle();
   void perform_commands();
@@ -48,6 +47,19 @@ class Controller {
   void replay_to_scheduler() const;
   void ask_whether_to_end();
   void commit_batch();
+
+  // keeping.cpp: the store, and the end of a Slurm job.
+  void upload_if_due(double now);
+  void finish_uploads();
+  void fetch_checkpoint(const std::string& path);
+  void sit_out_outage(std::string_view aim,
+                      const std::function<std::optional<std::string>()>& attempt);
+  void watch_time_limit();
+  void requeue_if_asked();
+
+  const std::string& address() const {
+    return options_.store.store ? options_.store.address : options_.folder;
+  }
   std::string trial_path(TrialId trial) const;
   const Experiment& experiment() const { return engine_.experiment(); }
 
@@ -73,17 +85,17 @@ class Controller {
   // Held back until the entries before them are written.
   std::vector<Entry> unobserved_;
   std::vector<std::string> to_delete_;
-  std::vector<Message> outbox_;
-  // Messages that have come, in order. They are taken in outside the event loop's handlers.
-  std::vector<Message> inbox_;
+  std::vector<Send> outbox_;
   // The folders that the user has named.
   std::unordered_set<std::string> directories_;
   bool interrupted_ = false;
 
-  std::optional<NodeId> node_;
-  bool agent_closed_ = false;
-  int agent_losses_ = 0;
-  std::unique_ptr<LocalAgent> agent_;
+  bool out_of_time_ = false;
+  // Files are waiting to be sent, and could be at once.
+  bool sending_ = false;
+
+  std::unique_ptr<Uploader> uploader_;
+  std::unique_ptr<Fleet> fleet_;
 };
 
 }  // namespace stretto

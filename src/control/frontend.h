@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "control/uploader.h"
 #include "engine/outcome.h"
 #include "engine/protocol.h"
+#include "fleet/site.h"
 #include "results/trial_folder.h"
 #include "search/searcher.h"
 #include "view/console.h"
@@ -41,17 +43,23 @@ struct Hooks {
   std::shared_ptr<Searcher> searcher;
 };
 
+// For an experiment that is kept elsewhere, and whose folder is only a working copy.
+struct StoreOptions {
+  std::shared_ptr<Store> store;
+  // What the user calls the experiment.
+  std::string address;
+  double period_s = 5;
+  // How long an outage is sat out when the run cannot go on, or end, without the store.
+  double patience_s = 1800;
+};
+
 struct RunOptions {
   std::string folder;
   // Set to carry on the folder's newest run, and not start another.
   std::optional<ResumeOptions> resume;
-  NodeSpec node;
-  std::string agent_program;
-  std::vector<std::string> worker_command;
-  // NAME=value.
-  std::vector<std::string> worker_environment;
-  int objects_fd = -1;
-  bool reuse_workers = false;
+  Site site;
+  FleetOptions fleet;
+  StoreOptions store;
   // The front end has seen that the trainable never reads its argument.
   bool ignores_config = false;
   FileOptions files;

@@ -26,14 +26,18 @@ class SameFailureCheck final : public Check {
     if (streak.size() < kFewestFailures || !work_is_left) return;
     // A grid may begin with every trial of one bad value, and go on to good ones.
     if (streak.size() < kMostFailures && share_a_searched_value(streak)) return;
-    out.push_back({{.code = "same-failure",
-                    .evidence = text("The first {} trials all failed in the same way, so the run "
-                                     "was stopped: {}",
-                                     streak.size(), trial.failure->summary()),
-                    .fix = "Fix the error and run again. To go on with this run instead, use "
-                           "Tuner.restore(path, trainable, resume_errored=True).",
-                    .trials = streak},
-                   Ending::same_failure});
+    const std::string only_node = only_node_of(streak);
+    // The node may be at fault, which trials that still run on others would show.
+    if (!only_node.empty() && runs_elsewhere(run.trial(streak.front()).node())) return;
+    out.push_back(
+        {{.code = "same-failure",
+          .evidence = text(
+              "The first {} trials all failed in the same way{}, so the run was stopped: {}",
+              streak.size(), only_node.empty() ? "" : " on " + only_node, trial.failure->summary()),
+          .fix = "Fix the error and run again. To go on with this run instead, use "
+                 "Tuner.restore(path, trainable, resume_errored=True).",
+          .trials = streak},
+         Ending::same_failure});
   }
 
  private:
@@ -48,6 +52,22 @@ class SameFailureCheck final : public Check {
       streak.push_back(trial.id);
     }
     return streak;
+  }
+
+  // Empty unless they all ran on the same one of several nodes.
+  std::string only_node_of(const std::vector<TrialId>& trials) const {
+    const Cluster& cluster = experiment().cluster();
+    const Trial& first = experiment().trial(trials.front());
+    const bool together = cluster.up_count() > 1 && std::ranges::all_of(trials, [&](TrialId id) {
+                            const Trial& trial = experiment().trial(id);
+                            return !trial.placement.empty() && trial.node() == first.node();
+                          });
+    return together ? cluster.spec(first.node()).hostname : "";
+  }
+
+  bool runs_elsewhere(NodeId node) const {
+    return std::ranges::any_of(experiment().running(),
+                               [&](TrialId id) { return experiment().trial(id).node() != node; });
   }
 
   bool share_a_searched_value(const std::vector<TrialId>& trials) const {

@@ -208,26 +208,6 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
   if (trial.status == TrialStatus::failed && settings_.fail_fast) stop_run(Ending::fail_fast);
 }
 
-void Engine::on_node_lost(const NodeLost& lost) {
-  if (!experiment().cluster().is_up(lost.node)) return;
-  record(lost);
-  for (const TrialId id : std::set(experiment().running())) {
-    const Trial& trial = experiment().trial(id);
-    const AttemptId on_that_node = trial.attempt();
-    for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
-      Attempt* attempt = current(on_that_node);
-      if (trial.placement[rank].node != lost.node || attempt == nullptr ||
-          (attempt->gang && !attempt->gang->hears(rank)))
-        continue;
-      Ended ended{.attempt = trial.attempt(), .rank = rank};
-      if (!attempt->killed)
-        ended.failure = {
-            .kind = FailureKind::node_lost, .message = lost.cause, .infrastructure = true};
-      on_rank_ended(std::move(ended), *attempt);
-    }
-  }
-}
-
 // Without a limit they stay on disk, unlisted: nobody has agreed to lose any.
 void Engine::drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence) {
   if (!settings_.checkpoints.keep_per_trial && !settings_.checkpoints.keep_per_run) return;

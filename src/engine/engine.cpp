@@ -58,7 +58,8 @@ void Engine::handle(double now, Event event) {
           [&](Chosen& chosen) { on_chosen(chosen); },
           [&](Explored& explored) { on_explored(std::move(explored)); },
           [&](StopRun& stop) { stop_run(stop.ending, std::move(stop.message)); },
-          [&](NodeJoined& joined) { record(std::move(joined)); },
+          [&](NodeJoined& joined) { on_node_joined(std::move(joined)); },
+          [&](NodesAwaited& awaited) { on_nodes_awaited(awaited); },
           [&](NodeLost& lost) { on_node_lost(lost); },
           [&](Finding& finding) { report({std::move(finding), {}}); },
       },
@@ -74,6 +75,7 @@ void Engine::advance(double now) {
   if (now >= budget_ends_at_ && (has_work() || !attempts_.empty())) stop_run(Ending::time_budget);
   while (!wakeups_.empty() && wakeups_.begin()->first <= now) on_wakeup(wakeups_.begin()->second);
   if (now >= draw_again_at_.value_or(kNever)) draw_again_at_.reset();
+  if (!ending_) set_bad_nodes_aside();
   if (!ending_) fill_slots();
   size_the_rest();
   slot_clock_.set_idle_reason(idle_reason());
@@ -97,6 +99,7 @@ void Engine::record(Fact fact) {
   Entry entry{now_, std::move(fact)};
   Diagnoses found;
   ledger_.absorb(entry, found);
+  health_.observe(entry);
   commands_.emplace_back(std::move(entry));
   for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
 }

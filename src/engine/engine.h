@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "diagnose/node_health.h"
 #include "diagnose/silence.h"
 #include "diagnose/slot_clock.h"
 #include "engine/gang.h"
@@ -30,8 +31,6 @@ struct EngineOptions {
   // The front end has a stop rule of its own, which sees each report first.
   bool asks_stop = false;
   ResumeOptions resume;
-  // While fewer are up, a request that none of them can hold waits for the others.
-  std::size_t expected_nodes = 1;
 };
 
 // Makes every decision of a run: events in, commands out. It has no thread, no I/O and no clock,
@@ -62,6 +61,7 @@ class Engine {
   // What is known of a running attempt beyond the journal.
   struct Attempt {
     double share = 0;
+    double slots_taken = 0;
     std::optional<double> started_at;
     std::uint64_t serial = 0;
     Verdict verdict = Verdict::proceed;
@@ -126,7 +126,6 @@ class Engine {
   void commit_report(Report sent, Attempt& attempt, Decision decision);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
   void on_ended(Ended ended, Attempt& attempt);
-  void on_node_lost(const NodeLost& lost);
   void drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence);
   void prune_checkpoints(const Trial& trial);
   void prune_to_trial_limit(const Trial& trial);
@@ -156,6 +155,14 @@ class Engine {
   void take_size(const Trial& trial, std::uint32_t size, const std::string& reason,
                  bool for_good = false);
   void record_size(const Trial& trial, Resized resized);
+
+  // nodes.cpp
+  void on_node_joined(NodeJoined joined);
+  void on_node_lost(const NodeLost& lost);
+  void on_nodes_awaited(const NodesAwaited& awaited);
+  bool awaits_node_for(const Request& request) const;
+  void share_slots_anew();
+  void set_bad_nodes_aside();
 
   // lending.cpp
   void on_borrow(const Borrow& borrow, Attempt& attempt);
@@ -195,6 +202,9 @@ class Engine {
 
   Planner planner_{ledger_.experiment(), ledger_.measurements()};
   SilenceWatch silence_;
+  NodeHealth health_{ledger_.experiment()};
+  Cluster awaited_;
+  bool awaits_any_ = false;
   SlotClock slot_clock_{0};
   double slots_ = 0;
 

@@ -79,12 +79,12 @@ bool Engine::try_launch(const Trial& trial) {
   Placement placement =
       !raised || cluster.has_room(*raised) ? cluster.find(trial.request) : Placement();
   if (placement.empty()) {
-    if (cluster.up_count() < options_.expected_nodes) return false;
     const auto refusal = cluster.refusal(raised.value_or(trial.request));
     if (!refusal) {
       if (!head_) head_ = {trial.id};
       return false;
     }
+    if (awaits_node_for(raised.value_or(trial.request))) return false;
     change_status({trial.id, TrialStatus::failed, StopReason::none,
                    Failure{.kind = FailureKind::resources, .message = *refusal}});
     // A run without end could otherwise draw and refuse for ever, and hear nothing else.
@@ -131,6 +131,7 @@ bool Engine::would_starve_head(const Trial& trial) {
 void Engine::take_share(Attempt& attempt, const Request& request, double slots_taken) {
   const auto slots = static_cast<double>(experiment().cluster().capacity_for(request));
   slots_ = std::max(slots_, slots);
+  attempt.slots_taken = slots_taken;
   const double share = slots_taken / slots;
   slot_clock_.acquire(share - std::exchange(attempt.share, share));
 }

@@ -57,8 +57,15 @@ struct StopRun {
   std::string message;
 };
 
+// A request that no node can hold waits, and is not refused, if one of these could hold it.
+struct NodesAwaited {
+  std::vector<NodeSpec> known;
+  // Nodes of any size may yet come.
+  bool any = false;
+};
+
 using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen,
-                           Explored, StopRun, NodeJoined, NodeLost, Finding>;
+                           Explored, StopRun, NodeJoined, NodeLost, NodesAwaited, Finding>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 

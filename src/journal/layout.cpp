@@ -50,6 +50,10 @@ std::uint32_t RunLocation::segment_count() const {
 // Hidden, because scripts take every folder in an experiment for a trial's.
 std::string journal_directory(const std::string& folder) { return folder + "/.stretto"; }
 
+std::string objects_directory(const std::string& folder) {
+  return journal_directory(folder) + "/objects";
+}
+
 std::string lock_file(const std::string& folder) { return journal_directory(folder) + "/lock"; }
 
 std::uint32_t newest_run(const std::string& folder) {
@@ -70,5 +74,19 @@ std::string staging_name(std::uint32_t attempt_number) {
 }
 
 bool is_staging_name(std::string_view name) { return name.starts_with(kStagingPrefix); }
+
+void commit_staging(const std::string& trial_path, std::uint32_t attempt_number,
+                    std::span<const std::uint32_t> ranks, std::uint32_t index) {
+  refresh_directory(trial_path);
+  const std::string target = text("{}/{}", trial_path, checkpoint_name(index));
+  // Whatever has the name was never acknowledged, or is the original that the worker copied.
+  remove_tree(target);
+  const std::string staging = text("{}/{}", trial_path, staging_name(attempt_number));
+  if (ranks.empty()) return rename_path(staging, target);
+  const std::string first = text("{}/{}", staging, ranks.front());
+  for (const std::uint32_t rank : ranks.subspan(1)) merge_tree(text("{}/{}", staging, rank), first);
+  rename_path(first, target);
+  remove_tree(staging);
+}
 
 }  // namespace stretto

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct RunLocation {
 };
 
 std::string journal_directory(const std::string& folder);
+// Large objects of configs, each named by its hash.
+std::string objects_directory(const std::string& folder);
 std::string lock_file(const std::string& folder);
 // 0 if there is none.
 std::uint32_t newest_run(const std::string& folder);
@@ -29,5 +32,9 @@ std::string checkpoint_name(std::uint32_t index);
 bool is_checkpoint_name(std::string_view name);
 std::string staging_name(std::uint32_t attempt_number);
 bool is_staging_name(std::string_view name);
+// Makes an attempt's staging folder a checkpoint. A gang's has a folder for each of `ranks`, which
+// are merged; of two files with one name, the first rank's stays.
+void commit_staging(const std::string& trial_path, std::uint32_t attempt_number,
+                    std::span<const std::uint32_t> ranks, std::uint32_t index);
 
 }  // namespace stretto

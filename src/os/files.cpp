@@ -118,6 +118,10 @@ bool is_same_file(const std::string& left, const std::string& right) {
   return fs::equivalent(left, right, either_is_missing);
 }
 
+void refresh_directory(const std::string& path) {
+  Fd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).close();
+}
+
 void make_directories(const std::string& path) {
   if (mkdir(path.c_str(), 0777) == 0) return;
   std::error_code error;
@@ -129,6 +133,12 @@ std::string make_private_directory(const std::string& prefix) {
   std::string path = prefix + "XXXXXX";
   if (mkdtemp(path.data()) == nullptr) fail_system(text("create {} (TMPDIR sets where)", path));
   return path;
+}
+
+std::string make_scratch_directory() {
+  const char* temporary = std::getenv("TMPDIR");
+  const bool usable = temporary != nullptr && temporary[0] == '/' && access(temporary, W_OK) == 0;
+  return make_private_directory(text("{}/stretto-", usable ? temporary : "/tmp"));
 }
 
 void copy_tree(const std::string& from, const std::string& to) {

@@ -26,9 +26,13 @@ bool is_same_file(const std::string& left, const std::string& right);
 // Sorted; empty if the folder cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 
+// Makes NFS forget the names that it has cached for a folder, which another machine has changed.
+void refresh_directory(const std::string& path);
 void make_directories(const std::string& path);
 // Creates a folder, named `prefix` and a random ending, that only this user can enter.
 std::string make_private_directory(const std::string& prefix);
+// The same in TMPDIR.
+std::string make_scratch_directory();
 // Follows links, so that the copy outlives what they point to.
 void copy_tree(const std::string& from, const std::string& to);
 // Moves into `to` whatever it lacks of `from`, and syncs the folders that change.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "core/text.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/shared_memory.h"
 
 namespace stretto {
 namespace {
@@ -70,6 +72,42 @@ std::vector<std::string> current_environment() {
     variables.emplace_back(*variable);
   }
   return variables;
+}
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Fd file_holding(std::string_view contents) {
+  Fd file = create_shared_memory();
+  write_all(file.get(), contents, "a file in memory");
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+Completed run_program(const std::vector<std::string>& command,
+                      const std::vector<std::string>& environment, std::string_view input) {
+  const Fd in = file_holding(input);
+  const Fd out = file_holding("");
+  const pid_t pid =
+      spawn({command,
+             environment,
+             {{in.get(), STDIN_FILENO}, {out.get(), STDOUT_FILENO}, {out.get(), STDERR_FILENO}}});
+  Completed completed;
+  while (waitpid(pid, &completed.status, 0) < 0 && errno == EINTR) {
+  }
+  lseek(out.get(), 0, SEEK_SET);
+  while (read_some(out.get(), completed.output) == ReadResult::data) {
+  }
+  return completed;
 }
 
 std::string host_name() {

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "os/fd.h"
+
 namespace stretto {
 
 struct SpawnOptions {
@@ -23,7 +25,22 @@ struct SpawnOptions {
 
 pid_t spawn(const SpawnOptions& options);
 std::vector<std::string> current_environment();
+// None if it is unset or empty.
+std::optional<std::string> variable(const char* name);
 std::string host_name();
+// Each worker takes three descriptors and each node one, and 1,024 is a common default.
+void raise_descriptor_limit();
+
+struct Completed {
+  int status = 0;
+  // Both streams.
+  std::string output;
+};
+// Runs a program to its end, with `input` on its standard input.
+Completed run_program(const std::vector<std::string>& command,
+                      const std::vector<std::string>& environment, std::string_view input = "");
+// For a program's standard input.
+Fd file_holding(std::string_view contents);
 // "SIGKILL".
 std::string signal_name(int signal);
 // How a process with this wait status ended: "was killed by SIGKILL", "exited with status 3".

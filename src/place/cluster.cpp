@@ -40,6 +40,13 @@ std::string remedy(const Amount& wanted, const NodeSpec& node) {
 
 }  // namespace
 
+NodeSpec node_with(std::string hostname, const NamedQuantities& quantities) {
+  NodeSpec node{.hostname = std::move(hostname), .resources = make_resources(quantities)};
+  while (std::ssize(node.gpu_names) < node.resources.units(kGpu) / kWhole)
+    node.gpu_names.push_back(std::to_string(node.gpu_names.size()));
+  return node;
+}
+
 NodeId Cluster::add_node(NodeSpec spec) {
   Node& node = nodes_.emplace_back();
   node.free = spec.resources;

@@ -19,6 +19,9 @@ struct NodeSpec {
   std::vector<std::string> gpu_names;
 };
 
+// Its GPUs are named by their numbers.
+NodeSpec node_with(std::string hostname, const NamedQuantities& quantities);
+
 // Where one process runs.
 struct Seat {
   NodeId node{};

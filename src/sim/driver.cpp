@@ -10,8 +10,7 @@ namespace stretto::sim {
 
 Driver::Driver(World& world, const Settings& settings, ResumeOptions resume)
     : world_(world),
-      engine_(settings, {std::string(kFolder), world.plan.should_stop != nullptr, resume,
-                         world.plan.nodes.size()}),
+      engine_(settings, {std::string(kFolder), world.plan.should_stop != nullptr, resume}),
       searcher_(world.plan.make_searcher ? world.plan.make_searcher() : make_searcher(settings)),
       keeps_journal_(world.plan.checked || world.plan.faults.most > 0 ||
                      !world.plan.sequels.empty()) {
@@ -35,6 +34,7 @@ void Driver::replay() {
 void Driver::start() {
   engine_.start(world_.timeline.now());
   if (engine_.has_work()) {
+    engine_.handle(world_.timeline.now(), NodesAwaited{world_.plan.nodes});
     for (const NodeSpec& spec : world_.plan.nodes) join(spec);
   }
   perform_commands();

@@ -1,5 +1,6 @@
 #include "state/waiting.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text.h"
@@ -24,8 +25,12 @@ std::string holders_of(const Experiment& experiment, std::string_view resource) 
 std::string reason_for(const Experiment& experiment, const Request& request, bool live) {
   if (!live || experiment.ended()) return std::string(kNoDriver);
   const Cluster& cluster = experiment.cluster();
-  if (!cluster.any_up())
+  const bool lacks_nodes =
+      std::ranges::count(experiment.findings(), "waiting-for-nodes", &Finding::code) > 0;
+  if (!cluster.any_up() && !lacks_nodes)
     return "waits for the warm Python, which is starting and importing modules";
+  if (cluster.capacity_for(request) == 0)
+    return text("waits for nodes that can hold {}", request.empty() ? "it" : describe(request));
   if (const auto lacking = cluster.shortfall(request)) {
     const std::string& name = lacking->wanted.name;
     const Amount total{name, cluster.total().units(name)};

@@ -40,6 +40,8 @@ class Console {
   // Call it several times a second.
   void refresh(double now);
   void notice(const std::string& line);
+  // In every style.
+  void warn(const std::string& line) { print(Stream::err, line + "\n"); }
 
  private:
   struct Source {

@@ -10,16 +10,20 @@
 
 namespace stretto {
 
-Channel::Channel(EventLoop& loop, Fd socket, OnMessage on_message, Inflow::OnClose on_close)
+Channel::Channel(EventLoop& loop, Fd socket, OnMessage on_message, Inflow::OnClose on_close,
+                 std::optional<Seals> seals)
     : on_message_(std::move(on_message)),
       on_close_(std::move(on_close)),
+      seals_(std::move(seals)),
       inflow_(
           loop, std::move(socket), [this](std::string& bytes) { on_data(bytes); },
           [this] { close(); }) {
   fcntl(inflow_.fd(), F_SETFL, O_NONBLOCK);
 }
 
-void Channel::queue(const Message& message) { append_message(outgoing_, message); }
+void Channel::queue(const Message& message) {
+  seals_ ? append_message(outgoing_, message, seals_->sending) : append_message(outgoing_, message);
+}
 
 void Channel::flush() {
   while (backlog() > 0 && !awaiting_room_) {
@@ -45,7 +49,7 @@ void Channel::on_data(std::string& bytes) {
   while (!closed_) {
     std::optional<Message> message;
     try {
-      message = take_message(rest);
+      message = seals_ ? take_message(rest, seals_->receiving) : take_message(rest);
     } catch (const Error&) {
       close();
     }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "os/inflow.h"
+#include "wire/handshake.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -14,7 +15,8 @@ class Channel {
   using OnMessage = std::function<void(Message&&)>;
 
   // `on_close` is called once, when the peer has gone or has sent something malformed.
-  Channel(EventLoop& loop, Fd socket, OnMessage on_message, Inflow::OnClose on_close);
+  Channel(EventLoop& loop, Fd socket, OnMessage on_message, Inflow::OnClose on_close,
+          std::optional<Seals> seals = std::nullopt);
 
   // Messages are held until flush(), so that a burst costs one write.
   void queue(const Message& message);
@@ -26,6 +28,7 @@ class Channel {
 
   std::size_t backlog() const { return outgoing_.size() - sent_; }
   void drain() { inflow_.drain(); }
+  int fd() const { return inflow_.fd(); }
 
  private:
   void on_data(std::string& bytes);
@@ -33,6 +36,7 @@ class Channel {
 
   OnMessage on_message_;
   Inflow::OnClose on_close_;
+  std::optional<Seals> seals_;
   std::string outgoing_;
   std::size_t sent_ = 0;
   bool awaiting_room_ = false;

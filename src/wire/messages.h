@@ -28,7 +28,7 @@ struct Setup {
   std::vector<std::string> environment;
   // What most trials will ask for. Thread pools are sized for it before forking.
   Resources usual_request;
-  // The agent removes this folder when it ends.
+  // The agent removes this folder when it ends. One on another machine chooses it itself.
   std::string scratch;
   // How many forked workers to keep waiting.
   std::uint32_t spares = 0;
@@ -239,8 +239,49 @@ struct Inspection {
   bool blocked() const { return cpus_used < 0.05; }
 };
 
+// ---- Between a controller and an agent on another machine ----
+
+struct Welcome {
+  // The experiment's folder, and a new file in it. A node that finds that shares the storage.
+  std::string folder;
+  std::string probe;
+  // Silence for this long means that the other side is gone.
+  double timeout_s = 0;
+};
+
+// Answers Welcome.
+struct Hello {
+  // What Slurm or Ray calls the node.
+  std::string name;
+  std::string hostname;
+  std::string address;
+  // From CUDA_VISIBLE_DEVICES.
+  std::vector<std::string> gpu_names;
+  bool shares_storage = false;
+};
+
+struct Heartbeat {};
+
+// The node has been warned that the job is about to end.
+struct Warned {};
+
+// A part of something that travels because the two sides do not share it.
+struct Piece {
+  enum class Kind : std::uint8_t { removal, folder, file, link, shared_memory };
+
+  // Whose it is; none if it is the whole run's.
+  std::optional<AttemptId> owner;
+  Kind kind = Kind::file;
+  // Relative to the owner's trial folder on the way up, and to the agent's scratch on the way down.
+  std::string path;
+  std::uint32_t mode = 0;
+  std::uint64_t offset = 0;
+  std::string bytes;
+};
+
 using Message = std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report,
                              FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, Crowded,
-                             Inspection, Leaving, Rendezvous, Borrow, Lent, Pulse, Returned>;
+                             Inspection, Leaving, Rendezvous, Borrow, Lent, Pulse, Returned,
+                             Welcome, Hello, Heartbeat, Warned, Piece>;
 
 }  // namespace stretto

@@ -47,6 +47,8 @@ std::optional<Launch> Session::await_launch() {
   Message message = receive();
   if (std::holds_alternative<Dismiss>(message)) return std::nullopt;
   launch_ = std::get<Launch>(std::move(message));
+  if (const std::string& path = launch_.resume.checkpoint_path; !path.empty())
+    refresh_directory(path.substr(0, path.rfind('/')));
   progress_ = {.newest_checkpoint = launch_.resume.checkpoint_path, .step_started = steady_now()};
   return launch_;
 }
@@ -70,6 +72,11 @@ std::string Session::newest_checkpoint() {
   const std::scoped_lock lock(mutex_);
   progress_.loads_checkpoints = true;
   progress_.resumed = progress_.resumed || progress_.reports == 0;
+  return progress_.newest_checkpoint;
+}
+
+std::string Session::last_saved() {
+  const std::scoped_lock lock(mutex_);
   return progress_.newest_checkpoint;
 }
 
@@ -264,9 +271,12 @@ Reply Session::await_reply() {
   while (true) {
     const auto reply = await<Reply>();
     if (reply.serial != progress_.serial) continue;
-    if (reply.checkpoint)
+    if (reply.checkpoint) {
+      // Or the staging folder's name would still lead to the checkpoint.
+      refresh_directory(launch_.trial_path);
       progress_.newest_checkpoint =
           text("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
+    }
     return reply;
   }
 }

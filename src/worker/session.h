@@ -34,6 +34,8 @@ class Session {
 
   // Empty if there is none. Asking tells the engine that this trial would resume from one.
   std::string newest_checkpoint();
+  // The same, without telling it that.
+  std::string last_saved();
   // The position of the latest report in the trial's history.
   std::uint64_t sequence();
 

@@ -24,8 +24,8 @@ Report report(AttemptId from, std::uint64_t serial, double score, bool staged = 
 class EngineTest : public testing::Test {
  protected:
   // Starts a driver, on the journal so far, with one node.
-  std::string start(double cpus = 1, std::size_t expected_nodes = 1) {
-    engine = std::make_unique<Engine>(settings, EngineOptions{"run", false, {}, expected_nodes});
+  std::string start(double cpus = 1) {
+    engine = std::make_unique<Engine>(settings, EngineOptions{"run"});
     for (const Entry& entry : journal) engine->replay(entry);
     engine->start(now);
     node = static_cast<NodeId>(engine->experiment().cluster().node_count());
@@ -124,10 +124,12 @@ TEST_F(EngineTest, LostNodesCostNoRetryUpToABound) {
 
 TEST_F(EngineTest, ARequestIsRefusedOnlyOnceEveryNodeHasComeAndNoneHoldsIt) {
   settings.request = {};
-  start(1, 2);
+  start();
+  give(NodesAwaited{.any = true});
   EXPECT_EQ(create(3), "TrialCreated trial 0 {}");
-  EXPECT_EQ(give(NodeJoined{sim::make_node(2, 0)}),
-            "NodeJoined; StatusChanged trial 0 ERROR resources; RunEnded 0");
+  EXPECT_EQ(give(NodesAwaited{{sim::make_node(3, 0)}}), "");
+  EXPECT_EQ(give(NodesAwaited{{sim::make_node(2, 0)}}),
+            "StatusChanged trial 0 ERROR resources; RunEnded 0");
 }
 
 TEST_F(EngineTest, ARunWithoutEndRestsBetweenRefusals) {

@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 def isolated(tmp_path, monkeypatch, request):
     """Each test has a home folder of its own, no GPU of the machine's, and no init() in force."""
     monkeypatch.setenv("HOME", str(tmp_path))
-    for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS"):
+    for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "SLURM_JOB_ID", "RAY_ADDRESS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     # What other files' tests import would otherwise be preloaded, and slow every run.

@@ -8,6 +8,9 @@ import time
 from stretto import tune
 
 PATIENCE_S = 120
+ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+# Runs a command with no network but loopback, and ends all that it has started when it ends.
+ISOLATED = ["unshare", "--pid", "--kill-child", "--mount-proc", f"{ROOT}/tools/loopback-only"]
 
 
 def wait_until(condition, what="the condition"):
@@ -20,6 +23,18 @@ def wait_until(condition, what="the condition"):
 
 def wait_for_file(path):
     wait_until(lambda: os.path.exists(path), str(path))
+
+
+def need(present, what):
+    """Skips the test, saying why. CI has everything, so there it fails."""
+    import pytest
+
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need_root():
+    need(os.geteuid() == 0, "root, to make network namespaces")
 
 
 def touch(path):

@@ -71,7 +71,7 @@ MISTAKES = {
     },
     "max_failures must be 0": {"failure_config": tune.FailureConfig(2, fail_fast=True)},
     "a tune.Callback instance": {"callbacks": [tune.Callback]},
-    "local or mounted folder": {"storage_path": "s3://bucket/runs"},
+    "s4:// URI that pyarrow cannot open": {"storage_path": "s4://bucket/runs"},
 }
 
 

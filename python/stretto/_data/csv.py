@@ -77,7 +77,9 @@ def _wide_encoding(start: bytes) -> str | None:
 @functools.lru_cache(maxsize=1)
 def _whole_in_utf8(file: File, encoding: str | None) -> bytes:
     """For a file that cannot be entered in the middle."""
-    with pa.input_stream(file.path) as stream:
+    with (file.filesystem.open_input_stream if file.remote else pa.input_stream)(
+        file.path
+    ) as stream:
         data: bytes = stream.read()
     encoding = encoding or _wide_encoding(data[:256])
     return data.decode(encoding).encode() if encoding else data
@@ -115,9 +117,10 @@ class _CsvFile:
 
     def __init__(self, file: File, options: CsvOptions) -> None:
         self.file, self._options = file, options
-        with open(file.path, "rb") as opened:
-            wide = _wide_encoding(opened.read(256))
-        self._in_place = not (wide or options.encoding or file.path.endswith(_COMPRESSED))
+        self._in_place = not (file.remote or options.encoding or file.path.endswith(_COMPRESSED))
+        if not file.remote:
+            with open(file.path, "rb") as opened:
+                self._in_place &= not _wide_encoding(opened.read(256))
         with self._text() as text:
             self._encoding = _narrow_encoding(text)
             dialect = _core.sniff_csv(

@@ -17,7 +17,7 @@ def _footer(file: File) -> pq.FileMetaData:
     with blaming(file):
         if file.size == 0:
             raise ValueError("It has 0 bytes, as after a write that failed. Remove it.")
-        return pq.read_metadata(file.path)
+        return pq.read_metadata(file.path, filesystem=file.filesystem)
 
 
 def _describe(file: File, columns: list[str] | None) -> tuple[pa.Schema, list[int]]:
@@ -66,8 +66,14 @@ class Parquet(FileSource):
         with blaming(file):
             require_unchanged(file)
             # Without a buffer, all of a row group would be read before any of it is decoded.
+            # From a store, each read is a request, so there they are large.
+            buffer = 1 << (22 if file.remote else 16)
             with pq.ParquetFile(
-                file.path, metadata=footer, buffer_size=1 << 16, pre_buffer=False
+                file.path,
+                metadata=footer,
+                buffer_size=buffer,
+                pre_buffer=False,
+                filesystem=file.filesystem,
             ) as opened:
                 rows = max(BLOCK_BYTES // row_bytes, 1)
                 for batch in opened.iter_batches(rows, [group], self._schema.names):

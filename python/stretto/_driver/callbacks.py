@@ -46,7 +46,7 @@ class Callbacks:
             if what == "result":
                 self._call("on_trial_result", trial=trial, result=detail, **common)
             elif what == "checkpoint":
-                checkpoint = Checkpoint(os.path.join(trial.path, detail))
+                checkpoint = Checkpoint(os.path.join(trial.local_path, detail))
                 self._call("on_trial_save", trial=trial, **common)
                 self._call("on_checkpoint", trial=trial, checkpoint=checkpoint, **common)
             else:

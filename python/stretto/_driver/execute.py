@@ -6,8 +6,9 @@ import os
 import sys
 from collections.abc import Callable
 
-from stretto import _core, _runtime, _session
+from stretto import _arguments, _core, _runtime, _session
 from stretto._arguments import refuse_ray_modules
+from stretto._cluster import agent
 from stretto._driver.callbacks import Callbacks
 from stretto._driver.display import Display, choose_display
 from stretto._driver.hooks import Hooks
@@ -23,7 +24,7 @@ from stretto._worker import relay
 from stretto._worker.job import Job
 
 _START_WORKER = (
-    "import sys; sys.path[:] = sys.argv[4:]; "
+    "import sys; sys.path[:] = dict.fromkeys(sys.argv[4:] + sys.path[1:]); "
     "from stretto._worker.warm import main; main(*sys.argv[1:4])"
 )
 
@@ -46,6 +47,19 @@ def _sources_in_memory(blob: Blob) -> dict[str, list[str]]:
     return {name: linecache.getlines(name) for name in names if not os.path.exists(name)}
 
 
+def _import_path(runtime: _runtime.Runtime) -> list[str]:
+    # Absolute, because a trial works in another folder.
+    return [os.path.abspath(path) for path in (*runtime._import_paths, *sys.path)]
+
+
+def _packed_modules(runtime: _runtime.Runtime) -> store.ObjectRef | None:
+    if not runtime._spans_machines:
+        return None
+    from stretto._cluster.modules import pack
+
+    return store.put(pack(_import_path(runtime), runtime._shipped, runtime._excludes))
+
+
 def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
     trainable, preferences = _pickled_trainable(plan), plan.preferences
     return Job(
@@ -60,41 +74,64 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         ),
         sources=_sources_in_memory(trainable),
         rebound=plan.codec.rebound,
-        resources=runtime._node.resources.to_dict(),
+        resources=runtime._total(),
         reuse=preferences.reuse_actors,
         seeded=preferences.seeded,
         checkpoint_frequency=preferences.checkpoint_frequency,
         checkpoint_at_end=preferences.checkpoint_at_end,
         may_pause=plan.settings.may_pause() or preferences.allocator is not None,
         outer_stores=store.addresses() if _session.running else {},
+        modules=_packed_modules(runtime),
+        python=sys.version_info[:2],
     )
 
 
 def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
     if runtime._twin:
         return relay.command(runtime._twin, "stretto._worker.warm:main", *map(str, job._place))
-    # Absolute, because a trial works in another folder.
-    paths = [os.path.abspath(path) for path in (*runtime._import_paths, *sys.path)]
     flags = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode
-    return [sys.executable, *flags, "-c", _START_WORKER, *map(str, job._place), *paths]
+    return [
+        sys.executable,
+        *flags,
+        "-c",
+        _START_WORKER,
+        *map(str, job._place),
+        *_import_path(runtime),
+    ]
 
 
 def _has_package(name: str) -> bool:
     return name in sys.modules or importlib.util.find_spec(name) is not None
 
 
-def _options(plan: Plan, runtime: _runtime.Runtime, display: Display) -> _core.RunOptions:
+def _site(plan: Plan, runtime: _runtime.Runtime) -> _core.Site:
+    # A trial that starts a trainer takes more than it has asked for.
+    may_borrow = "stretto.train.data_parallel_trainer" in sys.modules and not plan.trainable.is_gang
+    varies = plan.preferences.resources is not None or plan.preferences.allocator is not None
+    return runtime._site_for_run(needs_are_known=not (may_borrow or varies))
+
+
+def _options(
+    plan: Plan, runtime: _runtime.Runtime, display: Display, job: store.ObjectRef
+) -> _core.RunOptions:
     preferences = plan.preferences
     environment = dict(runtime._environment)
     if preferences.seeded and "PYTHONHASHSEED" not in os.environ:
         environment.setdefault("PYTHONHASHSEED", "0")
     options = _core.RunOptions()
     options.folder = plan.folder
-    options.node = runtime._node
-    options.agent_program = os.path.join(os.path.dirname(_core.__file__), "stretto-agent")
-    options.worker_environment = [f"{name}={value}" for name, value in environment.items()]
-    options.objects_fd = store.own_store().fd
-    options.reuse_workers = preferences.reuse_actors
+    options.set_fleet(
+        agent.PROGRAM,
+        _worker_command(job, runtime),
+        [f"{name}={value}" for name, value in environment.items()],
+        store.own_store().fd,
+        preferences.reuse_actors,
+    )
+    location = plan.destination.location
+    if kept_in := location.store:
+        period = _arguments.seconds("sync_period", plan.sync.sync_period)
+        timeout = _arguments.seconds("sync_timeout", plan.sync.sync_timeout)
+        options.set_store(kept_in, location.address, period, timeout)
     options.ignores_config = never_reads_first_argument(plan.trainable.target)
     if plan.resume:
         options.set_resume(*plan.resume)
@@ -119,24 +156,28 @@ def execute(
 ) -> tuple[Run, bool]:
     """Returns the run, and whether a signal stopped it. `on_start` is given it while it is live."""
     runtime = runtime or _runtime.current()
-    plan.settings.check(runtime._node)
+    site = _site(plan, runtime)
+    plan.settings.check(site)
     # These references keep the objects in shared memory until the run is over.
     job = _job(plan, runtime)
     job_reference = store.put(job)
 
     display, interrupts = choose_display(plan.preferences.verbose), Interrupts()
-    options = _options(plan, runtime, display)
-    options.worker_command = _worker_command(job_reference, runtime)
+    options = _options(plan, runtime, display, job_reference)
+    options.site = site
+    location = plan.destination.location
     hooks = Hooks(plan, display, interrupts)
     callbacks = Callbacks(plan.preferences.callbacks)
     if plan.preferences.callbacks:
         hooks.observe = callbacks.observe
 
-    with interrupts, display:
+    with interrupts, display, location.being_written():
         controller = _core.Controller(plan.settings, options, hooks)
         try:
             plan.codec.start_writing()
-            run = Run(controller.view(), plan.codec)
+            run = Run(controller.view(), plan.codec, location)
+            if plan.destination.note:
+                plan.destination.note.write(location, run.view.run)
             on_start(run)
             runtime._available = run.view.available
             about = {

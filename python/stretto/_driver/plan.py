@@ -2,15 +2,14 @@
 
 import os
 import sys
-import time
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from stretto import _arguments, _core
-from stretto._checkpoint import local_path
-from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._configs import CheckpointConfig, FailureConfig, SyncConfig
 from stretto._driver import allocation, scheduling, searching, stopping
+from stretto._driver.destination import Destination
 from stretto._driver.preferences import Preferences
 from stretto._driver.space import to_space
 from stretto._objects import store
@@ -20,17 +19,6 @@ from stretto._trainable import Bound, overrides
 from stretto.tune.callback import Callback
 from stretto.tune.progress_reporter import ProgressReporter
 from stretto.tune.search.sample import _drawn_seed
-
-
-def experiment_folder(trainable: Bound, config: RunConfig) -> str:
-    if config.storage_filesystem is not None:
-        raise ValueError("storage_filesystem is not supported. Use a local or mounted folder.")
-    _arguments.instance("name", config.name, (str, os.PathLike), "a string")
-    storage = local_path(config.storage_path or config.local_dir or "~/ray_results", "storage_path")
-    if config.name:
-        return os.path.normpath(os.path.join(storage, config.name))
-    dated = os.path.join(storage, f"{trainable.__name__:.100}_{time.strftime('%Y-%m-%d_%H-%M-%S')}")
-    return f"{dated}_{os.urandom(3).hex()}" if os.path.exists(dated) else dated
 
 
 def stored_settings(folder: str, trainable: Bound) -> _core.Settings:
@@ -51,11 +39,15 @@ def stored_settings(folder: str, trainable: Bound) -> _core.Settings:
 class Plan:
     """Making one checks the arguments, and neither starts nor writes anything."""
 
-    def __init__(self, folder: str, trainable: Bound, settings: _core.Settings) -> None:
-        self.folder = folder
+    def __init__(
+        self, destination: Destination, trainable: Bound, settings: _core.Settings
+    ) -> None:
+        self.destination = destination
+        self.folder = destination.location.folder
+        self.sync = SyncConfig()
         self.trainable = trainable
         self.settings = settings
-        self.codec = Codec(folder)
+        self.codec = Codec(self.folder)
         self.preferences = Preferences.stored_in(settings, self.codec)
         # Whether to resume unfinished trials, resume failed ones, and restart failed ones.
         self.resume: tuple[bool, bool, bool] | None = None
@@ -69,7 +61,10 @@ class Plan:
             settings.request, self.preferences.resources = to_request(trainable.resources), None
 
     @classmethod
-    def new(cls, folder: str, trainable: Bound, space: Any, options: Mapping[str, Any]) -> "Plan":
+    def new(
+        cls, destination: Destination, trainable: Bound, space: Any, options: Mapping[str, Any]
+    ) -> "Plan":
+        folder = destination.location.folder
         settings = _core.Settings()
         settings.name = os.path.basename(folder)
         settings.trainable = trainable.__name__
@@ -79,7 +74,7 @@ class Plan:
         settings.search_seed = _drawn_seed(sys.modules.get("numpy.random"))
         settings.trial_seed = _drawn_seed(None)
         settings.strict_metric = os.environ.get("TUNE_DISABLE_STRICT_METRIC_CHECKING") != "1"
-        plan = cls(folder, trainable, settings)
+        plan = cls(destination, trainable, settings)
         if os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
             plan.preferences.working_directory = "driver"
         space = trainable.plain_space({} if space is None else space)
@@ -95,11 +90,12 @@ class Plan:
 
     @classmethod
     def restored(
-        cls, folder: str, trainable: Bound, space: Any, options: Mapping[str, Any]
+        cls, destination: Destination, trainable: Bound, space: Any, options: Mapping[str, Any]
     ) -> "Plan":
-        settings = stored_settings(folder, trainable)
+        settings = stored_settings(destination.location.folder, trainable)
         stored_samples, stored_seed = settings.num_samples, settings.search_seed
-        plan = cls(folder, trainable, settings)
+        plan = cls(destination, trainable, settings)
+        plan.resume = (True, False, False)
         if space is not None:
             plan._rebind(trainable.plain_space(space))
         settings.space.decode_constants(plan._require_usable)
@@ -214,8 +210,8 @@ class Plan:
         _arguments.instance("sync_config", given.get("sync_config"), SyncConfig, "a SyncConfig")
         if "chdir_to_trial_dir" in given:
             preferences.working_directory = "scratch" if given["chdir_to_trial_dir"] else "driver"
-        keeps_files = "sync_config" in given and given["sync_config"].sync_artifacts
-        if keeps_files and preferences.working_directory == "scratch":
+        self.sync = given.get("sync_config", self.sync)
+        if self.sync.sync_artifacts and preferences.working_directory == "scratch":
             preferences.working_directory = "results"
         if names := given.get("log_to_file"):
             names = [names, names] if isinstance(names, str) else names

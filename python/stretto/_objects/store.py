@@ -47,9 +47,10 @@ class Store:
         size = -(-blob.size // mmap.PAGESIZE) * mmap.PAGESIZE
         with self._lock:
             start, self._end = self._end, self._end + size
-        reference = self.references[start] = ObjectRef(self.name, start, blob.size)
-        weakref.finalize(reference, self._release, start, size).atexit = False
-        blob.write(self.fd, start)
+            reference = self.references[start] = ObjectRef(self.name, start, blob.size)
+            weakref.finalize(reference, self._release, start, size).atexit = False
+            # In order, because other nodes are sent whatever lies before the file's end.
+            blob.write(self.fd, start)
         return reference
 
     def _release(self, start: int, size: int) -> None:

@@ -5,8 +5,9 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stretto import _core
-from stretto._checkpoint import Checkpoint, local_path
+from stretto._checkpoint import Checkpoint
 from stretto._results.run import Diagnosis, Run
+from stretto._storage.location import Location
 
 if TYPE_CHECKING:
     import pandas
@@ -31,7 +32,8 @@ class Result:
         self._run = run
         self._index = index
         info = run.view.info(index)
-        self.path: str = info.path
+        #: On `filesystem`.
+        self.path: str = run.location.kept_at(info.path)
         self.trial_id: str = info.id
         #: PENDING, RUNNING, PAUSED, TERMINATED or ERROR.
         self.status: str = info.status
@@ -47,20 +49,26 @@ class Result:
         self.error: BaseException | None = run.error(index)
 
     @classmethod
-    def from_path(cls, path: "str | os.PathLike[str]") -> "Result":
+    def from_path(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> "Result":
         """Reads the trial whose folder this is. The folder must lie in its experiment's."""
-        path = local_path(path, "path")
+        own = location = Location.of(path, "path", storage_filesystem).fetched()
         # A trainer's folder is its experiment's.
-        folder = path if _core.newest_run(path) else os.path.dirname(path)
-        for number in range(_core.newest_run(folder), 0, -1):
-            run = Run.open(folder, number)
+        if not _core.newest_run(own.folder):
+            location = own.child("..").fetched()
+        for number in range(_core.newest_run(location.folder), 0, -1):
+            run = Run.open(location, number)
             for index in run.indices():
-                if run.view.info(index).path == path:
+                if run.view.info(index).path == own.folder:
                     return cls(run, index)
         raise ValueError(
-            f"{path} is not a trial's folder in an experiment. For a whole experiment, use "
+            f"{own.address} is not a trial's folder in an experiment. For a whole experiment, use "
             "ResultGrid.from_path."
         )
+
+    @property
+    def filesystem(self) -> Any:
+        """The pyarrow file system that `path` is on."""
+        return self._run.filesystem
 
     @functools.cached_property
     def metrics_dataframe(self) -> "pandas.DataFrame":
@@ -70,9 +78,11 @@ class Result:
     @functools.cached_property
     def best_checkpoints(self) -> list[tuple[Checkpoint, dict[str, Any]]]:
         """The best `num_to_keep` checkpoints with their metrics; the best, or the newest, last."""
+        run = self._run
+        folder = run.view.info(self._index).path
         return [
-            (Checkpoint(os.path.join(self.path, result["checkpoint_dir_name"])), result)
-            for result in self._run.view.results(self._index, True, self._run.decode)
+            (run.location.checkpoint(os.path.join(folder, result["checkpoint_dir_name"])), result)
+            for result in run.view.results(self._index, True, run.decode)
         ]
 
     @property

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from stretto import _arguments, _core
-from stretto._checkpoint import Checkpoint, local_path
+from stretto._checkpoint import Checkpoint
 from stretto._objects.opaque import Codec
+from stretto._storage.location import Location
+from stretto._storage.paths import local_filesystem
 from stretto.exceptions import TrialError
 
 if TYPE_CHECKING:
@@ -32,24 +34,34 @@ class Diagnosis:
 
 
 class Run:
-    def __init__(self, view: _core.RunView, codec: Codec) -> None:
+    def __init__(self, view: _core.RunView, codec: Codec, location: Location) -> None:
         self.view = view
+        self.location = location
         self.folder = view.folder
         self._number = view.run
         self.decode = codec.decode_or_show
 
     @classmethod
-    def open(cls, path: "str | os.PathLike[str]", number: int = 0) -> "Run":
-        folder = local_path(path, "The experiment's path")
-        return cls(_core.RunView.open(folder, number), Codec(folder))
+    def open(cls, location: Location, number: int = 0) -> "Run":
+        folder = location.folder
+        return cls(_core.RunView.open(folder, number), Codec(folder), location)
 
     # A pickled run is only its address, and is opened when something is first read from it.
     def __getstate__(self) -> dict[str, Any]:
-        return {"folder": self.folder, "_number": self._number}
+        return {"folder": self.folder, "_number": self._number, "location": self.location}
+
+    @functools.cached_property
+    def location(self) -> Location:
+        return Location(self.folder)
+
+    @property
+    def filesystem(self) -> Any:
+        kept_on = self.location.filesystem
+        return local_filesystem() if kept_on is None else kept_on
 
     @functools.cached_property
     def view(self) -> _core.RunView:
-        return _core.RunView.open(self.folder, self._number)
+        return _core.RunView.open(self.location.fetched().folder, self._number)
 
     @functools.cached_property
     def decode(self) -> Any:
@@ -81,7 +93,8 @@ class Run:
         return result
 
     def checkpoint(self, index: int, name: str | None) -> Checkpoint | None:
-        return Checkpoint(os.path.join(self.view.info(index).path, name)) if name else None
+        path = self.view.info(index).path
+        return self.location.checkpoint(os.path.join(path, name)) if name else None
 
     def best_checkpoint(self, index: int, objective: _core.Objective) -> Checkpoint | None:
         best = self.view.best_result(index, objective, True, self.decode)

@@ -65,13 +65,18 @@ class Trial:
 
     @property
     def path(self) -> str:
+        """Where its files are kept, which may be on the run's storage_filesystem."""
+        return self._run.location.kept_at(self.local_path)
+
+    @property
+    def local_path(self) -> str:
         return self._run.view.info(self._index).path
 
-    local_path = logdir = path
+    logdir = local_path
 
     @property
     def error_file(self) -> str | None:
-        return os.path.join(self.path, "error.txt") if self.status == self.ERROR else None
+        return os.path.join(self.local_path, "error.txt") if self.status == self.ERROR else None
 
     @property
     def trainable_name(self) -> str:

@@ -12,17 +12,14 @@ if TYPE_CHECKING:
     from stretto.data import DataIterator
 
 
-def _link_newest_checkpoint(trial: _session.RunningTrial, name: str) -> None:
-    folder = trial.launch.trial_path
+def _link(checkpoint: str, name: str) -> None:
+    folder, numbered = os.path.split(checkpoint)
     for entry in os.scandir(folder):
         if entry.is_symlink() and (entry.name == name or not os.path.exists(entry.path)):
             with contextlib.suppress(OSError):
                 os.remove(entry.path)
-    numbered = (entry.name for entry in os.scandir(folder) if not entry.is_symlink())
-    newest = max((n for n in numbered if n.removeprefix("checkpoint_").isdigit()), default=None)
-    if newest:
-        with contextlib.suppress(FileExistsError):
-            os.symlink(newest, os.path.join(folder, name))
+    with contextlib.suppress(FileExistsError):
+        os.symlink(numbered, os.path.join(folder, name))
 
 
 def report(
@@ -40,12 +37,15 @@ def report(
     if name is not None and (not name or name.startswith(".") or os.sep in name):
         raise ValueError(f"checkpoint_dir_name must be a plain folder name, not {name!r}.")
     trial = _session.running
+    names_it = name and trial and trial.launch.rank.index == 0
+    before = trial.session.last_saved() if trial and names_it else ""
     try:
         _session.report(metrics, checkpoint, **named_metrics)
     finally:
-        if name and trial and trial.launch.rank.index == 0:
+        # A report that stops the trial raises, and has saved its checkpoint all the same.
+        if name and trial and names_it and (saved := trial.session.last_saved()) != before:
             with contextlib.suppress(FileNotFoundError):
-                _link_newest_checkpoint(trial, name)
+                _link(saved, name)
 
 
 def get_dataset_shard(dataset_name: str | None = None) -> "DataIterator":

@@ -28,3 +28,6 @@ class Job:
     may_pause: bool
     # Those of the runs that this one is nested in.
     outer_stores: dict[str, str]
+    # On a cluster: the user's modules, and the version of the Python that has pickled the rest.
+    modules: ObjectRef | None = None
+    python: tuple[int, int] = (0, 0)

@@ -40,9 +40,28 @@ def _show_stacks_on_request() -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
+def _settle_on_node(job: Job, packed: store.ObjectRef) -> None:
+    from stretto._cluster import modules
+
+    if job.python != sys.version_info[:2]:
+        sys.exit(
+            f"The driver has Python {job.python[0]}.{job.python[1]}, and this node {sys.version}."
+        )
+    # Slurm's warning of the job's end goes to every process, and it is the agent that acts on it.
+    signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+    scratch = os.environ.get("STRETTO_SCRATCH") or os.environ["STRETTO_NODE_FOLDER"]
+    moved = modules.unpack(store.get(packed), scratch)
+    sys.path[:] = [moved.get(path, path) for path in sys.path]
+    job.folder = os.environ.get("STRETTO_STAND_IN", job.folder)
+    if not os.path.isdir(job.driver_directory):
+        job.driver_directory = moved.get(job.driver_directory, scratch)
+
+
 def take_job(reference: store.ObjectRef) -> Job:
     job: Job = store.get(reference)
     store.attach(job.outer_stores)
+    if job.modules:
+        _settle_on_node(job, job.modules)
     sys.argv = job.argv
     for name, lines in job.sources.items():
         linecache.cache[name] = (sum(map(len, lines)), None, lines, name)

@@ -45,21 +45,23 @@ def read_parquet(
     paths: Any,
     columns: Sequence[str] | None = None,
     *,
+    filesystem: Any = None,
     shuffle: str | None = None,
     file_extensions: Sequence[str] | None = None,
     **placement: Any,
 ) -> Dataset:
-    """`paths` is a file, a folder, a glob, or a list of them. Only their footers are read now."""
+    """`paths` is a file, a folder, a glob, a URI, or a list. Only their footers are read now."""
     from stretto._data.parquet import Parquet
 
     refuse_unknown("read_parquet", placement, ["columns", "shuffle", "file_extensions"])
-    files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")))
+    files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")), filesystem)
     return _from_files(Parquet(files, _listed(columns)), shuffle)
 
 
 def read_csv(
     paths: Any,
     *,
+    filesystem: Any = None,
     columns: Sequence[str] | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -97,7 +99,8 @@ def read_csv(
         null_values,
     ).updated_from(read_options, parse_options, convert_options)
     return _from_files(
-        csv.Csv(find_files(paths, _endings(file_extensions, csv.ENDINGS)), options), shuffle
+        csv.Csv(find_files(paths, _endings(file_extensions, csv.ENDINGS), filesystem), options),
+        shuffle,
     )
 
 

@@ -10,13 +10,15 @@ from typing import Any
 
 import stretto.tune  # noqa: F401 (the driver imports it back, so it must come first)
 from stretto import _arguments, _core, _session
-from stretto._checkpoint import Checkpoint, local_path
+from stretto._checkpoint import Checkpoint
 from stretto._configs import RunConfig
+from stretto._driver.destination import choose_destination
 from stretto._driver.execute import execute
-from stretto._driver.plan import Plan, experiment_folder
+from stretto._driver.plan import Plan
 from stretto._resources import ScalingConfig
 from stretto._results.result import Result
 from stretto._results.run import Run
+from stretto._storage.location import Location
 from stretto._trainable import Bound
 from stretto._training import nested
 from stretto._training.configs import BackendConfig, DataConfig
@@ -34,7 +36,7 @@ def _raise_if_failed(run: Run) -> None:
     rank = info.failure.rank
     error = TrainingFailedError(
         f"{'Training' if rank is None else f'Rank {rank}'} failed: {info.failure.summary}\n"
-        f"The results so far are in {run.folder}."
+        f"The results so far are in {run.location.address}."
     )
     error.worker_failures = {rank or 0: cause}
     raise error from cause
@@ -91,25 +93,29 @@ class DataParallelTrainer:
         self._check_datasets()
 
     @classmethod
-    def can_restore(cls, path: "str | os.PathLike[str]") -> bool:
+    def can_restore(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> bool:
         """Whether `path`, which is `<storage_path>/<name>`, holds a training run."""
-        folder = local_path(path, "path")
+        folder = Location.of(path, "path", storage_filesystem).fetched().folder
         return _core.newest_run(folder) > 0 and _core.Settings.read(folder).training
 
     @classmethod
     def restore(cls, path: "str | os.PathLike[str]", **arguments: Any) -> "DataParallelTrainer":
         """A trainer that carries on the run in `path`. It needs the trainer's arguments again."""
-        folder = local_path(path, "path")
-        if not cls.can_restore(folder):
-            raise ValueError(f"{folder} holds no training run.")
+        filesystem = arguments.pop("storage_filesystem", None)
+        location = Location.of(path, "path", filesystem)
+        if not cls.can_restore(path, filesystem):
+            raise ValueError(f"{location.address} holds no training run.")
         if missing := {"train_loop_per_worker", "scaling_config"} - arguments.keys():
             raise TypeError(
                 f"A run stores no code, so restore needs {', '.join(sorted(missing))}=."
             )
-        storage, name = os.path.split(folder)
+        storage, name = os.path.split(location.kept_at(location.folder))
         config = arguments.pop("run_config", None) or RunConfig()
         return cls(
-            run_config=dataclasses.replace(config, name=name, storage_path=storage), **arguments
+            run_config=dataclasses.replace(
+                config, name=name, storage_path=storage, storage_filesystem=location.filesystem
+            ),
+            **arguments,
         )
 
     def fit(self) -> Result:
@@ -120,16 +126,19 @@ class DataParallelTrainer:
         # The config goes the way of a trial's, so that the results have it.
         trainable.target = loop = dataclasses.replace(self._loop, config={})
         trainable.resources = None
-        folder = experiment_folder(trainable, config)
+        destination = choose_destination(trainable.__name__, config)
         options = dict(vars(config))
         if host:
-            folder = nested.folder_for(host, config, folder)
+            folder = nested.folder_for(host, config, destination.location.folder)
+            destination.location = destination.location.at(folder).fetched(to_write=True)
             options["verbose"] = config.verbose or 0
             for callback in config.callbacks or ():
                 if isinstance(callback, TuneReportCallback) and (start := callback._start_from()):
                     loop.start_from = start
                     loop.outdated = frozenset(glob.glob(f"{glob.escape(folder)}/checkpoint_*"))
-        plan = Plan.new(folder, trainable, {"train_loop_config": dict(self._loop.config)}, options)
+        plan = Plan.new(
+            destination, trainable, {"train_loop_config": dict(self._loop.config)}, options
+        )
         plan.settings.request, plan.settings.training = request, True
         self._resume_if_named_before(plan)
         with nested.borrowed(host, request) if host else contextlib.nullcontext() as runtime:

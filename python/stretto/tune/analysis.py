@@ -7,6 +7,7 @@ from stretto import _core
 from stretto._checkpoint import Checkpoint
 from stretto._results.run import Diagnosis, Run, dataframe
 from stretto._results.trial import Trial
+from stretto._storage.location import Location
 
 if TYPE_CHECKING:
     import pandas
@@ -21,11 +22,15 @@ class ExperimentAnalysis:
         self,
         experiment_checkpoint_path: "str | os.PathLike[str] | Run",
         *,
+        storage_filesystem: Any = None,
         default_metric: str | None = None,
         default_mode: str | None = None,
     ) -> None:
         source = experiment_checkpoint_path
-        self._run = source if isinstance(source, Run) else Run.open(source)
+        if not isinstance(source, Run):
+            location = Location.of(source, "The experiment's path", storage_filesystem)
+            source = Run.open(location.fetched())
+        self._run = source
         own = self._run.view.objective()
         self.default_mode = default_mode or own.mode or None
         unnamed = "_metric" if self.default_mode else None
@@ -36,7 +41,7 @@ class ExperimentAnalysis:
 
     @property
     def experiment_path(self) -> str:
-        return self._run.folder
+        return self._run.location.kept_at(self._run.folder)
 
     @property
     def trials(self) -> list[Trial]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from stretto import _arguments, _core
 from stretto._objects.opaque import encode_option
@@ -25,9 +25,11 @@ class ResultGrid:
         self._run: Run = experiment_analysis._run
 
     @classmethod
-    def from_path(cls, path: "str | os.PathLike[str]") -> "ResultGrid":
+    def from_path(
+        cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None
+    ) -> "ResultGrid":
         """Reads an experiment's folder as it is now. It may be live, moved or read-only."""
-        return cls(ExperimentAnalysis(path))
+        return cls(ExperimentAnalysis(path, storage_filesystem=storage_filesystem))
 
     def __len__(self) -> int:
         return self._run.view.trial_count()
@@ -47,7 +49,12 @@ class ResultGrid:
 
     @property
     def experiment_path(self) -> str:
-        return self._run.folder
+        return self._run.location.kept_at(self._run.folder)
+
+    @property
+    def filesystem(self) -> Any:
+        """The pyarrow file system that `experiment_path` is on."""
+        return self._run.filesystem
 
     @property
     def errors(self) -> list[BaseException]:

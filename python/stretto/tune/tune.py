@@ -8,8 +8,9 @@ from typing import Any
 
 from stretto import _arguments, _core
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._driver.destination import choose_destination
 from stretto._driver.execute import execute
-from stretto._driver.plan import Plan, experiment_folder
+from stretto._driver.plan import Plan
 from stretto._resources import Request
 from stretto._trainable import Bound, with_resources
 from stretto.exceptions import TuneError
@@ -76,7 +77,7 @@ def run(
     max_concurrent_trials: int | None = None,
     reuse_actors: bool | None = None,
     storage_path: "str | os.PathLike[str] | None" = None,
-    storage_filesystem: None = None,
+    storage_filesystem: Any = None,
     local_dir: "str | os.PathLike[str] | None" = None,
     sync_config: SyncConfig | None = None,
     chdir_to_trial_dir: bool | None = None,
@@ -111,11 +112,11 @@ def run(
     if resume and not name:
         raise ValueError("resume needs the run's name, since the default one has the date in it.")
 
-    folder = experiment_folder(
-        trainable, RunConfig(name, storage_path, storage_filesystem, local_dir=local_dir)
+    destination = choose_destination(
+        trainable.__name__, RunConfig(name, storage_path, storage_filesystem, local_dir=local_dir)
     )
-    choice = _resume_choice(resume, folder)
-    plan = (Plan.restored if choice else Plan.new)(folder, trainable, config, options)
+    choice = _resume_choice(resume or destination.was_begun, destination.location.folder)
+    plan = (Plan.restored if choice else Plan.new)(destination, trainable, config, options)
     plan.resume = choice
     finished, interrupted = execute(plan)
 
@@ -124,7 +125,7 @@ def run(
         first = finished.view.info(failed[0])
         raise TuneError(
             f"{len(failed)} of {finished.view.trial_count()} trials failed; the first, {first.id}, "
-            f"with {first.failure.summary if first.failure else ''}\nThe results are in {folder}. "
-            "Pass raise_on_failed_trial=False to get them returned."
+            f"with {first.failure.summary if first.failure else ''}\nThe results are in "
+            f"{destination.location.address}. Pass raise_on_failed_trial=False to get them returned."
         )
     return ExperimentAnalysis(finished)

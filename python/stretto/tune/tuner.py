@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stretto import _arguments, _core
-from stretto._checkpoint import local_path
 from stretto._configs import FailureConfig, RunConfig, TuneConfig
+from stretto._driver.destination import Destination, choose_destination, leave_if_extra_task
 from stretto._driver.execute import execute
-from stretto._driver.plan import Plan, experiment_folder, stored_settings
+from stretto._driver.plan import Plan, stored_settings
 from stretto._results.run import Run
+from stretto._storage.location import Location
 from stretto._trainable import Bound
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
@@ -38,13 +39,14 @@ class Tuner:
         trainers_own = getattr(trainable, "run_config", None) if self._trainable.is_gang else None
         self._configs = (tune_config or TuneConfig(), run_config or trainers_own or RunConfig())
         self._restore: Callable[[], Plan] | None = None
-        self._restored_folder: str | None = None
+        self._restored: Location | None = None
         self._run: Run | None = None
 
     @classmethod
-    def can_restore(cls, path: "str | os.PathLike[str]") -> bool:
+    def can_restore(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> bool:
         """Whether `path`, which is `<storage_path>/<name>`, holds a run."""
-        return _core.newest_run(local_path(path, "path")) > 0
+        leave_if_extra_task()
+        return _core.newest_run(Location.of(path, "path", storage_filesystem).fetched().folder) > 0
 
     @classmethod
     @_arguments.spell_checked
@@ -56,6 +58,7 @@ class Tuner:
         resume_errored: bool = False,
         restart_errored: bool = False,
         param_space: Mapping[str, Any] | None = None,
+        storage_filesystem: Any = None,
         *,
         num_samples: int | None = None,
         max_t: float | None = None,
@@ -92,11 +95,13 @@ class Tuner:
             "trial_dirname_creator": trial_dirname_creator,
         }
         tuner = cls(trainable)
-        folder = tuner._restored_folder = local_path(path, "path")
-        stored_settings(folder, tuner._trainable)
+        leave_if_extra_task()
+        location = tuner._restored = Location.of(path, "path", storage_filesystem).fetched()
+        stored_settings(location.folder, tuner._trainable)
 
         def plan() -> Plan:
-            restored = Plan.restored(folder, tuner._trainable, param_space, changes)
+            destination = Destination(location.fetched(to_write=True))
+            restored = Plan.restored(destination, tuner._trainable, param_space, changes)
             restored.resume = (bool(resume_unfinished), bool(resume_errored), bool(restart_errored))
             return restored
 
@@ -111,7 +116,7 @@ class Tuner:
 
     def get_results(self) -> ResultGrid:
         """The results so far. It may be called from another thread while `fit` runs."""
-        source = self._run or self._restored_folder
+        source = self._run or (Run.open(self._restored) if self._restored else None)
         if source is None:
             raise RuntimeError("There are no results yet. Call fit(), or use Tuner.restore.")
         return ResultGrid(ExperimentAnalysis(source))
@@ -120,5 +125,6 @@ class Tuner:
         options: dict[str, Any] = {"classes_save": True}
         for config in self._configs:
             options.update({k: v for k, v in vars(config).items() if v is not None})
-        folder = experiment_folder(self._trainable, self._configs[1])
-        return Plan.new(folder, self._trainable, self._param_space, options)
+        destination = choose_destination(self._trainable.__name__, self._configs[1])
+        make = Plan.restored if destination.was_begun else Plan.new
+        return make(destination, self._trainable, self._param_space, options)

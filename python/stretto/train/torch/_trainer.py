@@ -54,9 +54,9 @@ class TorchConfig(BackendConfig):
 
     def _join(self, trial: _session.RunningTrial) -> None:
         rank, device = trial.launch.rank, get_device()
-        if rank.node_count == 1:
-            # Otherwise gloo listens on the network, at an address that may not even resolve.
-            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        # Otherwise gloo goes by the host's name, which may not resolve, or resolve to loopback.
+        interface = os.environ["STRETTO_INTERFACE"] if rank.node_count > 1 else "lo"
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
         if device.type == "cuda":
             torch.cuda.set_device(device)
             os.environ.setdefault("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1")

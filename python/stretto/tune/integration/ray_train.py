@@ -43,7 +43,8 @@ class TuneReportCallback(Callback):
         metrics = {name: value for name, value in result.items() if name not in _core.ADDED_KEYS}
         staged = ""
         if name := result.get("checkpoint_dir_name"):
-            saved = metrics[CHECKPOINT_PATH_KEY] = os.path.join(trial.path, name)
+            saved = os.path.join(trial.local_path, name)
+            metrics[CHECKPOINT_PATH_KEY] = os.path.join(trial.path, name)
             if host.job.may_pause:
                 # The trial can resume only if the workers have asked for their checkpoint.
                 if trial._run.view.info(0).can_pause:

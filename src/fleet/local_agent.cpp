@@ -1,4 +1,4 @@
-#include "control/local_agent.h"
+#include "fleet/local_agent.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -6,10 +6,8 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <thread>
 
-#include "core/text.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -30,17 +28,13 @@ bool exits_cleanly_within(pid_t pid, double seconds) {
 
 }  // namespace
 
-LocalAgent::LocalAgent(EventLoop& loop, const std::string& program, Setup setup, int objects_fd,
-                       Channel::OnMessage on_message, Inflow::OnClose on_close) {
+LocalAgent::LocalAgent(EventLoop& loop, const std::vector<std::string>& command, Setup setup,
+                       int objects_fd, Channel::OnMessage on_message, Inflow::OnClose on_close) {
   FdPair link = make_socket_pair(SOCK_STREAM);
   const Fd nowhere = open_file("/dev/null", O_WRONLY);
-  const char* temporary = std::getenv("TMPDIR");
-  const bool usable = temporary != nullptr && temporary[0] == '/' && access(temporary, W_OK) == 0;
-  setup.scratch = scratch_ =
-      make_private_directory(text("{}/stretto-", usable ? temporary : "/tmp"));
-  setup.release = STRETTO_VERSION;
+  setup.scratch = scratch_ = make_scratch_directory();
   try {
-    pid_ = spawn({.command = {program},
+    pid_ = spawn({.command = command,
                   .environment = current_environment(),
                   .descriptors = {{nowhere.get(), STDOUT_FILENO},
                                   {link.theirs.get(), kParentSocketFd},

@@ -15,7 +15,7 @@ namespace stretto {
 class LocalAgent {
  public:
   // `objects_fd` is the front end's shared memory, which workers inherit.
-  LocalAgent(EventLoop& loop, const std::string& program, Setup setup, int objects_fd,
+  LocalAgent(EventLoop& loop, const std::vector<std::string>& command, Setup setup, int objects_fd,
              Channel::OnMessage on_message, Inflow::OnClose on_close);
   ~LocalAgent();
 

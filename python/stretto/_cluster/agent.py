@@ -1,0 +1,5 @@
+import os
+
+from stretto import _core
+
+PROGRAM = os.path.join(os.path.dirname(_core.__file__), "stretto-agent")

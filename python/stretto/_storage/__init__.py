@@ -1,0 +1,1 @@
+"""Where things are kept: in a folder, or on one of pyarrow's file systems."""

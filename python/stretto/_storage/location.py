@@ -1,0 +1,121 @@
+"""An experiment's place. One that is kept in a store has a working copy in a local folder."""
+
+import contextlib
+import os
+import urllib.parse
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from stretto._checkpoint import Checkpoint
+from stretto._storage import paths
+
+if TYPE_CHECKING:
+    from stretto._storage.store import Store
+
+
+def _working_copies(filesystem: Any) -> str:
+    import hashlib
+
+    from stretto._storage.store import identity
+
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = os.environ.get("STRETTO_CACHE") or os.path.join(cache, "stretto")
+    digest = hashlib.sha256(identity(filesystem).encode()).hexdigest()[:12]
+    return os.path.join(os.path.abspath(root), digest)
+
+
+@dataclass(frozen=True)
+class Location:
+    folder: str
+    #: None for a local folder.
+    filesystem: Any = None
+    # The local folder that stands for the file system's root, and the path's first character there.
+    _root: str = ""
+    _lead: str = ""
+    # As the user wrote the storage, if as a URI.
+    _uri: str = ""
+
+    @classmethod
+    def of(cls, path: paths.PathLike, name: str, filesystem: Any = None) -> "Location":
+        resolved, where = paths.resolve(path, name, filesystem)
+        if resolved is None:
+            return cls(where)
+        root = _working_copies(resolved)
+        uri = paths.without_credentials(os.fspath(path)) if filesystem is None else ""
+        folder = root + os.path.normpath("/" + where.lstrip("/")).rstrip("/")
+        return cls(folder, resolved, root, "/" * where.startswith("/"), uri)
+
+    def at(self, folder: str) -> "Location":
+        """Another place in the same storage, by its local folder."""
+        return replace(self, folder=folder) if folder.startswith(self._root) else Location(folder)
+
+    def child(self, name: paths.PathLike) -> "Location":
+        return self.at(os.path.normpath(os.path.join(self.folder, name)))
+
+    def name_of(self, local: str) -> str:
+        return os.path.relpath(local, self.folder)
+
+    def kept_at(self, local: str) -> str:
+        """The path on the file system that something in the working copy has."""
+        return self._lead + local[len(self._root) + 1 :] if self.filesystem is not None else local
+
+    @property
+    def address(self) -> str:
+        """For messages."""
+        if not self._uri:
+            return self.kept_at(self.folder)
+        parts, path = urllib.parse.urlsplit(self._uri), self.kept_at(self.folder)
+        inside = path if self._lead else path.partition("/")[2]
+        return parts._replace(path=urllib.parse.quote(inside)).geturl()
+
+    @property
+    def store(self) -> "Store | None":
+        if self.filesystem is None:
+            return None
+        from stretto._storage.store import Store
+
+        return Store(self.filesystem, self.kept_at(self.folder), self.folder)
+
+    def checkpoint(self, local: str) -> Checkpoint:
+        """While a run goes on, the store may not have it yet."""
+        if self.filesystem is None or os.path.isdir(local):
+            return Checkpoint(local)
+        return Checkpoint(self.kept_at(local), self.filesystem)
+
+    def fetched(self, *, to_write: bool = False) -> "Location":
+        """Brings the working copy up to date: its journal, and for a driver all but checkpoints."""
+        if store := self.store:
+            from stretto._storage.working_copy import refresh
+
+            refresh(store, self.address, to_write=to_write)
+        return self
+
+    @contextlib.contextmanager
+    def being_written(self) -> Iterator[None]:
+        """Around a driver's run. Unless that ends well, the working copy counts as the later one."""
+        if not (store := self.store):
+            yield
+            return
+        from stretto._storage import working_copy
+
+        working_copy.require_writable(store, self.address)
+        working_copy.set_ahead(store, True)
+        yield
+        working_copy.set_ahead(store, False)
+
+    def read(self, name: str) -> bytes | None:
+        if store := self.store:
+            return store.read(name)
+        if not os.path.exists(path := os.path.join(self.folder, name)):
+            return None
+        with open(path, "rb") as file:
+            return file.read()
+
+    def write(self, name: str, contents: bytes) -> None:
+        if store := self.store:
+            store.write(name, [contents])
+            return
+        os.makedirs(os.path.dirname(path := os.path.join(self.folder, name)), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(contents)

@@ -1,0 +1,135 @@
+#include "agent/agent.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "agent/probe.h"
+#include "core/error.h"
+#include "core/overloaded.h"
+#include "journal/layout.h"
+#include "os/files.h"
+#include "os/network.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+// As shares of the timeout. An agent gives up before its controller does, so that its trials are
+// gone by the time that they start elsewhere.
+constexpr double kBeatShare = 0.1;
+constexpr double kGiveUpShare = 0.7;
+
+// The one that leads to the controller. Beside the controller that could be any, so the best.
+Interface outward_interface(int socket) {
+  const std::vector<Interface> all = interfaces_by_preference();
+  const std::string used = local_address(socket);
+  const auto found = std::ranges::find(all, used, &Interface::address);
+  return found == all.end() || used == peer_address(socket) ? all.front() : *found;
+}
+
+}  // namespace
+
+Agent::Agent(Fd socket, std::optional<RemoteStart> remote)
+    : remote_(std::move(remote)),
+      channel_(
+          loop_, std::move(socket), [this](Message&& message) { on_message(std::move(message)); },
+          [this] { exit_status_ = remote_ && !dismissed_ ? kControllerLost : 0; },
+          remote_ ? std::optional(remote_->seals) : std::nullopt),
+      scratch_(remote_ ? remote_->scratch : "") {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  loop_.on_signal(SIGTERM, [this] { exit_status_ = 0; });
+  if (remote_) loop_.on_signal(SIGUSR1, [this] { controller_.queue(Warned{}); });
+  // The socket's end does not show the driver's death if the driver has forked.
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+void Agent::run() {
+  try {
+    for (bool busy = false;
+         !exit_status_ && (!dismissed_ || (supervisor_ && supervisor_->has_used_workers()));) {
+      loop_.turn(busy ? 0 : 60);
+      busy = controller_.flush();
+    }
+  } catch (const std::exception& error) {
+    channel_.send(AgentFailed{error.what()});
+  }
+  kill_descendants();
+  if (!scratch_.empty()) remove_tree(scratch_);
+  // An inspection may be under way, and is not worth waiting for.
+  std::_Exit(exit_status_.value_or(0));
+}
+
+void Agent::on_message(Message message) {
+  const auto pass_on = [&](AttemptId attempt) {
+    if (supervisor_) supervisor_->pass_on(attempt, message);
+  };
+  std::visit(Overloaded{
+                 [&](Welcome& welcome) { on_welcome(welcome); },
+                 [&](Piece& piece) { store_piece(piece, scratch_, kObjectsFd); },
+                 [&](Setup& setup) { on_setup(std::move(setup)); },
+                 [&](Launch& launch) {
+                   controller_.localise(launch);
+                   if (supervisor_) supervisor_->launch(std::move(launch));
+                 },
+                 [&](Reply& reply) {
+                   controller_.on_reply(reply);
+                   pass_on(reply.attempt);
+                 },
+                 [&](Rendezvous& meeting) { pass_on(meeting.attempt); },
+                 [&](Lent& lent) { pass_on(lent.attempt); },
+                 [&](Kill& kill) {
+                   if (supervisor_) supervisor_->kill(kill.attempt);
+                 },
+                 [&](Inspect& request) {
+                   if (supervisor_) supervisor_->inspect(request);
+                 },
+                 [&](Dismiss&) {
+                   if (supervisor_) supervisor_->dismiss_used_workers();
+                   dismissed_ = true;
+                 },
+                 [](auto&) {},
+             },
+             message);
+}
+
+void Agent::on_welcome(const Welcome& welcome) {
+  if (!remote_) return;
+  refresh_directory(journal_directory(welcome.folder));
+  const bool shared = access(welcome.probe.c_str(), W_OK) == 0;
+  const Interface outward = outward_interface(channel_.fd());
+  node_variables_ = {"STRETTO_INTERFACE=" + outward.name};
+  if (!shared)
+    node_variables_.push_back("STRETTO_STAND_IN=" +
+                              controller_.stand_in_for(welcome.folder, scratch_));
+  controller_.queue(Hello{remote_->name, host_name(), outward.address, assigned_gpus(), shared});
+  timeout_s_ = welcome.timeout_s;
+  beat();
+}
+
+void Agent::on_setup(Setup setup) {
+  require(setup.release == STRETTO_VERSION,
+          "The driver is Stretto {} and the agent is {}. Reinstall the package.", setup.release,
+          STRETTO_VERSION);
+  if (remote_) {
+    setup.scratch = scratch_;
+    setup.environment.insert(setup.environment.end(), node_variables_.begin(),
+                             node_variables_.end());
+    if (!remote_->python.empty()) setup.worker_command.at(0) = remote_->python;
+  }
+  scratch_ = setup.scratch;
+  supervisor_.emplace(loop_, controller_, std::move(setup));
+}
+
+// The controller sends no beats: a slow callback may hold it up, and its kernel answers for it.
+void Agent::beat() {
+  if (unanswered_seconds(channel_.fd()) >= timeout_s_ * kGiveUpShare)
+    exit_status_ = kControllerLost;
+  controller_.queue(Heartbeat{});
+  loop_.after(timeout_s_ * kBeatShare, [this] { beat(); });
+}
+
+}  // namespace stretto

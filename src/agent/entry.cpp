@@ -1,0 +1,165 @@
+#include "agent/entry.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+#include <thread>
+
+#include "agent/agent.h"
+#include "core/error.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/network.h"
+#include "os/process.h"
+#include "os/shared_memory.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kDialSeconds = 2;
+constexpr double kFirstJoinSeconds = 120;
+constexpr double kRejoinSeconds = 3600;
+constexpr int kMostCrashes = 5;
+
+// Keeps an agent connected: when one loses its controller or crashes, another takes its place.
+class Keeper {
+ public:
+  Keeper(const std::vector<std::string>& arguments, std::string secret)
+      : addresses_(split(arguments.at(0), ',')),
+        port_(static_cast<std::uint16_t>(std::stoul(arguments.at(1)))),
+        name_(arguments.size() > 2 ? arguments[2]
+                                   : variable("SLURMD_NODENAME").value_or(host_name())),
+        python_(arguments.size() > 3 ? arguments[3] : ""),
+        secret_(std::move(secret)) {}
+
+  int run() {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    std::signal(SIGUSR1, SIG_IGN);
+    double deadline = steady_now() + kFirstJoinSeconds;
+    for (int crashes = 0; crashes < kMostCrashes;) {
+      const auto status = serve_once();
+      if (!status) {
+        if (turned_away_ && has_joined_) return 0;
+        if (turned_away_ || steady_now() > deadline)
+          fail(ErrorKind::system, "{} could not join the run: {}.", name_, trouble_);
+        std::this_thread::sleep_for(std::chrono::milliseconds(500));
+      } else if (*status == 0) {
+        return 0;
+      } else {
+        crashes += WIFEXITED(*status) && WEXITSTATUS(*status) == kControllerLost ? 0 : 1;
+        deadline = steady_now() + kRejoinSeconds;
+      }
+    }
+    fail(ErrorKind::system, "The agent on {} has crashed {} times.", name_, kMostCrashes);
+  }
+
+ private:
+  // Returns the agent's wait status, or none if no address led to the controller.
+  std::optional<int> serve_once() {
+    turned_away_ = true;
+    std::vector<std::string> troubles;
+    for (const std::string& address : std::vector(addresses_)) {
+      try {
+        Fd socket = dial(address, port_, kDialSeconds);
+        if (!socket) fail_to_reach();
+        Seals seals = shake_hands(socket.get());
+        addresses_ = {address};
+        has_joined_ = true;
+        return serve(std::move(socket), std::move(seals));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::corrupt) throw;
+        troubles.push_back(text("at {}:{}, {}", address, port_, error.what()));
+      }
+    }
+    trouble_ = join(troubles, "; ");
+    return std::nullopt;
+  }
+
+  [[noreturn]] void fail_to_reach() {
+    const int cause = errno == EAGAIN ? ETIMEDOUT : errno;
+    if (cause != ECONNREFUSED) turned_away_ = false;
+    fail(ErrorKind::corrupt, "{}", std::generic_category().message(cause));
+  }
+
+  Seals shake_hands(int socket) {
+    Handshake handshake(Side::agent, secret_);
+    while (const std::size_t wanted = handshake.wanted()) {
+      const std::string outgoing = handshake.take_outgoing();
+      send(socket, outgoing.data(), outgoing.size(), MSG_NOSIGNAL);
+      std::string bytes(wanted, '\0');
+      const ssize_t count = recv(socket, bytes.data(), wanted, MSG_WAITALL);
+      if (count < 0) fail_to_reach();
+      if (std::cmp_less(count, wanted)) fail(ErrorKind::corrupt, "the secret was refused");
+      handshake.step(bytes);
+    }
+    require(handshake.peer_release() == STRETTO_VERSION,
+            "The driver has Stretto {}, and {} has {}. Install the same release on both.",
+            handshake.peer_release(), name_, STRETTO_VERSION);
+    return handshake.seals();
+  }
+
+  int serve(Fd socket, Seals seals) const {
+    const std::string scratch = make_scratch_directory();
+    const pid_t agent = fork();
+    if (agent < 0) fail_system("start the agent");
+    if (agent == 0) {
+      Fd moved(fcntl(socket.get(), F_DUPFD_CLOEXEC, kObjectsFd + 1));
+      socket.close();
+      if (Fd objects = create_shared_memory(); dup2(objects.get(), kObjectsFd) == objects.get())
+        objects.release();
+      Agent(std::move(moved), RemoteStart{std::move(seals), name_, python_, scratch}).run();
+    }
+    socket.close();
+    int status = 0;
+    while (waitpid(agent, &status, 0) < 0 && errno == EINTR) {
+    }
+    kill_descendants();
+    remove_tree(scratch);
+    return status;
+  }
+
+  std::vector<std::string> addresses_;
+  std::uint16_t port_;
+  std::string name_;
+  std::string python_;
+  std::string secret_;
+  bool has_joined_ = false;
+  // Of the latest try: every address answered, and none was the controller.
+  bool turned_away_ = false;
+  std::string trouble_;
+};
+
+std::string read_secret() {
+  std::array<char, 256> line{};
+  require(std::fgets(line.data(), line.size(), stdin) != nullptr,
+          "The run's secret did not come on standard input.");
+  const std::string secret = line.data();
+  return secret.substr(0, secret.find('\n'));
+}
+
+}  // namespace
+
+int agent_main(const std::vector<std::string>& arguments) try {
+  raise_descriptor_limit();
+  if (arguments.size() >= 2) return Keeper(arguments, read_secret()).run();
+  struct stat parent{};
+  if (fstat(kParentSocketFd, &parent) != 0 || !S_ISSOCK(parent.st_mode)) {
+    std::fputs("Stretto starts this program itself; it is not for running by hand.\n", stderr);
+    return 2;
+  }
+  Agent(Fd(kParentSocketFd), std::nullopt).run();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "stretto-agent: %s\n", error.what());
+  return 1;
+}
+
+}  // namespace stretto

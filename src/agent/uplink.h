@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wire/courier.h"
+
+namespace stretto {
+
+// An agent's way to its controller. On a node that does not see the experiment's folder, trials
+// work in a stand-in below the scratch folder, and this sends on what they save there.
+class Uplink {
+ public:
+  explicit Uplink(Channel& channel) : channel_(channel), courier_(channel) {}
+
+  // Returns the stand-in's path.
+  std::string stand_in_for(std::string folder, std::string scratch);
+  // Points the launch's paths at the stand-in.
+  void localise(Launch& launch);
+  // Gives the stand-in's copy of a checkpoint the name that the controller has given its own.
+  void on_reply(const Reply& reply);
+
+  void queue(Message message);
+  std::size_t backlog() const { return channel_.backlog(); }
+  // Returns true if more could be sent at once.
+  bool flush() { return courier_.pump(); }
+
+ private:
+  struct Guest {
+    std::string trial_path;
+    bool is_gang = false;
+    std::uint32_t processes = 0;
+    // The ranks that have staged files for the report under way.
+    std::vector<std::uint32_t> savers;
+    std::string newest_checkpoint;
+  };
+
+  void send_staged(AttemptId attempt, std::uint32_t rank);
+  void send_leftovers(AttemptId attempt);
+
+  Channel& channel_;
+  Courier courier_;
+  std::string folder_;
+  std::string scratch_;
+  std::map<AttemptId, Guest> guests_;
+};
+
+}  // namespace stretto

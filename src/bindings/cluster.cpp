@@ -1,0 +1,140 @@
+// Where trials run and results are kept, with the launchers and stores that Python provides.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/bindings.h"
+#include "control/frontend.h"
+#include "core/error.h"
+#include "fleet/reservation.h"
+#include "os/lease.h"
+
+namespace stretto {
+namespace {
+
+using nb::literals::operator""_a;
+using Gil = nb::gil_scoped_acquire;
+
+// Calls and lets go of a Python object from any thread.
+class Held {
+ public:
+  explicit Held(nb::object object) : object_(std::move(object)) {}
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() {
+    const Gil gil;
+    object_.reset();
+  }
+
+  // An OSError becomes an Error of kind `storage`.
+  template <typename Result = void>
+  Result call(const char* method, const auto&... arguments) const {
+    const Gil gil;
+    try {
+      const nb::object result = object_.attr(method)(arguments...);
+      if constexpr (!std::is_void_v<Result>) return nb::cast<Result>(result);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_OSError)) throw;
+      fail(ErrorKind::storage, "{}", nb::str(error.value()).c_str());
+    }
+  }
+
+ private:
+  nb::object object_;
+};
+
+class PythonLauncher final : public Launcher {
+ public:
+  explicit PythonLauncher(nb::object launcher) : launcher_(std::move(launcher)) {}
+
+  std::string name() const override { return launcher_.call<std::string>("name"); }
+  void start(const Invitation& invitation, const Demand& demand) override {
+    launcher_.call("start", invitation.arguments, invitation.secret, Request(demand.request),
+                   demand.trials);
+  }
+  Prospects poll(const Demand& demand) override {
+    return launcher_.call<Prospects>("poll", Request(demand.request), demand.trials);
+  }
+  void stop() override { launcher_.call("stop"); }
+
+ private:
+  Held launcher_;
+};
+
+class PythonStore final : public Store {
+ public:
+  explicit PythonStore(nb::object store) : store_(std::move(store)) {}
+
+  std::map<std::string, std::uint64_t> list() override {
+    return store_.call<std::map<std::string, std::uint64_t>>("sizes");
+  }
+  void upload(const std::string& name, std::uint64_t size) override {
+    store_.call("upload", name, size);
+  }
+  void download(const std::string& name) override { store_.call("download", name); }
+  void remove(const std::string& name) override { store_.call("remove", name); }
+
+ private:
+  Held store_;
+};
+
+}  // namespace
+
+std::shared_ptr<Store> python_store(nb::object store) {
+  return std::make_shared<PythonStore>(std::move(store));
+}
+
+void bind_cluster(nb::module_& module) {
+  nb::class_<NodeSpec>(module, "NodeSpec")
+      .def("__init__",
+           [](NodeSpec* node, std::string name, const NamedQuantities& quantities) {
+             new (node) NodeSpec(node_with(std::move(name), quantities));
+           })
+      .def_ro("hostname", &NodeSpec::hostname)
+      .def_ro("resources", &NodeSpec::resources);
+  nb::class_<Prospects>(module, "Prospects")
+      .def(nb::init<std::vector<NodeSpec>, bool, bool, std::string>(), "offers"_a, "grows"_a,
+           "over"_a, "said"_a);
+  nb::enum_<Reach>(module, "Reach")
+      .value("USUAL", Reach::usual)
+      .value("THIS_MACHINE", Reach::this_machine)
+      .value("WIDEST", Reach::widest);
+  nb::class_<Site>(module, "Site")
+      .def("__init__",
+           [](Site* site, std::vector<NodeSpec> nodes) { new (site) Site{std::move(nodes)}; })
+      .def_static(
+          "find",
+          [](std::optional<double> cpus, std::optional<double> gpus, std::optional<double> memory,
+             NamedQuantities custom,
+             Reach reach) { return find_site({cpus, gpus, memory, std::move(custom)}, reach); },
+          "cpus"_a.none(), "gpus"_a.none(), "memory"_a.none(), "custom"_a, "reach"_a)
+      .def_ro("nodes", &Site::nodes)
+      .def_ro("uses_srun", &Site::uses_srun)
+      .def("total", [](const Site& site) { return cluster_of(site.nodes).total(); })
+      .def(
+          "set_patience",
+          [](Site& site, std::optional<double> timeout_s, std::optional<double> wait_s) {
+            require(timeout_s.value_or(1) >= 1, "node_timeout_s must be at least 1.");
+            site.cluster.node_timeout_s = timeout_s.value_or(site.cluster.node_timeout_s);
+            site.cluster.node_wait_s = wait_s.value_or(site.cluster.node_wait_s);
+          },
+          "timeout_s"_a.none(), "wait_s"_a.none())
+      .def("with_launcher", [](Site site, nb::object launcher) {
+        site.cluster.launcher = std::make_shared<PythonLauncher>(std::move(launcher));
+        return site;
+      });
+  module.def("parts_to_reserve", [](std::vector<NodeSpec> free, const std::vector<NodeSpec>& held,
+                                    Request request, std::uint64_t trials, bool needs_are_known) {
+    return parts_to_reserve(std::move(free), held, {std::move(request), trials}, needs_are_known);
+  });
+  module.def("has_driver",
+             [](const std::string& folder) { return Lease::is_held(lock_file(folder)); });
+  module.def("is_extra_slurm_task", is_extra_slurm_task);
+  module.def("slurm_job_key", slurm_job_key);
+  module.def("slurm_job_was_requeued", slurm_job_was_requeued);
+}
+
+}  // namespace stretto

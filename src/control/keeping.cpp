@@ -1,0 +1,109 @@
+// The controller's care for a run beyond its own life: uploads, and the end of a Slurm job.
+#include <thread>
+
+#include "control/controller.h"
+#include "core/error.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kRetrySeconds = 1;
+constexpr auto kNap = std::chrono::milliseconds(5);
+
+}  // namespace
+
+void Controller::upload_if_due(double now) {
+  if (!uploader_ || !uploader_->due(now)) return;
+  if (const auto trouble = uploader_->trouble()) {
+    feed(Finding{.code = "store-unreachable",
+                 .evidence = text("An upload to {} failed. The run goes on in {}, and uploads are "
+                                  "retried until they succeed.",
+                                  address(), options_.folder),
+                 .fix = "If it lasts, check the store, the credentials and the free space there.",
+                 .details = *trouble});
+  }
+  commit_batch();
+  files_.finish();
+  uploader_->start_round(now);
+}
+
+// `attempt` returns why it failed.
+void Controller::sit_out_outage(std::string_view aim,
+                                const std::function<std::optional<std::string>()>& attempt) {
+  const double deadline = steady_now() + options_.store.patience_s;
+  for (bool told = false; const auto trouble = attempt();) {
+    if (steady_now() >= deadline) {
+      fail(ErrorKind::storage,
+           "Could not {} {}: {} All results are in {}, from where a restore on this machine "
+           "uploads them.",
+           aim, address(), *trouble, options_.folder);
+    }
+    if (!std::exchange(told, true)) {
+      console_.warn(text("Could not {} {}: {} Trying again for up to {} (sync_timeout).", aim,
+                         address(), *trouble, duration_text(options_.store.patience_s)));
+    }
+    // It is asked only so that a second Ctrl-C can abort.
+    if (hooks_.should_end) hooks_.should_end();
+    std::this_thread::sleep_for(std::chrono::duration<double>(kRetrySeconds));
+  }
+}
+
+void Controller::finish_uploads() {
+  if (!uploader_) return;
+  constexpr double kQuietSeconds = 3;
+  double announce_at = steady_now() + kQuietSeconds;
+  sit_out_outage("upload to", [&] {
+    uploader_->start_round(clock_.now());
+    while (!uploader_->idle()) {
+      if (steady_now() >= announce_at) {
+        announce_at = kNever;
+        console_.notice(text("Uploading the last results to {}.", address()));
+      }
+      std::this_thread::sleep_for(kNap);
+    }
+    return uploader_->trouble();
+  });
+  uploader_->drop_checkpoints();
+}
+
+// A restore downloads no checkpoint until a trial starts from it.
+void Controller::fetch_checkpoint(const std::string& path) {
+  if (path.empty() || path_exists(path)) return;
+  sit_out_outage("download a checkpoint from", [&]() -> std::optional<std::string> {
+    try {
+      options_.store.store->download(path.substr(options_.folder.size() + 1));
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return std::nullopt;
+  });
+}
+
+void Controller::watch_time_limit() {
+  std::optional<SlurmJob>& job = options_.site.job;
+  const auto is_due = [&] { return job && unix_now() >= job->stop_at().value_or(kNever); };
+  if (out_of_time_ || !is_due()) return;
+  try {
+    // The limit may have been raised.
+    if (auto latest = read_slurm_job()) job = std::move(latest);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Then the one that is known holds.
+  }
+  if (!job || !is_due()) return;
+  out_of_time_ = true;
+  console_.warn(
+      text("Slurm job {} is about to reach its time limit, so the run stops with all results kept. "
+           "It carries on if the job is requeued.",
+           job->id));
+  feed(StopRun{Ending::interrupted});
+}
+
+void Controller::requeue_if_asked() {
+  if (!out_of_time_ || !options_.site.job || !variable("STRETTO_REQUEUE")) return;
+  if (const auto refusal = requeue_slurm_job(*options_.site.job))
+    console_.warn("Slurm did not requeue the job: " + *refusal);
+}
+
+}  // namespace stretto

@@ -1,0 +1,169 @@
+#include "control/uploader.h"
+
+#include <sys/stat.h>
+
+#include "core/overloaded.h"
+#include "core/text.h"
+#include "os/files.h"
+
+namespace stretto {
+namespace {
+
+// "./x" and "x" are one name: a trainer's trial has the folder ".".
+std::string joined(const std::string& folder, const std::string& name) {
+  return folder == "." ? name : text("{}/{}", folder, name);
+}
+
+std::string relative(const std::string& path) { return path.substr(path.find('/') + 1); }
+
+}  // namespace
+
+Uploader::Uploader(std::shared_ptr<Store> store, RunLocation location, const Experiment& experiment,
+                   double period_s)
+    : store_(std::move(store)),
+      location_(std::move(location)),
+      experiment_(experiment),
+      period_s_(period_s) {
+  // An earlier driver may have died with any of it not uploaded.
+  for (const Trial& trial : experiment.trials()) {
+    observed_.folders.insert(trial.directory);
+    for (const KeptCheckpoint& kept : trial.checkpoints)
+      observed_.folders.insert(name_in(trial.id, checkpoint_name(kept.index)));
+  }
+}
+
+std::string Uploader::path_of(const std::string& name) const {
+  return text("{}/{}", location_.folder, name);
+}
+
+std::string Uploader::name_in(TrialId trial, const std::string& inside) const {
+  return joined(experiment_.trial(trial).directory, inside);
+}
+
+void Uploader::observe(const Entry& entry) {
+  const auto note = [&](TrialId trial, std::uint32_t index, bool is_new) {
+    observed_.checkpoints[name_in(trial, checkpoint_name(index))] = is_new;
+  };
+  std::visit(Overloaded{
+                 [&](const Reported& fact) {
+                   if (fact.row.checkpoint) note(fact.trial, *fact.row.checkpoint, true);
+                 },
+                 [&](const CheckpointAdded& fact) { note(fact.trial, fact.index, true); },
+                 [&](const CheckpointRemoved& fact) { note(fact.trial, fact.index, false); },
+                 [&](const StatusChanged& fact) {
+                   observed_.folders.insert(experiment_.trial(fact.trial).directory);
+                 },
+                 [](const auto&) {},
+             },
+             entry.fact);
+}
+
+void Uploader::start_round(double now) {
+  next_round_ = now + period_s_;
+  for (const TrialId id : experiment_.running())
+    observed_.folders.insert(experiment_.trial(id).directory);
+  for (std::uint32_t segment = 1; segment <= location_.segment_count(); ++segment) {
+    const std::string name = relative(RunLocation{".", location_.run}.segment_path(segment));
+    observed_.segments[name] = file_size(path_of(name)).value_or(0);
+  }
+  thread_.submit([this, work = std::exchange(observed_, {})] {
+    std::optional<std::string> trouble;
+    try {
+      take_on(work);
+      run_round();
+    } catch (const std::exception& error) {
+      trouble = error.what();
+    }
+    const std::scoped_lock lock(mutex_);
+    trouble_ = std::move(trouble);
+  });
+}
+
+std::optional<std::string> Uploader::trouble() {
+  const std::scoped_lock lock(mutex_);
+  return trouble_;
+}
+
+// The folder's checkpoints are deleted only here, so none vanishes from under a round.
+void Uploader::take_on(Work more) {
+  undone_.folders.merge(more.folders);
+  undone_.segments = std::move(more.segments);
+  for (const auto& [name, is_new] : more.checkpoints) undone_.checkpoints[name] = is_new;
+  if (!undone_.segments.empty()) sync_path(path_of(undone_.segments.rbegin()->first));
+  for (const auto& [name, is_new] : more.checkpoints) {
+    if (!is_new) remove_tree(path_of(name));
+  }
+}
+
+void Uploader::run_round() {
+  if (!stored_) {
+    std::map<std::string, Version> found;
+    for (const auto& [name, size] : store_->list()) found[name] = {size};
+    stored_ = std::move(found);
+  }
+  upload_tree(relative(objects_directory(".")), true);
+  for (auto next = undone_.checkpoints.begin(); next != undone_.checkpoints.end();) {
+    if (!next->second) {
+      ++next;
+      continue;
+    }
+    // Whatever has the name was uploaded by a driver that died before its journal followed.
+    remove_from_store(next->first);
+    upload_tree(next->first, true);
+    next = undone_.checkpoints.erase(next);
+  }
+  while (!undone_.folders.empty()) {
+    const std::string& name = *undone_.folders.begin();
+    upload_tree(name, is_checkpoint_name(name.substr(name.rfind('/') + 1)));
+    undone_.folders.erase(undone_.folders.begin());
+  }
+  for (const auto& [name, size] : undone_.segments) {
+    if (Version& stored = (*stored_)[name]; stored.size != size) {
+      store_->upload(name, size);
+      stored.size = size;
+    }
+  }
+  for (const auto& [name, is_new] : undone_.checkpoints) remove_from_store(name);
+  undone_ = {};
+}
+
+// Unless `whole`, it leaves out what a trial's folder has that goes up by other rules.
+void Uploader::upload_tree(const std::string& name, bool whole) {
+  if (!stored_) return;
+  for (const std::string& inside : list_directory(path_of(name))) {
+    const std::string entry = joined(name, inside);
+    if (!whole && (is_checkpoint_name(inside) || is_staging_name(inside) ||
+                   entry == relative(journal_directory("."))))
+      continue;
+    struct stat status{};
+    if ((whole ? stat : lstat)(path_of(entry).c_str(), &status) != 0) continue;
+    if (S_ISDIR(status.st_mode)) upload_tree(entry, true);
+    if (!S_ISREG(status.st_mode)) continue;
+    const Version version{static_cast<std::uint64_t>(status.st_size),
+                          (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec};
+    const auto known = stored_->find(entry);
+    // Of what an earlier driver uploaded, only the size is known.
+    if (known == stored_->end() ||
+        (known->second != version && known->second != Version{version.size}))
+      store_->upload(entry, version.size);
+    (*stored_)[entry] = version;
+  }
+}
+
+void Uploader::remove_from_store(const std::string& name) {
+  if (!stored_) return;
+  // '0' follows '/'.
+  const auto first = stored_->lower_bound(name + '/');
+  const auto end = stored_->lower_bound(name + '0');
+  if (first != end) store_->remove(name);
+  stored_->erase(first, end);
+}
+
+void Uploader::drop_checkpoints() const {
+  for (const Trial& trial : experiment_.trials()) {
+    for (const KeptCheckpoint& kept : trial.checkpoints)
+      remove_tree(path_of(name_in(trial.id, checkpoint_name(kept.index))));
+  }
+}
+
+}  // namespace stretto

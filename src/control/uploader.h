@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "journal/layout.h"
+#include "os/task_thread.h"
+#include "state/experiment.h"
+
+namespace stretto {
+
+// Where an experiment is kept, if that is not its folder. Names are relative to the experiment.
+// Any call may throw, and may then be made again.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Each file, with its size.
+  virtual std::map<std::string, std::uint64_t> list() = 0;
+  // The first `size` bytes of the folder's file. A reader gets the old version or the new.
+  virtual void upload(const std::string& name, std::uint64_t size) = 0;
+  // A checkpoint, into the folder.
+  virtual void download(const std::string& name) = 0;
+  // A folder, with all that is in it.
+  virtual void remove(const std::string& name) = 0;
+};
+
+// Keeps a store in step with an experiment's folder, in rounds on a thread of its own. A round
+// uploads the files that the journal speaks of, then the journal, and deletes only after that: so
+// whenever the driver dies, the store holds a run that can be restored.
+class Uploader {
+ public:
+  Uploader(std::shared_ptr<Store> store, RunLocation location, const Experiment& experiment,
+           double period_s);
+
+  void observe(const Entry& entry);
+  bool due(double now) { return now >= next_round_ && idle(); }
+  // The journal must have been flushed, and the files of trials that have ended written.
+  void start_round(double now);
+  // Whether no round is under way.
+  bool idle() { return thread_.backlog() == 0; }
+  // Why the latest round failed; none if it did not.
+  std::optional<std::string> trouble();
+  // Once a last round has succeeded: frees the disk of what only the store needs to have.
+  void drop_checkpoints() const;
+
+ private:
+  struct Work {
+    std::set<std::string> folders;
+    // Checkpoints, and whether each is new or has been removed.
+    std::map<std::string, bool> checkpoints;
+    std::map<std::string, std::uint64_t> segments;
+  };
+  struct Version {
+    std::uint64_t size = 0;
+    std::int64_t changed_ns = 0;
+    bool operator==(const Version&) const = default;
+  };
+
+  void take_on(Work more);
+  void run_round();
+  void upload_tree(const std::string& name, bool whole);
+  void remove_from_store(const std::string& name);
+  std::string path_of(const std::string& name) const;
+  std::string name_in(TrialId trial, const std::string& inside) const;
+
+  std::shared_ptr<Store> store_;
+  RunLocation location_;
+  const Experiment& experiment_;
+  double period_s_;
+  double next_round_ = 0;
+  Work observed_;
+
+  // Used only on the thread.
+  Work undone_;
+  std::optional<std::map<std::string, Version>> stored_;
+
+  std::mutex mutex_;
+  std::optional<std::string> trouble_;
+  TaskThread thread_;
+};
+
+}  // namespace stretto

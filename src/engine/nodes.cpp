@@ -1,0 +1,67 @@
+// The engine's handling of nodes that come and go.
+#include "core/text.h"
+#include "engine/engine.h"
+
+namespace stretto {
+
+void Engine::on_node_joined(NodeJoined joined) {
+  record(std::move(joined));
+  share_slots_anew();
+}
+
+void Engine::on_node_lost(const NodeLost& lost) {
+  if (!experiment().cluster().is_up(lost.node)) return;
+  record(lost);
+  for (const TrialId id : std::set(experiment().running())) {
+    const Trial& trial = experiment().trial(id);
+    const AttemptId on_that_node = trial.attempt();
+    for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
+      Attempt* attempt = current(on_that_node);
+      if (trial.placement[rank].node != lost.node || attempt == nullptr ||
+          (attempt->gang && !attempt->gang->hears(rank)))
+        continue;
+      Ended ended{.attempt = trial.attempt(), .rank = rank};
+      if (!attempt->killed)
+        ended.failure = {
+            .kind = FailureKind::node_lost, .message = lost.cause, .infrastructure = true};
+      on_rank_ended(std::move(ended), *attempt);
+    }
+  }
+  share_slots_anew();
+}
+
+void Engine::on_nodes_awaited(const NodesAwaited& awaited) {
+  awaited_ = {};
+  for (const NodeSpec& node : awaited.known) awaited_.add_node(node);
+  awaits_any_ = awaited.any;
+}
+
+bool Engine::awaits_node_for(const Request& request) const {
+  return awaits_any_ || awaited_.capacity_for(request) > 0;
+}
+
+// A share is a part of the whole cluster, which has changed.
+void Engine::share_slots_anew() {
+  for (const TrialId id : experiment().running()) {
+    const auto found = attempts_.find(id);
+    const Request& request = experiment().trial(id).request;
+    if (found != attempts_.end() && experiment().cluster().capacity_for(request) > 0)
+      take_share(found->second, request, found->second.slots_taken);
+  }
+}
+
+void Engine::set_bad_nodes_aside() {
+  while (const auto bad = health_.take_bad_node()) {
+    const Finding& finding = bad->finding;
+    report({finding, {}});
+    on_node_lost(
+        {bad->node, text("{} was set aside, since every trial failed there.", finding.subject)});
+    for (const TrialId id : finding.trials) {
+      const Trial& trial = experiment().trial(id);
+      if (trial.status == TrialStatus::failed && NodeHealth::place_of_failure(trial) == bad->node)
+        change_status({id, TrialStatus::pending});
+    }
+  }
+}
+
+}  // namespace stretto

@@ -1,0 +1,99 @@
+#include "fleet/doorway.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <charconv>
+
+#include "core/error.h"
+#include "os/clock.h"
+#include "os/network.h"
+
+namespace stretto {
+namespace {
+
+// Strangers may take no more than this many descriptors, and each for no longer than this.
+constexpr std::size_t kMostCallers = 512;
+constexpr double kHandshakeSeconds = 5;
+
+std::uint16_t port_in(std::string_view place) {
+  if (place.find(':') == std::string_view::npos) return 0;
+  const std::string_view digits = place.substr(place.find(':') + 1);
+  std::uint16_t port = 0;
+  const auto parsed = std::from_chars(digits.begin(), digits.end(), port);
+  require(parsed.ec == std::errc() && parsed.ptr == digits.end(),
+          "STRETTO_LISTEN must be HOST, :PORT or HOST:PORT, not '{}'.", place);
+  return port;
+}
+
+// So little always fits into a new socket's buffer.
+void answer(int socket, Handshake& handshake) {
+  const std::string outgoing = handshake.take_outgoing();
+  send(socket, outgoing.data(), outgoing.size(), MSG_NOSIGNAL);
+}
+
+}  // namespace
+
+Doorway::Doorway(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers)
+    : loop_(loop),
+      host_(place.substr(0, place.find(':'))),
+      secret_(std::move(secret)),
+      handlers_(std::move(handlers)),
+      listener_(listen_on(host_.empty() ? "0.0.0.0" : host_, port_in(place))),
+      watch_(loop, listener_.get()) {
+  tidy();
+}
+
+std::vector<std::string> Doorway::agent_arguments() const {
+  std::vector<std::string> addresses;
+  for (const Interface& interface : interfaces_by_preference())
+    addresses.push_back(interface.address);
+  return {host_.empty() ? join(addresses, ",") : host_,
+          std::to_string(local_port(listener_.get()))};
+}
+
+void Doorway::tidy() {
+  std::erase_if(callers_, [](const auto& caller) {
+    return caller->done || steady_now() - caller->since > kHandshakeSeconds;
+  });
+  if (std::exchange(listening_, true)) return;
+  watch_.when_readable([this] { accept_callers(); });
+}
+
+void Doorway::accept_callers() {
+  listening_ = false;
+  while (callers_.size() < kMostCallers) {
+    Fd socket = accept_connection(listener_.get());
+    if (!socket) return;
+    Caller& caller = *callers_.emplace_back(std::make_unique<Caller>(
+        Caller{Handshake(Side::controller, secret_), peer_address(socket.get()), steady_now()}));
+    answer(socket.get(), caller.handshake);
+    caller.inflow = std::make_unique<Inflow>(
+        loop_, std::move(socket), [this, &caller](std::string& bytes) { hear(caller, bytes); },
+        [&caller] { caller.done = true; });
+  }
+}
+
+void Doorway::hear(Caller& caller, std::string& bytes) const {
+  Handshake& handshake = caller.handshake;
+  try {
+    while (!caller.done && bytes.size() >= handshake.wanted()) {
+      const std::size_t count = handshake.wanted();
+      handshake.step(std::string_view(bytes).substr(0, count));
+      bytes.erase(0, count);
+      answer(caller.inflow->fd(), handshake);
+      if (handshake.wanted() > 0) continue;
+      require(handshake.peer_release() == STRETTO_VERSION,
+              "it has Stretto {}, and the driver has {}", handshake.peer_release(),
+              STRETTO_VERSION);
+      caller.done = true;
+      handlers_.on_admitted(Fd(fcntl(caller.inflow->fd(), F_DUPFD_CLOEXEC, 0)), handshake.seals());
+    }
+  } catch (const Error& error) {
+    caller.done = true;
+    handlers_.on_refused(caller.address, error.what());
+  }
+  if (caller.done) caller.inflow->hold(true);
+}
+
+}  // namespace stretto

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "os/inflow.h"
+#include "wire/handshake.h"
+
+namespace stretto {
+
+// A cluster run's TCP port. It lets in only those that prove the secret and have this release.
+class Doorway {
+ public:
+  struct Handlers {
+    std::function<void(Fd socket, Seals seals)> on_admitted;
+    std::function<void(const std::string& address, const std::string& why)> on_refused;
+  };
+
+  // `place` is "", "HOST", ":PORT" or "HOST:PORT".
+  Doorway(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers);
+
+  // Addresses, the likeliest first, and the port.
+  std::vector<std::string> agent_arguments() const;
+  // Call it often, outside the event loop's handlers.
+  void tidy();
+
+ private:
+  struct Caller {
+    Handshake handshake;
+    std::string address;
+    double since = 0;
+    bool done = false;
+    std::unique_ptr<Inflow> inflow;
+  };
+
+  void accept_callers();
+  void hear(Caller& caller, std::string& bytes) const;
+
+  EventLoop& loop_;
+  std::string host_;
+  std::string secret_;
+  Handlers handlers_;
+  Fd listener_;
+  EventLoop::Watch watch_;
+  bool listening_ = false;
+  std::vector<std::unique_ptr<Caller>> callers_;
+};
+
+}  // namespace stretto

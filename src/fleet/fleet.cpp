@@ -1,0 +1,28 @@
+#include "fleet/fleet.h"
+
+#include <algorithm>
+
+namespace stretto {
+
+Cluster cluster_of(const std::vector<NodeSpec>& nodes) {
+  Cluster cluster;
+  for (const NodeSpec& node : nodes) cluster.add_node(node);
+  return cluster;
+}
+
+Setup setup_for(const NodeSpec& node, const Experiment& experiment, const FleetOptions& options) {
+  constexpr std::uint64_t kMostSpares = 4;
+  const Request& request = experiment.settings().request;
+  const std::uint64_t seats = cluster_of({node}).capacity_for({request.each});
+  const std::uint64_t planned = experiment.planned_trials().value_or(UINT64_MAX);
+  // A spare is worth its memory only if some trial will have to wait for a slot.
+  const bool spares_pay = !options.reuse_workers && (planned > seats / request.processes() ||
+                                                     request.empty() || request.is_elastic());
+  return {.release = STRETTO_VERSION,
+          .worker_command = options.worker_command,
+          .environment = options.worker_environment,
+          .usual_request = request.each,
+          .spares = static_cast<std::uint32_t>(spares_pay ? std::min(seats, kMostSpares) : 0)};
+}
+
+}  // namespace stretto

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "wire/courier.h"
+
+namespace stretto {
+
+// The connection to an agent on another machine. Before a launch, it sends what the node lacks.
+class NodeLink {
+ public:
+  NodeLink(EventLoop& loop, Fd socket, Seals seals, Channel::OnMessage on_message,
+           Inflow::OnClose on_close, std::string folder, int objects_fd);
+
+  void send(Message message);
+  // Returns true if more could be sent at once.
+  bool flush() { return courier_.pump(); }
+  bool has_unsent_files() const { return courier_.busy(); }
+  void drain() { channel_.drain(); }
+
+  // These are known once it has said Hello.
+  std::string name;
+  NodeSpec spec;
+  bool shares_storage = false;
+
+  bool ready = false;
+  // Set once the engine knows of it.
+  std::optional<NodeId> node;
+  double last_heard = 0;
+
+ private:
+  void send_new_objects();
+  void send_checkpoint(const Launch& launch);
+
+  Channel channel_;
+  Courier courier_{channel_};
+  std::string folder_;
+  int objects_fd_;
+  std::uint64_t memory_sent_ = 0;
+  std::set<std::string> files_sent_;
+};
+
+}  // namespace stretto

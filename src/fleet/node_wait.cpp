@@ -1,0 +1,90 @@
+#include "fleet/node_wait.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace stretto {
+namespace {
+
+// Agents that are starting are not worth a finding any sooner.
+constexpr double kUsualStartSeconds = 10;
+
+}  // namespace
+
+Demand demand_of(const Experiment& experiment) {
+  const Settings& settings = experiment.settings();
+  const auto& pending = experiment.pending();
+  const std::uint64_t ended =
+      experiment.count(TrialStatus::terminated) + experiment.count(TrialStatus::failed);
+  const std::uint64_t all = std::max<std::uint64_t>(
+      experiment.planned_trials().value_or(UINT32_MAX), experiment.trials().size());
+  return {pending.empty() ? settings.request : experiment.trial(*pending.begin()).request,
+          std::min(all - ended,
+                   static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX)))};
+}
+
+std::optional<std::string> NodeWait::obstacle() const {
+  const Cluster& cluster = host_.experiment.cluster();
+  const Request request = demand_of(host_.experiment).request;
+  if (!cluster.any_up())
+    return text("No node is up{}.", request.empty() ? "" : " that can hold " + describe(request));
+  if (request.empty() || cluster.capacity_for(request) > 0) return std::nullopt;
+  return text("A trial asks for {}, which does not fit on the {} that the run has ({} in all).",
+              describe(request), count_of(static_cast<double>(cluster.up_count()), "node"),
+              describe(cluster.total()));
+}
+
+void NodeWait::tell_engine(const Prospects& prospects, bool waits) {
+  const NodesAwaited awaited =
+      waits ? NodesAwaited{prospects.offers, prospects.grows} : NodesAwaited{};
+  const std::pair summary(awaited.known.size(), awaited.any);
+  if (std::exchange(told_, summary) != summary) host_.feed(awaited);
+}
+
+void NodeWait::review(double now, const Prospects& prospects,
+                      const std::vector<std::string>& absent) {
+  const Cluster& cluster = host_.experiment.cluster();
+  if (gave_up_at_ < cluster.up_count()) gave_up_at_.reset();
+  tell_engine(prospects, !gave_up_at_ && !prospects.over);
+
+  absent_since_ = absent.empty() ? std::nullopt : std::optional(absent_since_.value_or(now));
+  if (now - absent_since_.value_or(now) >= kUsualStartSeconds) {
+    host_.feed(Finding{
+        .code = "node-missing",
+        .evidence = text("After {}, no agent has connected from {} of {}.",
+                         duration_text(kUsualStartSeconds), join_some(absent, 5), owner_),
+        .fix = "Each node needs the driver's Python and Stretto, and a route to the driver. Behind "
+               "a firewall, choose the address and port with STRETTO_LISTEN=HOST:PORT.",
+        .details = prospects.said});
+  }
+
+  const auto why = obstacle();
+  blocked_since_ = why ? std::optional(blocked_since_.value_or(now)) : std::nullopt;
+  if (!why) return;
+  const double waited = now - blocked_since_.value_or(now);
+  const Request request = demand_of(host_.experiment).request;
+  const bool offered = !prospects.over && cluster_of(prospects.offers).capacity_for(request) > 0;
+  const bool hopeless = prospects.over || (!offered && !prospects.grows);
+  // An agent that is importing modules has a reason of its own.
+  const bool starting = offered && absent.empty() && cluster.node_count() == 0;
+  if (hopeless || waited >= limit_s_) {
+    gave_up_at_ = cluster.up_count();
+    // Where requests differ, the engine refuses those that do not fit, and goes on with the rest.
+    if (cluster.any_up() && host_.experiment.settings().request.empty()) return;
+    host_.feed(
+        StopRun{Ending::nodes_lost,
+                text("{} No more nodes came from {}{}. The run can be restored.\n{}", *why, owner_,
+                     hopeless ? "" : text(" within node_wait_s={:g}", limit_s_), prospects.said)});
+  } else if (!starting && waited >= (offered ? kUsualStartSeconds : 1)) {
+    host_.feed(Finding{
+        .code = "waiting-for-nodes",
+        .subject = describe(request),
+        .evidence = text("{} The run waits up to {} for {} to provide more.", *why,
+                         duration_text(limit_s_), owner_),
+        .fix = "Ask for less, add or free nodes, or set the wait with init(node_wait_s=...).",
+        .details = prospects.said});
+  }
+}
+
+}  // namespace stretto

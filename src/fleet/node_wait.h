@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fleet/fleet.h"
+#include "fleet/launcher.h"
+
+namespace stretto {
+
+Demand demand_of(const Experiment& experiment);
+
+// Sees to it that a wait for nodes has a visible reason and an end.
+class NodeWait {
+ public:
+  NodeWait(const FleetHost& host, std::string owner, double limit_s)
+      : host_(host), owner_(std::move(owner)), limit_s_(limit_s) {}
+
+  // `prospects` has only the offers that may still be taken up. `absent` names those of them whose
+  // agents have never connected.
+  void review(double now, const Prospects& prospects, const std::vector<std::string>& absent);
+
+ private:
+  // Why the next trial cannot run on the nodes that are up; none if it can.
+  std::optional<std::string> obstacle() const;
+  void tell_engine(const Prospects& prospects, bool waits);
+
+  const FleetHost& host_;
+  std::string owner_;
+  double limit_s_;
+  std::optional<double> blocked_since_;
+  std::optional<double> absent_since_;
+  // What the engine was last told: how many offers, and whether others may come.
+  std::optional<std::pair<std::size_t, bool>> told_;
+  // With this many nodes up, a wait has been in vain.
+  std::optional<std::size_t> gave_up_at_;
+};
+
+}  // namespace stretto

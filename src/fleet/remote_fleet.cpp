@@ -1,0 +1,286 @@
+#include "fleet/remote_fleet.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "diagnose/findings.h"
+#include "journal/layout.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/secret.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kReviewSeconds = 0.25;
+// Of the timeout, which leaves time to notice.
+constexpr double kLostShare = 0.9;
+// The first nodes wait this long for the rest, so that a gang's place and size are not chosen
+// on a part of the cluster, and one bad node does not get all the first trials.
+constexpr double kGatherSeconds = 2;
+constexpr double kDismissSeconds = 10;
+// Whoever knocks could otherwise fill the journal.
+constexpr std::size_t kMostRefusalsShown = 8;
+constexpr std::string_view kProbePrefix = "probe-";
+
+// Slurm and Ray may name the node's GPUs; if they do not, it has its first ones.
+NodeSpec spec_of(const NodeSpec& offer, const Hello& hello) {
+  NodeSpec spec{hello.hostname, hello.address, offer.resources, hello.gpu_names};
+  if (spec.gpu_names.empty()) spec.gpu_names = offer.gpu_names;
+  spec.gpu_names.resize(std::min(spec.gpu_names.size(), offer.gpu_names.size()));
+  for (Amount& amount : spec.resources.amounts) {
+    if (amount.name == kGpu) amount.units = std::ssize(spec.gpu_names) * kWhole;
+  }
+  return spec;
+}
+
+void remove_probes(const std::string& folder) {
+  const std::string directory = journal_directory(folder);
+  for (const std::string& name : list_directory(directory)) {
+    if (name.starts_with(kProbePrefix)) remove_tree(text("{}/{}", directory, name));
+  }
+}
+
+}  // namespace
+
+RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cluster)
+    : host_(std::move(host)),
+      options_(std::move(options)),
+      cluster_(std::move(cluster)),
+      owner_(cluster_.launcher->name()),
+      probe_(text("{}/{}{}", journal_directory(host_.folder), kProbePrefix, make_secret())),
+      wait_(host_, owner_, cluster_.node_wait_s) {
+  raise_descriptor_limit();
+  write_file(probe_, "");
+  const std::string secret = make_secret();
+  doorway_ = std::make_unique<Doorway>(
+      host_.loop, variable("STRETTO_LISTEN").value_or(""), secret,
+      Doorway::Handlers{
+          [this](Fd socket, Seals seals) { admit(std::move(socket), std::move(seals)); },
+          [this](const std::string& address, const std::string& why) {
+            refusals_.push_back(
+                {.code = "agent-refused",
+                 .subject = address,
+                 .evidence = text("A connection from {} was refused: {}.", address, why),
+                 .fix = "If that is one of the run's nodes, give it the driver's "
+                        "release of Stretto. If not, nothing needs doing."});
+          }});
+  cluster_.launcher->start({doorway_->agent_arguments(), secret}, demand_of(host_.experiment));
+}
+
+RemoteFleet::~RemoteFleet() {
+  // With the port closed, an agent does not take the end of its connection for an outage.
+  doorway_.reset();
+  links_.clear();
+  remove_probes(host_.folder);
+  try {
+    cluster_.launcher->stop();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Agents end by themselves.
+  }
+}
+
+void RemoteFleet::admit(Fd socket, Seals seals) {
+  const LinkId id = ++link_count_;
+  NodeLink& link =
+      links_
+          .try_emplace(
+              id, host_.loop, std::move(socket), std::move(seals),
+              [this, id](Message&& message) { arrivals_.push_back({id, std::move(message)}); },
+              [this, id] { arrivals_.push_back({id}); }, host_.folder, options_.objects_fd)
+          .first->second;
+  link.last_heard = steady_now();
+  send(id, Welcome{host_.folder, probe_, cluster_.node_timeout_s});
+}
+
+void RemoteFleet::deliver(double now) {
+  doorway_->tidy();
+  for (Arrival& arrival : std::exchange(arrivals_, {})) {
+    const auto found = links_.find(arrival.link);
+    if (found == links_.end()) continue;
+    found->second.last_heard = steady_now();
+    if (arrival.message) {
+      on_message(arrival.link, found->second, *std::move(arrival.message));
+    } else {
+      lose(arrival.link, "closed its connection");
+    }
+  }
+  if (now >= next_review_) review(now);
+  if (!ready_.empty()) join_ready_nodes(now);
+}
+
+void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
+  if (auto* hello = std::get_if<Hello>(&message)) {
+    on_hello(id, link, *hello);
+  } else if (auto* ready = std::get_if<AgentReady>(&message)) {
+    if (!std::exchange(link.ready, true)) ready_.push_back(id);
+    if (!ready->cold_start_cause.empty()) host_.feed(cold_start(ready->cold_start_cause));
+  } else if (auto* failed = std::get_if<AgentFailed>(&message)) {
+    last_failure_ = text("{}: {}", link.name, failed->cause);
+    host_.feed(Finding{
+        .code = "bad-node",
+        .subject = link.name,
+        .evidence = text("The agent on {} cannot work, so the node is set aside.", link.name),
+        .fix = "Check that node's Python, packages and free space in TMPDIR.",
+        .details = failed->cause});
+    set_aside(id, last_failure_);
+  } else if (std::holds_alternative<Warned>(message)) {
+    host_.feed(StopRun{Ending::interrupted});
+  } else if (auto* piece = std::get_if<Piece>(&message)) {
+    on_piece(*piece);
+  } else if (auto* output = std::get_if<Output>(&message)) {
+    host_.on_output(std::move(*output));
+  } else if (link.node && !std::holds_alternative<Heartbeat>(message)) {
+    host_.feed(Received{*link.node, std::move(message)});
+  }
+}
+
+void RemoteFleet::on_hello(LinkId id, NodeLink& link, const Hello& hello) {
+  const auto find_offer = [&] {
+    return std::ranges::find(prospects_.offers, hello.name, &NodeSpec::hostname);
+  };
+  if (find_offer() == prospects_.offers.end())
+    prospects_ = cluster_.launcher->poll(demand_of(host_.experiment));
+  const auto offer = find_offer();
+  if (offer == prospects_.offers.end() || set_aside_.contains(hello.name)) return set_aside(id, "");
+  const auto earlier =
+      std::ranges::find_if(links_, [&](const auto& it) { return it.second.name == hello.name; });
+  if (earlier != links_.end()) lose(earlier->first, "has started again");
+  if (!heard_from_.insert(hello.name).second) host_.notice(text("{} is back.", hello.name));
+  link.name = hello.name;
+  link.spec = spec_of(*offer, hello);
+  link.shares_storage = hello.shares_storage;
+  if (!link.shares_storage && !std::exchange(told_of_unshared_, true)) {
+    host_.notice(text("{} does not see {}, so checkpoints travel through its agent.", link.name,
+                      host_.folder));
+  }
+  send(id, setup_for(link.spec, host_.experiment, options_));
+}
+
+void RemoteFleet::on_piece(const Piece& piece) const {
+  if (!piece.owner || !host_.experiment.running().contains(piece.owner->trial)) return;
+  const Trial& trial = host_.experiment.trial(piece.owner->trial);
+  if (trial.attempt() == piece.owner) store_piece(piece, trial.path_in(host_.folder));
+}
+
+void RemoteFleet::set_aside(LinkId id, const std::string& cause) {
+  NodeLink& link = links_.at(id);
+  set_aside_.insert(link.name);
+  link.send(Dismiss{});
+  link.flush();
+  drop(id, cause);
+}
+
+void RemoteFleet::lose(LinkId id, std::string_view how) {
+  const NodeLink& link = links_.at(id);
+  const std::string cause = text("The agent on {} {}.", link.name, how);
+  if (link.node) {
+    host_.feed(Finding{.code = "node-lost",
+                       .subject = link.name,
+                       .evidence = cause + " Its trials go on elsewhere, from their checkpoints.",
+                       .fix = "If it comes back, it is used again. For a node that only stalls, "
+                              "raise init(node_timeout_s=...)."});
+  }
+  drop(id, cause);
+}
+
+void RemoteFleet::drop(LinkId id, const std::string& cause) {
+  const std::optional<NodeId> node = links_.at(id).node;
+  links_.erase(id);
+  unflushed_.erase(id);
+  std::erase(ready_, id);
+  if (!node) return;
+  by_node_.erase(*node);
+  host_.feed(NodeLost{*node, cause});
+}
+
+void RemoteFleet::join_ready_nodes(double now) {
+  if (!first_ready_at_) first_ready_at_ = now;
+  const bool all_here =
+      ready_.size() + by_node_.size() + set_aside_.size() >= prospects_.offers.size();
+  if (!all_here && now < *first_ready_at_ + kGatherSeconds) return;
+  const bool first = by_node_.empty();
+  std::ranges::sort(ready_, {}, [&](LinkId id) { return links_.at(id).name; });
+  for (const LinkId id : std::exchange(ready_, {})) {
+    NodeLink& link = links_.at(id);
+    link.node = static_cast<NodeId>(host_.experiment.cluster().node_count());
+    by_node_.emplace(*link.node, id);
+    host_.feed(NodeJoined{link.spec});
+  }
+  if (first) {
+    host_.notice(text("Using {} of {}: {}.", count_of(static_cast<double>(by_node_.size()), "node"),
+                      owner_, describe(host_.experiment.cluster().total())));
+  }
+}
+
+void RemoteFleet::review(double now) {
+  next_review_ = now + kReviewSeconds;
+  for (Finding& refusal : std::exchange(refusals_, {})) {
+    const auto shown =
+        std::ranges::count(host_.experiment.findings(), refusal.code, &Finding::code);
+    if (std::cmp_less(shown, kMostRefusalsShown)) host_.feed(std::move(refusal));
+  }
+  for (auto next = links_.begin(); next != links_.end();) {
+    auto& [id, link] = *next++;
+    if (link.node && !host_.experiment.cluster().is_up(*link.node)) {
+      set_aside(id, "");
+    } else if (const double silent = steady_now() - link.last_heard;
+               silent > cluster_.node_timeout_s * kLostShare) {
+      // It may be this side that was held up.
+      link.drain();
+      if (std::ranges::count(arrivals_, id, &Arrival::link) == 0)
+        lose(id, text("has not answered for {}", duration_text(silent)));
+    }
+  }
+  prospects_ = cluster_.launcher->poll(demand_of(host_.experiment));
+  Prospects open = prospects_;
+  std::erase_if(open.offers,
+                [&](const NodeSpec& offer) { return set_aside_.contains(offer.hostname); });
+  open.said += last_failure_;
+  std::vector<std::string> absent;
+  for (const NodeSpec& offer : open.offers) {
+    if (!heard_from_.contains(offer.hostname)) absent.push_back(offer.hostname);
+  }
+  wait_.review(now, open, absent);
+}
+
+void RemoteFleet::send(LinkId id, Message message) {
+  links_.at(id).send(std::move(message));
+  unflushed_.insert(id);
+}
+
+void RemoteFleet::queue(NodeId node, Message message) {
+  if (const auto found = by_node_.find(node); found != by_node_.end())
+    send(found->second, std::move(message));
+}
+
+bool RemoteFleet::flush() {
+  bool more = false;
+  std::erase_if(unflushed_, [&](LinkId id) {
+    NodeLink& link = links_.at(id);
+    more = link.flush() || more;
+    return !link.has_unsent_files();
+  });
+  return more;
+}
+
+void RemoteFleet::dismiss() {
+  doorway_.reset();
+  for (const auto& [id, link] : links_) send(id, Dismiss{});
+  flush();
+  const double deadline = steady_now() + kDismissSeconds;
+  while (!links_.empty() && steady_now() < deadline) {
+    for (const Arrival& arrival : std::exchange(arrivals_, {})) {
+      if (!arrival.message) links_.erase(arrival.link);
+    }
+    if (!links_.empty()) host_.loop.turn(kReviewSeconds);
+  }
+}
+
+bool RemoteFleet::shares_storage(NodeId node) const {
+  const auto found = by_node_.find(node);
+  return found != by_node_.end() && links_.at(found->second).shares_storage;
+}
+
+}  // namespace stretto

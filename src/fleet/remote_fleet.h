@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "fleet/doorway.h"
+#include "fleet/fleet.h"
+#include "fleet/launcher.h"
+#include "fleet/node_link.h"
+#include "fleet/node_wait.h"
+
+namespace stretto {
+
+struct ClusterOptions {
+  // Null for a run on this machine alone.
+  std::shared_ptr<Launcher> launcher;
+  // A node that dies or is cut off is noticed within this time.
+  double node_timeout_s = 10;
+  // How long a trial waits for a node that can hold it.
+  double node_wait_s = 600;
+};
+
+// Agents that a launcher starts on other machines, and that dial in. One that comes back after it
+// was lost is a new node to the engine, so nothing of its earlier life counts.
+class RemoteFleet final : public Fleet {
+ public:
+  RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cluster);
+  ~RemoteFleet() override;
+
+  void deliver(double now) override;
+  void queue(NodeId node, Message message) override;
+  bool flush() override;
+  void dismiss() override;
+  bool shares_storage(NodeId node) const override;
+
+ private:
+  using LinkId = std::uint64_t;
+  struct Arrival {
+    LinkId link = 0;
+    // None when the connection has closed.
+    std::optional<Message> message;
+  };
+
+  void admit(Fd socket, Seals seals);
+  void on_message(LinkId id, NodeLink& link, Message message);
+  void on_hello(LinkId id, NodeLink& link, const Hello& hello);
+  void on_piece(const Piece& piece) const;
+  void set_aside(LinkId id, const std::string& cause);
+  void lose(LinkId id, std::string_view how);
+  void drop(LinkId id, const std::string& cause);
+  void join_ready_nodes(double now);
+  void review(double now);
+  void send(LinkId id, Message message);
+
+  FleetHost host_;
+  FleetOptions options_;
+  ClusterOptions cluster_;
+  std::string owner_;
+  std::string probe_;
+  std::unique_ptr<Doorway> doorway_;
+  NodeWait wait_;
+  Prospects prospects_;
+
+  LinkId link_count_ = 0;
+  std::map<LinkId, NodeLink> links_;
+  std::map<NodeId, LinkId> by_node_;
+  std::set<LinkId> unflushed_;
+  std::vector<Arrival> arrivals_;
+  std::vector<Finding> refusals_;
+  // By name.
+  std::set<std::string> heard_from_;
+  std::set<std::string> set_aside_;
+  std::string last_failure_;
+
+  // Links that are ready and that the engine does not know of yet.
+  std::vector<LinkId> ready_;
+  std::optional<double> first_ready_at_;
+  double next_review_ = 0;
+  bool told_of_unshared_ = false;
+};
+
+}  // namespace stretto

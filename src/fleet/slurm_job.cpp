@@ -1,0 +1,167 @@
+#include "fleet/slurm_job.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/error.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kMostMarginSeconds = 60;
+constexpr double kMarginShare = 0.1;
+constexpr double kMebibyte = 1 << 20U;
+
+// The digits at the start; 0 if there are none.
+std::uint64_t leading_number(std::string_view digits) {
+  std::uint64_t number = 0;
+  std::from_chars(digits.begin(), digits.end(), number);
+  return number;
+}
+
+// At the commas that stand in no bracket.
+std::vector<std::string> split_outside_brackets(std::string_view list) {
+  std::vector<std::string> parts(1);
+  int depth = 0;
+  for (const char letter : list) {
+    if (letter == '[' || letter == '(') ++depth;
+    if (letter == ']' || letter == ')') --depth;
+    if (letter == ',' && depth == 0) {
+      parts.emplace_back();
+    } else {
+      parts.back() += letter;
+    }
+  }
+  return parts;
+}
+
+// "1-3,07".
+std::vector<std::string> expand_ranges(std::string_view ranges) {
+  std::vector<std::string> numbers;
+  for (const std::string& range : split(ranges, ',')) {
+    const std::size_t dash = std::min(range.find('-'), range.size());
+    const std::uint64_t last = leading_number(dash < range.size() ? range.substr(dash + 1) : range);
+    for (std::uint64_t number = leading_number(range); number <= last; ++number)
+      numbers.push_back(text("{:0{}}", number, dash));
+  }
+  return numbers;
+}
+
+std::string field(std::string_view words, std::string_view name) {
+  const std::size_t start = words.find(text(" {}=", name));
+  if (start == std::string_view::npos) return "";
+  words.remove_prefix(start + name.size() + 2);
+  return std::string(words.substr(0, words.find_first_of(" \n")));
+}
+
+// "gpu:a100:2(IDX:0-1),gpu:v100:1(IDX:2),nic:1".
+double count_gpus(std::string_view gres) {
+  double count = 0;
+  for (const std::string& part : split_outside_brackets(gres)) {
+    const std::string counted = part.substr(0, part.find('('));
+    if (counted.starts_with("gpu:"))
+      count += static_cast<double>(leading_number(counted.substr(counted.rfind(':') + 1)));
+  }
+  return count;
+}
+
+std::uint64_t number_in(const char* name) { return leading_number(variable(name).value_or("")); }
+
+}  // namespace
+
+std::vector<std::string> expand_hostlist(std::string_view list) {
+  std::vector<std::string> names;
+  for (const std::string& part : split_outside_brackets(list)) {
+    const std::size_t open = part.find('[');
+    const std::size_t close = part.find(']', open);
+    if (close == std::string::npos) {
+      names.push_back(part);
+      continue;
+    }
+    for (const std::string& number : expand_ranges(part.substr(open + 1, close - open - 1))) {
+      for (std::string& name :
+           expand_hostlist(part.substr(0, open) + number + part.substr(close + 1)))
+        names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
+SlurmJob parse_slurm_job(std::string id, std::string_view listing) {
+  SlurmJob job{.id = std::move(id)};
+  // The id of an array's last task also stands for the whole array.
+  if (const std::size_t start = listing.find(text("\nJobId={} ", job.id));
+      start != std::string_view::npos)
+    listing.remove_prefix(start + 1);
+  listing = listing.substr(0, listing.find("\nJobId="));
+  for (const std::string& line : split(listing, '\n')) {
+    const std::string cpus = field(line, "CPU_IDs");
+    if (cpus.empty()) continue;
+    for (std::string& name : expand_hostlist(field(line, "Nodes"))) {
+      job.nodes.push_back(
+          node_with(std::move(name),
+                    {{std::string(kCpu), expand_ranges(cpus).size()},
+                     {std::string(kGpu), count_gpus(field(line, "GRES"))},
+                     {std::string(kMemory),
+                      static_cast<double>(leading_number(field(line, "Mem"))) * kMebibyte}}));
+    }
+  }
+  job.starts_at = static_cast<double>(leading_number(field(listing, "StartTime")));
+  const std::uint64_t end = leading_number(field(listing, "EndTime"));
+  if (end > 0 && field(listing, "TimeLimit") != "UNLIMITED") job.ends_at = end;
+  return job;
+}
+
+std::optional<SlurmJob> read_slurm_job() {
+  const auto id = variable("SLURM_JOB_ID");
+  if (!id) return std::nullopt;
+  std::vector<std::string> environment = current_environment();
+  environment.insert(environment.begin(), "SLURM_TIME_FORMAT=%s");
+  const Completed shown = run_program({"scontrol", "--details", "show", "job", *id}, environment);
+  SlurmJob job = parse_slurm_job(*id, shown.output);
+  if (job.nodes.empty()) {
+    fail(ErrorKind::system, "scontrol shows no nodes for job {}: {}", *id,
+         shown.output.substr(0, shown.output.find('\n')));
+  }
+  return job;
+}
+
+std::optional<double> SlurmJob::stop_at() const {
+  if (!ends_at) return std::nullopt;
+  return *ends_at - std::min(kMostMarginSeconds, (*ends_at - starts_at) * kMarginShare);
+}
+
+bool SlurmJob::is_all_here() const {
+  if (nodes.size() != 1 || variable("SLURMD_NODENAME") != nodes[0].hostname) return false;
+  const bool sees_all_gpus = assigned_gpus().size() >= nodes[0].gpu_names.size();
+  return number_in("SLURM_STEP_NUM_TASKS") <= 1 && sees_all_gpus;
+}
+
+void SlurmJob::declare(const Declared& declared) {
+  for (NodeSpec& node : nodes) {
+    NamedQuantities quantities = declared.custom;
+    for (const auto& [name, amount] :
+         {std::pair{kCpu, declared.cpus}, {kGpu, declared.gpus}, {kMemory, declared.memory_bytes}})
+      quantities.emplace_back(name, amount.value_or(node.resources.quantity(name)));
+    node = node_with(node.hostname, quantities);
+  }
+}
+
+bool is_extra_slurm_task() {
+  return number_in("SLURM_STEP_NUM_TASKS") > 1 && number_in("SLURM_PROCID") > 0;
+}
+
+std::string slurm_job_key() {
+  const auto id = variable("SLURM_JOB_ID");
+  return id ? text("{}-{}", variable("SLURM_CLUSTER_NAME").value_or("slurm"), *id) : "";
+}
+
+bool slurm_job_was_requeued() { return number_in("SLURM_RESTART_COUNT") > 0; }
+
+std::optional<std::string> requeue_slurm_job(const SlurmJob& job) {
+  Completed asked = run_program({"scontrol", "requeue", job.id}, current_environment());
+  return asked.status == 0 ? std::nullopt : std::optional(std::move(asked.output));
+}
+
+}  // namespace stretto

@@ -1,0 +1,134 @@
+#include "fleet/slurm_launcher.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "agent/fork_client.h"
+#include "core/text.h"
+#include "os/clock.h"
+#include "os/process.h"
+
+namespace stretto {
+namespace {
+
+// srun reads most of Slurm's variables as options, and would repeat the job's layout of tasks.
+std::vector<std::string> environment_for_srun() {
+  constexpr std::array<std::string_view, 8> kKept = {
+      "SLURM_JOB_ID=", "SLURM_JOBID=", "SLURM_CONF",    "SLURM_CLUSTER_NAME=",
+      "SLURM_JWT=",    "SLURM_ARRAY_", "SLURM_SUBMIT_", "SLURM_RESTART_COUNT="};
+  constexpr std::array<std::string_view, 4> kDropped = {"SLURM_", "SLURMD_", "SRUN_",
+                                                        "CUDA_VISIBLE_DEVICES="};
+  std::vector<std::string> variables = current_environment();
+  std::erase_if(variables, [&](const std::string& entry) {
+    const auto leads = [&](std::string_view prefix) { return entry.starts_with(prefix); };
+    return std::ranges::any_of(kDropped, leads) && std::ranges::none_of(kKept, leads);
+  });
+  return variables;
+}
+
+// The options that differ from step to step. One step serves all nodes if they have equally many
+// GPUs. Otherwise Slurm gives a task all of its node's only in a step of that node alone.
+std::vector<std::vector<std::string>> steps_for(const std::vector<NodeSpec>& nodes) {
+  const std::size_t gpus = nodes.front().gpu_names.size();
+  if (std::ranges::all_of(nodes,
+                          [&](const NodeSpec& node) { return node.gpu_names.size() == gpus; })) {
+    std::vector<std::string> step = {text("--nodes={}", nodes.size()),
+                                     text("--ntasks={}", nodes.size())};
+    if (gpus > 0) step.push_back(text("--gres=gpu:{}", gpus));
+    return {step};
+  }
+  std::vector<std::vector<std::string>> steps;
+  steps.reserve(nodes.size());
+  for (const NodeSpec& node : nodes) {
+    steps.push_back(
+        {"--nodes=1", "--ntasks=1", "--nodelist=" + node.hostname,
+         node.gpu_names.empty() ? "--gres=none" : text("--gpus={}", node.gpu_names.size())});
+  }
+  return steps;
+}
+
+class SlurmLauncher final : public Launcher {
+ public:
+  SlurmLauncher(SlurmJob job, std::vector<NodeSpec> offers, std::vector<std::string> agent_command)
+      : job_(std::move(job)),
+        offers_(std::move(offers)),
+        agent_command_(std::move(agent_command)) {}
+
+  std::string name() const override { return "Slurm job " + job_.id; }
+
+  void start(const Invitation& invitation, const Demand& /*demand*/) override {
+    FdPair output = make_output_pipe();
+    output_ = std::move(output.ours);
+    for (const std::vector<std::string>& step : steps_for(job_.nodes)) {
+      // --overlap and --mem=0 let it run beside the step that the driver may be in. The last three
+      // keep the other agents going when one or its node dies.
+      std::vector<std::string> command = {"srun",
+                                          "--job-name=stretto",
+                                          "--ntasks-per-node=1",
+                                          "--whole",
+                                          "--overlap",
+                                          "--mem=0",
+                                          "--mpi=none",
+                                          "--export=ALL",
+                                          "--no-kill",
+                                          "--kill-on-bad-exit=0",
+                                          "--wait=0"};
+      for (const auto* words : {&step, &std::as_const(agent_command_), &invitation.arguments})
+        command.insert(command.end(), words->begin(), words->end());
+      const Fd secret = file_holding(invitation.secret + "\n");
+      steps_.push_back(spawn({.command = command,
+                              .environment = environment_for_srun(),
+                              .descriptors = {{secret.get(), STDIN_FILENO},
+                                              {output.theirs.get(), STDOUT_FILENO},
+                                              {output.theirs.get(), STDERR_FILENO}},
+                              .new_session = true}));
+    }
+  }
+
+  Prospects poll(const Demand& /*demand*/) override {
+    const bool over = ends_within(0);
+    for (std::string more; read_some(output_.get(), more) == ReadResult::data; more.clear())
+      keep_tail(said_, more);
+    return {.offers = offers_, .over = over, .said = said_};
+  }
+
+  void stop() override {
+    // A step that has lost a node does not end by itself.
+    for (const int signal : {SIGTERM, SIGKILL}) {
+      if (ends_within(2)) return;
+      for (const pid_t step : steps_) kill(step, signal);
+    }
+    ends_within(2);
+  }
+
+ private:
+  bool ends_within(double seconds) {
+    for (const double deadline = steady_now() + seconds; true;) {
+      std::erase_if(steps_, [](pid_t step) { return waitpid(step, nullptr, WNOHANG) != 0; });
+      if (steps_.empty() || steady_now() >= deadline) return steps_.empty();
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
+
+  SlurmJob job_;
+  std::vector<NodeSpec> offers_;
+  std::vector<std::string> agent_command_;
+  std::vector<pid_t> steps_;
+  Fd output_;
+  std::string said_;
+};
+
+}  // namespace
+
+std::shared_ptr<Launcher> make_slurm_launcher(SlurmJob job, std::vector<NodeSpec> offers,
+                                              std::vector<std::string> agent_command) {
+  return std::make_shared<SlurmLauncher>(std::move(job), std::move(offers),
+                                         std::move(agent_command));
+}
+
+}  // namespace stretto

@@ -1,0 +1,366 @@
+"""Real agents over TCP on loopback. Some are given file systems of their own."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import stretto
+from stretto import _core, _runtime, train, tune
+from stretto._cluster.agent import PROGRAM
+from stretto.exceptions import TuneError
+from stretto.train.data_parallel_trainer import DataParallelTrainer
+from support import (
+    codes,
+    epochs_left,
+    first_time,
+    need_root,
+    note,
+    notes,
+    report_with_state,
+    rows_on_disk,
+    state_in,
+    touch,
+    wait_for_file,
+    wait_until,
+)
+
+
+class Launcher:
+    def __init__(self, count, cpus, hidden, before_start):
+        self.offers = [_core.NodeSpec(f"n{number}", [("CPU", cpus)]) for number in range(count)]
+        self.hidden, self.before_start = hidden, before_start
+        self.agents = []
+        self.grows = False
+
+    def name(self):
+        return "the test"
+
+    def start(self, arguments, secret, request, trials):
+        self.arguments, self.secret = arguments, secret
+        self.before_start(self)
+        self.agents += [self.agent(offer.hostname, secret) for offer in self.offers]
+
+    def agent(self, name, secret, program=PROGRAM):
+        command = [program, *self.arguments, name]
+        if self.hidden:
+            mounts = "".join(f"mount -t tmpfs tmpfs {folder} && " for folder in self.hidden)
+            command = ["unshare", "--mount", "sh", "-c", mounts + 'exec "$@"', "sh", *command]
+        options = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        agent = subprocess.Popen(command, env={**os.environ, "NODE": name}, **options)
+        agent.stdin.write(secret + "\n")
+        agent.stdin.close()
+        return agent
+
+    def poll(self, request, trials):
+        return _core.Prospects(self.offers, grows=self.grows, over=False, said="")
+
+    def stop(self):
+        for agent in self.agents:
+            agent.terminate()
+            agent.wait()
+
+
+@pytest.fixture
+def nodes(monkeypatch):
+    """nodes(count) sends later runs to that many agents, which cannot see the `hidden` folders."""
+    monkeypatch.setenv("STRETTO_LISTEN", "127.0.0.1")
+
+    def use(count, *, cpus=1, hidden=(), before_start=lambda launcher: None, **options):
+        for folder in hidden:
+            need_root()
+            folder.mkdir(exist_ok=True)
+        launcher = Launcher(count, cpus, hidden, before_start)
+        site = stretto.init(**options)._site.with_launcher(launcher)
+        monkeypatch.setattr(_runtime.Runtime, "_spans_machines", True)
+        monkeypatch.setattr(_runtime.Runtime, "_site_for_run", lambda self, **_: site)
+        return launcher
+
+    return use
+
+
+def test_modules_objects_checkpoints_and_logs_travel_to_nodes_that_share_nothing(
+    nodes, sweep, tmp_path, monkeypatch
+):
+    nodes(2, hidden=[tmp_path / "run", tmp_path / "code"])
+    (tmp_path / "code" / "own_package").mkdir()
+    (tmp_path / "code" / "own_package" / "__init__.py").write_text("OFFSET = 100")
+    monkeypatch.syspath_prepend(tmp_path / "code")
+    large = os.urandom(3 << 20)
+
+    def learn(config, table):
+        import own_package
+
+        assert not os.path.exists(tmp_path / "code" / "own_package")
+        assert (table, bytes(config["blob"]), stretto.get(config["put"])) == (large, large, large)
+        for epoch in epochs_left(4):
+            print("epoch", epoch)
+            os.makedirs("state/deep/empty", exist_ok=True)
+            Path("state/deep/weights").write_bytes(large)
+            Path(tune.get_context().get_trial_dir(), f"plot{epoch}").write_text("plot")
+            report_with_state({"score": own_package.OFFSET + config["x"]}, epoch)
+            assert state_in(tune.get_checkpoint()) == epoch
+            assert epoch != 2
+
+    results = sweep(
+        tune.with_parameters(learn, table=large),
+        {"x": tune.grid_search([1, 2, 3, 4]), "blob": bytearray(large), "put": stretto.put(large)},
+        metric="score",
+        mode="max",
+        failure_config=tune.FailureConfig(max_failures=1),
+    )
+    assert not results.errors
+    best = results.get_best_result()
+    assert [row["iterations_since_restore"] for row in rows_on_disk(best)] == [1, 2, 1, 2]
+    assert (best.metrics["score"], state_in(best.checkpoint)) == (104, 4)
+    assert Path(best.checkpoint.path, "deep/weights").read_bytes() == large
+    assert Path(best.checkpoint.path, "deep/empty").is_dir()
+    assert Path(best.path, "stdout").read_text() == "".join(f"epoch {n}\n" for n in (1, 2, 3, 4))
+    assert Path(best.path, "plot4").read_text() == "plot"
+
+
+def test_a_gang_on_nodes_that_share_nothing_merges_its_checkpoints_and_resumes(nodes, tmp_path):
+    nodes(2, cpus=2, hidden=[tmp_path / "run"])
+
+    def loop():
+        rank, start = train.get_context().get_world_rank(), train.get_checkpoint()
+        note(tmp_path / "log", rank, *(sorted(os.listdir(start.path)) if start else ()))
+        os.mkdir("own")
+        touch(f"own/rank{rank}")
+        train.report({}, train.Checkpoint("own"), checkpoint_dir_name="latest")
+        train.report({})
+        assert rank != 3 or start
+
+    config = train.RunConfig("run", tmp_path, failure_config=train.FailureConfig(1))
+    result = DataParallelTrainer(
+        loop, scaling_config=train.ScalingConfig(num_workers=4), run_config=config
+    ).fit()
+    files = tuple(f"rank{rank}" for rank in range(4))
+    assert sorted(notes(tmp_path / "log")[4:]) == [(str(rank), *files) for rank in range(4)]
+    assert os.path.samefile(result.checkpoint.path, tmp_path / "run" / "latest")
+
+
+def test_class_trials_are_cloned_between_nodes_that_share_nothing(nodes, sweep, tmp_path):
+    nodes(2, hidden=[tmp_path / "run"])
+
+    class Climber(tune.Trainable):
+        height = 0
+
+        def step(self):
+            self.height += self.config["rate"]
+            return {"height": self.height}
+
+        def save_checkpoint(self, folder):
+            return {"height": self.height}
+
+        def load_checkpoint(self, state):
+            self.height = state["height"]
+
+    scheduler = tune.schedulers.PopulationBasedTraining(
+        "training_iteration",
+        perturbation_interval=2,
+        hyperparam_mutations={"rate": [0, 10]},
+        synch=True,
+    )
+    space = {"rate": tune.grid_search([0, 10])}
+    results = sweep(
+        Climber,
+        space,
+        metric="height",
+        mode="max",
+        scheduler=scheduler,
+        stop={"training_iteration": 5},
+    )
+    assert [result.metrics["height"] >= 20 for result in results] == [True, True]
+
+
+def test_a_node_on_which_every_trial_fails_is_set_aside(nodes, sweep):
+    nodes(3)
+
+    def needs_a_good_node(config):
+        assert os.environ["NODE"] != "n0", "no GPU found"
+        return 1
+
+    results = sweep(needs_a_good_node, num_samples=60)
+    assert (results.num_terminated, results.num_errors) == (60, 0)
+    assert codes(results) == ["bad-node"]
+    assert "no GPU found" in results.diagnoses[0].evidence
+
+
+def test_trials_that_fail_anywhere_set_no_node_aside(nodes, sweep):
+    nodes(3)
+    results = sweep(lambda config: 1 / (config["n"] % 2), {"n": tune.grid_search(range(12))})
+    assert results.num_errors == 6
+    assert "bad-node" not in codes(results)
+
+
+def test_a_frozen_agent_that_wakes_cannot_write_over_its_trials_successor(nodes, sweep, tmp_path):
+    nodes(2, node_timeout_s=2)
+
+    def freezes_its_agent_once(config):
+        for epoch in epochs_left(3):
+            if epoch == 2 and first_time(tmp_path / "first"):
+                agent = int(Path(f"/proc/{os.getppid()}/stat").read_text().split()[3])
+                note(tmp_path / "frozen", agent, os.getpid())
+                os.kill(agent, signal.SIGSTOP)
+                wait_for_file(tmp_path / "succeeded")
+                report_with_state({"epoch": "stale"}, "stale")
+            elif epoch == 3:
+                touch(tmp_path / "succeeded")
+                agent, stale = map(int, notes(tmp_path / "frozen")[0])
+                os.kill(agent, signal.SIGCONT)
+                wait_until(lambda stale=stale: not os.path.exists(f"/proc/{stale}"))
+            report_with_state({"epoch": epoch}, epoch)
+
+    (result,) = results = sweep(freezes_its_agent_once)
+    assert codes(results) == ["node-lost"]
+    assert [row["epoch"] for row in rows_on_disk(result)] == [1, 2, 3]
+    assert [state_in(checkpoint) for checkpoint, _ in result.best_checkpoints] == [1, 2, 3]
+
+
+def test_a_driver_that_is_held_up_loses_no_node(nodes, sweep):
+    nodes(1, node_timeout_s=1)
+
+    class Slow(tune.Callback):
+        def on_trial_result(self, **info):
+            threading.Event().wait(1.5)
+
+    def chatter(config):
+        tune.report({"step": 1})
+        print("x" * (20 << 20))
+        tune.report({"step": 2})
+
+    (result,) = results = sweep(chatter, callbacks=[Slow()], verbose=0)
+    assert (codes(results), result.metrics["iterations_since_restore"]) == ([], 2)
+
+
+def run_beside(sweep, tmp_path, visit):
+    """Calls `visit` while a trial waits for the finding that it should lead to."""
+
+    def waits(config):
+        touch(tmp_path / "started")
+        wait_until(lambda: tune.ResultGrid.from_path(tmp_path / "run").diagnoses)
+
+    outcome = []
+    visitor = threading.Thread(
+        target=lambda: (wait_for_file(tmp_path / "started"), outcome.append(visit()))
+    )
+    visitor.start()
+    results = sweep(waits)
+    visitor.join()
+    assert results.num_terminated == 1
+    return results.diagnoses[0], outcome[0]
+
+
+def test_a_wrong_secret_is_refused(nodes, sweep, tmp_path):
+    launcher = nodes(1)
+    finding, said = run_beside(sweep, tmp_path, lambda: launcher.agent("n0", "wrong").stderr.read())
+    assert "does not know this run's secret" in finding.evidence
+    assert "the secret was refused" in said
+
+
+def test_another_release_is_refused_on_both_sides(nodes, sweep, tmp_path):
+    launcher = nodes(1)
+    ours = stretto.__version__.encode()
+    (other := tmp_path / "agent").write_bytes(
+        Path(PROGRAM).read_bytes().replace(ours, b"9" + ours[1:])
+    )
+    other.chmod(0o700)
+    finding, said = run_beside(
+        sweep, tmp_path, lambda: launcher.agent("n0", launcher.secret, other).stderr.read()
+    )
+    assert f"it has Stretto 9{stretto.__version__[1:]}, and the driver has" in finding.evidence
+    assert "Install the same release on both" in said
+
+
+def test_a_stranger_gets_only_the_greeting(nodes, sweep, tmp_path):
+    launcher = nodes(1)
+
+    def knock():
+        with socket.create_connection(("127.0.0.1", int(launcher.arguments[1]))) as stranger:
+            stranger.sendall(b"GET / HTTP/1.1\r\n" * 4)
+            return stranger.makefile("rb").read()
+
+    finding, answer = run_beside(sweep, tmp_path, knock)
+    assert (finding.code, len(answer)) == ("agent-refused", 64)
+
+
+def test_the_secret_is_not_on_the_wire_in_a_command_or_in_a_file(nodes, sweep, tmp_path, capfd):
+    passed = bytearray()
+
+    def relay(source, target):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                passed.extend(data)
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    def tap(launcher):
+        listener, port = socket.create_server(("127.0.0.1", 0)), int(launcher.arguments[1])
+        launcher.arguments = ["127.0.0.1", str(listener.getsockname()[1])]
+
+        def serve():
+            with (
+                listener,
+                listener.accept()[0] as agent,
+                socket.create_connection(("127.0.0.1", port)) as driver,
+            ):
+                threading.Thread(target=relay, args=(driver, agent), daemon=True).start()
+                relay(agent, driver)
+
+        threading.Thread(target=serve, daemon=True).start()
+
+    def look_around(config):
+        pid = os.getpid()
+        while pid != driver:
+            print(
+                Path(f"/proc/{pid}/cmdline").read_bytes(), Path(f"/proc/{pid}/environ").read_bytes()
+            )
+            pid = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
+
+    driver, launcher = os.getpid(), nodes(1, before_start=tap)
+    assert sweep(look_around).num_terminated == 1
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "run").rglob("*") if path.is_file())
+    assert b"stretto-agent" in passed
+    assert (
+        launcher.secret.encode()
+        not in bytes(passed) + stored + "".join(capfd.readouterr()).encode()
+    )
+
+
+def test_a_run_on_one_machine_opens_no_port(sweep):
+    import psutil
+
+    def count_sockets(config):
+        processes = [psutil.Process(driver), *psutil.Process(driver).children(recursive=True)]
+        return {
+            "open": {
+                connection.laddr
+                for process in processes
+                for connection in process.net_connections()
+            }
+            - before
+        }
+
+    driver, before = os.getpid(), {it.laddr for it in psutil.Process().net_connections()}
+    assert sweep(count_sockets)[0].metrics["open"] == set()
+
+
+def test_a_wait_for_a_larger_node_has_a_reason_and_an_end(nodes, sweep, capsys):
+    nodes(1, node_wait_s=2).grows = True
+    with pytest.raises(TuneError, match="4 CPUs, which does not fit .* within node_wait_s=2"):
+        sweep(tune.with_resources(lambda config: 1, {"cpu": 4}))
+    assert "[waiting-for-nodes] A trial asks for 4 CPUs" in capsys.readouterr().err
+
+
+def test_nodes_whose_python_does_not_start_are_named(nodes, sweep, monkeypatch):
+    nodes(2)
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    with pytest.raises(TuneError, match=r"(?s)No node is up.*n[01]: .*/no/such/python"):
+        sweep(lambda config: 1)

@@ -1,0 +1,262 @@
+"""Against real Slurm daemons, with a network namespace for each node."""
+
+import json
+import os
+import re
+import sys
+import textwrap
+
+import pytest
+
+from stretto import tune
+from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk
+
+PRELUDE = """
+import json, os, socket, sys, time
+import stretto
+from stretto import train, tune
+from support import *
+HERE = os.getcwd()
+LOG = HERE + "/log"
+
+def fit(trainable, space=None, name="run", **options):
+    config = tune.RunConfig(name=name, storage_path=HERE + "/results")
+    return tune.Tuner(trainable, param_space=space, tune_config=tune.TuneConfig(**options), run_config=config).fit()
+"""
+# Each trial counts to 3, and before its last step waits for the file "go".
+COUNTING = """
+def count(config):
+    for epoch in epochs_left(3):
+        if epoch == 3:
+            note(LOG, "waiting", socket.gethostname(), os.getpid(), config["n"])
+            wait_for_file(HERE + "/go")
+        report_with_state({"epoch": epoch}, epoch)
+"""
+SHELL = """
+set -eu
+lines() { until [ "$(cat log 2>/dev/null | wc -l)" -ge "$1" ]; do sleep 0.05; done; }
+said() { until grep -q "$1" out 2>/dev/null; do sleep 0.05; done; }
+ended() { while [ -n "$(squeue -h)" ]; do sleep 0.1; done; }
+batch() { sbatch -Q -o out --open-mode=append "$@" --wrap "exec $PYTHON tune.py"; }
+"""
+
+
+@pytest.fixture
+def slurm(tmp_path, scripts):
+    """slurm(script, commands) runs shell commands on a login node. Returns the file "out"."""
+    need_root()
+
+    def run(script, commands="batch -N2; ended", *, nodes=2, cpus=8, gpus=4):
+        (tmp_path / "tune.py").write_text(PRELUDE + textwrap.dedent(script))
+        sandbox = [f"{ROOT}/tools/slurm-sandbox", f"--nodes {nodes} --cpus {cpus} --gpus {gpus} --"]
+        prefix = [sandbox[0], *sandbox[1].split(), "bash", "-c", SHELL + commands]
+        process = scripts.start("", prefix=prefix, env={"PYTHON": sys.executable})
+        try:
+            process.wait(PATIENCE_S)
+        finally:
+            out = tmp_path / "out"
+            print(process.log.read_text(), out.read_text() if out.exists() else "")
+        assert process.returncode == 0
+        return out.read_text()
+
+    return run
+
+
+def results(tmp_path):
+    return tune.ResultGrid.from_path(tmp_path / "results" / "run")
+
+
+def test_bohb_keeps_8_nodes_busy_with_each_trials_gpus_on_one(slurm, tmp_path):
+    out = slurm(
+        """
+        from stretto.tune.search.bohb import TuneBOHB
+
+        def train_one(config):
+            for epoch in epochs_left(9):
+                note(LOG, socket.gethostname(), os.environ["CUDA_VISIBLE_DEVICES"], os.environ["OMP_NUM_THREADS"])
+                # No trial gets on until all nodes have one.
+                wait_until(lambda: len({host for host, *_ in notes(LOG)}) == 8)
+                report_with_state({"loss": config["x"] + 1 / epoch}, epoch)
+
+        class Watch(tune.Callback):
+            def on_step_end(self, iteration, trials, **info):
+                states = [trial.status for trial in trials]
+                note(HERE + "/queue", states.count("RUNNING"), states.count("PENDING"))
+
+        print(stretto.cluster_resources())
+        tune.run(
+            train_one, config={"x": tune.uniform(0, 1)}, metric="loss", mode="min", num_samples=40,
+            resources_per_trial={"cpu": 40, "gpu": 4}, search_alg=TuneBOHB(), callbacks=[Watch()],
+            scheduler=tune.schedulers.HyperBandForBOHB(max_t=9), name="run", storage_path=HERE + "/results",
+        )
+        """,
+        "batch -N8 --ntasks-per-node=1 --cpus-per-task=72 --gpus-per-node=4; ended",
+        nodes=8,
+        cpus=72,
+    )
+    assert "'CPU': 576.0, 'GPU': 32.0" in out
+    assert "Using 8 nodes of Slurm job 1" in out
+    assert {(gpus, threads) for _, gpus, threads in notes(tmp_path / "log")} == {("0,1,2,3", "40")}
+    assert all(running == "8" for running, pending in notes(tmp_path / "queue") if pending != "0")
+    assert results(tmp_path).num_terminated == 40
+    assert max(result.metrics["training_iteration"] for result in results(tmp_path)) == 9
+
+
+SHARES = """
+def look(config):
+    task_variables = [name for name in os.environ if name.startswith(("SLURM_NTASKS", "SLURM_PROCID", "SLURM_STEP"))]
+    note(LOG, socket.gethostname(), os.environ["CUDA_VISIBLE_DEVICES"] or "-", len(task_variables))
+    wait_until(lambda: len(notes(LOG)) == SLOTS)
+
+total = stretto.cluster_resources()
+SLOTS = int(total.get("GPU") or total["CPU"])
+fit(tune.with_resources(look, {"gpu": 1} if "GPU" in total else {"cpu": 1}), num_samples=SLOTS)
+print("TOTAL", json.dumps([total["CPU"], total.get("GPU", 0), total["memory"] / 2**30]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("commands", "total", "per_node"),
+    [
+        ("batch -N2 --ntasks-per-node=4 --gpus-per-task=1 --mem=3G", [8, 8, 6], [4, 4]),
+        ("batch -N2 --cpus-per-task=3", [6, 0, 6], [3, 3]),
+        ("batch -N2 --exclusive", [16, 8, 16], [4, 4]),
+        ("batch --gpus=6", [2, 6, 2], [4, 2]),
+        ("batch -n5 -c2 --gpus-per-task=1", [10, 5, 10], [4, 1]),
+        ("batch -c3 --gres=gpu:2", [3, 2, 3], [2]),
+        ("salloc -Q -N2 -c2 --gres=gpu:1 $PYTHON tune.py >out", [4, 2, 4], [1, 1]),
+        ("salloc -Q -c2 $PYTHON tune.py >out", [2, 0, 2], [2]),
+        (
+            "sbatch -Q -o out -N2 -n4 --ntasks-per-node=2 --wrap 'srun $PYTHON tune.py'",
+            [4, 0, 4],
+            [2, 2],
+        ),
+        ("srun -n3 --gpus-per-task=1 $PYTHON tune.py >out", [3, 3, 3], [3]),
+    ],
+)
+def test_a_run_gets_each_nodes_real_share(slurm, tmp_path, commands, total, per_node):
+    out = slurm(SHARES, f"{commands}; ended")
+    assert [json.loads(line) for line in re.findall("TOTAL (.*)", out)] == [total]
+    seen = notes(tmp_path / "log")
+    hosts = [host for host, _, _ in seen]
+    assert [hosts.count(f"node{number + 1}") for number in range(len(per_node))] == per_node
+    assert len(set(seen)) == (total[1] or len(per_node))
+    assert {count for _, _, count in seen} == {"0"}
+
+
+def test_a_local_address_opts_out_and_what_can_never_fit_is_refused(slurm):
+    out = slurm(
+        """
+        try:
+            fit(tune.with_resources(lambda config: 1, {"gpu": 5}))
+        except stretto.exceptions.ResourceError as error:
+            print(error)
+        for number, options in enumerate([{"address": "local"}, {"num_cpus": 2}]):
+            stretto.shutdown()
+            stretto.init(**options)
+            print("HOSTS", {r.metrics["hostname"] for r in fit(lambda config: 1, num_samples=9, name=str(number))})
+        """,
+        "batch -N2 --gres=gpu:4; ended",
+    )
+    assert "asks for 5 GPUs, but the largest node has 4 GPUs" in out
+    assert out.count("HOSTS {'node1'}") == 2
+    assert out.count("declaring CPUs or GPUs keeps the run to this machine") == 1
+
+
+def test_ddp_and_lightning_span_two_nodes(slurm):
+    out = slurm(
+        """
+        import lightning.pytorch as pl, torch
+        from stretto.train import lightning as ours
+        from stretto.train.torch import TorchTrainer
+
+        class Model(pl.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(2, 1)
+            def training_step(self, batch, index):
+                return self.layer(batch).square().mean()
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.1)
+
+        def loop():
+            model = Model()
+            trainer = pl.Trainer(
+                max_epochs=2, strategy=ours.RayDDPStrategy(), plugins=[ours.RayLightningEnvironment()],
+                callbacks=[ours.RayTrainReportCallback()], logger=False, enable_checkpointing=False, enable_progress_bar=False,
+            )
+            ours.prepare_trainer(trainer).fit(model, torch.utils.data.DataLoader(torch.randn(16, 2), 4))
+            seen = [None] * 2
+            torch.distributed.all_gather_object(seen, (socket.gethostname(), model.layer.weight.tolist()))
+            print("SEEN", [host for host, _ in seen], seen[0][1] == seen[1][1])
+
+        result = TorchTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2), run_config=train.RunConfig(storage_path=HERE)).fit()
+        print(os.listdir(result.checkpoint.path))
+        """,
+        "batch -N2 --ntasks-per-node=1; ended",
+    )
+    assert len(re.findall(r"SEEN \['node[12]', 'node[12]'\] True", out)) == 2
+    assert "'node1', 'node1'" not in out
+    assert "['checkpoint.ckpt']" in out
+
+
+TWO_TRIALS = (
+    COUNTING
+    + """
+stretto.init(node_timeout_s=3)
+fit(count, {"n": tune.grid_search([0, 1])})
+"""
+)
+
+
+def assert_one_whole_history_each(tmp_path):
+    assert results(tmp_path).num_terminated == 2
+    for result in results(tmp_path):
+        assert [row["epoch"] for row in rows_on_disk(result)] == [1, 2, 3]
+        assert sorted(os.listdir(result.path))[:3] == [f"checkpoint_00000{n}" for n in range(3)]
+
+
+def test_a_killed_nodes_trial_resumes_elsewhere(slurm, tmp_path):
+    out = slurm(
+        TWO_TRIALS,
+        "batch -N2 --no-kill; lines 2; slurm-node kill node2; said node-lost; touch go; said Finished",
+    )
+    assert "[node-lost] The agent on node2 has not answered for" in out
+    assert [host for _, host, _, _ in notes(tmp_path / "log")][2:] == ["node1"]
+    assert_one_whole_history_each(tmp_path)
+
+
+def test_a_node_that_is_cut_off_ends_its_trials_and_is_used_again_once_healed(slurm, tmp_path):
+    out = slurm(
+        TWO_TRIALS,
+        """
+        batch -N2 --no-kill; lines 2; slurm-node cut node2; said node-lost
+        if slurm-node exec node2 kill -0 "$(awk '/node2/ {print $3}' log)"; then exit 1; fi
+        slurm-node heal node2; lines 3; touch go; ended
+        """,
+    )
+    assert "node2 is back." in out
+    assert [host for _, host, _, _ in notes(tmp_path / "log")][2:] == ["node2"]
+    assert_one_whole_history_each(tmp_path)
+
+
+def test_a_requeued_job_carries_its_runs_on(slurm, tmp_path):
+    out = slurm(
+        COUNTING + 'fit(lambda config: note(HERE + "/first", 1), name=None)\n'
+        'fit(count, {"n": tune.grid_search([0, 1])})',
+        """
+        batch -N2; lines 2; scontrol requeue 1
+        until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done
+        touch go; scontrol update job=1 StartTime=now; ended
+        """,
+    )
+    assert "Resuming count" in out
+    assert len(notes(tmp_path / "first")) == 1
+    assert_one_whole_history_each(tmp_path)
+
+
+@pytest.mark.parametrize("warning", ["scancel --signal=USR1 1", "scancel --batch --signal=USR1 1"])
+def test_a_warning_signal_stops_the_run_cleanly(slurm, tmp_path, warning):
+    out = slurm(TWO_TRIALS, f"batch -N2; lines 2; {warning}; ended")
+    assert "Interrupted" in out
+    assert [result.status for result in results(tmp_path)] == ["PENDING"] * 2
