@@ -44,7 +44,7 @@ endif()
 
 # Each layer may include only those before it; tools/check-layers reads this list.
 set(layers core os data space search schedule place journal wire state resize diagnose engine results view
-           worker agent fleet control)
+           report worker program agent fleet control)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -58,9 +58,13 @@ target_link_libraries(stretto_core PUBLIC stretto_dependencies PRIVATE Eigen3::E
 set_source_files_properties(src/search/simd.cpp PROPERTIES COMPILE_OPTIONS
                             "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
 
+include(cmake/page.cmake)
+
 add_executable(stretto-agent src/agent/main.cpp)
 target_link_libraries(stretto-agent PRIVATE stretto_core)
-install(TARGETS stretto-agent DESTINATION stretto)
+install(TARGETS stretto-agent DESTINATION stretto COMPONENT python)
+
+include(cmake/native.cmake)
 
 if(STRETTO_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
@@ -68,8 +72,8 @@ if(STRETTO_PYTHON)
   target_link_libraries(_core PRIVATE stretto_core)
   nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
                     DEPENDS _core)
-  install(TARGETS _core DESTINATION stretto)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION stretto)
+  install(TARGETS _core DESTINATION stretto COMPONENT python)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION stretto COMPONENT python)
 endif()
 
 if(STRETTO_TESTS OR STRETTO_FUZZ)

@@ -25,8 +25,9 @@ test: programs .venv/has-test servers
 	build/release/stretto-tests --gtest_brief=1
 	python -m pytest -q -n 2
 
-# For the tests of clusters and object stores, which need root. Without it they are skipped.
+# The tests of clusters and object stores need root, and are skipped without it.
 servers:
+	tools/install-packages chromium
 ifeq ($(shell id -u),0)
 	tools/install-packages iproute2
 	tools/slurm-sandbox -- true
@@ -35,8 +36,9 @@ endif
 
 # Leaves an editable install in .venv.
 build: build/release/build.ninja
-	cmake --build build/release -j $(JOBS) --target _core_stub stretto-agent
-	cmake --install build/release --prefix python >/dev/null
+	cmake --build build/release -j $(JOBS) --target _core_stub stretto-agent stretto stretto_api
+	cmake --install build/release --component python --prefix python >/dev/null
+	cmake --install build/release --component native --prefix .venv >/dev/null
 
 # The C++ tests, the simulator and the benchmarks.
 programs: build
@@ -74,13 +76,14 @@ format: .venv/has-lint
 	ruff format
 
 benchmark: programs .venv/has-benchmark
-	tools/install-packages iproute2
+	tools/install-packages iproute2 chromium
 	python benchmarks/overhead.py
 	python benchmarks/scaling.py
 	python benchmarks/busy_slots.py
 	python benchmarks/training.py
 	python benchmarks/elastic.py
 	python benchmarks/cluster.py
+	python benchmarks/command.py
 	build/release/bench-elastic-simulated
 	build/release/bench-journal-open
 	build/release/bench-engine-events

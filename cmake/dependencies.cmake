@@ -1,5 +1,5 @@
-# Boost, Eigen and fmt are used as headers only, so nothing of them is needed at run time. They come
-# from the cmeel packages of the build environment, or else from the system.
+# Boost, Eigen and fmt are used as headers only, so nothing of them is needed at run time. They and
+# yaml-cpp come from the cmeel packages of the build environment, or else from the system.
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 execute_process(
@@ -12,9 +12,10 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.88 CONFIG QUIET)
 find_package(fmt 11 CONFIG QUIET)
 find_package(Eigen3 CONFIG QUIET)
-if(NOT Boost_FOUND OR NOT fmt_FOUND OR NOT Eigen3_FOUND)
-  message(FATAL_ERROR "Stretto needs the headers of Boost 1.88, Eigen 3.4 and fmt 11, or newer. Run:\n"
-                      "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-eigen cmeel-fmt")
+find_package(yaml-cpp 0.8 CONFIG QUIET)
+if(NOT Boost_FOUND OR NOT fmt_FOUND OR NOT Eigen3_FOUND OR NOT yaml-cpp_FOUND)
+  message(FATAL_ERROR "Stretto needs Boost 1.88, Eigen 3.4, fmt 11 and yaml-cpp 0.8, or newer. Run:\n"
+                      "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-eigen cmeel-fmt cmeel-yaml-cpp")
 endif()
 
 # Not fmt's own target, which would compile all of fmt in every file; see src/core/text.cpp.

@@ -1,4 +1,4 @@
-"""What `init` says about the machine or the cluster. It starts nothing: each run starts its own processes."""
+"""What `init` says about the machine or the cluster. Each run starts its own processes."""
 
 import os
 import warnings
@@ -106,7 +106,8 @@ def _ray_address(address: str | None) -> str | None:
         address = os.environ.get("RAY_ADDRESS") or None
     if address and address.startswith("ray://"):
         raise ValueError(
-            f"{address} is Ray Client, through which the nodes could not reach this driver. Run the "
+            f"{address} is Ray Client, through which the nodes could not reach this driver. Run "
+            "the "
             'script on the cluster, as with `ray job submit`, and use address="ray".'
         )
     if address in (None, "local", "auto"):

@@ -14,6 +14,7 @@
 #include "os/files.h"
 #include "os/network.h"
 #include "os/process.h"
+#include "program/runner.h"
 
 namespace stretto {
 namespace {
@@ -118,7 +119,8 @@ void Agent::on_setup(Setup setup) {
     setup.scratch = scratch_;
     setup.environment.insert(setup.environment.end(), node_variables_.begin(),
                              node_variables_.end());
-    if (!remote_->python.empty()) setup.worker_command.at(0) = remote_->python;
+    if (!remote_->python.empty() && setup.worker_command.at(0) != kOwnExecutable)
+      setup.worker_command.at(0) = remote_->python;
   }
   scratch_ = setup.scratch;
   supervisor_.emplace(loop_, controller_, std::move(setup));

@@ -20,6 +20,7 @@
 #include "os/network.h"
 #include "os/process.h"
 #include "os/shared_memory.h"
+#include "program/runner.h"
 
 namespace stretto {
 namespace {
@@ -150,6 +151,7 @@ std::string read_secret() {
 
 int agent_main(const std::vector<std::string>& arguments) try {
   raise_descriptor_limit();
+  if (arguments.size() == 1 && arguments[0] == kWorkerFlag) serve_programs();
   if (arguments.size() >= 2) return Keeper(arguments, read_secret()).run();
   struct stat parent{};
   if (fstat(kParentSocketFd, &parent) != 0 || !S_ISSOCK(parent.st_mode)) {

@@ -5,18 +5,11 @@
 #include <unistd.h>
 
 #include "core/bytes.h"
+#include "core/text.h"
 #include "os/process.h"
 #include "wire/messages.h"
 
 namespace stretto {
-
-void keep_tail(std::string& tail, std::string_view more) {
-  constexpr std::size_t kKeptBytes = 3000;
-  tail += more;
-  if (tail.size() <= kKeptBytes) return;
-  const std::size_t line_end = tail.find('\n', tail.size() - kKeptBytes);
-  tail.erase(0, line_end < tail.size() - 1 ? line_end + 1 : tail.size() - kKeptBytes);
-}
 
 ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
                        const std::vector<std::string>& environment, Handlers handlers)

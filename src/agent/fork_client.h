@@ -49,7 +49,4 @@ class ForkClient {
   std::unique_ptr<Inflow> output_;
 };
 
-// Appends to a text of which only the last lines are wanted.
-void keep_tail(std::string& tail, std::string_view more);
-
 }  // namespace stretto

@@ -36,16 +36,6 @@ void signal_group(const WorkerProcess& worker, int signal) {
 
 }  // namespace
 
-int kill_descendants(pid_t watched) {
-  kill_trees([self = getpid()](const ProcessInfo& process) { return process.parent == self; }, 30);
-  int watched_status = 0;
-  int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-    if (pid == watched) watched_status = status;
-  }
-  return watched_status;
-}
-
 Supervisor::Supervisor(EventLoop& loop, Uplink& controller, Setup setup)
     : loop_(loop),
       controller_(controller),

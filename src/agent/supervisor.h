@@ -60,7 +60,4 @@ class Supervisor {
   TaskThread janitor_;
 };
 
-// Kills and reaps every descendant of this process. Returns the wait status of `watched`.
-int kill_descendants(pid_t watched = 0);
-
 }  // namespace stretto

@@ -9,6 +9,7 @@
 #include "bindings/bindings.h"
 #include "control/frontend.h"
 #include "core/error.h"
+#include "fleet/helper_launcher.h"
 #include "fleet/reservation.h"
 #include "os/lease.h"
 
@@ -132,6 +133,11 @@ void bind_cluster(nb::module_& module) {
   });
   module.def("has_driver",
              [](const std::string& folder) { return Lease::is_held(lock_file(folder)); });
+  module.def("serve_launcher", [](nb::object object) {
+    PythonLauncher launcher(std::move(object));
+    const nb::gil_scoped_release unlocked;
+    serve_launcher(launcher);
+  });
   module.def("is_extra_slurm_task", is_extra_slurm_task);
   module.def("slurm_job_key", slurm_job_key);
   module.def("slurm_job_was_requeued", slurm_job_was_requeued);

@@ -5,6 +5,8 @@
 
 #include "core/text.h"
 #include "journal/reader.h"
+#include "report/page.h"
+#include "report/summary.h"
 #include "results/names.h"
 #include "results/result.h"
 #include "state/waiting.h"
@@ -128,6 +130,8 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("run", [](const RunView& view) { return view.location().run; })
       .def("objective",
            of_run(+[](RunView& view) { return view.experiment().settings().objective; }))
+      .def("page", of_run(+[](RunView& view) { return whole_page(view); }))
+      .def("html", of_run(+[](RunView& view) { return notebook_html(status_now(view)); }))
       .def("trainable",
            of_run(+[](RunView& view) { return view.experiment().settings().trainable; }))
       .def("trial_count", of_run(+[](RunView& view) { return view.experiment().trials().size(); }))

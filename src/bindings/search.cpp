@@ -2,9 +2,12 @@
 
 #include "bindings/search.h"
 
+#include <nanobind/stl/optional.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "control/study.h"
 #include "core/error.h"
 #include "engine/search_feed.h"
 #include "results/result.h"
@@ -107,6 +110,10 @@ class Standalone {
   std::uint32_t count_ = 0;
 };
 
+std::optional<std::uint32_t> number_of(std::optional<TrialId> trial) {
+  return trial ? std::optional(index_of(*trial)) : std::nullopt;
+}
+
 // By the last report of each trial that has not failed.
 std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   const auto lock = view.lock();
@@ -151,6 +158,25 @@ void bind_search(nb::module_& module) {
       .def("suggest", &Standalone::suggest)
       .def("on_result", &Standalone::on_result)
       .def("on_ended", &Standalone::on_ended);
+  nb::class_<Study>(module, "Study")
+      .def(nb::init<const Settings&>())
+      .def("ask", [](Study& study) { return number_of(study.ask()); })
+      .def("best", [](const Study& study) { return number_of(study.best()); })
+      .def("config",
+           [](const Study& study, std::uint32_t trial, nb::handle decode) -> AnyObject {
+             return to_python(study.config(TrialId{trial}), decode);
+           })
+      .def("value",
+           [](const Study& study, std::uint32_t trial) { return study.value(TrialId{trial}); })
+      .def("report", [](Study& study, std::uint32_t trial,
+                        double value) { return study.report(TrialId{trial}, value); })
+      .def(
+          "tell",
+          [](Study& study, std::uint32_t trial, std::optional<double> value) {
+            study.tell(TrialId{trial}, value);
+          },
+          nb::arg("trial"), nb::arg("value").none())
+      .def("fail", [](Study& study, std::uint32_t trial) { study.fail(TrialId{trial}); });
   module.def("pareto_trials", pareto_trials);
   module.def("search_objectives",
              [](const Settings& settings) { return search_objectives(search_task(settings)); });

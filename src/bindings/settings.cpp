@@ -37,6 +37,7 @@ void bind_space(nb::module_& module) {
       .def_prop_ro("has_computed",
                    [](const Space& space) { return contains(space, SpaceKind::computed); })
       .def_prop_ro("varies", [](const Space& space) { return !parameters_of(space).empty(); })
+      .def_prop_ro("has_grid", [](const Space& space) { return contains(space, SpaceKind::grid); })
       .def("with_mutated_parameters", with_mutated_parameters)
       .def("sample",
            [](const Space& space, std::uint64_t seed) -> AnyObject {
@@ -177,6 +178,8 @@ void bind_settings(nb::module_& module) {
                     settings.scheduler.name == "auto" ||
                     settings.scheduler.name == kFrontendScheduler;
            })
+      .def_prop_ro("tunes_program",
+                   [](const Settings& settings) { return settings.program() != nullptr; })
       .def("check", check_run);
 
   module.def("newest_run", newest_run);

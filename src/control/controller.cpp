@@ -26,7 +26,9 @@ Settings checked(Settings settings, const Site& site) {
 std::unique_ptr<Lease> take_lease(const RunOptions& options) {
   if (options.resume) locate_run(options.folder);
   make_directories(journal_directory(options.folder));
-  return std::make_unique<Lease>(lock_file(options.folder), options.folder);
+  auto lease = std::make_unique<Lease>(lock_file(options.folder), options.folder);
+  remove_tree(stop_file(options.folder));
+  return lease;
 }
 
 void throw_if_error(const RunEnded& ended) {
@@ -138,6 +140,7 @@ void Controller::do_chores(double now) {
   upload_if_due(now);
   ask_whether_to_end();
   watch_time_limit();
+  watch_stop_file(now);
   journal_->sync_if_due(now);
   files_.flush();
   search_.flush();
@@ -145,18 +148,19 @@ void Controller::do_chores(double now) {
 }
 
 void Controller::start_fleet() {
-  fleet_ = options_.site.start_fleet(
-      {.loop = loop_,
-       .experiment = experiment(),
-       .folder = options_.folder,
-       .feed = [this](Event event) { feed(std::move(event)); },
-       .on_output =
-           [this](Output output) {
-             console_.on_output(output);
-             files_.add_output(output.attempt.trial, output.stream, std::move(output.bytes));
-           },
-       .notice = [this](const std::string& line) { console_.notice(line); }},
-      options_.fleet);
+  FleetHost host{.loop = loop_,
+                 .experiment = experiment(),
+                 .folder = options_.folder,
+                 .feed = [this](Event event) { feed(std::move(event)); },
+                 .on_output =
+                     [this](Output output) {
+                       console_.on_output(output);
+                       files_.add_output(output.attempt.trial, output.stream,
+                                         std::move(output.bytes));
+                     },
+                 .notice = [this](const std::string& line) { console_.notice(line); }};
+  fleet_ = hooks_.make_fleet ? hooks_.make_fleet(std::move(host))
+                             : options_.site.start_fleet(std::move(host), options_.fleet);
 }
 
 // Commands are performed after each event, so whoever is shown an entry sees the state it left.

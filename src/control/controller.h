@@ -48,13 +48,14 @@ class Controller {
   void ask_whether_to_end();
   void commit_batch();
 
-  // keeping.cpp: the store, and the end of a Slurm job.
+  // keeping.cpp: the store, and endings that come from outside.
   void upload_if_due(double now);
   void finish_uploads();
   void fetch_checkpoint(const std::string& path);
   void sit_out_outage(std::string_view aim,
                       const std::function<std::optional<std::string>()>& attempt);
   void watch_time_limit();
+  void watch_stop_file(double now);
   void requeue_if_asked();
 
   const std::string& address() const {
@@ -91,6 +92,7 @@ class Controller {
   bool interrupted_ = false;
 
   bool out_of_time_ = false;
+  double next_stop_look_ = 0;
   // Files are waiting to be sent, and could be at once.
   bool sending_ = false;
 

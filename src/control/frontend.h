@@ -41,6 +41,8 @@ struct Hooks {
   std::function<std::string(const Value& config)> pickle_config;
   // In place of the one that the settings name. It is called on a thread of its own.
   std::shared_ptr<Searcher> searcher;
+  // In place of agents.
+  std::function<std::unique_ptr<Fleet>(FleetHost)> make_fleet;
 };
 
 // For an experiment that is kept elsewhere, and whose folder is only a working copy.

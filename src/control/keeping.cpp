@@ -1,4 +1,4 @@
-// The controller's care for a run beyond its own life: uploads, and the end of a Slurm job.
+// The controller's care for a run beyond its own life: uploads, and endings from outside.
 #include <thread>
 
 #include "control/controller.h"
@@ -97,6 +97,18 @@ void Controller::watch_time_limit() {
       text("Slurm job {} is about to reach its time limit, so the run stops with all results kept. "
            "It carries on if the job is requeued.",
            job->id));
+  feed(StopRun{Ending::interrupted});
+}
+
+// A file, and not a signal, so that a run can be stopped from another machine.
+void Controller::watch_stop_file(double now) {
+  constexpr double kLookSeconds = 0.5;
+  if (now < next_stop_look_) return;
+  next_stop_look_ = now + kLookSeconds;
+  refresh_directory(journal_directory(options_.folder));
+  if (!path_exists(stop_file(options_.folder))) return;
+  remove_tree(stop_file(options_.folder));
+  console_.notice("`stretto stop` has asked the run to stop. All results so far are kept.");
   feed(StopRun{Ending::interrupted});
 }
 

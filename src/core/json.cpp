@@ -1,6 +1,7 @@
 #include "core/json.h"
 
 #include <algorithm>
+#include <boost/nowide/utf/utf.hpp>
 #include <cmath>
 
 #include "core/overloaded.h"
@@ -11,7 +12,8 @@ namespace {
 
 class JsonWriter {
  public:
-  JsonWriter(std::string& out, bool pretty) : out_(out), pretty_(pretty) {}
+  JsonWriter(std::string& out, bool pretty, bool strict = false)
+      : out_(out), pretty_(pretty), strict_(strict) {}
 
   void write(const Value& value) {
     std::visit(
@@ -36,7 +38,9 @@ class JsonWriter {
   }
 
   void write_float(double real) {
-    if (std::isnan(real)) {
+    if (strict_ && !std::isfinite(real)) {
+      out_ += "null";
+    } else if (std::isnan(real)) {
       out_ += "NaN";
     } else if (std::isinf(real)) {
       out_ += real > 0 ? "Infinity" : "-Infinity";
@@ -101,12 +105,31 @@ class JsonWriter {
 
   std::string& out_;
   bool pretty_;
+  bool strict_;
   std::size_t depth_ = 0;
 };
 
 }  // namespace
 
 void append_json(std::string& out, const Value& value) { JsonWriter(out, false).write(value); }
+
+std::string strict_json(const Value& value) {
+  std::string raw;
+  JsonWriter(raw, false, true).write(value);
+  std::string out;
+  out.reserve(raw.size());
+  using Utf8 = boost::nowide::utf::utf_traits<char>;
+  for (auto next = raw.begin(); next != raw.end();) {
+    const auto start = next;
+    if (boost::nowide::utf::is_valid_codepoint(Utf8::decode(next, raw.end()))) {
+      out.append(start, next);
+    } else {
+      out += "\uFFFD";
+      next = start + 1;
+    }
+  }
+  return out;
+}
 
 std::string pretty_json(const Value& value) {
   std::string out;

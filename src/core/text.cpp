@@ -43,6 +43,34 @@ std::vector<std::string> split(std::string_view whole, char separator) {
   return parts;
 }
 
+std::string_view trimmed(std::string_view padded) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  padded.remove_prefix(std::min(padded.find_first_not_of(kBlanks), padded.size()));
+  return padded.substr(0, padded.find_last_not_of(kBlanks) + 1);
+}
+
+std::string replaced(std::string whole, std::string_view old, std::string_view with) {
+  std::string out;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = whole.find(old, done)) != std::string::npos;
+       done = at + old.size())
+    out.append(whole, done, at - done).append(with);
+  return done == 0 ? std::move(whole) : out.append(whole, done);
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted;
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 ||
+             std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) !=
+                 std::string_view::npos;
+    });
+    quoted.push_back(plain ? word : text("'{}'", replaced(word, "'", R"('\'')")));
+  }
+  return join(quoted, " ");
+}
+
 std::string indent(std::string_view lines, std::string_view margin) {
   std::string out;
   for (const std::string& line : split(lines, '\n')) append(out, "{}{}\n", margin, line);
@@ -53,6 +81,14 @@ std::string_view cut(std::string_view whole, std::size_t bytes) {
   if (whole.size() <= bytes) return whole;
   while (bytes > 0 && (static_cast<unsigned char>(whole[bytes]) & 0xC0U) == 0x80U) --bytes;
   return whole.substr(0, bytes);
+}
+
+void keep_tail(std::string& tail, std::string_view more) {
+  constexpr std::size_t kKeptBytes = 3000;
+  tail += more;
+  if (tail.size() <= kKeptBytes) return;
+  const std::size_t line_end = tail.find('\n', tail.size() - kKeptBytes);
+  tail.erase(0, line_end < tail.size() - 1 ? line_end + 1 : tail.size() - kKeptBytes);
 }
 
 std::string count_of(double count, std::string_view noun) {

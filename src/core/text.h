@@ -29,9 +29,16 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // "a, b, c and 4 more".
 std::string join_some(const std::vector<std::string>& parts, std::size_t most);
 std::vector<std::string> split(std::string_view whole, char separator);
+std::string_view trimmed(std::string_view padded);
+std::string replaced(std::string whole, std::string_view old, std::string_view with);
+// As a POSIX shell would need it typed.
+std::string shell_line(const std::vector<std::string>& words);
 std::string indent(std::string_view lines, std::string_view margin);
 // Cuts to at most `bytes` without splitting a UTF-8 character.
 std::string_view cut(std::string_view whole, std::size_t bytes);
+
+// Appends to a text of which only the last lines are wanted.
+void keep_tail(std::string& tail, std::string_view more);
 
 // "1 trial", "2 trials".
 std::string count_of(double count, std::string_view noun);

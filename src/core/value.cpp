@@ -103,6 +103,17 @@ FlatItems flatten(const Value& value) {
   return out;
 }
 
+std::optional<Value> parse_number(std::string_view digits) {
+  if (digits.starts_with('+')) digits.remove_prefix(1);
+  const auto read = [&](auto number) -> std::optional<Value> {
+    const auto parsed = std::from_chars(digits.begin(), digits.end(), number);
+    if (parsed.ec != std::errc() || parsed.ptr != digits.end()) return std::nullopt;
+    return number;
+  };
+  auto whole = read(std::int64_t{0});
+  return whole ? whole : read(0.0);
+}
+
 void append_float(std::string& out, double number) {
   if (std::isnan(number)) {
     out += "nan";

@@ -108,6 +108,8 @@ FlatItems flatten(const Value& value);
 std::string to_text(const Value& value);
 // For tables and messages: floats rounded, long values cut.
 std::string brief_text(const Value& value);
+// An integer or a float, if the whole text is one. "1e-4", "nan" and "inf" are.
+std::optional<Value> parse_number(std::string_view digits);
 void append_float(std::string& out, double number);
 
 }  // namespace stretto

@@ -127,7 +127,7 @@ void Engine::commit_report(Report sent, Attempt& attempt, Decision decision) {
     report({cannot_pause(experiment(), trial, sent.staged), {}});
   if (decision.yields && new_trials_wait()) decision.verdict = Verdict::pause;
   const bool asks_to_save = decision.wants_checkpoint && !sent.staged;
-  attempt.may_save = asks_to_save || decision.verdict != Verdict::proceed;
+  attempt.may_save = !sent.staged || decision.verdict != Verdict::proceed;
   drop_superseded_checkpoints(trial, row.sequence);
   if (sent.staged) {
     row.checkpoint = trial.next_checkpoint;
@@ -162,7 +162,8 @@ void Engine::on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& att
   if (checkpoint.serial != attempt.serial + 1 || !std::exchange(attempt.may_save, false)) return;
   attempt.serial = checkpoint.serial;
   const Trial& trial = experiment().trial(checkpoint.attempt.trial);
-  commands_.emplace_back(CommitCheckpoint{checkpoint.attempt, trial.next_checkpoint});
+  commands_.emplace_back(CommitCheckpoint{checkpoint.attempt, trial.next_checkpoint,
+                                          std::vector<std::uint32_t>(attempt.gang ? 1 : 0)});
   record(CheckpointAdded{trial.id, trial.next_checkpoint});
   send(trial, Reply{checkpoint.attempt, checkpoint.serial, attempt.verdict});
   prune_checkpoints(trial);

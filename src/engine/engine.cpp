@@ -2,6 +2,7 @@
 
 #include "core/overloaded.h"
 #include "core/text.h"
+#include "diagnose/program_fixes.h"
 #include "space/sample.h"
 
 namespace stretto {
@@ -111,7 +112,8 @@ void Engine::change_status(StatusChanged change) {
 }
 
 void Engine::report(Diagnosis diagnosis) {
-  const Finding& finding = diagnosis.finding;
+  Finding& finding = diagnosis.finding;
+  if (settings_.program() != nullptr) finding = for_programs(std::move(finding));
   if (!experiment().has_finding(finding.code, finding.subject)) record(finding);
   if (diagnosis.ends_run)
     stop_run(*diagnosis.ends_run, text("{} {}", finding.evidence, finding.fix));

@@ -31,6 +31,10 @@ std::optional<Report> Gang::on_report(Report report, double now) {
   Member& member = members_[report.rank];
   if (report.serial != reports_ + 1 || member.reports != reports_) return std::nullopt;
   ++member.reports;
+  if (report.alone) {
+    for (Member& other : members_) other.reports = reports_ + 1;
+    reporters_ = static_cast<std::uint32_t>(members_.size() - 1);
+  }
   member.staged = report.staged;
   moved_at_ = now;
   if (report.rank == 0) next_report_ = std::move(report);

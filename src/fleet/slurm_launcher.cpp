@@ -8,7 +8,6 @@
 #include <csignal>
 #include <thread>
 
-#include "agent/fork_client.h"
 #include "core/text.h"
 #include "os/clock.h"
 #include "os/process.h"

@@ -56,6 +56,8 @@ std::string objects_directory(const std::string& folder) {
 
 std::string lock_file(const std::string& folder) { return journal_directory(folder) + "/lock"; }
 
+std::string stop_file(const std::string& folder) { return journal_directory(folder) + "/stop"; }
+
 std::uint32_t newest_run(const std::string& folder) {
   const auto segments = list_segments(folder);
   return segments.empty() ? 0 : std::ranges::max(segments).first;

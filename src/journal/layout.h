@@ -24,6 +24,8 @@ std::string journal_directory(const std::string& folder);
 // Large objects of configs, each named by its hash.
 std::string objects_directory(const std::string& folder);
 std::string lock_file(const std::string& folder);
+// Whoever makes this file asks the folder's driver to stop.
+std::string stop_file(const std::string& folder);
 // 0 if there is none.
 std::uint32_t newest_run(const std::string& folder);
 

@@ -18,6 +18,9 @@ struct CheckpointPolicy {
   Objective rank_by;
 };
 
+// The trainable of a run that the C++ API has started.
+constexpr std::string_view kCallableName = "a C++ callable";
+
 // Everything that a restore needs to carry a run on.
 struct Settings {
   std::string name;
@@ -51,6 +54,9 @@ struct Settings {
   Space mutations;
   // A trainer's run: one trial, whose folder is the experiment's own.
   bool training = false;
+
+  // What `stretto run` tunes; null for any other front end.
+  const Value* program() const { return frontend.find("program"); }
 };
 
 }  // namespace stretto

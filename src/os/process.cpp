@@ -50,7 +50,8 @@ pid_t spawn(const SpawnOptions& options) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  const int group = options.new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+  int group = options.new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+  if (options.same_group) group = 0;
   posix_spawnattr_setflags(
       &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
 
@@ -77,6 +78,18 @@ std::vector<std::string> current_environment() {
 std::optional<std::string> variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  std::vector<std::string> paths = {name};
+  if (name.find('/') == std::string::npos) {
+    paths = split(variable("PATH").value_or("/bin:/usr/bin"), ':');
+    for (std::string& path : paths) path = text("{}/{}", path.empty() ? "." : path, name);
+  }
+  for (const std::string& path : paths) {
+    if (access(path.c_str(), X_OK) == 0 && !path_exists(path + "/.")) return path;
+  }
+  return std::nullopt;
 }
 
 void raise_descriptor_limit() {
@@ -207,6 +220,16 @@ bool kill_trees(const ProcessTable::Predicate& is_root, double seconds) {
     if (steady_now() > deadline) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+}
+
+int kill_descendants(pid_t watched) {
+  kill_trees([self = getpid()](const ProcessInfo& process) { return process.parent == self; }, 30);
+  int watched_status = 0;
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (pid == watched) watched_status = status;
+  }
+  return watched_status;
 }
 
 }  // namespace stretto

@@ -21,10 +21,14 @@ struct SpawnOptions {
   std::vector<std::pair<int, int>> descriptors;
   // In a session of its own, the child gets none of the terminal's signals.
   bool new_session = false;
+  // Otherwise it leads a process group of its own.
+  bool same_group = false;
 };
 
 pid_t spawn(const SpawnOptions& options);
 std::vector<std::string> current_environment();
+// The executable file that spawn() would run for this name.
+std::optional<std::string> find_program(const std::string& name);
 // None if it is unset or empty.
 std::optional<std::string> variable(const char* name);
 std::string host_name();
@@ -77,5 +81,7 @@ class ProcessTable {
 // Kills the matching processes with all their descendants, and returns once none of them is alive.
 // Gives up, and returns false, after `seconds`: a process in a driver call may be slow to die.
 bool kill_trees(const ProcessTable::Predicate& is_root, double seconds);
+// Kills and reaps every descendant of this process. Returns the wait status of `watched`.
+int kill_descendants(pid_t watched = 0);
 
 }  // namespace stretto

@@ -4,6 +4,7 @@
 
 #include "core/bytes.h"
 #include "core/codec.h"
+#include "core/text.h"
 
 namespace stretto {
 namespace {
@@ -19,6 +20,18 @@ enum Key : char {
   kSummaryValue = (1 * 8) + 2,
   kValueTag = (1 * 8) + 2,
   kValueNumber = (2 * 8) + 5,
+  kValueMetadata = (9 * 8) + 2,
+  kMetadataPlugin = (1 * 8) + 2,
+  kPluginName = (1 * 8) + 2,
+  kPluginContent = (2 * 8) + 2,
+  kContentSessionStart = (3 * 8) + 2,
+  kSessionParameter = (1 * 8) + 2,
+  kSessionStartTime = (5 * 8) + 1,
+  kParameterName = (1 * 8) + 2,
+  kParameterValue = (2 * 8) + 2,
+  kNumberValue = (2 * 8) + 1,
+  kStringValue = (3 * 8) + 2,
+  kBoolValue = 4 * 8,
 };
 
 // Protobuf writes integers and strings as our own encoding does.
@@ -26,6 +39,31 @@ template <typename T>
 void append_field(std::string& out, Key key, const T& value) {
   out += static_cast<char>(key);
   Encoder(out).put(value);
+}
+
+template <typename T>
+std::string field(Key key, const T& value) {
+  std::string out;
+  append_field(out, key, value);
+  return out;
+}
+
+std::string parameter_value(const Value& value) {
+  if (const bool* flag = value.as<bool>()) return field(kBoolValue, *flag);
+  if (const auto number = value.number()) return field(kNumberValue, *number);
+  return field(kStringValue, std::string(cut(to_text(value), 1000)));
+}
+
+// TensorBoard works the experiment's columns out from these.
+std::string session_start(const Value& config, double unix_time) {
+  std::string session = field(kSessionStartTime, unix_time);
+  for (const auto& [name, value] : flatten(config))
+    session += field(kSessionParameter,
+                     field(kParameterName, name) + field(kParameterValue, parameter_value(*value)));
+  const std::string plugin = field(kPluginName, std::string("hparams")) +
+                             field(kPluginContent, field(kContentSessionStart, session));
+  return field(kSummaryValue, field(kValueTag, std::string("_hparams_/session_start_info")) +
+                                  field(kValueMetadata, field(kMetadataPlugin, plugin)));
 }
 
 void append_checked(std::string& out, const std::string& bytes) {
@@ -61,8 +99,9 @@ void append_scalar(std::string& summary, const std::string& name, double number)
 
 }  // namespace
 
-void append_events_header(std::string& out, double unix_time) {
+void append_events_header(std::string& out, double unix_time, const Value& config) {
   append_event(out, unix_time, 0, kEventFileVersion, "brain.Event:2");
+  append_event(out, unix_time, 0, kEventSummary, session_start(config, unix_time));
 }
 
 void append_restart_event(std::string& out, const Row& row) {

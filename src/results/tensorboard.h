@@ -8,7 +8,8 @@
 
 namespace stretto {
 
-void append_events_header(std::string& out, double unix_time);
+// With the config, for the HParams tab.
+void append_events_header(std::string& out, double unix_time, const Value& config);
 // Makes TensorBoard forget the steps from this row's on.
 void append_restart_event(std::string& out, const Row& row);
 void append_scalar_events(std::string& out, const Row& row);

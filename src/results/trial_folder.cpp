@@ -65,7 +65,7 @@ void TrialFolder::add_row(const Row& row, const RowOrigin& origin) {
   const bool first_of_attempt = !std::exchange(continued_, true);
   if (first_of_attempt && rows_ > 0) continue_after(row.sequence - 1);
   if (options_.tensorboard) {
-    if (rows_ == 0) append_events_header(events_, row.unix_time);
+    if (rows_ == 0) append_events_header(events_, row.unix_time, config_);
     if (row.sequence <= rows_) append_restart_event(events_, row);
     append_scalar_events(events_, row);
   }

@@ -44,6 +44,26 @@ class Threshold final : public StopRule {
   double limit_;
 };
 
+// Ends the run once any trial is that good.
+class Target final : public StopRule {
+ public:
+  explicit Target(const Spec& spec)
+      : objective_{spec.string("metric"), parse_mode(spec.string("mode"))},
+        value_(spec.number("value", 0)) {}
+
+  bool should_stop(TrialId /*trial*/, const Row& row) override {
+    const auto value = row.number(objective_.metric);
+    reached_ = reached_ || (value && objective_.merit(*value) >= objective_.merit(value_));
+    return reached_;
+  }
+  bool stops_run() const override { return reached_; }
+
+ private:
+  Objective objective_;
+  double value_;
+  bool reached_ = false;
+};
+
 class MaxReports final : public StopRule {
  public:
   explicit MaxReports(const Spec& spec) : limit_(count_option(spec, "max_iter", 0, 1)) {}
@@ -131,6 +151,7 @@ class RunPlateau final : public StopRule {
 
 std::unique_ptr<StopRule> make_stop_rule(const Spec& spec) {
   if (spec.name == "threshold") return std::make_unique<Threshold>(spec);
+  if (spec.name == "target") return std::make_unique<Target>(spec);
   if (spec.name == "max_reports") return std::make_unique<MaxReports>(spec);
   if (spec.name == "trial_plateau") return std::make_unique<TrialPlateau>(spec);
   require(spec.name == "run_plateau", "There is no stop rule named '{}'.", spec.name);

@@ -17,7 +17,7 @@ class StopRule {
   virtual bool stops_run() const { return false; }
 };
 
-// Knows "threshold", "max_reports", "trial_plateau" and "run_plateau".
+// Knows "threshold", "max_reports", "target", "trial_plateau" and "run_plateau".
 std::unique_ptr<StopRule> make_stop_rule(const Spec& spec);
 
 }  // namespace stretto

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/error.h"
 #include "search/choose.h"
@@ -106,7 +107,9 @@ std::optional<std::uint64_t> count_planned_trials(const Spec& spec, const Space&
   require(num_samples >= 1 || num_samples == -1,
           "num_samples must be at least 1, or -1 for no end, not {}.", num_samples);
   if (num_samples == -1) return std::nullopt;
-  const double count = VariantSearcher(spec, space, 0).trials_in(static_cast<double>(num_samples));
+  const double count =
+      std::min(VariantSearcher(spec, space, 0).trials_in(static_cast<double>(num_samples)),
+               spec.number("most_trials", HUGE_VAL));
   // More than ids can number is, in practice, a run that something else ends.
   if (count > UINT32_MAX) return std::nullopt;
   return static_cast<std::uint64_t>(count);

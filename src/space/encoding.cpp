@@ -42,7 +42,7 @@ class Scale {
   double number_at(double unit) const {
     if (kind_ == SpaceKind::normal) {
       const double z = normal_quantile(std::clamp(unit, kNormalTail, 1 - kNormalTail));
-      return round_to_step(first_ + (last_ * z), step_);
+      return round_to_step(log_ ? std::exp(first_ + (last_ * z)) : first_ + (last_ * z), step_);
     }
     const double along = std::lerp(warp(first_), warp(end()), unit);
     const double number = std::clamp(log_ ? std::exp(along) : along, first_, last_);
@@ -50,7 +50,8 @@ class Scale {
   }
 
   double unit_of(double number) const {
-    if (kind_ == SpaceKind::normal) return normal_cdf((number - first_) / last_);
+    if (kind_ == SpaceKind::normal)
+      return normal_cdf((warp(log_ ? std::max(number, 0.0) : number) - first_) / last_);
     if (first_ == end()) return 0.5;
     number = std::clamp(counted() ? std::round(number / step_) : number, first_, last_);
     const double along = counted() ? std::midpoint(warp(number), warp(number + 1)) : warp(number);

@@ -115,8 +115,10 @@ Value sample(const Space& space, std::uint64_t grid_point, Random& random) {
       return std::clamp(round_to_step(draw, space.step), space.lower, space.upper);
     }
     case SpaceKind::integer: return draw_integer(space, random);
-    case SpaceKind::normal:
-      return round_to_step(space.lower + (space.upper * random.normal()), space.step);
+    case SpaceKind::normal: {
+      const double draw = space.lower + (space.upper * random.normal());
+      return round_to_step(space.log ? std::exp(draw) : draw, space.step);
+    }
     case SpaceKind::choice:
       return sample(space.children[random.below(space.children.size())], 0, random);
     case SpaceKind::grid: return sample_grid(space, grid_point, random);

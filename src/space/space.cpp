@@ -169,6 +169,16 @@ Space dict_of(List keys, std::vector<Space> values) {
   return space;
 }
 
+void set_member(Space& space, const std::string& name, Space domain) {
+  const auto key = std::ranges::find(space.keys, Value(name));
+  if (key != space.keys.end()) {
+    space.children[static_cast<std::size_t>(key - space.keys.begin())] = std::move(domain);
+  } else {
+    space.keys.emplace_back(name);
+    space.children.push_back(std::move(domain));
+  }
+}
+
 bool contains(const Space& space, SpaceKind kind) {
   return space.kind == kind || std::ranges::any_of(space.children, [&](const Space& child) {
            return contains(child, kind);

@@ -29,7 +29,7 @@ struct Space {
   SpaceKind kind = SpaceKind::constant;
   // A constant, or the front end's handle on a computed parameter.
   Value value;
-  // For a normal domain, the mean and the standard deviation.
+  // For a normal domain, the mean and the standard deviation; with `log`, of its logarithm.
   double lower = 0;
   double upper = 0;
   // Draws are multiples of this, unless it is 0.
@@ -54,6 +54,8 @@ Space list_of(std::vector<Space> elements);
 Space tuple_of(std::vector<Space> elements);
 Space dict_of(List keys, std::vector<Space> values);
 
+// Of a dict: replaces the member of that name, or appends one.
+void set_member(Space& space, const std::string& name, Space domain);
 bool contains(const Space& space, SpaceKind kind);
 
 // Where in a config a searched value lies.

@@ -9,7 +9,7 @@ namespace stretto {
 namespace {
 
 constexpr std::string_view kNoDriver =
-    "waits for a restore: no driver is running (see Tuner.restore)";
+    "waits for a restore: no driver is running (see Tuner.restore or stretto resume)";
 
 std::string holders_of(const Experiment& experiment, std::string_view resource) {
   std::vector<std::string> holders;
@@ -28,7 +28,9 @@ std::string reason_for(const Experiment& experiment, const Request& request, boo
   const bool lacks_nodes =
       std::ranges::count(experiment.findings(), "waiting-for-nodes", &Finding::code) > 0;
   if (!cluster.any_up() && !lacks_nodes)
-    return "waits for the warm Python, which is starting and importing modules";
+    return experiment.settings().program() != nullptr
+               ? "waits for the agents, which are starting"
+               : "waits for the warm Python, which is starting and importing modules";
   if (cluster.capacity_for(request) == 0)
     return text("waits for nodes that can hold {}", request.empty() ? "it" : describe(request));
   if (const auto lacking = cluster.shortfall(request)) {

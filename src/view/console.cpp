@@ -47,6 +47,9 @@ std::string_view last_drawn(std::string_view line) {
 }  // namespace
 
 std::string how_to_resume(const Settings& settings, const std::string& folder) {
+  if (settings.trainable == kCallableName)
+    return "sweep() again, with the same name and .resume = true";
+  if (settings.program() != nullptr) return shell_line({"stretto", "resume", folder});
   if (settings.training) return text(R"(fit() again, with RunConfig(name="{}"))", settings.name);
   return text(R"(Tuner.restore("{}", trainable).fit())", folder);
 }
@@ -101,8 +104,9 @@ void Console::on_start(double now) {
   if (!settings.request.empty()) append(line, ", each with {}", describe(settings.request));
   notice(text("{}. Results go to {}", line, folder_));
   if (settings.searcher.name == "auto")
-    notice(
-        text(R"(search_alg="auto" chose {}.)", choose_searcher(search_task(settings)).explanation));
+    notice(text(R"({} chose {}.)",
+                settings.program() != nullptr ? "--search auto" : R"(search_alg="auto")",
+                choose_searcher(search_task(settings)).explanation));
   announce_halving_ = settings.scheduler.name == "auto";
 }
 
@@ -111,6 +115,12 @@ void Console::announce_halving(const Reported& reported) {
   const Row& row = reported.row;
   const bool acted = row.verdict == Verdict::pause || row.stop_reason == StopReason::scheduler;
   if (!acted || !std::exchange(announce_halving_, false)) return;
+  if (experiment_.settings().program() != nullptr) {
+    notice(row.verdict == Verdict::pause ? "A trial that is behind pauses, and may resume."
+                                         : "A trial that is behind ends. It could pause instead if "
+                                           "it named a checkpoint on each line.");
+    return;
+  }
   notice(text(
       R"(scheduler="auto" chose halving by {}.)",
       row.verdict == Verdict::pause
@@ -196,10 +206,14 @@ void Console::on_end(const RunEnded& ended, double now) {
   lines.push_back(rank_time_text(experiment_));
   if (!experiment_.settings().training) {
     lines.push_back(slot_time_text(ended.slot_time));
-    lines.push_back(range_advice_text(experiment_, ended));
+    if (experiment_.settings().program() == nullptr)
+      lines.push_back(range_advice_text(experiment_, ended));
   }
   const auto findings = static_cast<double>(experiment_.findings().size());
-  if (findings > 0)
+  if (findings > 0 && experiment_.settings().program() != nullptr) {
+    lines.push_back(
+        text("{}: {}", count_of(findings, "finding"), shell_line({"stretto", "why", folder_})));
+  } else if (findings > 0)
     lines.push_back(text("{} in {}.diagnoses.", count_of(findings, "finding"),
                          experiment_.settings().training ? "result" : "results"));
   if (ended.ending == Ending::interrupted)

@@ -282,7 +282,7 @@ std::string rank_time_text(const Experiment& experiment) {
 
 std::string slot_time_text(const SlotTime& time) {
   const std::vector<std::pair<double, std::string_view>> idle = {
-      {time.idle_starting, "while the warm Python started"},
+      {time.idle_starting, "while workers started"},
       {time.idle_no_work, "with no trial left to start"},
       {time.idle_limit, "under max_concurrent_trials"},
       {time.idle_no_fit, "in gaps too small for a queued trial"}};

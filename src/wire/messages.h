@@ -129,6 +129,8 @@ struct Report {
   std::uint32_t rank = 0;
   // A loader that keeps a global batch is part of the way through an epoch.
   bool mid_epoch = false;
+  // Rank 0 speaks for a gang whose other ranks do not report.
+  bool alone = false;
 };
 
 // The staged checkpoint belongs to the last report. Answered by a Reply.

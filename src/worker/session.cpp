@@ -94,6 +94,15 @@ bool Session::stopped() {
   return progress_.verdict != Verdict::proceed;
 }
 
+bool Session::hears_stop() {
+  const std::scoped_lock lock(mutex_);
+  do {
+    const Message message = receive();
+    if (const auto* reply = std::get_if<Reply>(&message)) progress_.verdict = reply->verdict;
+  } while (!incoming_.empty());
+  return progress_.verdict != Verdict::proceed;
+}
+
 std::string Session::staging_path() const {
   const std::string path = text("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
   return launch_.rank.world_size == 0 ? path : text("{}/{}", path, launch_.rank.index);
@@ -155,7 +164,7 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   row.global_batch = progress_.global_batch;
   send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
               progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index,
-              progress_.mid_epoch});
+              progress_.mid_epoch, abilities.reports_alone});
 
   // After a longer step, nobody would notice the time saved.
   if (measured_seconds < Vigil::kSeconds) {

@@ -17,6 +17,8 @@ struct Abilities {
   bool cleans_up = false;
   bool saves_on_request = false;
   bool saves_on_stop = false;
+  // In a gang, only rank 0 reports.
+  bool reports_alone = false;
 };
 
 // A worker's side of its attempts: their counters, their checkpoints and the talk with the agent.
@@ -50,6 +52,9 @@ class Session {
   bool checkpoint_wanted();
   void save_final_checkpoint();
   bool stopped();
+  // For a rank that does not report: once `socket()` is readable, whether its gang is to stop.
+  bool hears_stop();
+  int socket() const { return socket_.get(); }
 
   // For a gang. Rank 0 gives the port at which it listens, and every rank gets it.
   std::uint32_t meet(std::uint32_t port);

@@ -22,6 +22,11 @@ if(STRETTO_TESTS)
   # Optimising the tests' own code would take far longer than running them.
   target_compile_options(stretto-tests PRIVATE -O0)
 
+  # A test builds them against the installed package; here clang-tidy learns their flags.
+  file(GLOB example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/cpp/*.cpp)
+  add_library(cpp-examples OBJECT EXCLUDE_FROM_ALL ${example_sources})
+  target_link_libraries(cpp-examples PRIVATE stretto_api)
+
   # benchmarks/name.cpp becomes bench-name.
   file(GLOB_RECURSE benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp)
   foreach(source IN LISTS benchmark_sources)

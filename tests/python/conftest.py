@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,7 @@ def isolated(tmp_path, monkeypatch, request):
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "SLURM_JOB_ID", "RAY_ADDRESS"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     # What other files' tests import would otherwise be preloaded, and slow every run.
     unused = sorted(
@@ -57,6 +60,20 @@ def sweep(tmp_path):
         ).fit()
 
     return fit
+
+
+@pytest.fixture
+def command():
+    """command(*words) runs `stretto`, and returns all that it printed."""
+
+    def run(*words, status=0):
+        done = subprocess.run(
+            ["stretto", *map(str, words)], capture_output=True, errors="replace", check=False
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
 
 
 @pytest.fixture

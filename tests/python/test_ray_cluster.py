@@ -59,6 +59,12 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
         assert {threads for _, _, threads in notes(LOG)} == {"1"}
         wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
 
+        import subprocess
+        command = ["stretto", "run", "--address", cluster.address, "--gpus", "2", "--samples", "2", "--name", "native", "--storage", HERE]
+        subprocess.run([*command, "--", "sh", "-c", "echo gpus=$(echo $CUDA_VISIBLE_DEVICES | tr -d ,)"], check=True)
+        assert [result.metrics["gpus"] for result in tune.ResultGrid.from_path("native")] == [1, 1]
+        wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
+
         os.remove(HERE + "/go")
         crash = WhileAllRun(lambda: cluster.remove_node(workers[0], allow_graceful=False))
         def hold_longer(config):

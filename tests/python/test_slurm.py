@@ -260,3 +260,29 @@ def test_a_warning_signal_stops_the_run_cleanly(slurm, tmp_path, warning):
     out = slurm(TWO_TRIALS, f"batch -N2; lines 2; {warning}; ended")
     assert "Interrupted" in out
     assert [result.status for result in results(tmp_path)] == ["PENDING"] * 2
+
+
+def test_submit_stops_before_the_time_limit_and_requeues(slurm, tmp_path):
+    out = slurm(
+        TWO_TRIALS,
+        """
+        stretto submit --nodes 2 --time 1 --requeue-at-limit --output out tune.py
+        said "about to reach its time limit"
+        until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done
+        touch go; scontrol update job=1 StartTime=now; ended
+        """,
+    )
+    assert "DUE TO TIME LIMIT" not in out
+    assert_one_whole_history_each(tmp_path)
+
+
+def test_the_command_tunes_a_program_on_all_nodes(slurm, tmp_path):
+    (tmp_path / "job").write_text(
+        "hostname >>log; until [ $(wc -l <log) = 4 ]; do sleep 0.05; done; echo loss=1"
+    )
+    slurm(
+        "",
+        "stretto submit -N2 -c2 -o out -- stretto run --samples 4 --storage results --name run -- sh job; ended",
+    )
+    assert sorted(notes(tmp_path / "log")) == [("node1",), ("node1",), ("node2",), ("node2",)]
+    assert [result.metrics["loss"] for result in results(tmp_path)] == [1] * 4

@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterable
 from typing import Any, TextIO
 
+from stretto._results.plot import in_notebook
+
 
 def _write(stream: TextIO | None, text: str) -> None:
     # A reader that has gone, as with `| head`, must not end the run.
@@ -118,7 +120,6 @@ class _Terminal(Display):
 def choose_display(verbose: int) -> Display:
     if verbose == 0:
         return Display("quiet")
-    ipython = sys.modules.get("IPython")
-    if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
+    if in_notebook():
         return _Notebook()
     return _Terminal() if _is_terminal(sys.stdout) else Display()

@@ -22,6 +22,7 @@ from stretto._objects.culprit import pickled
 from stretto._results.run import Run
 from stretto._worker import relay
 from stretto._worker.job import Job
+from stretto.tune.logger import TBXLoggerCallback
 
 _START_WORKER = (
     "import sys; sys.path[:] = dict.fromkeys(sys.argv[4:] + sys.path[1:]); "
@@ -136,7 +137,8 @@ def _options(
     if plan.resume:
         options.set_resume(*plan.resume)
     out, err = preferences.output_files or ("stdout", "stderr")
-    tensorboard = _has_package("tensorboardX") or _has_package("tensorboard")
+    asked_for = any(isinstance(it, TBXLoggerCallback) for it in preferences.callbacks)
+    tensorboard = asked_for or _has_package("tensorboardX") or _has_package("tensorboard")
     options.set_files(tensorboard, out, err, bool(preferences.output_files))
     options.set_console(
         display.style,

@@ -23,6 +23,8 @@ from stretto.tune.search.sample import _drawn_seed
 
 def stored_settings(folder: str, trainable: Bound) -> _core.Settings:
     settings = _core.Settings.read(folder)
+    if settings.tunes_program:
+        raise ValueError(f"The run in {folder} tunes a program. Use: stretto resume {folder}")
     if settings.training:
         raise ValueError(
             f"The run in {folder} is a trainer's, not a Tuner's. To go on with it, call the "

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stretto import _core
 from stretto._checkpoint import Checkpoint
+from stretto._results.plot import Plot
 from stretto._results.run import Diagnosis, Run
 from stretto._storage.location import Location
 
@@ -113,6 +114,10 @@ class Result:
             f"No checkpoint of {self.trial_id} was reported with '{objective.metric}'. Pass both "
             "in one call: tune.report(metrics, checkpoint=...)."
         )
+
+    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
+        """Its run's dashboard. A notebook shows it, or else it goes to `path` or report.html."""
+        return self._run.plot(path)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and self.path == other.path

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from stretto import _arguments, _core
 from stretto._checkpoint import Checkpoint
 from stretto._objects.opaque import Codec
+from stretto._results.plot import Plot, in_notebook
 from stretto._storage.location import Location
 from stretto._storage.paths import local_filesystem
 from stretto.exceptions import TrialError
@@ -69,6 +70,14 @@ class Run:
 
     def indices(self) -> range:
         return range(self.view.trial_count())
+
+    def plot(self, path: "str | os.PathLike[str] | None") -> Plot:
+        plot = Plot(self.view.page())
+        if path is not None or not in_notebook():
+            plot.save(path or os.path.join(self.folder, "report.html"))
+        if path is None and plot.path:
+            print(f"The plots are in {plot.path}")
+        return plot
 
     def diagnoses(self) -> list[Diagnosis]:
         return [Diagnosis(**fields) for fields in self.view.findings()]

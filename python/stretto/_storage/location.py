@@ -93,7 +93,7 @@ class Location:
 
     @contextlib.contextmanager
     def being_written(self) -> Iterator[None]:
-        """Around a driver's run. Unless that ends well, the working copy counts as the later one."""
+        """Around a run. Unless that ends well, the working copy counts as the later one."""
         if not (store := self.store):
             yield
             return

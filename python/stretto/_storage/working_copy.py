@@ -63,7 +63,8 @@ def refresh(store: Store, address: str, *, to_write: bool) -> None:
         _refresh(store, to_write=to_write)
     except OSError as error:
         raise StorageError(
-            f"Could not read {address}: {error}\nCheck the address, the credentials and the network."
+            f"Could not read {address}: {error}\nCheck the address, the credentials and the "
+            "network."
         ) from None
 
 
@@ -73,5 +74,6 @@ def require_writable(store: Store, address: str) -> None:
         store.write(f"{_JOURNAL}/lock", [b""])
     except OSError as error:
         raise StorageError(
-            f"Could not write to {address}: {error}\nCheck that the bucket exists, and the credentials."
+            f"Could not write to {address}: {error}\nCheck that the bucket exists, and the "
+            "credentials."
         ) from None

@@ -36,6 +36,7 @@ from stretto.tune.search.sample import (
     uniform,
 )
 from stretto.tune.stopper import Stopper
+from stretto.tune.study import Study, Suggestion
 from stretto.tune.tune import run
 from stretto.tune.tuner import Tuner
 
@@ -57,6 +58,8 @@ __all__ = [
     "RunConfig",
     "ScalingConfig",
     "Stopper",
+    "Study",
+    "Suggestion",
     "SyncConfig",
     "Trainable",
     "TuneConfig",

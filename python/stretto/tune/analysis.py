@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from stretto import _core
 from stretto._checkpoint import Checkpoint
+from stretto._results.plot import Plot
 from stretto._results.run import Diagnosis, Run, dataframe
 from stretto._results.trial import Trial
 from stretto._storage.location import Location
@@ -132,6 +133,13 @@ class ExperimentAnalysis:
     @property
     def trial_dataframes(self) -> "dict[str, pandas.DataFrame]":
         return {trial.trial_id: self._run.history(trial._index) for trial in self.trials}
+
+    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
+        """The dashboard. A notebook shows it; elsewhere it goes to `path`, or to report.html."""
+        return self._run.plot(path)
+
+    def _repr_html_(self) -> str:
+        return self._run.view.html()
 
     def dataframe(self, metric: str | None = None, mode: str | None = None) -> "pandas.DataFrame":
         """One row for each trial: its last result or, given a metric or a mode, its best."""

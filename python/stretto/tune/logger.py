@@ -7,7 +7,7 @@ from stretto.tune.callback import Callback
 if TYPE_CHECKING:
     from stretto._results.trial import Trial
 
-__all__ = ["LoggerCallback"]
+__all__ = ["CSVLoggerCallback", "JsonLoggerCallback", "LoggerCallback", "TBXLoggerCallback"]
 
 
 class LoggerCallback(Callback):
@@ -47,3 +47,15 @@ class LoggerCallback(Callback):
 
     def on_trial_error(self, iteration: int, trials: Any, trial: "Trial", **info: Any) -> None:
         self.log_trial_end(trial, failed=True)
+
+
+class JsonLoggerCallback(LoggerCallback):
+    """Every run writes result.json, with or without this."""
+
+
+class CSVLoggerCallback(LoggerCallback):
+    """Every run writes progress.csv, with or without this."""
+
+
+class TBXLoggerCallback(LoggerCallback):
+    """Has TensorBoard's event files written, even if TensorBoard is not installed here."""

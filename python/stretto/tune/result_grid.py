@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from stretto import _arguments, _core
 from stretto._objects.opaque import encode_option
+from stretto._results.plot import Plot
 from stretto._results.result import Result
 from stretto._results.run import Diagnosis, Run
 from stretto.tune.analysis import ExperimentAnalysis
@@ -141,6 +142,13 @@ class ResultGrid:
         filtered = filter_metric or filter_mode
         objective = self._run.objective(filter_metric, filter_mode) if filtered else None
         return self._run.summary(objective)
+
+    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
+        """The dashboard. A notebook shows it; elsewhere it goes to `path`, or to report.html."""
+        return self._run.plot(path)
+
+    def _repr_html_(self) -> str:
+        return self._run.view.html()
 
     def __repr__(self) -> str:
         shown = [repr(result).replace("\n", "\n  ") for result in self[:_RESULTS_SHOWN]]

@@ -126,6 +126,7 @@ def run(
         raise TuneError(
             f"{len(failed)} of {finished.view.trial_count()} trials failed; the first, {first.id}, "
             f"with {first.failure.summary if first.failure else ''}\nThe results are in "
-            f"{destination.location.address}. Pass raise_on_failed_trial=False to get them returned."
+            f"{destination.location.address}. Pass raise_on_failed_trial=False to get them "
+            "returned."
         )
     return ExperimentAnalysis(finished)

@@ -1,0 +1,29 @@
+# Joins web/ and the charting library into the one page that src/report/page.cpp embeds.
+
+find_path(UPLOT_DIR uPlot.iife.js PATHS ${python_prefixes} PATH_SUFFIXES uplot/static)
+if(NOT UPLOT_DIR)
+  message(FATAL_ERROR "Stretto's dashboard needs uPlot. Run:\n"
+                      "  ${Python_EXECUTABLE} -m pip install --no-deps uplot-python==1.1.1")
+endif()
+
+function(read_all variable)
+  foreach(path IN LISTS ARGN)
+    file(READ ${path} part)
+    string(APPEND whole "${part}\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} "${whole}" PARENT_SCOPE)
+endfunction()
+
+set(scripts elements run plot charts parallel timeline table details main)
+list(TRANSFORM scripts REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/\\0.js")
+read_all(PAGE_LIBRARY ${UPLOT_DIR}/uPlot.iife.js)
+read_all(PAGE_SCRIPTS ${scripts})
+read_all(PAGE_STYLES ${UPLOT_DIR}/uPlot.min.css ${PROJECT_SOURCE_DIR}/web/page.css)
+set(page ${PROJECT_BINARY_DIR}/page.html)
+configure_file(web/page.html ${page} @ONLY)
+
+# The digest is for compiler caches, which do not look into what the assembler includes.
+file(SHA256 ${page} digest)
+set_source_files_properties(src/report/page.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "STRETTO_PAGE=\"${page}\";STRETTO_PAGE_DIGEST=\"${digest}\"")

@@ -1,0 +1,1 @@
+"""What the glue for trackers and boosting libraries shares."""

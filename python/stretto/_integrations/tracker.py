@@ -1,0 +1,79 @@
+"""The base of callbacks that send trials to a tracking service."""
+
+import importlib
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from stretto import _core
+from stretto._results.run import flattened
+from stretto._results.trial import Trial
+from stretto.tune.logger import LoggerCallback
+
+# Numbers that say nothing about how a trial does.
+_BOOKKEEPING = {*_core.ADDED_KEYS, "done"} - {
+    "training_iteration",
+    "time_total_s",
+    "time_this_iter_s",
+}
+
+
+def imported(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise ImportError(f"This integration needs {name}. Run: pip install {name}") from None
+
+
+def reported(result: dict[str, Any]) -> dict[str, Any]:
+    return dict(
+        flattened({k: v for k, v in result.items() if k not in _BOOKKEEPING and k != "config"})
+    )
+
+
+class Tracker(LoggerCallback):
+    """Talks to the service on a thread, so that it holds no report up and cannot end the run."""
+
+    # What a run does not store with the callback.
+    _transient: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        left_out = (*self._transient, "_thread", "_runs")
+        return {name: None if name in left_out else value for name, value in vars(self).items()}
+
+    def setup(self, *arguments: Any, **info: Any) -> None:
+        self._thread = ThreadPoolExecutor(1, "stretto-tracker")
+        # What the service calls each trial that is open there.
+        self._runs: dict[str, Any] = {}
+        self._failures = 0
+
+    def _later(self, action: Callable[..., None], *arguments: Any) -> None:
+        def attempt() -> None:
+            try:
+                action(*arguments)
+            except Exception as error:
+                self._failures += 1
+                if self._failures == 1:
+                    message = f"{type(self).__name__} could not log, and the run goes on: {error}"
+                    warnings.warn(message, stacklevel=1)
+
+        self._thread.submit(attempt)
+
+    def _close(self, trial_id: str, status: str) -> None:
+        """`status` is FINISHED, FAILED or KILLED."""
+        raise NotImplementedError
+
+    def log_trial_end(self, trial: Trial, failed: bool = False) -> None:
+        self._later(self._close, trial.trial_id, "FAILED" if failed else "FINISHED")
+
+    def on_experiment_end(self, trials: Any, **info: Any) -> None:
+        for trial in trials:
+            if not trial.is_finished():
+                self._later(self._close, trial.trial_id, "KILLED")
+        self._thread.shutdown()
+        if self._failures > 1:
+            message = (
+                f"{self._failures} calls of {type(self).__name__} failed. The run's folder has all."
+            )
+            warnings.warn(message, stacklevel=1)

@@ -1,0 +1,157 @@
+"""Logs trials to Weights & Biases."""
+
+import atexit
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from stretto import _context, _session
+from stretto._integrations.tracker import Tracker, imported, reported
+from stretto._results.run import flattened
+from stretto._results.trial import Trial
+
+__all__ = ["WandbLoggerCallback", "setup_wandb"]
+
+
+def _use_key(api_key: str | None, api_key_file: str | None) -> None:
+    if api_key and api_key_file:
+        raise ValueError("Pass api_key or api_key_file, not both.")
+    if api_key_file:
+        api_key = Path(api_key_file).expanduser().read_text(encoding="utf-8-sig").strip()
+    if api_key:
+        os.environ["WANDB_API_KEY"] = api_key
+
+
+def _usual_options(trial_id: str | None, name: str | None, group: str | None) -> dict[str, Any]:
+    return {
+        "id": trial_id,
+        "name": name,
+        "project": os.environ.get("WANDB_PROJECT_NAME"),
+        "group": os.environ.get("WANDB_GROUP_NAME", group),
+        "resume": "allow",
+    }
+
+
+class WandbLoggerCallback(Tracker):
+    """A W&B run for each trial, under the trial's id. Other keywords go to `wandb.init`.
+
+    `excludes` names metrics and parameters to leave out. With `log_config`, each result has the
+    config too, which shows how population based training changes it.
+    """
+
+    _transient = ("_api_key",)
+
+    def __init__(
+        self,
+        project: str | None = None,
+        group: str | None = None,
+        api_key_file: str | None = None,
+        api_key: str | None = None,
+        excludes: Sequence[str] | None = None,
+        log_config: bool = False,
+        upload_checkpoints: bool = False,
+        save_checkpoints: bool = False,
+        upload_timeout: int = 1800,
+        video_kwargs: Mapping[str, Any] | None = None,
+        image_kwargs: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        imported("wandb")
+        self.project, self.group, self.kwargs = project, group, kwargs
+        self.api_key_file, self._api_key = api_key_file, api_key
+        self.excludes, self.log_config = list(excludes or ()), log_config
+        self.upload_checkpoints = upload_checkpoints or save_checkpoints
+        self._upload_timeout = upload_timeout
+        self._media_options = {3: image_kwargs or {}, 4: video_kwargs or {}, 5: video_kwargs or {}}
+
+    def setup(self, *arguments: Any, **info: Any) -> None:
+        _use_key(self._api_key, self.api_key_file)
+        wandb = imported("wandb")
+        mode = self.kwargs.get("mode") or wandb.setup().settings.mode
+        if mode not in ("offline", "dryrun", "disabled"):
+            # Here, so that a missing key stops the run before its first trial.
+            wandb.login()
+        super().setup()
+
+    def _is_wanted(self, name: str) -> bool:
+        return not any(name == it or name.startswith(f"{it}/") for it in self.excludes)
+
+    def log_trial_start(self, trial: Trial) -> None:
+        options = _usual_options(trial.trial_id, str(trial), os.path.basename(trial._run.folder))
+        options.update({k: v for k, v in (("project", self.project), ("group", self.group)) if v})
+        config = {name: value for name, value in trial.config.items() if self._is_wanted(name)}
+        options.update(config=config, dir=trial.local_path, reinit="create_new")
+        self._later(self._open, trial.trial_id, options)
+
+    def log_trial_result(self, iteration: int, trial: Trial, result: dict[str, Any]) -> None:
+        values = reported(result)
+        if self.log_config:
+            values.update(flattened(result["config"], "config/"))
+        self._later(self._log, trial.trial_id, values)
+
+    def log_trial_save(self, trial: Trial) -> None:
+        if self.upload_checkpoints and trial.checkpoint:
+            self._later(self._upload, trial.trial_id, trial.checkpoint.path)
+
+    def _open(self, trial_id: str, options: dict[str, Any]) -> None:
+        if trial_id in self._runs:
+            self._runs[trial_id].config.update(options["config"], allow_val_change=True)
+            return
+        # The driver's output is not this trial's.
+        settings = {"console": "off", "silent": True, "finish_timeout": self._upload_timeout}
+        options = {"settings": settings, **options, **self.kwargs}
+        self._runs[trial_id] = imported("wandb").init(**options)
+
+    def _as_media(self, value: Any) -> Any:
+        """An array of 3 dimensions is an image, and one of 4 or 5 a video."""
+        if (dimensions := getattr(value, "ndim", 0)) not in self._media_options:
+            return value
+        wandb = imported("wandb")
+        return (wandb.Image if dimensions == 3 else wandb.Video)(
+            value, **self._media_options[dimensions]
+        )
+
+    def _log(self, trial_id: str, values: dict[str, Any]) -> None:
+        self._runs[trial_id].log(
+            {k: self._as_media(v) for k, v in values.items() if self._is_wanted(k)}
+        )
+
+    def _upload(self, trial_id: str, folder: str) -> None:
+        # It may have been pruned since.
+        if os.path.isdir(folder):
+            self._runs[trial_id].log_artifact(folder, name=f"checkpoint_{trial_id}", type="model")
+
+    def _close(self, trial_id: str, status: str) -> None:
+        if trial_id in self._runs:
+            self._runs.pop(trial_id).finish(exit_code=int(status == "FAILED"))
+
+
+def setup_wandb(
+    config: Mapping[str, Any] | None = None,
+    api_key: str | None = None,
+    api_key_file: str | None = None,
+    rank_zero_only: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """Starts a W&B run inside a trial, and returns it. Other keywords go to `wandb.init`.
+
+    Ranks other than 0 get a disabled run, unless `rank_zero_only` is False.
+    """
+    wandb, context = imported("wandb"), _context.get_context()
+    rank = context.get_world_rank()
+    if rank_zero_only and rank != 0:
+        return wandb.init(mode="disabled")
+    _use_key(api_key, api_key_file)
+    trial_id = context.get_trial_id()
+    options = _usual_options(
+        f"{trial_id}_{rank}" if trial_id and rank else trial_id,
+        context.get_trial_name(),
+        context.get_experiment_name(),
+    )
+    if _session.running:
+        # Its working directory is removed when it ends.
+        options["dir"] = context.get_trial_dir()
+    run = wandb.init(**{**options, "config": config, "reinit": "finish_previous", **kwargs})
+    atexit.register(run.finish)
+    return run

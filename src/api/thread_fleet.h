@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "fleet/fleet.h"
+#include "worker/session.h"
+
+namespace stretto {
+
+// Runs each attempt on a thread of this process, where it can use what the caller has captured. A
+// thread cannot be killed, so one that is to end is told that at its next report.
+std::unique_ptr<Fleet> make_thread_fleet(FleetHost host, NodeSpec node,
+                                         std::function<void(Session&, const Launch&)> body);
+
+}  // namespace stretto

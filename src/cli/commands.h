@@ -1,0 +1,27 @@
+// Each takes the words after its name, and returns the exit status.
+#pragma once
+
+#include "cli/arguments.h"
+#include "results/run_view.h"
+
+namespace stretto {
+
+int run_command(const Words& words);
+int resume_command(const Words& words);
+int submit_command(const Words& words);
+
+int status_command(const Words& words);
+int why_command(const Words& words);
+int best_command(const Words& words);
+int logs_command(const Words& words);
+int stop_command(const Words& words);
+int export_command(const Words& words);
+
+int dashboard_command(const Words& words);
+int report_command(const Words& words);
+
+// The run in the folder that is the first of the words, of which there may be `most`.
+RunLocation run_named_in(const Words& words, std::size_t most = 1);
+void print_json(const Value& value);
+
+}  // namespace stretto

@@ -1,0 +1,202 @@
+#include "cli/document.h"
+
+#include <fcntl.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "control/calls.h"
+#include "core/limits.h"
+#include "os/files.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{1} << 20U;
+// With aliases expanded.
+constexpr std::size_t kMostValues = 100'000;
+constexpr std::size_t kMostExpandedBytes = 16 * kMostBytes;
+
+// Spellings that YAML has and the command line does not.
+Value plain_scalar(const std::string& written) {
+  for (const auto& [word, flag] :
+       {std::pair{"True", true}, {"TRUE", true}, {"False", false}, {"FALSE", false}}) {
+    if (written == word) return flag;
+  }
+  const Value number = parse_scalar(replaced(written, "_", ""));
+  const bool grouped = number.number() && number.as<bool>() == nullptr && !written.starts_with('_');
+  return grouped ? number : parse_scalar(written);
+}
+
+class Reader {
+ public:
+  Node read(const YAML::Node& yaml, int line, int depth) {
+    // An empty value's own mark lies on the next line.
+    Node node{.line = yaml.IsNull() || yaml.Mark().is_null() ? line : yaml.Mark().line + 1};
+    if (depth > kMaxNesting)
+      node.refuse(text("The file is nested more than {} levels deep.", kMaxNesting));
+    if (++values_ > kMostValues ||
+        (bytes_ += yaml.IsScalar() ? yaml.Scalar().size() : 0) > kMostExpandedBytes)
+      node.refuse(text("With its aliases expanded, the file has more than {} values or {}.",
+                       kMostValues, bytes_text(kMostExpandedBytes)));
+    if (yaml.IsScalar()) {
+      node.written = yaml.Scalar();
+      node.scalar =
+          yaml.Tag() == "?" || yaml.Tag().ends_with(":float") || yaml.Tag().ends_with(":int")
+              ? plain_scalar(node.written)
+              : Value(node.written);
+    } else if (yaml.IsSequence()) {
+      node.kind = Node::Kind::list;
+      for (const YAML::Node& element : yaml)
+        node.members.push_back(read(element, node.line, depth + 1));
+    } else if (yaml.IsMap()) {
+      read_map(yaml, node, depth);
+    }
+    return node;
+  }
+
+ private:
+  void read_map(const YAML::Node& yaml, Node& node, int depth) {
+    node.kind = Node::Kind::map;
+    std::set<std::string> keys;
+    std::vector<Node> merged;
+    for (const auto& entry : yaml) {
+      const int line = entry.first.Mark().line + 1;
+      Node member = read(entry.second, line, depth + 1);
+      member.line = line;
+      if (!entry.first.IsScalar())
+        member.refuse("A key must be a word. Put a placeholder such as {lr} in quotes.");
+      member.key = entry.first.Scalar();
+      if (member.key == "<<") {
+        merged = member.kind == Node::Kind::list ? member.members : std::vector{member};
+      } else if (keys.insert(member.key).second) {
+        node.members.push_back(std::move(member));
+      } else {
+        member.refuse("This key is given twice. Remove one.");
+      }
+    }
+    for (const Node& base : merged) {
+      for (const Node& member : base.as_map()) {
+        if (keys.insert(member.key).second) node.members.push_back(member);
+      }
+    }
+  }
+
+  std::size_t values_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+// The parser's time grows with the square of the depth, so this is found out first.
+void require_shallow(std::string_view contents) {
+  constexpr int kMostOpenBrackets = 1000;
+  int open = 0;
+  for (const char letter : contents) {
+    if (letter == '[' || letter == '{') ++open;
+    if (letter == ']' || letter == '}') open = std::max(open - 1, 0);
+    require(open <= kMostOpenBrackets, "The file is nested more than {} levels deep.", kMaxNesting);
+  }
+}
+
+// The parser's own words seldom name the usual slips.
+std::string cause_of(const YAML::Exception& error, const std::string& contents) {
+  if (error.msg == "bad file") return "it is nested too deeply";
+  const std::vector<std::string> lines = split(contents, '\n');
+  const auto at = static_cast<std::size_t>(error.mark.line);
+  const std::string line = at < lines.size() ? lines[at] : "";
+  if (line.starts_with("```")) return "remove the ``` lines that were copied with it";
+  if (line.find('\t') < line.find_first_not_of(" \t"))
+    return "it is indented with a tab, and YAML needs spaces";
+  return error.msg;
+}
+
+std::string read_contents(const std::string& path) {
+  const Fd file = open_file(path, O_RDONLY);
+  std::string contents;
+  while (read_some(file.get(), contents) == ReadResult::data)
+    require(contents.size() <= kMostBytes, "A sweep file may have {} at most.",
+            bytes_text(kMostBytes));
+  // UTF-16 is the parser's to decode.
+  if (contents.find('\0') != std::string::npos) return contents;
+  return replaced(replaced(std::move(contents), "\r\n", "\n"), "\r", "\n");
+}
+
+}  // namespace
+
+const Node* Node::find(std::string_view name) const {
+  const auto found = std::ranges::find(members, name, &Node::key);
+  return found == members.end() || found->is_empty() ? nullptr : &*found;
+}
+
+Value Node::to_value() const {
+  if (kind == Kind::scalar) return scalar;
+  List list;
+  Dict dict;
+  for (const Node& member : members) {
+    if (kind == Kind::list) list.push_back(member.to_value());
+    if (kind == Kind::map) dict.push_back({member.key, member.to_value()});
+  }
+  return kind == Kind::list ? Value(std::move(list)) : Value(std::move(dict));
+}
+
+void Node::refuse(std::string_view why) const {
+  fail(ErrorKind::invalid, "line {}{}: {}", line, key.empty() ? "" : text(", {}", cut(key, 80)),
+       why);
+}
+
+const std::string& Node::as_text() const {
+  if (kind == Kind::map && members.size() == 1 && members[0].is_empty())
+    refuse(text("YAML reads {{{0}}} as a map. Write \"{{{0}}}\", in quotes.", members[0].key));
+  if (kind != Kind::scalar || is_empty()) refuse("It must be one word or number.");
+  return written;
+}
+
+double Node::as_number() const {
+  const double number = parse_number(as_text()).value_or(scalar).number().value_or(NAN);
+  if (!std::isfinite(number) || scalar.as<bool>() != nullptr)
+    refuse(text("'{}' is not a number.", cut(written, 80)));
+  return number;
+}
+
+const std::vector<Node>& Node::as_list() const {
+  if (kind != Kind::list) refuse("It must be a list, as in [1, 2].");
+  return members;
+}
+
+const std::vector<Node>& Node::as_map() const {
+  if (kind != Kind::map) refuse("It must be a map of keys and values.");
+  return members;
+}
+
+void Node::allow_only(const std::vector<std::string>& keys) const {
+  for (const Node& member : as_map()) {
+    if (std::ranges::find(keys, member.key) == keys.end())
+      Node{.line = member.line}.blaming([&] { fail_unknown("key", member.key, keys); });
+  }
+}
+
+Node read_document(const std::string& path) {
+  const std::string contents = read_contents(path);
+  require_shallow(contents);
+  // It looks like a space, and YAML takes it for a letter.
+  if (const std::size_t at = contents.find("\xC2\xA0"); at != std::string::npos) {
+    const std::string_view before = std::string_view(contents).substr(0, at);
+    const std::string_view line = trimmed(before.substr(before.rfind('\n') + 1));
+    require(!line.empty() && !line.ends_with(':') && line != "-",
+            "line {}: It has a no-break space, as text from a web page does. Use a plain one.",
+            std::ranges::count(before, '\n') + 1);
+  }
+  try {
+    std::vector<YAML::Node> documents = YAML::LoadAll(contents);
+    std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+    require(documents.size() == 1, "The file must hold one sweep, and it has {}.",
+            documents.size());
+    return Reader().read(documents[0], 1, 0);
+  } catch (const YAML::Exception& error) {
+    fail(ErrorKind::invalid, "line {}: It is not YAML or JSON: {}.", error.mark.line + 1,
+         cause_of(error, contents));
+  }
+}
+
+}  // namespace stretto

@@ -1,0 +1,80 @@
+// stretto export.
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "os/files.h"
+#include "results/csv.h"
+#include "results/result.h"
+
+namespace stretto {
+namespace {
+
+Value exported(const Experiment& experiment, const Trial& trial, const Row* row) {
+  Dict fields = {{"trial_id", experiment.id_of(trial.id)},
+                 {"status", std::string(name_of(trial.status))}};
+  if (row != nullptr) {
+    for (Item& item : result_of(*row, origin_of(experiment, trial.id, row->node))) {
+      if (item.key != Value("status"))
+        set(fields, std::move(item.key), std::move(item.value));
+      else
+        set(fields, "reported_status", std::move(item.value));
+    }
+  }
+  set(fields, "config", row != nullptr ? trial.config_at(row->sequence) : trial.config);
+  if (trial.status == TrialStatus::failed && trial.failure)
+    set(fields, "failure", trial.failure->summary());
+  return fields;
+}
+
+}  // namespace
+
+int export_command(const Words& words) {
+  std::string format;
+  std::string output;
+  bool every_report = false;
+  bool json = false;
+  RunView view = RunView::open(run_named_in(parse_arguments(
+      {"export FOLDER",
+       "Writes a row for each trial, with its last report and its config. In CSV, text that "
+       "a\nspreadsheet would take for a formula gets an apostrophe before it.",
+       {text_option("format", "csv|jsonl", "CSV, or JSON Lines (by the file's ending, or else csv)",
+                    format),
+        text_option("output", "FILE", "In place of standard output", output),
+        switch_option("all", "A row for every report", every_report),
+        switch_option("json", "The same as --format jsonl", json)},
+       "stretto export results/sweep --output trials.csv\nstretto export results/sweep --all "
+       "--json | jq .loss"},
+      words)));
+  if (format.empty())
+    format = json || output.ends_with(".jsonl") || output.ends_with(".json") ? "jsonl" : "csv";
+  require(format == "csv" || format == "jsonl", "--format must be csv or jsonl, not '{}'.", format);
+  const Experiment& experiment = view.experiment();
+  CsvAppender csv;
+  std::string lines;
+  const auto add = [&](const Trial& trial, const Row* row) {
+    const Value fields = exported(experiment, trial, row);
+    if (format == "csv")
+      csv.add(flatten(fields));
+    else
+      lines += strict_json(fields) + "\n";
+  };
+  for (const Trial& trial : experiment.trials()) {
+    if (!every_report) add(trial, trial.last ? &*trial.last : nullptr);
+    for (const Row& row : every_report ? view.rows(trial.id) : std::vector<Row>()) add(trial, &row);
+  }
+  if (format == "csv") lines = csv.take_whole("");
+  if (output.empty()) {
+    print(lines);
+    return kSuccess;
+  }
+  // Without the mark, Excel does not take a file for UTF-8.
+  const bool needs_mark = format == "csv" && std::ranges::any_of(lines, [](unsigned char byte) {
+                            return byte >= 0x80;
+                          });
+  write_file(output, needs_mark ? "\xEF\xBB\xBF" + lines : lines);
+  return kSuccess;
+}
+
+}  // namespace stretto

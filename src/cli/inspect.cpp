@@ -1,0 +1,248 @@
+// The commands that look at a run, live or finished, and stretto stop.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "cli/commands.h"
+#include "control/calls.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "journal/reader.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/lease.h"
+#include "report/summary.h"
+#include "state/waiting.h"
+#include "view/console.h"
+
+namespace stretto {
+namespace {
+
+constexpr auto kLookInterval = std::chrono::milliseconds(200);
+constexpr std::size_t kReasonsShown = 20;
+
+Option json_option(bool& json) { return switch_option("json", "Print JSON", json); }
+
+// Its id, its number, or "best".
+const Trial& trial_named(const Experiment& experiment, const std::string& name) {
+  if (const Trial* best = name == "best" ? leader_of(experiment) : nullptr) return *best;
+  Words ids;
+  for (const Trial& trial : experiment.trials()) {
+    ids.push_back(experiment.id_of(trial.id));
+    if (ids.back() == name || std::to_string(index_of(trial.id)) == name) return trial;
+  }
+  require(!ids.empty(), "The run has no trials yet.");
+  fail_unknown("trial", name, ids);
+}
+
+// Prints what a file has beyond `offset`, and returns whether there was any.
+bool print_more(const std::string& path, std::FILE* stream, std::size_t& offset) {
+  if (file_size(path).value_or(0) <= offset) return false;
+  const MappedFile file(path);
+  const std::string_view more = file.bytes().substr(std::exchange(offset, file.bytes().size()));
+  std::fwrite(more.data(), 1, more.size(), stream);
+  return std::fflush(stream) == 0;
+}
+
+}  // namespace
+
+RunLocation run_named_in(const Words& words, std::size_t most) {
+  require(!words.empty(), "Name a run's folder: the one after \"Results go to\".");
+  require(words.size() <= most, "'{}' is one word too many.", words.back());
+  std::string folder = std::filesystem::absolute(words[0]).lexically_normal();
+  if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+  return locate_run(folder);
+}
+
+void print_json(const Value& value) { print(strict_json(value)); }
+
+int status_command(const Words& words) {
+  bool json = false;
+  const RunView view = RunView::open(run_named_in(parse_arguments(
+      {"status FOLDER",
+       "Shows how far a run has come, and its leading trials.",
+       {json_option(json)},
+       "stretto status results/sweep\nstretto status results/sweep --json | jq .counts"},
+      words)));
+  if (json) {
+    print_json(run_summary(view));
+    return kSuccess;
+  }
+  const Status status = status_now(view);
+  Words lines = {
+      text("{}: {}. {} ({}).", status.name, state_of(view), status.progress, status.activity)};
+  if (status.trials.size() > 1)
+    std::ranges::copy(table_lines(status.trials, 160), std::back_inserter(lines));
+  lines.insert(lines.end(), {status.best, status.queue});
+  if (const auto count = static_cast<double>(view.experiment().findings().size()); count > 0)
+    lines.push_back(text("{}: {}", count_of(count, "finding"),
+                         shell_line({"stretto", "why", view.location().folder})));
+  std::erase(lines, "");
+  print(join(lines, "\n"));
+  return kSuccess;
+}
+
+int why_command(const Words& words) {
+  bool json = false;
+  const RunView view = RunView::open(run_named_in(parse_arguments(
+      {"why FOLDER",
+       "Says why trials wait or have failed, and gives the run's findings with their fixes.",
+       {json_option(json)},
+       "stretto why results/sweep"},
+      words)));
+  const Experiment& experiment = view.experiment();
+  const std::string queue = status_now(view).queue;
+  Dict waiting;
+  Dict failed;
+  for (const Trial& trial : experiment.trials()) {
+    if (std::string reason = waiting_reason(experiment, trial, view.live()); !reason.empty())
+      waiting.push_back({experiment.id_of(trial.id), std::move(reason)});
+    if (trial.status == TrialStatus::failed && trial.failure)
+      failed.push_back({experiment.id_of(trial.id), trial.failure->summary()});
+  }
+  if (json) {
+    print_json(Dict{{"state", state_of(view)},
+                    {"queue", queue},
+                    {"waiting", waiting},
+                    {"failed", failed},
+                    {"findings", findings_of(experiment)}});
+    return kSuccess;
+  }
+  std::string said;
+  if (const auto& ended = experiment.ended(); ended && !ended->message.empty())
+    append(said, "The run has stopped: {}\n", trimmed(ended->message));
+  for (const Finding& finding : experiment.findings())
+    append(said, "[{}] {}\n{}  Fix: {}\n", finding.code, finding.evidence,
+           indent(finding.details, "  "), finding.fix);
+  for (const auto& [reasons, verb] : {std::pair{&failed, "failed: "}, {&waiting, ""}}) {
+    for (std::size_t at = 0; at < std::min(reasons->size(), kReasonsShown); ++at)
+      append(said, "{} {}{}\n", to_text((*reasons)[at].key), verb, to_text((*reasons)[at].value));
+    if (reasons->size() > kReasonsShown)
+      append(said, "and {} more; --json has all\n", reasons->size() - kReasonsShown);
+  }
+  if (!queue.empty()) append(said, "{}.\n", queue);
+  print(said.empty() ? "Nothing waits, nothing has failed, and there are no findings."
+                     : printable(said));
+  return kSuccess;
+}
+
+int best_command(const Words& words) {
+  bool json = false;
+  std::string metric;
+  std::string mode;
+  std::string scope = "last";
+  RunView view = RunView::open(run_named_in(parse_arguments(
+      {"best FOLDER",
+       "Shows the best trial. The exit status is 1 if none has a value yet.",
+       {text_option("metric", "NAME", "In place of the run's", metric),
+        text_option("mode", "min|max", "In place of the run's", mode),
+        text_option("scope", "SCOPE", "last, all, avg, last-5-avg or last-10-avg (last)", scope),
+        json_option(json)},
+       "stretto best results/sweep\nstretto best results/sweep --json | jq -r .checkpoint"},
+      words)));
+  const Experiment& experiment = view.experiment();
+  const Objective& own = experiment.objective();
+  const bool same_metric = metric.empty() || metric == own.metric;
+  const Objective objective{same_metric ? own.metric : metric,
+                            mode.empty() && same_metric ? own.mode : parse_mode(mode)};
+  require(objective.complete(), "Say what is best, as in --metric loss --mode min.");
+  const auto best = view.best_trial(objective, scope, true);
+  if (!best) {
+    std::fputs(printable(text("No trial has a value of '{}'. Reported so far: {}.\n",
+                              objective.metric, join_some(view.metric_names(), 20)))
+                   .c_str(),
+               stderr);
+    return kTrialsFailed;
+  }
+  const Value summary = trial_summary(view, experiment.trial(*best));
+  if (json) {
+    print_json(summary);
+    return kSuccess;
+  }
+  std::string said;
+  for (const auto& [name, value] : *summary.as<Dict>()) {
+    const bool nested = value.as<Dict>() != nullptr;
+    if (!value.is_none())
+      append(said, "{}:{}\n", to_text(name), nested ? "" : " " + to_text(value));
+    for (const auto& [inner, leaf] : nested ? flatten(value) : FlatItems())
+      append(said, "  {}: {}\n", inner, to_text(*leaf));
+  }
+  print(printable(said));
+  return kSuccess;
+}
+
+int logs_command(const Words& words) {
+  bool follow = false;
+  bool json = false;
+  const Words names =
+      parse_arguments({"logs FOLDER [TRIAL]",
+                       "Prints a trial's output. TRIAL is an id, a number or \"best\"; without it, "
+                       "the first trial that\nhas failed, or else the newest.",
+                       {switch_option("follow", "Go on printing until the trial has ended", follow),
+                        json_option(json)},
+                       "stretto logs results/sweep 7\nstretto logs results/sweep best --follow"},
+                      words);
+  const RunLocation location = run_named_in(names, 2);
+  const RunView view = RunView::open(location);
+  const auto& trials = view.experiment().trials();
+  const auto failed = std::ranges::find(trials, TrialStatus::failed, &Trial::status);
+  const std::size_t usual = failed != trials.end() ? index_of(failed->id) : trials.size() - 1;
+  const Trial& trial =
+      trial_named(view.experiment(), names.size() > 1 ? names[1] : std::to_string(usual));
+  const auto paths = output_paths(view, trial);
+  if (json) {
+    print_json(Dict{{"trial", view.experiment().id_of(trial.id)},
+                    {"stdout", read_file(paths[0]).value_or("")},
+                    {"stderr", read_file(paths[1]).value_or("")}});
+    return kSuccess;
+  }
+  if (names.size() == 1)
+    std::fputs(text("Trial {}:\n", view.experiment().id_of(trial.id)).c_str(), stderr);
+  std::array<std::size_t, 2> offsets{};
+  for (bool more = true; more;) {
+    const auto is_going = [&](const RunView& now) {
+      return now.live() && !now.experiment().trial(trial.id).is_final();
+    };
+    more = follow && is_going(RunView::open(location));
+    // The driver writes output out a moment after it has recorded the trial's end.
+    if (follow) std::this_thread::sleep_for(kLookInterval);
+    print_more(paths[0], stdout, offsets[0]);
+    if (paths[1] != paths[0]) print_more(paths[1], stderr, offsets[1]);
+  }
+  return kSuccess;
+}
+
+int stop_command(const Words& words) {
+  constexpr double kPatienceSeconds = 120;
+  bool json = false;
+  const RunLocation location = run_named_in(parse_arguments(
+      {"stop FOLDER",
+       "Stops a run cleanly, from any machine that sees its folder, and waits for that.",
+       {json_option(json)},
+       "stretto stop results/sweep"},
+      words));
+  const std::string lock = lock_file(location.folder);
+  const bool was_live = Lease::is_held(lock);
+  if (was_live) write_file(stop_file(location.folder), "");
+  const double deadline = steady_now() + kPatienceSeconds;
+  while (Lease::is_held(lock)) {
+    if (steady_now() > deadline)
+      fail(ErrorKind::in_use,
+           "The driver, {}, has not stopped after {}. It may be in a callback, or suspended.",
+           read_file(lock).value_or(""), duration_text(kPatienceSeconds));
+    std::this_thread::sleep_for(kLookInterval / 10);
+  }
+  const RunView view = RunView::open(location);
+  if (json) {
+    print_json(run_summary(view));
+  } else {
+    print(was_live ? text("Stopped. To go on: {}",
+                          how_to_resume(view.experiment().settings(), location.folder))
+                   : "No driver is running it.");
+  }
+  return kSuccess;
+}
+
+}  // namespace stretto

@@ -1,0 +1,104 @@
+// The stretto command.
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "agent/entry.h"
+#include "cli/commands.h"
+#include "control/calls.h"
+#include "core/error.h"
+#include "program/runner.h"
+#include "view/table.h"
+
+namespace stretto {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view purpose;
+  int (*run)(const Words&);
+};
+
+constexpr std::array<Command, 11> kCommands = {{
+    {"run", "Tune any program", run_command},
+    {"resume", "Carry a run on, or extend it", resume_command},
+    {"submit", "Submit a sweep as a Slurm job", submit_command},
+    {"status", "Show how far a run has come", status_command},
+    {"why", "Say why trials wait or fail", why_command},
+    {"best", "Show the best trial", best_command},
+    {"logs", "Print a trial's output", logs_command},
+    {"stop", "Stop a run cleanly", stop_command},
+    {"export", "Write the results as CSV or JSON Lines", export_command},
+    {"dashboard", "Serve a live page about a run", dashboard_command},
+    {"report", "Write that page as one file", report_command},
+}};
+
+// The core's messages name settings as Python does.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kFlagsForSettings = {{
+    {"init(num_cpus=", "--total-cpus ("},
+    {"init(num_gpus=...)", "--total-gpus"},
+    {"init(resources=", "--total-resource ("},
+    {R"(Set both in TuneConfig, as in metric="loss", mode="min")", "Add --metric and --mode"},
+    {"num_to_keep_in_run", "--keep-in-run"},
+    {"num_to_keep", "--keep-checkpoints"},
+    {"num_samples", "--samples"},
+    {"num_workers", "--workers"},
+    {"num_gpus", "--total-gpus"},
+    {"max_concurrent_trials", "--max-concurrent"},
+    {"time_budget_s", "--time-budget"},
+    {"trial_timeout_s", "--trial-timeout"},
+    {"max_failures", "--retries"},
+    {"node_wait_s", "--node-wait"},
+    {"storage_path", "--storage"},
+    {"ExperimentAnalysis(path)", "stretto status"},
+}};
+
+int dispatch(const Words& words) {
+  const std::string name = words.empty() ? "--help" : words[0];
+  const Words rest(words.begin() + (words.empty() ? 0 : 1), words.end());
+  if (name == "agent") return agent_main(rest);
+  if (name == kWorkerFlag) return agent_main(words);
+  std::signal(SIGPIPE, SIG_IGN);
+  Words names;
+  std::string listing = "Commands:";
+  for (const Command& command : kCommands) {
+    if (command.name == name) return command.run(rest);
+    names.emplace_back(command.name);
+    append(listing, "\n  {:<10} {}", command.name, command.purpose);
+  }
+  if (name == "--version") {
+    print("stretto " STRETTO_VERSION);
+    return kSuccess;
+  }
+  if (name != "--help" && name != "-h" && name != "help") fail_unknown("command", name, names);
+  show_help({"COMMAND [--help] ...",
+             listing + "\n\nExit status: 0 success, 1 failed trials or no result, 2 bad input, 3 a "
+                       "failure of the\nsystem or storage, 4 the run is in use, 130 interrupted.",
+             {},
+             "stretto run --param 'lr=loguniform(1e-4,1e-1)' --metric loss --mode min --samples 50 "
+             "\\\n    --name first -- ./train --lr {lr}\nstretto dashboard ~/ray_results/first"});
+}
+
+int report(std::string message, int status) {
+  for (const auto& [setting, flag] : kFlagsForSettings)
+    message = replaced(std::move(message), setting, flag);
+  std::fputs(printable(text("stretto: {}\n", trimmed(message))).c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+}  // namespace stretto
+
+int main(int count, char** words) {
+  using stretto::ErrorKind;
+  try {
+    return stretto::dispatch({words + 1, words + count});
+  } catch (const stretto::Error& error) {
+    if (error.kind() == ErrorKind::in_use) return stretto::report(error.what(), stretto::kInUse);
+    const bool is_input =
+        error.kind() == ErrorKind::invalid || error.kind() == ErrorKind::resources;
+    return stretto::report(error.what(), is_input ? stretto::kBadInput : stretto::kSystemFailed);
+  } catch (const std::exception& error) {
+    return stretto::report(error.what(), stretto::kSystemFailed);
+  }
+}

@@ -1,0 +1,247 @@
+// stretto run, and stretto resume.
+#include <csignal>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/sweep_file.h"
+#include "control/calls.h"
+#include "control/controller.h"
+#include "core/bytes.h"
+#include "core/codec.h"
+#include "core/error.h"
+#include "engine/search_feed.h"
+#include "engine/validate.h"
+#include "fleet/helper_launcher.h"
+#include "journal/reader.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "program/runner.h"
+#include "report/summary.h"
+
+namespace stretto {
+namespace {
+
+constexpr std::uint32_t kCommandsShown = 5;
+
+// A signal handler can reach nothing else.
+volatile std::sig_atomic_t interrupted = 0;
+
+void on_interrupt(int signal) {
+  interrupted = 1;
+  if (signal == SIGINT) std::signal(SIGINT, SIG_DFL);
+}
+
+std::filesystem::path own_executable() { return std::filesystem::read_symlink(kOwnExecutable); }
+
+Site site_for(const Occasion& occasion) {
+  const std::string address =
+      occasion.address == "auto" ? variable("RAY_ADDRESS").value_or("auto") : occasion.address;
+  const bool on_ray = address == "ray" ||
+                      (address.find(':') != std::string::npos && !address.starts_with("ray://"));
+  require(on_ray || address.empty() || address == "auto" || address == "local",
+          "--address must be local, auto, ray or HOST:PORT, not '{}'.", address);
+  Reach reach = address == "auto" ? Reach::widest : Reach::this_machine;
+  if (address.empty()) reach = Reach::usual;
+  Site site = find_site(occasion.declared, reach);
+  site.cluster = occasion.cluster;
+  if (on_ray) {
+    const std::string python =
+        find_program(own_executable().parent_path() / "python3").value_or("python3");
+    site.cluster.launcher = make_helper_launcher(
+        "the Ray cluster", {python, "-m", "stretto._cluster.ray_helper", address});
+  }
+  return site;
+}
+
+void require_runnable(const Program& program) {
+  const std::string& name = program.command[0];
+  if (name.find('{') != std::string::npos || find_program(name)) return;
+  require(name.find('/') != std::string::npos || !path_exists(name),
+          "'{0}' is not on the PATH. For the file here, write ./{0}.", name);
+  require(
+      !path_exists(name),
+      "'{0}' may not be run. Make it executable with chmod +x {0}, or put its interpreter first.",
+      name);
+  fail(ErrorKind::invalid, "There is no program '{}'.{}", name,
+       name.find(' ') != std::string::npos
+           ? " No shell reads the command, so give it as separate words."
+           : "");
+}
+
+int drive(const Settings& settings, const Occasion& occasion, Site site, const std::string& folder,
+          std::optional<ResumeOptions> resume) {
+  std::string encoded;
+  Encoder(encoded).put(*settings.program());
+  const Fd program = file_holding(encoded);
+  RunOptions options{
+      .folder = folder,
+      .resume = resume,
+      .site = std::move(site),
+      .fleet = {.agent_command = {own_executable(), "agent"},
+                .worker_command = {std::string(kOwnExecutable), std::string(kWorkerFlag)},
+                .objects_fd = program.get(),
+                .reuse_workers = true},
+      .files = {.tensorboard = occasion.tensorboard},
+      .console = standard_console(occasion.quiet || occasion.json)};
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGHUP}) {
+    // Under nohup it stays ignored.
+    if (std::signal(signal, on_interrupt) == SIG_IGN && signal == SIGHUP)
+      std::signal(signal, SIG_IGN);
+  }
+  Controller controller(settings, std::move(options), {.should_end = [] {
+                          return interrupted != 0 ? std::optional(Ending::interrupted)
+                                                  : std::nullopt;
+                        }});
+  controller.run();
+  const RunView view = controller.view();
+  if (occasion.json) print_json(run_summary(view));
+  const auto& ended = view.experiment().ended();
+  if (ended && ended->ending == Ending::interrupted) return kInterrupted;
+  const bool lacks_metric = view.experiment().has_finding("metric-missing", "") &&
+                            leader_of(view.experiment()) == nullptr;
+  return view.experiment().count(TrialStatus::failed) > 0 || lacks_metric ? kTrialsFailed
+                                                                          : kSuccess;
+}
+
+void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) {
+  const Settings& settings = sweep.settings;
+  const auto planned =
+      count_planned_trials(settings.searcher, settings.space, settings.num_samples);
+  Dict parameters;
+  for (std::size_t at = 0; at < settings.space.keys.size(); ++at)
+    parameters.push_back({settings.space.keys[at], describe(settings.space.children[at])});
+  const std::uint64_t slots =
+      std::min(cluster_of(site.nodes).capacity_for(settings.request),
+               static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX)));
+  const Objective& objective = settings.objective;
+  const bool is_grid = contains(settings.space, SpaceKind::grid);
+  Dict plan = {
+      {"trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value("until stopped")},
+      {"each with", describe(settings.request)},
+      {"at once",
+       site.cluster.launcher ? Value("as Ray allows") : Value(static_cast<std::int64_t>(slots))},
+      {"objective",
+       objective.complete() ? text("{} {}", name_of(objective.mode), objective.metric) : "none"},
+      {"searcher", is_grid ? "grid" : describe(settings.searcher)},
+      {"scheduler", describe(settings.scheduler)},
+      {"folder", folder}};
+  const auto searcher = make_searcher(settings);
+  List commands;
+  Words lines;
+  for (std::uint32_t index = 0;
+       index < std::min<std::uint64_t>(planned.value_or(kCommandsShown), kCommandsShown); ++index) {
+    const Suggestion suggestion = searcher->suggest(TrialId{index});
+    const Value* config = std::get_if<Value>(&suggestion);
+    if (config == nullptr) break;
+    searcher->on_created(TrialId{index}, *config);
+    const Words command = command_for(
+        sweep.program, *config, {"TRIAL_ID", "TRIAL_DIR", "PARAMS_FILE", "CHECKPOINT_DIR", ""});
+    commands.emplace_back(List(command.begin(), command.end()));
+    lines.push_back(shell_line(command));
+  }
+  if (sweep.occasion.json) {
+    plan.insert(plan.end(), {{"parameters", parameters}, {"commands", commands}});
+    for (Item& item : plan) item.key = replaced(to_text(item.key), " ", "_");
+    return print_json(plan);
+  }
+  std::string shown;
+  for (const auto& [name, value] : plan)
+    append(shown, "{:<10} {}\n", to_text(name), to_text(value));
+  shown += "\nParameters:\n";
+  for (const auto& [name, domain] : parameters)
+    append(shown, "  {} = {}\n", to_text(name), to_text(domain));
+  print(printable(text("{}\nThe first commands:\n{}", shown, indent(join(lines, "\n"), "  "))));
+}
+
+}  // namespace
+
+int run_command(const Words& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  const Words own(words.begin(), dashes);
+  Sweep sweep;
+  bool dry_run = false;
+  Usage usage{
+      "run [SWEEP_FILE] [OPTIONS] [-- COMMAND...]",
+      "Tunes any program. {name} in the command stands for a parameter; no shell reads it. The\n"
+      "program also gets $STRETTO_PARAM_NAME, and all parameters as JSON in $STRETTO_PARAMS_FILE.\n"
+      "It reports by printing lines such as loss=0.3. To be resumed, it saves into\n"
+      "$STRETTO_CHECKPOINT_DIR/NAME, adds checkpoint=NAME to the line, and starts from\n"
+      "$STRETTO_RESUME_DIR. A sweep file is W&B's, and may have each option below as a key.",
+      sweep_options(sweep),
+      "stretto run --param 'lr=loguniform(1e-4,1e-1)' --metric loss --mode min --samples 50 \\\n"
+      "    -- ./train --lr {lr}\n"
+      "stretto run sweep.yaml --gpus 1 --scheduler auto\n"
+      "stretto run sweep.yaml --dry-run"};
+  usage.options.push_back(
+      switch_option("dry-run", "Show the plan and the first commands, and run nothing", dry_run));
+  const Words files = parse_arguments(usage, own);
+  require(files.size() <= 1,
+          "Only one sweep file can be given. A command goes after --, as in: stretto run ... -- {}",
+          shell_line(files));
+  if (!files.empty()) {
+    // Flags win over the file.
+    sweep = {};
+    read_sweep_file(files[0], sweep);
+    parse_arguments(usage, own);
+  }
+  if (dashes != words.end()) sweep.program.command.assign(dashes + 1, words.end());
+  sweep.settle();
+
+  Settings& settings = sweep.settings;
+  Site site = site_for(sweep.occasion);
+  if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
+  // In a Slurm job, the name is the same after a requeue.
+  if (settings.name.empty() && site.job)
+    settings.name =
+        text("{}_job{}_{:08x}", settings.trainable, site.job->id, crc32c(shell_line(words)));
+  const std::string folder = folder_for_run(sweep.storage, settings.name, settings.trainable);
+  settings.name = std::filesystem::path(folder).filename();
+  if (dry_run) {
+    validate(settings);
+    show_plan(sweep, site, folder);
+    return kSuccess;
+  }
+  require_runnable(sweep.program);
+  set(*settings.frontend.as<Dict>(), "job", slurm_job_key());
+  if (slurm_job_was_requeued() && newest_run(folder) > 0) {
+    const Settings earlier = read_settings(locate_run(folder));
+    if (earlier.frontend == settings.frontend)
+      return drive(earlier, sweep.occasion, std::move(site), folder, ResumeOptions{});
+  }
+  return drive(settings, sweep.occasion, std::move(site), folder, std::nullopt);
+}
+
+int resume_command(const Words& words) {
+  Settings settings;
+  Occasion occasion;
+  ResumeOptions resume;
+  Usage usage{"resume FOLDER [OPTIONS]",
+              "Carries on a run of `stretto run`, with the settings that it had. --samples "
+              "and\n--time-budget are totals, so raising one extends the run.",
+              {{"samples", "N", "How many trials in all, times any grid",
+                [&](const std::string& value) {
+                  const std::int64_t samples = parse_whole(value);
+                  require(samples < 0 || samples >= settings.num_samples,
+                          "The run has {}, which can only be raised.", settings.num_samples);
+                  settings.num_samples = samples;
+                }},
+               switch_option("retry-failed", "Run failed trials again, from their checkpoints",
+                             resume.resume_errored),
+               switch_option("restart-failed", "The same, from the start", resume.restart_errored)},
+              "stretto resume ~/ray_results/train_2026-01-31_12-00-00\nstretto resume "
+              "results/sweep --samples 200 --retry-failed"};
+  for (const auto& more : {limit_options(settings), occasion_options(occasion)})
+    usage.options.insert(usage.options.end(), more.begin(), more.end());
+  const RunLocation location = run_named_in(parse_arguments(usage, words));
+  settings = read_settings(location);
+  require(settings.program() != nullptr,
+          "That run was not started by `stretto run`, and no run stores its code. Go on with {}.",
+          how_to_resume(settings, location.folder));
+  occasion = {};
+  parse_arguments(usage, words);
+  Site site = site_for(occasion);
+  if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
+  return drive(settings, occasion, std::move(site), location.folder, resume);
+}
+
+}  // namespace stretto

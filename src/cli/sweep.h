@@ -1,0 +1,51 @@
+// What `stretto run` is asked to do, by flags or by a file.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/probe.h"
+#include "cli/arguments.h"
+#include "control/new_run.h"
+#include "fleet/remote_fleet.h"
+#include "program/program.h"
+
+namespace stretto {
+
+// What may differ each time that a run is started.
+struct Occasion {
+  std::string address;
+  Declared declared;
+  ClusterOptions cluster;
+  bool quiet = false;
+  bool json = false;
+  bool tensorboard = false;
+};
+
+struct Sweep {
+  Settings settings = new_settings();
+  Program program;
+  Occasion occasion;
+
+  std::optional<std::int64_t> samples;
+  // Unlike `samples`, this also cuts a grid short.
+  std::optional<std::int64_t> most_trials;
+  std::optional<double> target;
+  NamedQuantities least;
+  NamedQuantities most;
+  std::int64_t workers = 0;
+  std::int64_t most_workers = 0;
+  std::string placement = "PACK";
+  std::string storage;
+  bool in_scratch = false;
+
+  // Fills in what follows from the rest, and refuses what cannot work.
+  void settle();
+};
+
+// Those that `stretto resume` takes too.
+std::vector<Option> limit_options(Settings& settings);
+std::vector<Option> occasion_options(Occasion& occasion);
+std::vector<Option> sweep_options(Sweep& sweep);
+
+}  // namespace stretto

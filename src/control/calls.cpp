@@ -1,0 +1,245 @@
+#include "control/calls.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "core/error.h"
+#include "core/json.h"
+
+namespace stretto {
+namespace {
+
+struct Call {
+  std::string name;
+  std::vector<std::string> arguments;
+};
+
+// None if it has no brackets. Commas in quotes or inner brackets do not part arguments.
+std::optional<Call> parse_call(std::string_view written) {
+  const std::size_t open = written.find('(');
+  if (open == std::string_view::npos || written.starts_with('"') || written.starts_with('\''))
+    return std::nullopt;
+  require(written.ends_with(')'), "'{}' lacks its closing bracket.", cut(written, 80));
+  Call call{std::string(trimmed(written.substr(0, open))), {""}};
+  char quote = 0;
+  int depth = 0;
+  for (const char letter : written.substr(open + 1, written.size() - open - 2)) {
+    if (quote != 0) {
+      if (letter == quote) quote = 0;
+    } else if ((letter == '"' || letter == '\'') && trimmed(call.arguments.back()).empty()) {
+      quote = letter;
+    } else if (letter == '[' || letter == '(' || letter == '{') {
+      ++depth;
+    } else if (letter == ']' || letter == ')' || letter == '}') {
+      --depth;
+    } else if (letter == ',' && depth == 0) {
+      call.arguments.emplace_back();
+      continue;
+    }
+    call.arguments.back() += letter;
+  }
+  if (trimmed(call.arguments.back()).empty()) call.arguments.pop_back();
+  return call;
+}
+
+struct Range {
+  std::string_view name;
+  SpaceKind kind;
+  bool log;
+  bool stepped;
+};
+
+constexpr std::array<Range, 10> kRanges = {{{"uniform", SpaceKind::real, false, false},
+                                            {"loguniform", SpaceKind::real, true, false},
+                                            {"quniform", SpaceKind::real, false, true},
+                                            {"qloguniform", SpaceKind::real, true, true},
+                                            {"randint", SpaceKind::integer, false, false},
+                                            {"lograndint", SpaceKind::integer, true, false},
+                                            {"qrandint", SpaceKind::integer, false, true},
+                                            {"qlograndint", SpaceKind::integer, true, true},
+                                            {"randn", SpaceKind::normal, false, false},
+                                            {"qrandn", SpaceKind::normal, false, true}}};
+
+Space make_range(const Range& range, const std::vector<std::string>& arguments) {
+  require(arguments.size() == (range.stepped ? 3U : 2U), "{} takes {}{}.", range.name,
+          range.kind == SpaceKind::normal ? "a mean, a deviation" : "a lower bound, an upper bound",
+          range.stepped ? " and a step" : " and no more");
+  std::array<double, 3> numbers = {0, 0, range.kind == SpaceKind::integer ? 1.0 : 0.0};
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const auto number = parse_number(trimmed(arguments[at]));
+    require(number.has_value(), "'{}' is not a number.", trimmed(arguments[at]));
+    numbers.at(at) = number.value_or(Value()).number().value_or(0);
+  }
+  if (range.kind == SpaceKind::normal) return normal(numbers[0], numbers[1], numbers[2]);
+  return (range.kind == SpaceKind::real ? real_range : integer_range)(numbers[0], numbers[1],
+                                                                      numbers[2], range.log);
+}
+
+// What users call it, what the journal calls it, and its options.
+struct Algorithm {
+  std::string_view name;
+  std::string_view stored;
+  std::string_view options;
+};
+
+constexpr std::array<Algorithm, 14> kSearchers = {{
+    {"auto", "auto", ""},
+    {"random", "variants", "constant_grid_search"},
+    {"grid", "variants", "constant_grid_search"},
+    {"sobol", "sobol", ""},
+    {"tpe", "tpe", "initial_trials gamma candidates"},
+    {"gp", "gp", "initial_trials kappa"},
+    {"cma_es", "cma_es", "population sigma"},
+    {"cqr", "cqr", "initial_trials"},
+    {"forest", "forest", "initial_trials"},
+    {"bohb", "bohb",
+     "min_points_in_model num_samples top_n_percent random_fraction bandwidth_factor "
+     "min_bandwidth"},
+    {"optuna", "tpe", "initial_trials gamma candidates"},
+    {"hyperopt", "tpe", "initial_trials gamma candidates"},
+    {"bayesopt", "gp", "initial_trials kappa"},
+    {"skopt", "gp", "initial_trials kappa"},
+}};
+constexpr std::string_view kOfAnySearcher = "points_to_evaluate repeat set_index batch metric mode";
+
+constexpr std::array<Algorithm, 7> kSchedulers = {{
+    {"fifo", "fifo", ""},
+    {"auto", "auto", "max_t grace_period"},
+    {"asha", "asha", "max_t grace_period reduction_factor brackets stop_last_trials promote"},
+    {"hyperband", "hyperband", "max_t reduction_factor stop_last_trials"},
+    {"hb_bohb", "hyperband", "max_t reduction_factor stop_last_trials"},
+    {"median", "median", "grace_period min_samples_required min_time_slice hard_stop"},
+    {"pbt", "pbt",
+     "perturbation_interval burn_in_period quantile_fraction resample_probability "
+     "perturbation_factors synch"},
+}};
+
+// JSON, or a list whose words need no quotes.
+Value parse_option(std::string_view written) {
+  if (!written.starts_with('[') && !written.starts_with('{')) return parse_scalar(written);
+  if (auto json = parse_json(written)) return *std::move(json);
+  require(written.starts_with('[') && written.ends_with(']'), "'{}' is not JSON.",
+          cut(written, 80));
+  List list;
+  for (const std::string& element : split(written.substr(1, written.size() - 2), ','))
+    list.push_back(parse_scalar(element));
+  return list;
+}
+
+Spec parse_spec(std::string_view written, std::string_view kind, std::span<const Algorithm> known,
+                std::string_view common) {
+  written = trimmed(written);
+  const Call call = parse_call(written).value_or(Call{std::string(written)});
+  const auto found = std::ranges::find(known, call.name, &Algorithm::name);
+  if (found == known.end()) {
+    std::vector<std::string> names;
+    for (const Algorithm& algorithm : known) names.emplace_back(algorithm.name);
+    fail_unknown(kind, call.name, names);
+  }
+  const std::vector<std::string> allowed =
+      split(trimmed(text("{} {}", found->options, common)), ' ');
+  Dict options;
+  for (const std::string& argument : call.arguments) {
+    const std::size_t equals = argument.find('=');
+    require(equals != std::string::npos, "Write the options of {} as name=value, not '{}'.",
+            call.name, trimmed(argument));
+    const std::string name(trimmed(std::string_view(argument).substr(0, equals)));
+    if (std::ranges::find(allowed, name) == allowed.end())
+      fail_unknown("option of " + call.name, name, allowed);
+    set(options, name, parse_option(trimmed(std::string_view(argument).substr(equals + 1))));
+  }
+  if (call.name == "hb_bohb") set(options, "most_halving_first", true);
+  return {std::string(found->stored), std::move(options)};
+}
+
+}  // namespace
+
+void fail_unknown(std::string_view kind, std::string_view name,
+                  const std::vector<std::string>& known) {
+  constexpr std::size_t kMostListed = 16;
+  fail(ErrorKind::invalid, "There is no {} named '{}'. The nearest is '{}'{}.", kind, cut(name, 80),
+       nearest(cut(name, 80), known).value_or(""),
+       known.size() <= kMostListed ? ", of " + join(known, ", ") : "");
+}
+
+Value parse_scalar(std::string_view written) {
+  written = trimmed(written);
+  if (written.size() >= 2 && (written[0] == '"' || written[0] == '\'') &&
+      written.back() == written[0])
+    return std::string(written.substr(1, written.size() - 2));
+  if (written == "true" || written == "false") return written == "true";
+  if (written == "null") return {};
+  const bool padded = written.size() > 1 && written[0] == '0' &&
+                      std::isdigit(static_cast<unsigned char>(written[1])) != 0;
+  const bool has_digit = written.find_first_of("0123456789") != std::string_view::npos;
+  return (has_digit && !padded ? parse_number(written) : std::nullopt)
+      .value_or(Value(std::string(written)));
+}
+
+Space parse_domain(std::string_view written) {
+  written = trimmed(written);
+  const auto call = parse_call(written);
+  if (!call) {
+    Value value = parse_scalar(written);
+    require(value != Value(std::string(written)) || written.find(',') == std::string_view::npos,
+            "For several values write choice({0}) or grid({0}), and for one text put it in quotes.",
+            written);
+    return constant(std::move(value));
+  }
+  if (call->name == "choice" || call->name == "grid" || call->name == "grid_search") {
+    std::vector<Space> options;
+    for (const std::string& argument : call->arguments)
+      options.push_back(constant(parse_option(trimmed(argument))));
+    // As in Python, choice([a, b]).
+    if (const List* listed = options.size() == 1 ? options[0].value.as<List>() : nullptr) {
+      const List values = *listed;
+      options.clear();
+      for (const Value& value : values) options.push_back(constant(value));
+    }
+    return (call->name == "choice" ? choice : grid)(std::move(options));
+  }
+  std::vector<std::string> names = {"choice", "grid"};
+  for (const Range& range : kRanges) {
+    if (range.name == call->name) return make_range(range, call->arguments);
+    names.emplace_back(range.name);
+  }
+  fail_unknown("domain", call->name, names);
+}
+
+std::string describe(const Space& domain) {
+  std::vector<std::string> parts;
+  for (std::size_t at = 0; at < domain.children.size(); ++at)
+    parts.push_back((at < domain.keys.size() ? to_text(domain.keys[at]) + "=" : "") +
+                    describe(domain.children[at]));
+  if (domain.kind == SpaceKind::choice || domain.kind == SpaceKind::grid)
+    return text("{}({})", domain.kind == SpaceKind::grid ? "grid" : "choice", join_some(parts, 12));
+  const bool stepped = domain.step != (domain.kind == SpaceKind::integer ? 1 : 0);
+  const std::string numbers = text("({:g}, {:g}{})", domain.lower, domain.upper,
+                                   stepped ? text(", {:g}", domain.step) : "");
+  if (domain.kind == SpaceKind::normal && domain.log) return "exp of randn" + numbers;
+  for (const Range& range : kRanges) {
+    if (range.kind == domain.kind && range.log == domain.log && range.stepped == stepped)
+      return std::string(range.name) + numbers;
+  }
+  return parts.empty() ? brief_text(domain.value) : text("({})", join(parts, ", "));
+}
+
+Spec parse_searcher(std::string_view written) {
+  return parse_spec(written, "searcher", kSearchers, kOfAnySearcher);
+}
+Spec parse_scheduler(std::string_view written) {
+  return parse_spec(written, "scheduler", kSchedulers, "time_attr");
+}
+
+std::string describe(const Spec& spec) {
+  std::vector<std::string> parts;
+  if (const Dict* options = spec.options.as<Dict>()) {
+    for (const auto& [name, value] : *options)
+      parts.push_back(text("{}={}", to_text(name), brief_text(value)));
+  }
+  const std::string name = spec.name == "variants" ? "random" : spec.name;
+  return parts.empty() ? name : text("{}({})", name, join(parts, ", "));
+}
+
+}  // namespace stretto

@@ -1,0 +1,27 @@
+// Domains, searchers and schedulers as the command and the C++ API spell them: name(a, key=b).
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/spec.h"
+#include "space/space.h"
+
+namespace stretto {
+
+// A number, true, false or null if it reads as one; else the text, without any quotes around it.
+// A number with leading zeros stays text, so that it reaches the program as it was written.
+Value parse_scalar(std::string_view written);
+
+// "loguniform(1e-4, 1e-1)", "choice(a, b)", or a constant.
+Space parse_domain(std::string_view written);
+std::string describe(const Space& domain);
+Spec parse_searcher(std::string_view written);
+Spec parse_scheduler(std::string_view written);
+std::string describe(const Spec& spec);
+
+// Refuses `name`, and offers the nearest that is known.
+[[noreturn]] void fail_unknown(std::string_view kind, std::string_view name,
+                               const std::vector<std::string>& known);
+
+}  // namespace stretto

@@ -1,0 +1,50 @@
+#include "diagnose/program_fixes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace stretto {
+namespace {
+
+struct Fix {
+  std::string_view code;
+  std::string_view advice;
+};
+
+constexpr std::string_view kUseCheckpoints =
+    "Save into $STRETTO_CHECKPOINT_DIR/NAME, add checkpoint=NAME to each line of metrics, and "
+    "start "
+    "from $STRETTO_RESUME_DIR when that is not empty.";
+
+constexpr std::array<Fix, 12> kFixes = {{
+    {"metric-missing",
+     "Have the program print lines such as loss=0.3, name that metric in --metric, or describe its "
+     "lines with --pattern."},
+    {"stop-key-missing", "Name a printed metric in --stop, or training_iteration."},
+    {"same-failure",
+     "Fix the error and run again, or go on with this run: stretto resume --retry-failed FOLDER."},
+    {"checkpoint-not-loaded", kUseCheckpoints},
+    {"cannot-pause", kUseCheckpoints},
+    {"cannot-clone", kUseCheckpoints},
+    {"cannot-resize", kUseCheckpoints},
+    {"too-many-threads", "Ask for what it uses with --cpus, or lower its thread count."},
+    {"silent-trial",
+     "If it hangs, end such trials with --trial-timeout. If it is only slow, raise "
+     "--silence-warning."},
+    {"scheduler-cannot-act",
+     "Print the metric after each step, and not only at the end; or lower the scheduler's "
+     "grace_period."},
+    {"node-lost",
+     "If it comes back, it is used again. For a node that only stalls, raise --node-timeout."},
+    {"waiting-for-nodes", "Ask for less, add or free nodes, or set the wait with --node-wait."},
+}};
+
+}  // namespace
+
+Finding for_programs(Finding finding) {
+  const auto* own = std::ranges::find(kFixes, finding.code, &Fix::code);
+  if (own != kFixes.end()) finding.fix = own->advice;
+  return finding;
+}
+
+}  // namespace stretto

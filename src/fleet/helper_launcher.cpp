@@ -1,0 +1,101 @@
+#include "fleet/helper_launcher.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/codec.h"
+#include "core/text.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "wire/messages.h"
+
+namespace stretto {
+namespace {
+
+// Answered by Prospects.
+struct Question {
+  std::optional<Invitation> invitation;
+  Demand demand;
+};
+
+void send_packet(int socket, const auto& record) {
+  std::string bytes;
+  Encoder(bytes).put(record);
+  send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+// None once the other side has gone.
+template <typename Record>
+std::optional<Record> receive_packet(int socket) {
+  ssize_t size = 0;
+  do {
+    size = recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC);
+  } while (size < 0 && errno == EINTR);
+  if (size <= 0) return std::nullopt;
+  std::string bytes(static_cast<std::size_t>(size), '\0');
+  recv(socket, bytes.data(), bytes.size(), 0);
+  return decode<Record>(bytes);
+}
+
+class HelperLauncher final : public Launcher {
+ public:
+  HelperLauncher(std::string name, std::vector<std::string> command)
+      : name_(std::move(name)), command_(std::move(command)) {}
+
+  std::string name() const override { return name_; }
+
+  void start(const Invitation& invitation, const Demand& demand) override {
+    FdPair link = make_socket_pair(SOCK_SEQPACKET);
+    output_ = file_holding("");
+    pid_ = spawn({.command = command_,
+                  .environment = current_environment(),
+                  .descriptors = {{output_.get(), STDOUT_FILENO},
+                                  {output_.get(), STDERR_FILENO},
+                                  {link.theirs.get(), kParentSocketFd}},
+                  .new_session = true});
+    link.theirs.close();
+    socket_ = std::move(link.ours);
+    fcntl(socket_.get(), F_SETFL, 0);
+    ask({invitation, demand});
+  }
+
+  Prospects poll(const Demand& demand) override { return ask({.demand = demand}); }
+
+  void stop() override {
+    socket_.close();
+    waitpid(pid_, nullptr, 0);
+  }
+
+ private:
+  Prospects ask(const Question& question) {
+    send_packet(socket_.get(), question);
+    if (auto answer = receive_packet<Prospects>(socket_.get())) return *std::move(answer);
+    Prospects none{.over = true};
+    keep_tail(none.said, read_file(text("/proc/self/fd/{}", output_.get())).value_or(""));
+    return none;
+  }
+
+  std::string name_;
+  std::vector<std::string> command_;
+  pid_t pid_ = 0;
+  Fd socket_;
+  Fd output_;
+};
+
+}  // namespace
+
+std::shared_ptr<Launcher> make_helper_launcher(std::string name, std::vector<std::string> command) {
+  return std::make_shared<HelperLauncher>(std::move(name), std::move(command));
+}
+
+void serve_launcher(Launcher& launcher) {
+  while (const auto question = receive_packet<Question>(kParentSocketFd)) {
+    if (question->invitation) launcher.start(*question->invitation, question->demand);
+    send_packet(kParentSocketFd, launcher.poll(question->demand));
+  }
+  launcher.stop();
+}
+
+}  // namespace stretto

@@ -1,0 +1,17 @@
+// A launcher in another process, for a front end that is not in Python.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fleet/launcher.h"
+
+namespace stretto {
+
+// `command` must call serve_launcher().
+std::shared_ptr<Launcher> make_helper_launcher(std::string name, std::vector<std::string> command);
+// Returns when the front end has gone, with the launcher stopped.
+void serve_launcher(Launcher& launcher);
+
+}  // namespace stretto

@@ -1,0 +1,49 @@
+// An executable as a trainable.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/value.h"
+
+namespace stretto {
+
+struct Program {
+  // These two may hold placeholders.
+  std::vector<std::string> command;
+  // NAME=value.
+  std::vector<std::string> environment;
+  // Regular expressions for its lines of metrics; none for the usual forms.
+  std::vector<std::string> patterns;
+  // Where it runs; empty for a scratch folder of the trial's own.
+  std::string directory;
+  // A line is a report if it has this metric; if empty, any metric.
+  std::string metric;
+
+  // As the settings hold it.
+  Value to_value() const;
+  static Program from(const Value& stored);
+};
+
+// What placeholders stand for, besides the parameters.
+struct TrialPlaces {
+  std::string trial_id;
+  std::string trial_dir;
+  std::string params_file;
+  std::string checkpoint_dir;
+  std::string resume_dir;
+};
+
+// Fills in {name} and W&B's ${args} and the like. A value never becomes more than one argument.
+std::vector<std::string> command_for(const Program& program, const Value& config,
+                                     const TrialPlaces& places);
+// NAME=value: the user's own, each parameter as STRETTO_PARAM_NAME, and the places.
+std::vector<std::string> variables_for(const Program& program, const Value& config,
+                                       const TrialPlaces& places);
+// Refuses a placeholder that looks like a parameter's misspelt name. Other braces are the
+// program's.
+void check_placeholders(const Program& program, const Value& config);
+// "lr" gives STRETTO_PARAM_LR.
+std::string variable_for_parameter(std::string_view name);
+
+}  // namespace stretto

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "state/experiment.h"
+
+namespace stretto {
+
+struct Importance {
+  // One for each of the experiment's parameters. They add up to 1, unless all are 0.
+  std::vector<double> shares;
+  // How much of the variance in the trials' ranks the model explains on trials that it has not
+  // seen.
+  double explained = 0;
+};
+
+// Permutation importance under cross-validation, of a forest that predicts each trial's rank.
+// None if too few trials have a value.
+std::optional<Importance> importance_of(const Experiment& experiment, const Objective& objective);
+
+}  // namespace stretto

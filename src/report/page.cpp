@@ -1,0 +1,52 @@
+#include "report/page.h"
+
+#include <algorithm>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "report/summary.h"
+
+// CMake joins the files of web/ into this one.
+asm(".pushsection .rodata\n"
+    ".hidden stretto_page\n"
+    ".global stretto_page\n"
+    "stretto_page: .incbin \"" STRETTO_PAGE
+    "\"\n"
+    ".byte 0\n"
+    ".ident \"" STRETTO_PAGE_DIGEST
+    "\"\n"
+    ".popsection");
+extern "C" const char stretto_page[];  // NOLINT(*-avoid-c-arrays)
+
+namespace stretto {
+namespace {
+
+constexpr std::string_view kDataMark = "\"RUN DATA\"";
+constexpr std::size_t kLogBytesInAll = std::size_t{4} << 20U;
+constexpr std::size_t kLeastLogBytes = 200;
+constexpr std::size_t kMostLogBytes = std::size_t{64} << 10U;
+
+// With no "<" in it, the data cannot end the element that holds it.
+std::string page_with(const Value& data) {
+  return replaced(static_cast<const char*>(stretto_page), kDataMark,
+                  replaced(strict_json(data), "<", "\\u003c"));
+}
+
+}  // namespace
+
+std::string live_page() { return page_with({}); }
+
+std::string whole_page(const RunView& view) {
+  const auto& trials = view.experiment().trials();
+  const std::size_t log_bytes = std::clamp(kLogBytesInAll / std::max<std::size_t>(trials.size(), 1),
+                                           kLeastLogBytes, kMostLogBytes);
+  const Trial* best = leader_of(view.experiment());
+  List details;
+  for (const Trial& trial : trials)
+    details.push_back(trial_details(view, trial.id, &trial == best ? kMostLogBytes : log_bytes));
+  Dict data = page_data(view);
+  set(data, "details", std::move(details));
+  return page_with(std::move(data));
+}
+
+}  // namespace stretto

@@ -1,0 +1,113 @@
+#include "report/summary.h"
+
+#include <cmath>
+
+#include "core/text.h"
+#include "engine/search_feed.h"
+#include "os/clock.h"
+#include "state/waiting.h"
+
+namespace stretto {
+
+std::string state_of(const RunView& view) {
+  const auto& ended = view.experiment().ended();
+  if (!ended) return view.live() ? "running" : "killed";
+  switch (ended->ending) {
+    case Ending::completed:
+    case Ending::time_budget:
+    case Ending::stopper: return "finished";
+    case Ending::interrupted: return "interrupted";
+    default: return "stopped";
+  }
+}
+
+Status status_now(const RunView& view) {
+  const Experiment& experiment = view.experiment();
+  Status status = status_of(experiment, {}, view.live() ? unix_now() : experiment.latest_time(), 0);
+  if (!view.live())
+    status.queue = state_of(view) == "finished" ? "" : queue_summary(experiment, false);
+  return status;
+}
+
+const Trial* leader_of(const Experiment& experiment) {
+  const Objective& objective = experiment.objective();
+  const Trial* best = nullptr;
+  double best_merit = -HUGE_VAL;
+  for (const Trial& trial : experiment.trials()) {
+    const double score = trial.score.value_or(NAN);
+    if (!objective.complete() || !std::isfinite(score) || objective.merit(score) <= best_merit)
+      continue;
+    best = &trial;
+    best_merit = objective.merit(score);
+  }
+  return best;
+}
+
+std::vector<Objective> objectives_of(const Experiment& experiment) {
+  return search_objectives(search_task(experiment.settings()));
+}
+
+std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial) {
+  std::array<std::string, 2> paths = {"stdout", "stderr"};
+  const Value* chosen = view.experiment().settings().frontend.find("output_files");
+  if (const List* names = chosen != nullptr ? chosen->sequence() : nullptr;
+      names != nullptr && names->size() == 2)
+    paths = {to_text(names->front()), to_text(names->back())};
+  for (std::string& path : paths) {
+    if (!path.starts_with('/')) path = text("{}/{}", trial.path_in(view.location().folder), path);
+  }
+  return paths;
+}
+
+List findings_of(const Experiment& experiment) {
+  List findings;
+  for (const Finding& finding : experiment.findings()) {
+    List trials;
+    for (const TrialId id : finding.trials) trials.emplace_back(experiment.id_of(id));
+    findings.emplace_back(Dict{{"code", finding.code},
+                               {"evidence", finding.evidence},
+                               {"fix", finding.fix},
+                               {"details", finding.details},
+                               {"trials", std::move(trials)}});
+  }
+  return findings;
+}
+
+Value trial_summary(const RunView& view, const Trial& trial) {
+  const std::string folder = trial.path_in(view.location().folder);
+  return Dict{{"trial_id", view.experiment().id_of(trial.id)},
+              {"status", std::string(name_of(trial.status))},
+              {"iterations", static_cast<std::int64_t>(trial.sequence())},
+              {"config", trial.shown_config()},
+              {"metrics", trial.last ? trial.last->metrics : Value(Dict{})},
+              {"path", folder},
+              {"checkpoint",
+               trial.checkpoints.empty()
+                   ? Value()
+                   : Value(text("{}/{}", folder, checkpoint_name(trial.checkpoints.back().index)))},
+              {"error", trial.status == TrialStatus::failed && trial.failure
+                            ? Value(trial.failure->details())
+                            : Value()}};
+}
+
+Value run_summary(const RunView& view) {
+  const Experiment& experiment = view.experiment();
+  Dict counts;
+  for (const TrialStatus status : {TrialStatus::pending, TrialStatus::running, TrialStatus::paused,
+                                   TrialStatus::terminated, TrialStatus::failed})
+    counts.push_back(
+        {std::string(name_of(status)), static_cast<std::int64_t>(experiment.count(status))});
+  const auto planned = experiment.planned_trials();
+  const Trial* best = leader_of(experiment);
+  return Dict{{"name", experiment.settings().name},
+              {"path", view.location().folder},
+              {"state", state_of(view)},
+              {"seconds", experiment.elapsed(view.live() ? unix_now() : experiment.latest_time())},
+              {"planned_trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value()},
+              {"counts", std::move(counts)},
+              {"queue", status_now(view).queue},
+              {"best", best != nullptr ? trial_summary(view, *best) : Value()},
+              {"findings", findings_of(experiment)}};
+}
+
+}  // namespace stretto

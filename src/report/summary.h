@@ -1,0 +1,27 @@
+// A run and its trials as plain values, for the command and the page.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "results/run_view.h"
+#include "view/status.h"
+
+namespace stretto {
+
+// "running", "finished", "interrupted", "stopped", or "killed" if its driver has gone unannounced.
+std::string state_of(const RunView& view);
+Status status_now(const RunView& view);
+// By its latest value of the run's metric; null if no trial has one.
+const Trial* leader_of(const Experiment& experiment);
+// The searcher's, which may be several; else the run's, if it has one.
+std::vector<Objective> objectives_of(const Experiment& experiment);
+// Of standard output and error.
+std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial);
+
+Value run_summary(const RunView& view);
+Value trial_summary(const RunView& view, const Trial& trial);
+List findings_of(const Experiment& experiment);
+
+}  // namespace stretto

@@ -1,0 +1,120 @@
+#include "report/timeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/overloaded.h"
+#include "core/text.h"
+
+namespace stretto {
+namespace {
+
+// A node may declare any number of CPUs.
+constexpr std::uint64_t kMostIdleSlots = 256;
+
+}  // namespace
+
+Timeline::Timeline(const Experiment& whole, const Experiment& so_far)
+    : so_far_(so_far), uses_gpus_(std::ranges::any_of(whole.trials(), [](const Trial& trial) {
+        return trial.held().units(kGpu) > 0;
+      })) {}
+
+void Timeline::observe(const Entry& entry) {
+  const double now = so_far_.elapsed(entry.time);
+  const auto seat = [&](TrialId trial, bool resized) {
+    close(trial, now);
+    open(so_far_.trial(trial), now, resized);
+  };
+  std::visit(Overloaded{
+                 [&](const NodeJoined& joined) { add_node(joined.spec); },
+                 [&](const AttemptPlaced& placed) { seat(placed.trial, false); },
+                 [&](const Resized& resized) {
+                   // It has not run with the size that it was placed with.
+                   for (Span& span : open_[resized.trial]) span.start = now;
+                   seat(resized.trial, resized.former.has_value());
+                 },
+                 [&](const Borrowed& borrowed) { seat(borrowed.trial, false); },
+                 [&](const StatusChanged& change) { close(change.trial, now); },
+                 [](const auto&) {},
+             },
+             entry.fact);
+}
+
+// Lanes that nothing ever uses are what the page is to show.
+void Timeline::add_node(const NodeSpec& node) {
+  for (const std::string& gpu : uses_gpus_ ? node.gpu_names : std::vector<std::string>()) {
+    if (!devices_.contains({node.hostname, gpu})) add_lane({node.hostname, gpu});
+  }
+  const Request& request = so_far_.settings().request;
+  if (uses_gpus_ || request.empty()) return;
+  Cluster alone;
+  alone.add_node(node);
+  const std::uint64_t slots = std::min(alone.capacity_for({request.each}), kMostIdleSlots);
+  while (devices_[{node.hostname, ""}].count < slots) add_lane({node.hostname, ""});
+}
+
+std::size_t Timeline::add_lane(const Device& device) {
+  Lanes& own = devices_[device];
+  own.free.insert(lanes_.size());
+  lanes_.push_back({device, own.count++});
+  return lanes_.size() - 1;
+}
+
+void Timeline::open(const Trial& trial, double now, bool resized) {
+  const auto take = [&](const Device& device) {
+    std::set<std::size_t>& free = devices_[device].free;
+    if (free.empty()) add_lane(device);
+    open_[trial.id].push_back({free.extract(free.begin()).value(), now, now, trial.id, resized});
+  };
+  const std::string_view lead = trial.request.lead();
+  const std::int64_t slots = std::max<std::int64_t>(
+      trial.held().units(lead) / std::max<std::int64_t>(trial.request.each.units(lead), 1), 1);
+  for (const Seat& seat : trial.seats()) {
+    const NodeSpec& node = so_far_.cluster().spec(seat.node);
+    for (const std::uint32_t gpu : seat.gpus) take({node.hostname, node.gpu_names.at(gpu)});
+    for (std::int64_t slot = 0;
+         seat.gpus.empty() && slot < std::min<std::int64_t>(slots, kMostIdleSlots); ++slot)
+      take({node.hostname, ""});
+  }
+}
+
+void Timeline::close(TrialId trial, double now) {
+  auto spans = open_.extract(trial);
+  if (!spans) return;
+  for (Span& span : spans.mapped()) {
+    devices_[lanes_[span.lane].device].free.insert(span.lane);
+    span.end = now;
+    if (span.end > span.start) closed_.push_back(span);
+  }
+}
+
+Dict Timeline::finish(double end) {
+  while (!open_.empty()) close(open_.begin()->first, end);
+  std::vector<std::size_t> order(lanes_.size());
+  std::iota(order.begin(), order.end(), 0);
+  // Shorter first, so that node2 comes before node10.
+  std::ranges::stable_sort(order, {}, [&](std::size_t lane) {
+    const auto& [host, gpu] = lanes_[lane].device;
+    return std::tuple(host.size(), host, gpu.size(), gpu);
+  });
+  const bool one_host =
+      lanes_.empty() || lanes_[order.front()].device.first == lanes_[order.back()].device.first;
+  std::vector<std::int64_t> row_of(lanes_.size());
+  List names;
+  for (const std::size_t lane : order) {
+    const auto& [device, number] = lanes_[lane];
+    std::string name = device.second.empty() ? text("slot {}", number) : "GPU " + device.second;
+    if (!device.second.empty() && devices_[device].count > 1) append(name, ", part {}", number);
+    row_of[lane] = std::ssize(names);
+    names.emplace_back(one_host ? name : text("{} {}", device.first, name));
+  }
+  List spans;
+  const auto rounded = [](double seconds) { return std::round(seconds * 1e4) / 1e4; };
+  for (const Span& span : closed_)
+    spans.emplace_back(List{row_of[span.lane], rounded(span.start), rounded(span.end),
+                            std::int64_t{index_of(span.trial)}, span.resized});
+  return {{"lanes", std::move(names)}, {"spans", std::move(spans)}};
+}
+
+}  // namespace stretto

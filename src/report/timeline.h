@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "state/experiment.h"
+
+namespace stretto {
+
+// Who had each GPU or slot, and when. Times are seconds for which a driver has run.
+class Timeline {
+ public:
+  // `whole` is the run as it ends; `so_far` has just taken each observed entry in.
+  Timeline(const Experiment& whole, const Experiment& so_far);
+
+  void observe(const Entry& entry);
+  // "lanes": their names. "spans": lane, start, end, trial, and whether it began with a resize.
+  Dict finish(double end);
+
+ private:
+  // A host, and one of its GPUs or else nothing.
+  using Device = std::pair<std::string, std::string>;
+  struct Lane {
+    Device device;
+    std::size_t number = 0;
+  };
+  struct Span {
+    std::size_t lane = 0;
+    double start = 0;
+    double end = 0;
+    TrialId trial{};
+    bool resized = false;
+  };
+  struct Lanes {
+    std::size_t count = 0;
+    std::set<std::size_t> free;
+  };
+
+  void add_node(const NodeSpec& node);
+  std::size_t add_lane(const Device& device);
+  void open(const Trial& trial, double now, bool resized);
+  void close(TrialId trial, double now);
+
+  const Experiment& so_far_;
+  bool uses_gpus_ = false;
+  std::vector<Lane> lanes_;
+  std::map<Device, Lanes> devices_;
+  std::map<TrialId, std::vector<Span>> open_;
+  std::vector<Span> closed_;
+};
+
+}  // namespace stretto

@@ -1,0 +1,197 @@
+"""The dashboard and the report, in Chromium."""
+
+import shutil
+import subprocess
+import threading
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import stretto
+from stretto import tune
+from support import ROOT, need, report_with_state, touch, wait_for_file, wait_until
+
+NASTY = '</script><img src=x onerror="window.pwned=1"><!--'
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page():
+    """The test fails if the page has an error, or asks for anything from elsewhere."""
+    need(shutil.which("chromium"), "Chromium")
+    troubles = []
+    with sync_playwright() as playwright:
+        # It resolves no name, so it can reach nothing but loopback.
+        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=arguments
+        )
+        page = browser.new_page(viewport={"width": 1400, "height": 1800})
+        page.on("pageerror", troubles.append)
+        page.on("console", lambda line: line.type == "error" and troubles.append(line.text))
+        page.on(
+            "request",
+            lambda it: it.url.startswith(("file:", "http://127.0.0.1:")) or troubles.append(it.url),
+        )
+        yield page
+        assert page.evaluate("window.pwned") is None
+    assert not troubles
+
+
+@pytest.fixture
+def serve():
+    started = []
+
+    def start(folder):
+        started.append(
+            subprocess.Popen(["stretto", "dashboard", folder], stdout=subprocess.PIPE, text=True)
+        )
+        return started[-1].stdout.readline().strip()
+
+    yield start
+    for server in started:
+        server.kill()
+        server.wait()
+
+
+def rows(page):
+    return page.locator("#table tr[tabindex]")
+
+
+def test_the_report_sorts_filters_and_opens_trials_and_text_stays_text(page, sweep, command):
+    def learn(config):
+        print(NASTY)
+        assert config["x"] != 7, NASTY
+        report_with_state({"loss": 50, NASTY: 1}, 1)
+        tune.report({"loss": config["x"], "size": abs(config["x"] - 3), "odd": float("nan")})
+
+    space = {
+        "x": tune.grid_search(range(40)),
+        "noise": tune.uniform(0, 1),
+        NASTY: tune.choice([NASTY]),
+    }
+    sweep(learn, space, metric="loss", mode="min", stop={NASTY + "?": 1}, seed=0)
+    page.goto(Path(command("report", "run").strip()).as_uri())
+
+    expect(page.locator("main > :first-child .finding").first).to_contain_text(NASTY)
+    expect(page.locator("#importance .label").first).to_have_text("x")
+    expect(page.locator("canvas")).to_have_count(5)
+    expect(rows(page).first).to_contain_text("_00000")
+    page.locator("#table th", has_text="loss").click()
+    expect(rows(page).first).to_contain_text("_00039")
+    page.get_by_label("Horizontal aim").select_option("min size")
+    expect(page.locator("#pareto")).to_have_attribute("data-front", "3,2,1,0")
+
+    page.fill("#filter", "x < 10 finished")
+    expect(page.locator("#shown")).to_have_text("9 of 40")
+    rows(page).first.click()
+    expect(page.locator("dialog")).to_contain_text("checkpoint_000000")
+    page.keyboard.press("Escape")
+    page.fill("#filter", "failed")
+    expect(rows(page)).to_have_count(1)
+    rows(page).click()
+    expect(page.locator("dialog pre").first).to_contain_text(f"AssertionError: {NASTY}")
+    expect(page.locator("dialog pre").nth(1)).to_have_text(NASTY)
+    page.keyboard.press("Escape")
+
+    page.fill("#filter", "")
+    expect(page.locator("#shown")).to_have_text("40")
+    box = page.locator("#parallel").bounding_box()
+    # The lower half of the last axis, which is the metric's.
+    page.mouse.move(box["x"] + box["width"] - 60, box["y"] + 140)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] - 60, box["y"] + 252)
+    page.mouse.up()
+    expect(page.locator("#shown")).to_have_text("19 of 40")
+
+
+def test_the_live_page_follows_a_run_and_needs_its_token(page, sweep, serve, tmp_path):
+    def wait(config):
+        tune.report({"loss": 2})
+        print("waiting")
+        wait_for_file(tmp_path / "go")
+        tune.report({"loss": 1})
+
+    stretto.init(num_cpus=2, num_gpus=3)
+    options = {"metric": "loss", "mode": "min", "num_samples": 2}
+    driver = threading.Thread(
+        target=sweep, args=[tune.with_resources(wait, {"gpu": 1})], kwargs=options
+    )
+    driver.start()
+    try:
+        wait_until(lambda: tune.Tuner.can_restore("run"))
+        address = serve("run")
+        assert address.startswith("http://127.0.0.1:")
+        for wrong in (
+            address[:-1],
+            address.split("?")[0] + "run",
+            address.split("?")[0] + "trial?number=0",
+        ):
+            with pytest.raises(urllib.error.HTTPError, match="403"):
+                urllib.request.urlopen(wrong)
+        page.goto(address)
+        expect(page.locator("#state")).to_have_text("running")
+        expect(page.locator(".tile b").first).to_have_text("2")
+        expect(page.locator(".tile").last).to_contain_text("over 3 GPUs")
+    finally:
+        touch("go")
+        driver.join()
+    expect(page.locator("#state")).to_have_text("finished")
+    expect(page.locator(".tile b").first).to_have_text("1")
+    rows(page).first.click()
+    expect(page.locator("dialog pre")).to_have_text("waiting")
+
+
+def test_of_10000_trials_only_the_rows_in_view_are_made(page, command):
+    command(
+        "run",
+        "--param",
+        "x=uniform(0,1)",
+        "--search",
+        "random",
+        "--metric",
+        "loss",
+        "--mode",
+        "min",
+        "--samples",
+        10_000,
+        "--name",
+        "run",
+        "--quiet",
+        "--",
+        "echo",
+        "loss={x}",
+    )
+    page.goto(Path(command("report", "ray_results/run").strip()).as_uri())
+    expect(page.locator("#shown")).to_have_text("10000")
+    page.evaluate("document.getElementById('table').scrollTop = 1e9")
+    worst = tune.ResultGrid.from_path("ray_results/run").get_best_result("loss", "max")
+    expect(rows(page).last).to_contain_text(worst.trial_id)
+    expect(rows(page)).to_have_count(24)
+
+
+def test_runs_with_no_results_and_runs_of_earlier_releases_have_a_page(page, sweep):
+    stored = [path.parent for path in Path(ROOT, "tests/python/stored").rglob(".stretto")]
+    assert stored
+    for results in [sweep(lambda config: None), *map(tune.ResultGrid.from_path, stored)]:
+        page.goto(Path(results.plot("page.html").path).as_uri())
+        expect(rows(page)).to_have_count(len(results))
+
+
+def test_a_notebook_shows_the_results_and_their_plot(page):
+    import nbclient
+    import nbformat
+
+    source = "from stretto import tune\n(results := tune.Tuner(lambda c: {'a': 1}).fit())"
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_code_cell(it) for it in (source, "results.plot()")]
+    )
+    # nbclient runs an event loop of its own, and so does the browser's driver on this thread.
+    (runner := threading.Thread(target=nbclient.execute, args=[notebook])).start()
+    runner.join()
+    page.set_content("".join(cell.outputs[-1].data["text/html"] for cell in notebook.cells))
+    expect(page.locator("td", has_text="finished")).to_have_count(1)
+    expect(page.frame_locator("iframe").locator("#state")).to_have_text("finished")

@@ -1,0 +1,179 @@
+"""W&B's sweep files."""
+
+import json
+import math
+import statistics
+from pathlib import Path
+
+import pytest
+import yaml
+
+from stretto import tune
+
+SWEEP = """\
+program: train.py
+method: bayes
+name: first
+project: anything
+metric:
+  name: loss
+  goal: minimize
+parameters:
+  lr:
+    distribution: log_uniform_values
+    min: 1e-4
+    max: 1e-1
+  layers: {min: 1, max: 3}
+  optimizer:
+    values: [adam, "1e-4", 1e-4]
+early_terminate:
+  type: hyperband
+  min_iter: 3
+run_cap: 8
+seed: 1  # one of ours
+"""
+
+
+@pytest.fixture
+def plan(command):
+    def dry_run(contents, *options):
+        Path("sweep.yaml").write_bytes(
+            contents if isinstance(contents, bytes) else contents.encode()
+        )
+        return json.loads(command("run", "sweep.yaml", "--dry-run", "--json", *options))
+
+    return dry_run
+
+
+def test_a_wandb_sweep_runs(command):
+    Path("sweep.yaml").write_text(SWEEP)
+    Path("train.py").write_text("import sys; print('loss=' + sys.argv[1].removeprefix('--lr='))")
+    assert "python train.py --lr=" in command("run", "sweep.yaml", "--dry-run")
+    assert not Path("ray_results").exists()
+    command("run", "sweep.yaml")
+    results = tune.ResultGrid.from_path("ray_results/first")
+    assert [result.metrics["loss"] for result in results] == [
+        result.config["lr"] for result in results
+    ]
+    assert {result.config["layers"] for result in results} == {1, 2, 3}
+    assert {result.config["optimizer"] for result in results} == {"adam", "1e-4", 1e-4}
+
+
+def test_how_a_file_is_saved_changes_nothing(plan):
+    clean = plan(SWEEP)
+    assert clean["scheduler"].startswith("asha(grace_period=3, reduction_factor=3")
+    as_json = json.dumps(
+        yaml.safe_load(SWEEP.replace("4]", "4 ]").replace(" 1e-", " 1.0e-")), indent="\t"
+    )
+    saved = [
+        SWEEP.encode("utf-8-sig"),
+        SWEEP.encode("utf-16"),
+        SWEEP.replace("\n", "\r\n"),
+        SWEEP.replace("\n", "\r"),
+        f"---\n{SWEEP}...\n",
+        as_json,
+    ]
+    assert [plan(contents) for contents in saved] == [clean] * len(saved)
+
+
+def test_flags_win_over_the_file_and_its_own_keys_are_the_flags(plan):
+    found = plan(
+        SWEEP + "gpus: 0.5\ntotal_gpus: 2\nscheduler: median\nenv: {A: 1}",
+        "--samples",
+        2,
+        "--param",
+        "lr=7",
+        "--",
+        "echo",
+        "{lr}",
+    )
+    assert (found["at_once"], found["scheduler"], found["commands"]) == (
+        4,
+        "median",
+        [["echo", "7"]] * 2,
+    )
+
+
+def test_a_grid_is_whole_unless_it_is_capped(plan):
+    grid = "program: a\nmethod: grid\nparameters: {a: {min: 1, max: 3}, b: {values: [x, y]}, c: {distribution: q_uniform, min: 0, max: 0.3, q: 0.1}}\n"
+    assert (plan(grid)["trials"], plan(grid + "run_cap: 7")["trials"]) == (24, 7)
+    assert plan(grid)["parameters"]["c"] == "grid(0, 0.1, 0.2, 0.3)"
+
+
+def test_macros_expand_as_wandb_expands_them(plan):
+    from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
+
+    config = {"a": 1e-05, "b": True, "c": False, "d": [1, "x y"], "e": {"f": None}}
+    parameters = {name: {"value": value} for name, value in config.items()}
+    theirs = create_sweep_command_args({"args": parameters})
+    parameters["e"] = {"parameters": {"f": {"value": None}}}
+    for macro in theirs.keys() - {"args_dict"}:
+        sweep = {"command": ["${env}", "A=1", "run", f"${{{macro}}}"], "parameters": parameters}
+        assert plan(json.dumps(sweep))["commands"] == [["run", *theirs[macro]]]
+
+
+def test_distributions_have_wandbs_meaning(command):
+    Path("sweep.yaml").write_text("""
+        command: ["true"]
+        method: random
+        run_cap: 1000
+        seed: 0
+        parameters:
+          exponents: {distribution: log_uniform, min: -4, max: -2}
+          inverse: {distribution: inv_log_uniform, min: 1, max: 2}
+          batch: {distribution: q_log_uniform_values, min: 30, max: 256, q: 8}
+          skewed: {distribution: log_normal, mu: 2, sigma: 0.5}
+          weighted: {values: [a, b, c], probabilities: [0.1, 0.9, 0]}
+          real: {min: 0, max: 1.0}
+    """)
+    command("run", "sweep.yaml", "--name", "run", "--quiet")
+    drawn = (
+        tune.ResultGrid.from_path("ray_results/run")
+        .get_dataframe()
+        .rename(columns=lambda name: name.removeprefix("config/"))
+    )
+    for name, bounds in {"exponents": (-4, -2), "inverse": (-2, -1)}.items():
+        assert (math.log(drawn[name].min()), math.log(drawn[name].max())) == pytest.approx(
+            bounds, abs=0.02
+        )
+    assert (drawn.batch.dtype.kind, set(drawn.batch)) == ("i", set(range(32, 257, 8)))
+    assert statistics.mean(map(math.log, drawn.skewed)) == pytest.approx(2, abs=0.05)
+    assert drawn.weighted.value_counts().to_dict() == pytest.approx({"a": 100, "b": 900}, abs=30)
+    assert drawn.real.nunique() == 1000
+
+
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 8}]\n" for n in range(20)
+)
+MISTAKES = {
+    "line 8: There is no key named 'paramters'. The nearest is 'parameters'": SWEEP.replace(
+        "parameters", "paramters"
+    ),
+    "line 12: There is no key named 'maxx'. The nearest is 'max'": SWEEP.replace(
+        "max: 1e", "maxx: 1e"
+    ),
+    "line 9, lr: There is no distribution named 'loguniform_values'": SWEEP.replace(
+        "log_u", "logu"
+    ),
+    "line 11, min: '0,0001' is not a number": SWEEP.replace("min: 1e-4", "min: 0,0001"),
+    "line 9, lr: A grid needs values": SWEEP.replace("bayes", "grid"),
+    "line 7, goal: There is no goal named 'minimise'": SWEEP.replace("minimize", "minimise"),
+    "line 21, seed: This key is given twice": SWEEP + "seed: 2",
+    "line 21, gpus: 'many' is not a number": SWEEP + "gpus: many",
+    "line 6: It has a no-break space": SWEEP.replace("  name: loss", "\xa0\xa0name: loss"),
+    "line 6: It is not YAML or JSON: it is indented with a tab": SWEEP.replace("  ", "\t"),
+    'Write "{lr}", in quotes': "command: [a, {lr}]",
+    "no shell reads it": "command: python train.py",
+    "must hold one sweep, and it has 0": "# nothing\n",
+    "1 MiB at most": "#" * (2 << 20),
+    "nested more than 32": "[" * 500_000,
+    "more than 32 levels": "a: &a [*a]",
+    "nested too deeply": "- " * 400_000,
+    "With its aliases expanded": BOMB,
+}
+
+
+@pytest.mark.parametrize("said", MISTAKES)
+def test_a_mistake_gets_its_line_and_its_cause(command, said):
+    Path("sweep.yaml").write_text(MISTAKES[said])
+    assert said in command("run", "sweep.yaml", status=2)

@@ -1,0 +1,40 @@
+// One trial: its config, results, error, checkpoints and logs.
+
+function flattened(values, prefix = "") {
+  return Object.entries(values).flatMap(([name, value]) => (
+    value?.constructor === Object ? flattened(value, `${prefix}${name}/`) : [[prefix + name, value]]
+  ));
+}
+
+const inFull = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const section = (title, content) => (content ? [element("h3", {}, title), content] : []);
+const pairs = (rows) => rows.length > 0 && element("table", {}, rows.map((row) => element("tr", {}, row.map((cell) => element("td", {}, inFull(cell))))));
+// Without colour codes, and with only the last state of a line that was drawn over.
+const block = (text) => text && element("pre", {}, text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "").replace(/^[^\n]*\r(?=[^\n])/gm, ""));
+
+async function openDetails(trial) {
+  const details = run.details?.[trial.number] ?? (await fetched(`trial?number=${trial.number}`));
+  const dialog = byId("details");
+  const points = run.curves[0]?.[trial.number] ?? [];
+  const curve = points.length > 2 && element("div", { className: "plot" });
+  dialog.replaceChildren(element("div", {},
+    element("h2", {}, trial.id, element("span", { className: `note ${trial.status}` }, details.waiting || trial.condition),
+      element("span", { className: "tools" }, element("button", { onclick: () => dialog.close() }, "Close"))),
+    element("div", { className: "note" }, details.path),
+    section("Error", block(details.error)),
+    section("Config", pairs(flattened(details.config))),
+    section(run.metrics[0], curve),
+    section("Last report", pairs(flattened(details.metrics))),
+    section("Checkpoints", pairs(details.checkpoints.map(([name, step]) => [name, `after report ${step}`]))),
+    section("Output", block(details.stdout)),
+    section("Error output", block(details.stderr))));
+  dialog.onclick = (event) => event.target === dialog && dialog.close();
+  byId("tip").hidden = true;
+  dialog.showModal();
+  if (!curve) return;
+  plot(curve, [{ points, colour: themed("accent"), width: 2 }], { x: { log: false, whole: true } });
+  dialog.onclose = () => {
+    plots.get(curve)?.destroy();
+    plots.delete(curve);
+  };
+}
