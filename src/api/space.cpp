@@ -21,6 +21,7 @@ const Scalar& named(const Config& config, const std::string& name) {
   if (const auto found = config.values.find(name); found != config.values.end())
     return found->second;
   std::vector<std::string> known;
+  known.reserve(config.values.size());
   for (const auto& [other, value] : config.values) known.push_back(other);
   if (known.empty())
     throw Error(stretto::text("There is no parameter '{}': the config is empty.", name));

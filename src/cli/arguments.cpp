@@ -50,6 +50,7 @@ void show_help(const Usage& usage) {
 
 Words parse_arguments(const Usage& usage, const Words& words) {
   std::vector<option> table;
+  table.reserve(usage.options.size() + 2);
   for (const Option& own : usage.options) {
     table.push_back({own.name.c_str(), own.value_name.empty() ? no_argument : required_argument,
                      nullptr, kFirstOption + static_cast<int>(table.size())});

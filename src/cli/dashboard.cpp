@@ -34,9 +34,9 @@ class Watched {
     }
     const auto number =
         parse_number(request.query("number")).value_or(Value()).number().value_or(-1);
-    if (request.path != "/trial" ||
-        !(number >= 0 && number < static_cast<double>(view_->experiment().trials().size())))
-      return {404};
+    const bool exists =
+        number >= 0 && number < static_cast<double>(view_->experiment().trials().size());
+    if (request.path != "/trial" || !exists) return {404};
     return {200, "application/json",
             strict_json(trial_details(*view_, static_cast<TrialId>(number)))};
   }

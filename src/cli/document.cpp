@@ -37,8 +37,8 @@ class Reader {
     Node node{.line = yaml.IsNull() || yaml.Mark().is_null() ? line : yaml.Mark().line + 1};
     if (depth > kMaxNesting)
       node.refuse(text("The file is nested more than {} levels deep.", kMaxNesting));
-    if (++values_ > kMostValues ||
-        (bytes_ += yaml.IsScalar() ? yaml.Scalar().size() : 0) > kMostExpandedBytes)
+    bytes_ += yaml.IsScalar() ? yaml.Scalar().size() : 0;
+    if (++values_ > kMostValues || bytes_ > kMostExpandedBytes)
       node.refuse(text("With its aliases expanded, the file has more than {} values or {}.",
                        kMostValues, bytes_text(kMostExpandedBytes)));
     if (yaml.IsScalar()) {

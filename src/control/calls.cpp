@@ -209,6 +209,7 @@ Space parse_domain(std::string_view written) {
 
 std::string describe(const Space& domain) {
   std::vector<std::string> parts;
+  parts.reserve(domain.children.size());
   for (std::size_t at = 0; at < domain.children.size(); ++at)
     parts.push_back((at < domain.keys.size() ? to_text(domain.keys[at]) + "=" : "") +
                     describe(domain.children[at]));

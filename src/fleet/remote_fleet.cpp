@@ -57,7 +57,7 @@ RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cl
   doorway_ = std::make_unique<Doorway>(
       host_.loop, variable("STRETTO_LISTEN").value_or(""), secret,
       Doorway::Handlers{
-          [this](Fd socket, Seals seals) { admit(std::move(socket), std::move(seals)); },
+          [this](Fd socket, const Seals& seals) { admit(std::move(socket), seals); },
           [this](const std::string& address, const std::string& why) {
             refusals_.push_back(
                 {.code = "agent-refused",
@@ -81,12 +81,12 @@ RemoteFleet::~RemoteFleet() {
   }
 }
 
-void RemoteFleet::admit(Fd socket, Seals seals) {
+void RemoteFleet::admit(Fd socket, const Seals& seals) {
   const LinkId id = ++link_count_;
   NodeLink& link =
       links_
           .try_emplace(
-              id, host_.loop, std::move(socket), std::move(seals),
+              id, host_.loop, std::move(socket), seals,
               [this, id](Message&& message) { arrivals_.push_back({id, std::move(message)}); },
               [this, id] { arrivals_.push_back({id}); }, host_.folder, options_.objects_fd)
           .first->second;

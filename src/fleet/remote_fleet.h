@@ -43,7 +43,7 @@ class RemoteFleet final : public Fleet {
     std::optional<Message> message;
   };
 
-  void admit(Fd socket, Seals seals);
+  void admit(Fd socket, const Seals& seals);
   void on_message(LinkId id, NodeLink& link, Message message);
   void on_hello(LinkId id, NodeLink& link, const Hello& hello);
   void on_piece(const Piece& piece) const;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kMostMarginSeconds = 60;
 constexpr double kMarginShare = 0.1;
-constexpr double kMebibyte = 1 << 20U;
+constexpr double kMebibyte = 1U << 20U;
 
 // The digits at the start; 0 if there are none.
 std::uint64_t leading_number(std::string_view digits) {

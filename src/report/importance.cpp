@@ -76,10 +76,12 @@ std::optional<Importance> importance_of(const Experiment& experiment, const Obje
   trials.resize(std::min(trials.size(), kMostTrials));
 
   std::vector<double> targets;
+  targets.reserve(trials.size());
   for (const Trial* trial : trials) targets.push_back(value_of(*trial));
   targets = ranks_of(std::move(targets));
   std::vector<Point> points(trials.size());
   std::vector<Axis> axes;
+  axes.reserve(parameters.size());
   for (const Parameter& parameter : parameters) axes.push_back(add_axis(parameter, trials, points));
 
   Importance importance{std::vector<double>(axes.size())};
