@@ -15,7 +15,7 @@ FUZZ_SECONDS ?= 10
 SEEDS ?= 100000
 
 .PHONY: demo test servers build programs test-sanitized test-package simulate fuzz lint format \
-        benchmark benchmark-search clean
+        bench benchmark benchmark-search clean
 .SECONDARY:
 
 demo: build .venv/has-demo
@@ -75,6 +75,8 @@ format: .venv/has-lint
 	ruff check --fix-only --quiet
 	ruff format
 
+bench: benchmark benchmark-search
+
 benchmark: programs .venv/has-benchmark
 	tools/install-packages iproute2 chromium
 	python benchmarks/overhead.py
@@ -84,6 +86,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/elastic.py
 	python benchmarks/cluster.py
 	python benchmarks/command.py
+	python benchmarks/to_accuracy.py
 	build/release/bench-elastic-simulated
 	build/release/bench-journal-open
 	build/release/bench-engine-events

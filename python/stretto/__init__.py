@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stretto import _core, exceptions
+from stretto._compat.modules import why_absent as _why_absent
 from stretto._objects.store import ObjectRef, get, put
-from stretto._runtime import available_resources, cluster_resources, init, is_initialized, shutdown
+from stretto._runtime import (
+    available_resources,
+    cluster_resources,
+    get_gpu_ids,
+    init,
+    is_initialized,
+    shutdown,
+)
 
 if _TYPE_CHECKING:
     from stretto import air, data, train, tune
@@ -20,6 +28,7 @@ __all__ = [
     "data",
     "exceptions",
     "get",
+    "get_gpu_ids",
     "init",
     "is_initialized",
     "put",
@@ -31,8 +40,6 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name in ("air", "data", "train", "tune"):
+        if name in ("air", "cloudpickle", "data", "train", "tune"):
             return _import_module(f"stretto.{name}")
-        if name in ("remote", "rllib", "serve"):
-            raise AttributeError(f"Stretto tunes and trains; it has no counterpart of ray.{name}.")
-        raise AttributeError(f"module 'stretto' has no attribute '{name}'")
+        raise AttributeError(_why_absent(name) or f"module 'stretto' has no attribute '{name}'")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from stretto import _core
+from stretto._compat import as_ray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -54,7 +55,7 @@ def spell_checked(function: _Function) -> _Function:
 
 def refuse_ray_modules(name: str, modules: Iterable[str]) -> None:
     """A script may have a second import from Ray, whose objects would do nothing here."""
-    for module in sorted(modules):
+    for module in () if as_ray.is_on() else sorted(modules):
         if module.split(".")[:2] in (
             ["ray", "tune"],
             ["ray", "train"],
@@ -63,7 +64,8 @@ def refuse_ray_modules(name: str, modules: Iterable[str]) -> None:
         ):
             raise TypeError(
                 f"{name} uses {module}, which is Ray's. Change the script's remaining imports from "
-                "ray.tune, ray.train and the like to stretto.tune, stretto.train and so on."
+                "ray.tune, ray.train and the like to stretto.tune, stretto.train and so on, or "
+                "leave all as they are and run `python -m stretto script.py`."
             )
 
 

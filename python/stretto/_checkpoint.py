@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import pickle
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from stretto._storage.store import Store
 
 _METADATA_FILE = ".metadata.json"
+_DICT_CHECKPOINT = "_dict_checkpoint.pkl"
 
 
 class Checkpoint:
@@ -27,6 +29,45 @@ class Checkpoint:
     @classmethod
     def from_directory(cls, path: paths.PathLike) -> "Checkpoint":
         return cls(path)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Checkpoint":
+        """A retired spelling. The dict is pickled into a folder that lasts as long as the result."""
+        import shutil
+        import tempfile
+        import weakref
+
+        import cloudpickle
+
+        checkpoint = cls(tempfile.mkdtemp(prefix="checkpoint_"))
+        owner = os.getpid()
+
+        def remove(path: str) -> None:
+            if os.getpid() == owner:
+                shutil.rmtree(path, ignore_errors=True)
+
+        weakref.finalize(checkpoint, remove, checkpoint.path)
+        with open(os.path.join(checkpoint.path, _DICT_CHECKPOINT), "wb") as file:
+            cloudpickle.dump(data, file)
+        return checkpoint
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `from_dict` was given, or what a class's `save_checkpoint` returned."""
+        with self.as_directory() as folder:
+            if not os.path.exists(path := os.path.join(folder, _DICT_CHECKPOINT)):
+                raise ValueError(f"{self.path} was not made from a dict. Use as_directory().")
+            with open(path, "rb") as file:
+                return dict(pickle.load(file))
+
+    @property
+    def value(self) -> str:
+        """A retired spelling of `path`."""
+        return self.path
+
+    dir_or_data = value
+
+    def __fspath__(self) -> str:
+        return self.path
 
     @property
     def filesystem(self) -> Any:

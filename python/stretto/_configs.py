@@ -36,6 +36,8 @@ class FailureConfig:
 
     max_failures: int = 0
     fail_fast: bool | str = False
+    # For Ray Train's controller actor, which has no counterpart that could fail.
+    controller_failure_limit: int = -1
 
     def __post_init__(self) -> None:
         if not isinstance(self.fail_fast, bool) and str(self.fail_fast).lower() != "raise":
@@ -108,6 +110,7 @@ class RunConfig:
     log_to_file: bool | str | Sequence[str] = False
     local_dir: "str | os.PathLike[str] | None" = None
     chdir_to_trial_dir: bool | None = None
+    worker_runtime_env: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         self.failure_config = self.failure_config or FailureConfig()

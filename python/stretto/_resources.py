@@ -48,6 +48,15 @@ class ScalingConfig:
     resources_per_worker: Mapping[str, float] | None = None
     placement_strategy: str = "PACK"
     trainer_resources: Mapping[str, float] | None = None
+    accelerator_type: str | None = None
+
+    @property
+    def num_cpus_per_worker(self) -> float:
+        return self._worker().get("CPU", 0)
+
+    @property
+    def num_gpus_per_worker(self) -> float:
+        return self._worker().get("GPU", 0)
 
     @property
     def total_resources(self) -> dict[str, float]:
@@ -61,6 +70,9 @@ class ScalingConfig:
         }
         if self.use_gpu and given.get("GPU") == 0:
             raise ValueError("use_gpu is True, but resources_per_worker asks for 0 GPUs.")
+        if self.accelerator_type:
+            # A Ray cluster's nodes have this resource.
+            given[f"accelerator_type:{self.accelerator_type}"] = 0.001
         return {"GPU" if self.use_gpu else "CPU": 1.0, **given}
 
     def _request(self) -> _core.Request:
@@ -99,7 +111,8 @@ def _quantities(bundle: Mapping[str, object], end: int = 0) -> Iterator[tuple[st
             yield from _quantities(amount, end)
         elif amount is not None:
             yield (
-                str(name),
+                # The retired way to reserve for a trial's helpers.
+                name.removeprefix("extra_") if name in ("extra_cpu", "extra_gpu") else str(name),
                 _arguments.number(f"The amount of '{name}'", _ends(repr(name), amount)[end]),
             )
 

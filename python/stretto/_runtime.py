@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stretto import _arguments, _core
+from stretto._compat import as_ray
 
 # Ray's arguments that tune parts which Stretto does not have.
 _IGNORED_ARGUMENTS = frozenset(
@@ -31,8 +32,8 @@ class Runtime:
 
     def __init__(self, site: _core.Site, *, explicit: bool) -> None:
         self._site = site
-        # Whether trials go to a Ray cluster, and whether it was we who connected to it.
-        self._on_ray = self._connected = False
+        # Of the Ray cluster that trials go to, and whether it was we who connected to it.
+        self._ray_address, self._connected = "", False
         self._explicit = explicit
         self._environment: dict[str, str] = {}
         self._import_paths: list[str] = []
@@ -54,20 +55,24 @@ class Runtime:
 
     @property
     def _spans_machines(self) -> bool:
-        return self._on_ray or self._site.uses_srun
+        return bool(self._ray_address) or self._site.uses_srun
 
     def _total(self) -> dict[str, float]:
-        if not self._on_ray:
+        if not self._ray_address:
             return self._site.total().to_dict()
-        from stretto._cluster.ray_launcher import whole_nodes
+        from stretto._cluster import ray_helper, ray_launcher
 
-        return _core.Site(whole_nodes()).total().to_dict()
+        return ray_helper.total(self._ray_address) if as_ray.is_on() else ray_launcher.total()
 
     def _site_for_run(self, *, needs_are_known: bool) -> _core.Site:
-        if not self._on_ray:
+        if not self._ray_address:
             return self._site
+        from stretto._cluster import ray_helper
         from stretto._cluster.ray_launcher import RayLauncher
 
+        if as_ray.is_on():
+            helper = ray_helper.command(self._ray_address, "known" if needs_are_known else "all")
+            return self._site.with_helper("the Ray cluster", helper)
         return self._site.with_launcher(RayLauncher(needs_are_known=needs_are_known))
 
     def _apply_runtime_env(self, runtime_env: Mapping[str, Any]) -> None:
@@ -180,10 +185,11 @@ def init(
     )
     site.set_patience(amount("node_timeout_s", node_timeout_s), amount("node_wait_s", node_wait_s))
     runtime = Runtime(site, explicit=True)
-    if ray_address:
+    runtime._ray_address = ray_address or ""
+    if ray_address and not as_ray.is_on():
         from stretto._cluster.ray_launcher import connect
 
-        runtime._on_ray, runtime._connected = True, connect(ray_address)
+        runtime._connected = connect(ray_address)
     runtime._preload, runtime._no_preload = list(preload), list(no_preload)
     runtime._log_to_driver = log_to_driver is not False
     runtime._apply_runtime_env(runtime_env or {})
@@ -210,6 +216,16 @@ def cluster_resources() -> dict[str, float]:
     if inherited_resources is not None and _runtime is None:
         return dict(inherited_resources)
     return current()._total()
+
+
+def get_gpu_ids() -> list[int | str]:
+    """Those of the trial that calls it; none in the driver."""
+    from stretto._session import running
+
+    return [
+        int(name) if name.isdigit() else name
+        for name in (running.launch.gpu_names if running else ())
+    ]
 
 
 def available_resources() -> dict[str, float]:

@@ -1,5 +1,6 @@
 """What a trial calls while it runs."""
 
+import shutil
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -33,8 +34,11 @@ class RunningTrial:
         self.shards: dict[str, Any] = {}
         self.metadata: dict[str, Any] = {}
         # Stands in for the newest checkpoint while that is none, or one of the outdated.
-        self.start_from: Checkpoint | None = None
+        self.start_from = job.start_from
         self.outdated: frozenset[str] = frozenset()
+        # A folder from tune.checkpoint_dir, which the next report takes.
+        self.unreported = ""
+        self.last_metrics: dict[str, Any] = {}
 
     def meter(self) -> Meter:
         """Started at first use, since most trials have no need of it."""
@@ -49,7 +53,12 @@ class RunningTrial:
     def report(self, metrics: dict[str, Any], checkpoint: str = "") -> None:
         if self._meter:
             self._meter.beat()
-        if self.session.report(metrics, encode_metric, checkpoint) is _core.Verdict.PROCEED:
+        self.last_metrics = metrics
+        unreported, self.unreported = self.unreported, ""
+        verdict = self.session.report(metrics, encode_metric, checkpoint or unreported)
+        if unreported:
+            shutil.rmtree(unreported)
+        if verdict is _core.Verdict.PROCEED:
             return
         self._stops += 1
         if self._stops > _MOST_IGNORED_STOPS:

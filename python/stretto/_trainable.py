@@ -10,10 +10,11 @@ from typing import Any
 import cloudpickle
 
 from stretto import _arguments, _context
-from stretto._checkpoint import Checkpoint
+from stretto._checkpoint import _DICT_CHECKPOINT, Checkpoint
+from stretto._compat.functions import retired_parameters
 from stretto._resources import PlacementGroupFactory, Request, to_request
 
-_DICT_CHECKPOINT = "_dict_checkpoint.pkl"
+_registered: dict[str, Any] = {}
 
 
 class Trainable:
@@ -75,9 +76,33 @@ class Trainable:
     def get_config(self) -> dict[str, Any]:
         return self.config
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> Request | None:
+        """What a trial needs, unless `with_resources` says so."""
+        return None
+
+    def train(self) -> dict[str, Any]:
+        """One step, for use outside a run."""
+        result = dict(self.step())
+        self._iteration += 1
+        return {"training_iteration": self._iteration, "done": False, **result}
+
+    def save(self, checkpoint_dir: str | None = None) -> Checkpoint:
+        """For use outside a run. Without a folder, it makes a temporary one."""
+        import tempfile
+
+        folder = os.path.abspath(checkpoint_dir or tempfile.mkdtemp(prefix="checkpoint_"))
+        os.makedirs(folder, exist_ok=True)
+        save_into(self, folder)
+        return Checkpoint(folder)
+
+    def stop(self) -> None:
+        self.cleanup()
+
     def restore(self, checkpoint: Checkpoint | str) -> None:
         """Loads a checkpoint, as a resumed trial does."""
-        folder = checkpoint.path if isinstance(checkpoint, Checkpoint) else checkpoint
+        given = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
+        folder = given.path if given._filesystem is None else given.to_directory()
         try:
             with open(os.path.join(folder, _DICT_CHECKPOINT), "rb") as file:
                 state = pickle.load(file)
@@ -108,6 +133,8 @@ class Bound:
     """A trainable with its parameters and resources. One that wraps a function can be called."""
 
     def __init__(self, trainable: Any) -> None:
+        name = trainable if isinstance(trainable, str) and trainable in _registered else None
+        trainable = _registered[name] if name else trainable
         if hasattr(trainable, "_as_trainable") and not isinstance(trainable, type):
             trainable = trainable._as_trainable()
         wrapped = isinstance(trainable, Bound)
@@ -117,7 +144,9 @@ class Bound:
             trainable.resources if wrapped else None
         )
         self.is_class = isinstance(self.target, type)
-        self.__name__ = _name_of(self.target)
+        self.__name__: str = name or (trainable.__name__ if wrapped else _name_of(self.target))
+        if self.is_class and self.resources is None and _asks_for_resources(self.target):
+            self.resources = functools.partial(_default_request, self.target)
 
     def __call__(self, config: dict[str, Any], **more: Any) -> Any:
         if self.is_class:
@@ -136,6 +165,9 @@ class Bound:
             return self.target  # type: ignore[no-any-return]
         return type(self.target.__name__, (self.target,), {"_parameters": self.parameters})
 
+    def retired_parameters(self) -> list[str]:
+        return [] if self.is_class else retired_parameters(self.target, self.parameters)
+
     def check_signature(self) -> None:
         function = functools.partial(self.target.setup, None) if self.is_class else self.target
         try:
@@ -143,7 +175,7 @@ class Bound:
         except (TypeError, ValueError):
             return
         try:
-            signature.bind({}, **self.parameters)
+            signature.bind({}, **self.parameters, **dict.fromkeys(self.retired_parameters()))
         except TypeError as error:
             name = f"{self.__name__}.setup" if self.is_class else self.__name__
             call = ", ".join(["config", *(f"{key}=..." for key in self.parameters)])
@@ -151,6 +183,16 @@ class Bound:
                 f"A trial calls {name}({call}), which does not fit {name}{signature}: {error}. "
                 "The first argument is the config; give others with tune.with_parameters."
             ) from None
+
+
+def _asks_for_resources(cls: type[Trainable]) -> bool:
+    return any(
+        "default_resource_request" in vars(base) for base in cls.__mro__ if base is not Trainable
+    )
+
+
+def _default_request(cls: type[Trainable], config: dict[str, Any]) -> Request:
+    return cls.default_resource_request(config) or {"cpu": 1}
 
 
 def _name_of(target: Any) -> str:
@@ -175,7 +217,10 @@ def _checked(trainable: Any) -> Any:
     ):
         raise TypeError(f"The trainable is a model instance ({kind}), not a function. {advice}")
     elif isinstance(trainable, str):
-        raise TypeError(f"The trainable is the string {trainable!r}. {advice}")
+        raise TypeError(
+            f"The trainable is the string {trainable!r}, which register_trainable has not been "
+            f"given; Stretto has no RLlib. {advice}"
+        )
     elif not callable(trainable):
         raise TypeError(
             f"The trainable is {trainable!r:.60} ({kind}), not a function. If you wrote "
@@ -184,6 +229,11 @@ def _checked(trainable: Any) -> Any:
     elif inspect.iscoroutinefunction(trainable):
         raise TypeError("The trainable is async. Pass a plain function that calls asyncio.run().")
     return trainable
+
+
+def register_trainable(name: str, trainable: Any, warn: bool = True) -> None:
+    """Lets a run be given the name in place of the trainable."""
+    _registered[name] = Bound(trainable)
 
 
 def with_parameters(trainable: Any, /, **parameters: Any) -> Bound:

@@ -81,6 +81,7 @@ void Agent::on_message(Message message) {
                    pass_on(reply.attempt);
                  },
                  [&](Rendezvous& meeting) { pass_on(meeting.attempt); },
+                 [&](Gather& gather) { pass_on(gather.attempt); },
                  [&](Lent& lent) { pass_on(lent.attempt); },
                  [&](Kill& kill) {
                    if (supervisor_) supervisor_->kill(kill.attempt);

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "agent/inspect.h"
+#include "core/limits.h"
 #include "core/text.h"
 #include "diagnose/classify.h"
 #include "os/files.h"
@@ -204,8 +205,11 @@ void Supervisor::on_output(WorkerProcess& worker, Stream stream, std::string& by
   std::string output = std::exchange(bytes, {});
   if (!worker.task) return;
   if (stream == Stream::err) keep_tail(worker.task->last_errors, output);
-  controller_.queue(
-      Output{worker.task->attempt, stream, std::move(output), worker.task->rank.value_or(0)});
+  if (worker.task->printed_bytes >= kMaxOutputBytes) return;
+  worker.task->printed_bytes += output.size();
+  controller_.queue(Output{worker.task->attempt, stream, std::move(output),
+                           worker.task->rank.value_or(0),
+                           worker.task->printed_bytes >= kMaxOutputBytes});
   if (controller_.backlog() < kMostBacklog) return;
   (stream == Stream::out ? worker.out : worker.err)->hold(true);
   loop_.after(0.05, [this, pid = worker.pid] {

@@ -21,6 +21,7 @@ struct Task {
   // Why the agent itself killed it.
   std::optional<Failure> condemned;
   std::string last_errors;
+  std::size_t printed_bytes = 0;
 
   // Kept by the Monitor.
   std::vector<pid_t> descendants;

@@ -123,6 +123,11 @@ void bind_cluster(nb::module_& module) {
             site.cluster.node_wait_s = wait_s.value_or(site.cluster.node_wait_s);
           },
           "timeout_s"_a.none(), "wait_s"_a.none())
+      .def("with_helper",
+           [](Site site, std::string name, std::vector<std::string> command) {
+             site.cluster.launcher = make_helper_launcher(std::move(name), std::move(command));
+             return site;
+           })
       .def("with_launcher", [](Site site, nb::object launcher) {
         site.cluster.launcher = std::make_shared<PythonLauncher>(std::move(launcher));
         return site;

@@ -175,7 +175,11 @@ class PythonRun {
     if (has("observe")) {
       hooks.observe = [this](const std::vector<Entry>& entries) {
         const Gil gil;
-        hooks_.attr("observe")(callback_events(*experiment_, entries, decode_));
+        std::vector<TrialId> to_save;
+        for (const nb::handle index :
+             hooks_.attr("observe")(callback_events(*experiment_, entries, decode_)))
+          to_save.push_back(TrialId{nb::cast<std::uint32_t>(index)});
+        return to_save;
       };
     }
     hooks.should_end = [this]() -> std::optional<Ending> {
@@ -218,6 +222,7 @@ void bind_controller(nb::module_& module) {
              options.store = {python_store(std::move(store)), std::move(address), period_s,
                               patience_s};
            })
+      .def_rw("observes_first", &RunOptions::observes_first)
       .def_rw("ignores_config", &RunOptions::ignores_config)
       .def("set_resume",
            [](RunOptions& options, bool unfinished, bool resume_errored, bool restart_errored) {

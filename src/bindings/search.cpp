@@ -20,19 +20,6 @@ namespace {
 
 using Gil = nb::gil_scoped_acquire;
 
-void merge_into(Value& config, const Value& suggested) {
-  Dict* members = config.as<Dict>();
-  if (members == nullptr || suggested.as<Dict>() == nullptr) {
-    config = suggested;
-    return;
-  }
-  for (const auto& [key, value] : *suggested.as<Dict>()) {
-    auto member = std::ranges::find(*members, key, &Item::key);
-    if (member == members->end()) member = members->insert(member, {key, {}});
-    merge_into(member->value, value);
-  }
-}
-
 class PythonSearcher final : public Searcher {
  public:
   PythonSearcher(Settings settings, nb::handle adapter, nb::handle encode, nb::handle decode)

@@ -137,6 +137,15 @@ void bind_worker(nb::module_& module) {
            })
       .def("note_epoch", &Session::note_epoch, WithoutGil())
       .def("meet", &Session::meet, WithoutGil())
+      .def("gather",
+           [](Session& session, const nb::bytes& payload) {
+             std::string bytes = from_bytes(payload);
+             {
+               const nb::gil_scoped_release unlocked;
+               bytes = session.gather(std::move(bytes));
+             }
+             return to_bytes(bytes);
+           })
       .def("borrow", &Session::borrow, WithoutGil())
       .def("pulse", &Session::pulse)
       .def("abandon", &Session::abandon,

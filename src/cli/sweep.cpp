@@ -156,7 +156,7 @@ std::vector<Option> sweep_options(Sweep& sweep) {
        "auto, random, sobol, tpe, gp, cma_es, cqr, forest or bohb (auto)",
        [&](Text value) { settings.searcher = parse_searcher(value); }},
       {"scheduler", "NAME(OPTIONS)",
-       "fifo, auto, asha, hyperband, hb_bohb, median or pbt, with\nPython's options, as in "
+       "fifo, auto, asha, hyperband, hb_bohb, median, pbt or pb2, with\nPython's options, as in "
        "'asha(max_t=30)' (fifo)",
        [&](Text value) { settings.scheduler = parse_scheduler(value); }},
       {"mutate", "NAME=DOMAIN", "What pbt changes (every searched parameter)",

@@ -103,12 +103,13 @@ constexpr std::array<Algorithm, 14> kSearchers = {{
 }};
 constexpr std::string_view kOfAnySearcher = "points_to_evaluate repeat set_index batch metric mode";
 
-constexpr std::array<Algorithm, 7> kSchedulers = {{
+constexpr std::array<Algorithm, 8> kSchedulers = {{
     {"fifo", "fifo", ""},
     {"auto", "auto", "max_t grace_period"},
     {"asha", "asha", "max_t grace_period reduction_factor brackets stop_last_trials promote"},
     {"hyperband", "hyperband", "max_t reduction_factor stop_last_trials"},
     {"hb_bohb", "hyperband", "max_t reduction_factor stop_last_trials"},
+    {"pb2", "pbt", "perturbation_interval quantile_fraction synch"},
     {"median", "median", "grace_period min_samples_required min_time_slice hard_stop"},
     {"pbt", "pbt",
      "perturbation_interval burn_in_period quantile_fraction resample_probability "
@@ -149,6 +150,7 @@ Spec parse_spec(std::string_view written, std::string_view kind, std::span<const
       fail_unknown("option of " + call.name, name, allowed);
     set(options, name, parse_option(trimmed(std::string_view(argument).substr(equals + 1))));
   }
+  if (call.name == "pb2") set(options, "bandit", true);
   if (call.name == "hb_bohb") set(options, "most_halving_first", true);
   return {std::string(found->stored), std::move(options)};
 }

@@ -155,6 +155,7 @@ void Controller::start_fleet() {
                  .on_output =
                      [this](Output output) {
                        console_.on_output(output);
+                       if (output.is_last) feed(output_cut(experiment(), output.attempt.trial));
                        files_.add_output(output.attempt.trial, output.stream,
                                          std::move(output.bytes));
                      },
@@ -242,6 +243,7 @@ void Controller::commit_checkpoint(const CommitCheckpoint& commit) const {
 // One write for all the entries of a burst, and only then the answers.
 void Controller::commit_batch() {
   journal_->flush();
+  if (options_.observes_first) let_frontend_observe();
   for (Send& send : outbox_) {
     if (const auto* launch = std::get_if<Launch>(&send.message); launch != nullptr && uploader_)
       fetch_checkpoint(launch->resume.checkpoint_path);
@@ -249,18 +251,25 @@ void Controller::commit_batch() {
   }
   outbox_.clear();
   sending_ = fleet_ && fleet_->flush();
-  if (!unobserved_.empty()) {
-    // Callbacks look at a trial's folder when it starts and when it ends.
-    const bool only_reports = std::ranges::all_of(unobserved_, [](const Entry& entry) {
-      return std::holds_alternative<Reported>(entry.fact);
-    });
-    if (!only_reports) files_.finish();
-    hooks_.observe(std::exchange(unobserved_, {}));
-  }
+  let_frontend_observe();
   if (to_delete_.empty()) return;
   journal_->after_sync([paths = std::exchange(to_delete_, {})] {
     for (const std::string& path : paths) remove_tree(path);
   });
+}
+
+void Controller::let_frontend_observe() {
+  if (unobserved_.empty()) return;
+  // Callbacks look at a trial's folder when it starts and when it ends.
+  const bool only_reports = std::ranges::all_of(
+      unobserved_, [](const Entry& entry) { return std::holds_alternative<Reported>(entry.fact); });
+  if (!only_reports) files_.finish();
+  for (const TrialId trial : hooks_.observe(std::exchange(unobserved_, {}))) {
+    for (Send& send : outbox_) {
+      auto* reply = std::get_if<Reply>(&send.message);
+      if (reply != nullptr && reply->attempt.trial == trial) reply->wants_checkpoint = true;
+    }
+  }
 }
 
 void Controller::take_suggestion() {

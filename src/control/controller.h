@@ -47,6 +47,7 @@ class Controller {
   void replay_to_scheduler() const;
   void ask_whether_to_end();
   void commit_batch();
+  void let_frontend_observe();
 
   // keeping.cpp: the store, and endings that come from outside.
   void upload_if_due(double now);

@@ -36,8 +36,9 @@ struct Hooks {
   std::function<Value(const Value& config, std::uint64_t seed)> explore;
   // Asked several times a second, and after should_stop.
   std::function<std::optional<Ending>()> should_end;
-  // Given each batch of entries once it is in the journal.
-  std::function<void(const std::vector<Entry>& entries)> observe;
+  // Given each batch of entries once it is in the journal. With `observes_first`, the trials that
+  // it returns are asked for a checkpoint of the report that they wait in.
+  std::function<std::vector<TrialId>(const std::vector<Entry>& entries)> observe;
   std::function<std::string(const Value& config)> pickle_config;
   // In place of the one that the settings name. It is called on a thread of its own.
   std::shared_ptr<Searcher> searcher;
@@ -64,6 +65,8 @@ struct RunOptions {
   StoreOptions store;
   // The front end has seen that the trainable never reads its argument.
   bool ignores_config = false;
+  // Reports are answered only once the front end has observed them.
+  bool observes_first = false;
   FileOptions files;
   ConsoleOptions console;
 };

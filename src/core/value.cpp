@@ -94,6 +94,19 @@ void set(Dict& dict, Value key, Value value) {
   }
 }
 
+void merge_into(Value& whole, const Value& changes) {
+  Dict* members = whole.as<Dict>();
+  if (members == nullptr || changes.as<Dict>() == nullptr) {
+    whole = changes;
+    return;
+  }
+  for (const auto& [key, value] : *changes.as<Dict>()) {
+    auto member = std::ranges::find(*members, key, &Item::key);
+    if (member == members->end()) member = members->insert(member, {key, {}});
+    merge_into(member->value, value);
+  }
+}
+
 FlatItems flatten(const Value& value) {
   FlatItems out;
   if (const auto* dict = value.as<Dict>()) {

@@ -100,6 +100,9 @@ inline Value::Value(Opaque opaque) : data_(std::move(opaque)) {}
 // Replaces the entry for `key`, or appends one.
 void set(Dict& dict, Value key, Value value);
 
+// Lays `changes` over it, dict by dict.
+void merge_into(Value& whole, const Value& changes);
+
 // The leaves of nested dicts, under names joined with "/".
 using FlatItems = std::vector<std::pair<std::string, const Value*>>;
 FlatItems flatten(const Value& value);

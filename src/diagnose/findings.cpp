@@ -1,5 +1,6 @@
 #include "diagnose/findings.h"
 
+#include "core/limits.h"
 #include "core/text.h"
 
 namespace stretto {
@@ -26,6 +27,16 @@ Finding cold_start(const std::string& cause) {
           .fix =
               "Find the module that does this on import, and leave it out with "
               "init(no_preload=[...])."};
+}
+
+Finding output_cut(const Experiment& experiment, TrialId trial) {
+  return {
+      .code = "output-cut",
+      .evidence = text(
+          "{} has printed {}, which is the limit. It goes on, and what more it prints is dropped.",
+          experiment.id_of(trial), bytes_text(kMaxOutputBytes)),
+      .fix = "Print less, or write such data to a file in the trial's folder.",
+      .trials = {trial}};
 }
 
 Finding searcher_waits(double seconds) {

@@ -9,6 +9,7 @@ namespace stretto {
 
 Finding config_ignored(std::string evidence);
 Finding cold_start(const std::string& cause);
+Finding output_cut(const Experiment& experiment, TrialId trial);
 Finding searcher_waits(double seconds);
 Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial);
 Finding cannot_pause(const Experiment& experiment, const Trial& trial, bool row_has_checkpoint);

@@ -51,6 +51,12 @@ void Engine::on_message(NodeId node, Message message) {
                 gang->on_rendezvous(meeting);
                 if (const auto due = gang->take_rendezvous()) send(trial, *due);
               },
+              [&](Gather& gather) {
+                if (gang == nullptr) return;
+                if (auto whole = gang->on_gather(std::move(gather), now_))
+                  send(trial, *std::move(whole));
+                watch_gang(trial, *attempt);
+              },
               [&](Returned& returned) {
                 if (gang == nullptr) return;
                 gang->on_returned(returned.rank, std::move(returned.failure), now_);

@@ -21,7 +21,9 @@ void Engine::propose_clone() {
   Random random = random_for(settings_.search_seed, SeedUse::mutation, index_of(exploit->trial))
                       .stream(experiment().trial(exploit->trial).sequence());
   Value config = source.config;
-  if (settings_.mutations.kind == SpaceKind::dict) {
+  if (const Bandit* bandit = ledger_.bandit()) {
+    config = bandit->explore(source, random);
+  } else if (settings_.mutations.kind == SpaceKind::dict) {
     config =
         mutate(std::move(config), settings_.mutations, mutation_rule(settings_.scheduler), random);
   }

@@ -49,6 +49,16 @@ std::optional<Report> Gang::on_report(Report report, double now) {
   return whole;
 }
 
+std::optional<Gather> Gang::on_gather(Gather gather, double now) {
+  if (std::exchange(members_[gather.rank].gathering, true)) return std::nullopt;
+  moved_at_ = now;
+  if (gather.rank == 0) next_gather_ = std::move(gather);
+  if (++gatherers_ < members_.size()) return std::nullopt;
+  gatherers_ = 0;
+  for (Member& member : members_) member.gathering = false;
+  return std::exchange(next_gather_, {});
+}
+
 void Gang::on_collectives(std::uint32_t rank, std::uint64_t count, double now) {
   if (count <= members_[rank].collectives) return;
   members_[rank].collectives = count;
@@ -104,6 +114,15 @@ std::vector<std::uint32_t> Gang::ranks_that(Predicate matches) const {
 std::optional<Gang::Standoff> Gang::standoff() const {
   if (end_.failure || returned_ == members_.size()) return std::nullopt;
   const auto reporting = [&](const Member& it) { return it.reports > reports_; };
+  if (const auto elsewhere =
+          ranks_that([&](const Member& it) { return it.returned || reporting(it); });
+      gatherers_ > 0 && !elsewhere.empty()) {
+    return Standoff{text("{} {} returned, or went on to report(), without calling it.",
+                         sentence(ranks_that([](const Member& it) { return it.gathering; }),
+                                  "waits in train.collective", "wait in train.collective"),
+                         ranks_text(elsewhere)),
+                    moved_at_, true};
+  }
   const std::uint64_t newest = std::ranges::max(members_, {}, &Member::collectives).collectives;
   const auto behind = [&](const Member& it) { return it.collectives < newest; };
   const auto in_collective =

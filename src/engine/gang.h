@@ -22,6 +22,9 @@ class Gang {
   // The ranks that staged a checkpoint with that report.
   const std::vector<std::uint32_t>& savers() const { return savers_; }
 
+  // Rank 0's, once every rank has sent its own.
+  std::optional<Gather> on_gather(Gather gather, double now);
+
   void on_collectives(std::uint32_t rank, std::uint64_t count, double now);
   void on_returned(std::uint32_t rank, std::optional<Failure> failure, double now);
   // The end of the attempt, once every rank has ended.
@@ -51,6 +54,7 @@ class Gang {
     std::uint64_t collectives = 0;
     // Of its latest report.
     bool staged = false;
+    bool gathering = false;
   };
 
   template <typename Predicate>
@@ -63,6 +67,8 @@ class Gang {
   std::uint64_t reports_ = 0;
   std::size_t reporters_ = 0;
   Report next_report_;
+  std::size_t gatherers_ = 0;
+  Gather next_gather_;
   std::vector<std::uint32_t> savers_;
   double moved_at_ = 0;
   std::size_t returned_ = 0;

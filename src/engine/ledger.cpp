@@ -34,6 +34,8 @@ Ledger::Ledger(const Settings& settings) {
   scheduler_ = make_scheduler(settings.scheduler,
                               effective_objective(settings.scheduler, settings.objective),
                               settings.search_seed);
+  if (settings.scheduler.flag("bandit", false))
+    bandit_ = std::make_unique<Bandit>(*experiment_, settings);
   for (const Spec& rule : settings.stop_rules) stop_rules_.push_back(make_stop_rule(rule));
   checks_.push_back(make_metric_check(*experiment_, settings));
   checks_.push_back(make_scheduler_check(*experiment_, *scheduler_));
@@ -60,6 +62,7 @@ void Ledger::absorb(const Entry& entry, Diagnoses& found) {
       Overloaded{
           [&](const Reported& fact) {
             if (fact.row.checkpoint) on_checkpoint(fact.trial);
+            if (bandit_) bandit_->on_row(experiment_->trial(fact.trial), fact.row);
             for (const auto& check : checks_)
               check->on_row(experiment_->trial(fact.trial), fact.row, found);
           },
@@ -68,7 +71,10 @@ void Ledger::absorb(const Entry& entry, Diagnoses& found) {
           [&](const SearchEnded&) { scheduler_->on_plan(experiment_->planned_trials()); },
           [&](const TrialCreated& fact) { scheduler_->on_phase(fact.trial, Phase::waiting); },
           [&](const AttemptPlaced& fact) { scheduler_->on_phase(fact.trial, Phase::running); },
-          [&](const Cloned& fact) { scheduler_->on_cloned({fact.trial, fact.source}); },
+          [&](const Cloned& fact) {
+            scheduler_->on_cloned({fact.trial, fact.source});
+            if (bandit_) bandit_->on_cloned(fact.trial);
+          },
           [&](const StatusChanged& fact) { on_status(experiment_->trial(fact.trial), found); },
           [](const auto&) {},
       },

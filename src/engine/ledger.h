@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "diagnose/check.h"
+#include "engine/bandit.h"
 #include "engine/protocol.h"
 #include "engine/retention.h"
 #include "resize/measurements.h"
@@ -32,6 +33,8 @@ class Ledger {
   std::shared_ptr<const Experiment> share_experiment() const { return experiment_; }
   const Measurements& measurements() const { return measurements_; }
   const Scheduler& scheduler() const { return *scheduler_; }
+  // Null unless the scheduler is PB2.
+  const Bandit* bandit() const { return bandit_.get(); }
   Retention& retention() { return retention_; }
 
  private:
@@ -43,6 +46,7 @@ class Ledger {
   std::vector<std::unique_ptr<StopRule>> stop_rules_;
   std::vector<std::unique_ptr<Check>> checks_;
   Retention retention_;
+  std::unique_ptr<Bandit> bandit_;
   Measurements measurements_{*experiment_};
 };
 

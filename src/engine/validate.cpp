@@ -1,6 +1,7 @@
 #include "engine/validate.h"
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "engine/search_feed.h"
 #include "schedule/scheduler.h"
 #include "schedule/stop_rule.h"
@@ -17,6 +18,9 @@ void validate(const CheckpointPolicy& policy) {
 void validate(const Settings& settings) {
   require(settings.space.kind == SpaceKind::dict || settings.space.kind == SpaceKind::grid,
           "param_space must be a dict.");
+  const std::size_t parameters = parameters_of(settings.space).size();
+  require(parameters <= kMaxParameters,
+          "The space has {} searched parameters, and the limit is {}.", parameters, kMaxParameters);
   require(settings.max_concurrent.value_or(1) >= 1, "max_concurrent_trials must be at least 1.");
   require(settings.time_budget_s.value_or(1) > 0, "time_budget_s must be above 0.");
   require(settings.trial_timeout_s.value_or(1) > 0, "trial_timeout_s must be above 0.");

@@ -145,6 +145,13 @@ struct Rendezvous {
   std::uint32_t port = 0;
 };
 
+// From every rank, and once all have sent it, to every rank with rank 0's payload.
+struct Gather {
+  AttemptId attempt;
+  std::uint32_t rank = 0;
+  std::string payload;
+};
+
 // The trial is about to start workers of its own.
 struct Borrow {
   AttemptId attempt;
@@ -214,6 +221,8 @@ struct Output {
   Stream stream = Stream::out;
   std::string bytes;
   std::uint32_t rank = 0;
+  // The process has printed all that it may, and no more of it follows.
+  bool is_last = false;
 };
 
 // Sent only when the attempt's processes are gone, or its worker is idle and will be reused.
@@ -284,6 +293,6 @@ struct Piece {
 using Message = std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report,
                              FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, Crowded,
                              Inspection, Leaving, Rendezvous, Borrow, Lent, Pulse, Returned,
-                             Welcome, Hello, Heartbeat, Warned, Piece>;
+                             Welcome, Hello, Heartbeat, Warned, Piece, Gather>;
 
 }  // namespace stretto

@@ -211,6 +211,15 @@ std::uint32_t Session::meet(std::uint32_t port) {
   return await<Rendezvous>().port;
 }
 
+std::string Session::gather(std::string payload) {
+  require(payload.size() <= kMaxReportBytes,
+          "This value is {}, and the limit is {}. Send large ones with torch.distributed.",
+          bytes_text(static_cast<double>(payload.size())), bytes_text(kMaxReportBytes));
+  const std::scoped_lock lock(mutex_);
+  send(Gather{launch_.attempt, launch_.rank.index, std::move(payload)});
+  return await<Gather>().payload;
+}
+
 NodeSpec Session::borrow(const Request& request) {
   require(getpid() == pid_ && launch_.rank.world_size == 0,
           "A trainer can be fitted in a script or in a trial's function, but not in a training "

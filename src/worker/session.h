@@ -58,6 +58,8 @@ class Session {
 
   // For a gang. Rank 0 gives the port at which it listens, and every rank gets it.
   std::uint32_t meet(std::uint32_t port);
+  // Waits for every rank to call it, and returns rank 0's payload.
+  std::string gather(std::string payload);
   // Waits until the trial's own workers have room.
   NodeSpec borrow(const Request& request);
   // It does not wait for a report that is under way.

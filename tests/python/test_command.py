@@ -410,3 +410,12 @@ def test_submit_keeps_arguments_as_text(command):
     )
     assert "--cpus-per-gpu=1 -N 2 --gpus-per-node=4" in job
     assert r"""'my tune.py' --note 'it'\''s $HOME'""" in job
+
+
+def test_output_past_the_limit_is_dropped_with_a_finding(command):
+    flood = "head -c 1100M /dev/zero >&2; echo loss=1"
+    assert "[output-cut]" in command("run", *HERE, *LOSS, "--quiet", "--", "sh", "-c", flood)
+    assert results()[0].metrics["loss"] == 1
+    kept = Path(results()[0].path, "stderr")
+    assert kept.stat().st_size // 2**20 == 1024
+    kept.unlink()

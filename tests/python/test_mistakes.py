@@ -71,6 +71,7 @@ MISTAKES = {
     },
     "max_failures must be 0": {"failure_config": tune.FailureConfig(2, fail_fast=True)},
     "a tune.Callback instance": {"callbacks": [tune.Callback]},
+    "10001 searched parameters": {"space": {str(n): tune.uniform(0, 1) for n in range(10_001)}},
     "s4:// URI that pyarrow cannot open": {"storage_path": "s4://bucket/runs"},
 }
 

@@ -59,10 +59,17 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
         assert {threads for _, _, threads in notes(LOG)} == {"1"}
         wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
 
-        import subprocess
+        import subprocess, sys
         command = ["stretto", "run", "--address", cluster.address, "--gpus", "2", "--samples", "2", "--name", "native", "--storage", HERE]
         subprocess.run([*command, "--", "sh", "-c", "echo gpus=$(echo $CUDA_VISIBLE_DEVICES | tr -d ,)"], check=True)
         assert [result.metrics["gpus"] for result in tune.ResultGrid.from_path("native")] == [1, 1]
+        wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
+
+        unedited = "import ray; ray.init(address=%r); print(ray.cluster_resources(), ray.tune.run(lambda c: {'ids': ray.get_gpu_ids()}, resources_per_trial={'gpu': 2}).trials[0].last_result)"
+        with open("unedited.py", "w") as file:
+            file.write(unedited % cluster.address)
+        said = subprocess.check_output([sys.executable, "-m", "stretto", "unedited.py"], text=True)
+        assert "'GPU': 4.0" in said and "'ids': [0, 1]" in said
         wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
 
         os.remove(HERE + "/go")

@@ -439,3 +439,30 @@ def test_auto_ends_trials_at_a_max_t_that_a_restore_can_raise(sweep):
     first = sweep(steady, grid(3, 2, 1), cpus=1, scheduler=scheduler, **BY_SCORE)
     assert epochs(first) == [4, 2, 2]
     assert epochs(tune.Tuner.restore(first.experiment_path, steady, max_t=5).fit()) == [5, 2, 2]
+
+
+def test_pb2_gives_clones_the_values_that_improve_fastest(sweep):
+    from stretto.tune.schedulers.pb2 import PB2
+
+    def climb(config):
+        height = state_in(tune.get_checkpoint(), 0)
+        while True:
+            height += 1 - abs(config["net"]["rate"] - 0.7)
+            report_with_state({"height": height}, height)
+
+    bounds = {"net": {"rate": [0, 1]}}
+    scheduler = PB2(
+        "training_iteration", perturbation_interval=2, hyperparam_bounds=bounds, synch=True
+    )
+    options = {"metric": "height", "mode": "max", "num_samples": 4, "seed": 0}
+    results = sweep(
+        climb,
+        {"net": {"rate": 0.0, "size": 3}},
+        scheduler=scheduler,
+        stop={"training_iteration": 30},
+        **options,
+    )
+    # Four random draws would all be so near once in 600 runs.
+    assert [result.config["net"] for result in results] == [
+        {"rate": pytest.approx(0.7, abs=0.1), "size": 3}
+    ] * 4

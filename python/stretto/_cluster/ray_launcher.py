@@ -42,9 +42,10 @@ def _as_node(name: str, resources: dict[str, float]) -> _core.NodeSpec:
     return _core.NodeSpec(name, list({**amounts, "GPU": int(amounts.get("GPU", 0))}.items()))
 
 
-def whole_nodes() -> list[_core.NodeSpec]:
+def total() -> dict[str, float]:
     nodes = sys.modules["ray"].nodes()
-    return [_as_node(node["NodeID"], node["Resources"]) for node in nodes if node["Alive"]]
+    alive = [_as_node(node["NodeID"], node["Resources"]) for node in nodes if node["Alive"]]
+    return _core.Site(alive).total().to_dict()
 
 
 class Host:

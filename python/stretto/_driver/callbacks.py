@@ -35,9 +35,10 @@ class Callbacks:
         self._trials += [Trial(self._run, index) for index in range(known, count)]
         return self._trials
 
-    def observe(self, events: list[tuple[str, int, Any]]) -> None:
+    def observe(self, events: list[tuple[str, int, Any]]) -> list[int]:
+        """Returns the trials in whose results a callback has set "should_checkpoint"."""
         if not events:
-            return
+            return []
         common: dict[str, Any] = {"iteration": self._round, "trials": self._all_trials()}
         self._round += 1
         self._call("on_step_begin", **common)
@@ -52,3 +53,5 @@ class Callbacks:
             else:
                 self._call(f"on_trial_{what}", trial=trial, **common)
         self._call("on_step_end", **common)
+        results = ((index, detail) for what, index, detail in events if what == "result")
+        return [index for index, result in results if result.get("should_checkpoint")]

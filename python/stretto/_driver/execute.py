@@ -9,6 +9,7 @@ from collections.abc import Callable
 from stretto import _arguments, _core, _runtime, _session
 from stretto._arguments import refuse_ray_modules
 from stretto._cluster import agent
+from stretto._compat import as_ray
 from stretto._driver.callbacks import Callbacks
 from stretto._driver.display import Display, choose_display
 from stretto._driver.hooks import Hooks
@@ -82,6 +83,9 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         checkpoint_at_end=preferences.checkpoint_at_end,
         may_pause=plan.settings.may_pause() or preferences.allocator is not None,
         outer_stores=store.addresses() if _session.running else {},
+        retired=plan.trainable.retired_parameters(),
+        as_ray=as_ray.is_on(),
+        start_from=preferences.restore,
         modules=_packed_modules(runtime),
         python=sys.version_info[:2],
     )
@@ -116,7 +120,7 @@ def _options(
     plan: Plan, runtime: _runtime.Runtime, display: Display, job: store.ObjectRef
 ) -> _core.RunOptions:
     preferences = plan.preferences
-    environment = dict(runtime._environment)
+    environment = {**runtime._environment, **plan.environment}
     if preferences.seeded and "PYTHONHASHSEED" not in os.environ:
         environment.setdefault("PYTHONHASHSEED", "0")
     options = _core.RunOptions()
@@ -134,6 +138,8 @@ def _options(
         timeout = _arguments.seconds("sync_timeout", plan.sync.sync_timeout)
         options.set_store(kept_in, location.address, period, timeout)
     options.ignores_config = never_reads_first_argument(plan.trainable.target)
+    # A callback may ask a class for a checkpoint.
+    options.observes_first = plan.trainable.is_class
     if plan.resume:
         options.set_resume(*plan.resume)
     out, err = preferences.output_files or ("stdout", "stderr")

@@ -40,7 +40,7 @@ class Hooks:
         self.allocate = preferences.allocator and Allocator(
             preferences.allocator, of_gangs=plan.trainable.is_gang
         )
-        self.observe: Callable[..., None] | None = None
+        self.observe: Callable[..., list[int]] | None = None
         self.complete_config: Callable[..., Any] | None = None
         self.searcher: Any = None
         if preferences.searcher:

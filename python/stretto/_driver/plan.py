@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto import _arguments, _core
+from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, SyncConfig
 from stretto._driver import allocation, scheduling, searching, stopping
 from stretto._driver.destination import Destination
@@ -47,6 +48,7 @@ class Plan:
         self.destination = destination
         self.folder = destination.location.folder
         self.sync = SyncConfig()
+        self.environment: dict[str, str] = {}
         self.trainable = trainable
         self.settings = settings
         self.codec = Codec(self.folder)
@@ -210,6 +212,15 @@ class Plan:
     def _apply_files(self, given: Mapping[str, Any]) -> None:
         preferences = self.preferences
         _arguments.instance("sync_config", given.get("sync_config"), SyncConfig, "a SyncConfig")
+        if start := given.get("restore"):
+            start = preferences.restore = (
+                start if isinstance(start, Checkpoint) else Checkpoint(start)
+            )
+            start._require(start._filesystem is not None or os.path.isdir(start.path))
+        runtime_env = dict(given.get("worker_runtime_env") or {})
+        self.environment = {str(k): str(v) for k, v in runtime_env.pop("env_vars", {}).items()}
+        if runtime_env:
+            raise ValueError(f"worker_runtime_env can have env_vars, but not {min(runtime_env)!r}.")
         if "chdir_to_trial_dir" in given:
             preferences.working_directory = "scratch" if given["chdir_to_trial_dir"] else "driver"
         self.sync = given.get("sync_config", self.sync)

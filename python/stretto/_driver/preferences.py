@@ -26,6 +26,7 @@ class Preferences:
     status_interval_s: float = 30
     resized_by_scheduler: bool = False
     # The user's own objects.
+    restore: Any = None
     callbacks: list[Any] = field(default_factory=list)
     stop: list[Any] = field(default_factory=list)
     scheduler: Any = None

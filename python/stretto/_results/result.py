@@ -11,6 +11,8 @@ from stretto._results.run import Diagnosis, Run
 from stretto._storage.location import Location
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import pandas
 
 
@@ -65,6 +67,13 @@ class Result:
             f"{own.address} is not a trial's folder in an experiment. For a whole experiment, use "
             "ResultGrid.from_path."
         )
+
+    @property
+    def log_dir(self) -> "Path":
+        """A retired spelling of `path`."""
+        from pathlib import Path
+
+        return Path(self.path)
 
     @property
     def filesystem(self) -> Any:

@@ -1,7 +1,9 @@
 """What a training loop calls, beyond what any trial can."""
 
 import contextlib
+import enum
 import os
+import shutil
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,14 @@ from stretto._checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from stretto.data import DataIterator
+
+
+class CheckpointUploadMode(enum.Enum):
+    """A checkpoint is always safe when `report` returns, so ASYNC is the same as SYNC."""
+
+    SYNC = "SYNC"
+    ASYNC = "ASYNC"
+    NO_UPLOAD = "NO_UPLOAD"
 
 
 def _link(checkpoint: str, name: str) -> None:
@@ -26,6 +36,9 @@ def report(
     metrics: Mapping[str, Any] | float | None = None,
     checkpoint: Checkpoint | None = None,
     checkpoint_dir_name: str | None = None,
+    checkpoint_upload_mode: CheckpointUploadMode = CheckpointUploadMode.SYNC,
+    delete_local_checkpoint_after_upload: bool | None = None,
+    checkpoint_upload_fn: object = None,
     **named_metrics: Any,
 ) -> None:
     """Records rank 0's metrics, and one checkpoint with the files of all ranks.
@@ -33,6 +46,8 @@ def report(
     Every rank must call it equally often. It returns once all have, and the result is safe.
     `checkpoint_dir_name` becomes a link to the checkpoint's numbered folder.
     """
+    if checkpoint_upload_fn or checkpoint_upload_mode is CheckpointUploadMode.NO_UPLOAD:
+        raise ValueError("Stretto copies each checkpoint itself. Leave the upload arguments out.")
     name = checkpoint_dir_name
     if name is not None and (not name or name.startswith(".") or os.sep in name):
         raise ValueError(f"checkpoint_dir_name must be a plain folder name, not {name!r}.")
@@ -46,6 +61,8 @@ def report(
         if name and trial and names_it and (saved := trial.session.last_saved()) != before:
             with contextlib.suppress(FileNotFoundError):
                 _link(saved, name)
+        if delete_local_checkpoint_after_upload and checkpoint:
+            shutil.rmtree(checkpoint.path, ignore_errors=True)
 
 
 def get_dataset_shard(dataset_name: str | None = None) -> "DataIterator":

@@ -52,6 +52,8 @@ class TrainingLoop:
     metadata: Mapping[str, Any]
     start_from: Checkpoint | None
     outdated: frozenset[str] = frozenset()
+    # Those of its config that a param_space may name without "train_loop_config" around them.
+    top_level_keys: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.__name__ = self.name
@@ -61,13 +63,14 @@ class TrainingLoop:
         if trial is None or not trial.launch.rank.world_size:
             raise RuntimeError("A trainer is run by its fit(), or by a Tuner.")
         publish_script_names(self.function)
-        trial.start_from, trial.outdated = self.start_from, self.outdated
+        trial.start_from, trial.outdated = self.start_from or trial.start_from, self.outdated
         trial.metadata = dict(self.metadata)
         trial.shards = self.data_config._shards({**self.datasets, **config.get("datasets", {})})
         self.backend._join(trial)
         trial.meter()
         if takes_config(self.function):
-            self.function(_merged(self.config, config.get("train_loop_config", {})))
+            tuned = {key: config[key] for key in self.top_level_keys if key in config}
+            self.function(_merged(self.config, {**tuned, **config.get("train_loop_config", {})}))
         else:
             self.function()
         self.backend._finish()
@@ -76,7 +79,7 @@ class TrainingLoop:
         """A ScalingConfig may hold domains, which are found only in dicts."""
         if not isinstance(space, Mapping):
             return space
-        if unknown := [key for key in space if key not in _TUNABLE]:
+        if unknown := [key for key in space if key not in (*_TUNABLE, *self.top_level_keys)]:
             raise ValueError(
                 f"A trainer's param_space may have {', '.join(_TUNABLE)}, but not {unknown[0]!r}. "
                 f'Write {{"train_loop_config": {{{unknown[0]!r}: ...}}}}.'

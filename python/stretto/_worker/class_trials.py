@@ -28,6 +28,8 @@ class ClassTrials:
         if checkpoint := session.newest_checkpoint():
             instance._iteration = session.sequence()
             instance.restore(checkpoint)
+        elif trial.start_from:
+            instance.restore(trial.start_from)
 
         verdict, saved = _core.Verdict.PROCEED, ""
         frequency = self._job.checkpoint_frequency

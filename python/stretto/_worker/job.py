@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from stretto._checkpoint import Checkpoint
 from stretto._objects.store import ObjectRef
 
 
@@ -28,6 +29,12 @@ class Job:
     may_pause: bool
     # Those of the runs that this one is nested in.
     outer_stores: dict[str, str]
+    # Parameters of a function of the retired form.
+    retired: list[str]
+    # Whether `import ray` gives Stretto.
+    as_ray: bool
+    # What a trial starts from until it has a checkpoint of its own.
+    start_from: Checkpoint | None
     # On a cluster: the user's modules, and the version of the Python that has pickled the rest.
     modules: ObjectRef | None = None
     python: tuple[int, int] = (0, 0)

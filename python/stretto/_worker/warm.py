@@ -13,6 +13,7 @@ import weakref
 from typing import NoReturn
 
 from stretto import _core, _runtime
+from stretto._compat import as_ray
 from stretto._objects import store
 from stretto._worker.followers import Followers
 from stretto._worker.job import Job
@@ -36,7 +37,7 @@ def _show_stacks_on_request() -> None:
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
     faulthandler.register(signal.SIGURG, os.open(os.environ["STRETTO_STACK_FILE"], flags, 0o600))
     faulthandler.enable(2)
-    paths = [os.path.join(os.path.dirname(__file__), "site"), os.environ.get("PYTHONPATH", "")]
+    paths = [as_ray.SITE, os.environ.get("PYTHONPATH", "")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
@@ -62,6 +63,8 @@ def take_job(reference: store.ObjectRef) -> Job:
     store.attach(job.outer_stores)
     if job.modules:
         _settle_on_node(job, job.modules)
+    if job.as_ray:
+        as_ray.turn_on()
     sys.argv = job.argv
     for name, lines in job.sources.items():
         linecache.cache[name] = (sum(map(len, lines)), None, lines, name)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from stretto import _core, _session
+from stretto._compat.functions import retired_argument
 from stretto._objects import store
 from stretto._objects.opaque import Codec
 from stretto._trainable import Bound
@@ -149,7 +150,9 @@ class Worker:
 
     def _run_function(self, trial: _session.RunningTrial, function: Bound, config: Any) -> None:
         trial.session.begin()
-        returned = function(config)
+        returned = function(config, **{it: retired_argument(it) for it in self._job.retired})
         for value in returned if inspect.isgenerator(returned) else [returned]:
             if value is not None:
                 trial.report(_session.as_metrics(value, f"{function.__name__} may return or yield"))
+        if trial.unreported:
+            trial.report(trial.last_metrics)

@@ -5,7 +5,7 @@ import functools
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stretto import _arguments, _context, _core, _session
 from stretto._data import convert
@@ -14,6 +14,9 @@ from stretto._data.passes import DEFAULT_BUDGET, PassPlan, Slab, slabs
 from stretto._data.source import Source
 from stretto._training.batch_stream import BatchStream
 from stretto._training.epochs import Epochs, own_rows, shared_seed, unbroken
+
+if TYPE_CHECKING:
+    from stretto.data.dataset import Dataset
 
 __all__ = ["DataIterator"]
 
@@ -142,6 +145,13 @@ class DataIterator:
                 plan, check=tensors.check, allocate=tensors.pinned if pins else None
             )
         return self._stream(plan, cut, functools.partial(on_device, device=device))
+
+    def materialize(self) -> "Dataset":
+        """One pass over it, held in memory."""
+        from stretto.data.read_api import from_arrow
+
+        tables = list(self.iter_batches(batch_size=1 << 16, batch_format="pyarrow"))
+        return from_arrow(tables or self.schema().empty_table())
 
     def iter_rows(self) -> BatchStream:
         """A dict for each row."""

@@ -11,19 +11,27 @@ from stretto._context import get_context
 from stretto._resources import ScalingConfig
 from stretto._results.result import Result
 from stretto._session import get_checkpoint
-from stretto._training.calls import get_dataset_shard, report
+from stretto._training.calls import CheckpointUploadMode, get_dataset_shard, report
 from stretto._training.configs import BackendConfig, DataConfig
+from stretto._training.user_callback import UserCallback
 from stretto.exceptions import TrainingFailedError
+from stretto.train import collective
+
+WorkerGroupError = TrainingFailedError
+TRAIN_DATASET_KEY = "train"
 
 if _TYPE_CHECKING:
     from stretto.train import huggingface as huggingface
     from stretto.train import lightning as lightning
     from stretto.train import torch as torch
+    from stretto.train import xgboost as xgboost
 
 __all__ = [
+    "TRAIN_DATASET_KEY",
     "BackendConfig",
     "Checkpoint",
     "CheckpointConfig",
+    "CheckpointUploadMode",
     "DataConfig",
     "FailureConfig",
     "Result",
@@ -32,6 +40,9 @@ __all__ = [
     "SyncConfig",
     "TrainContext",
     "TrainingFailedError",
+    "UserCallback",
+    "WorkerGroupError",
+    "collective",
     "get_checkpoint",
     "get_context",
     "get_dataset_shard",
@@ -41,6 +52,6 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name in ("huggingface", "lightning", "torch"):
+        if name in ("huggingface", "lightning", "torch", "xgboost"):
             return _import_module(f"stretto.train.{name}")
         raise AttributeError(f"module 'stretto.train' has no attribute '{name}'")

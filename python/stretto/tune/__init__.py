@@ -5,17 +5,25 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stretto._checkpoint import Checkpoint
+from stretto._compat.functions import (
+    checkpoint_dir,
+    get_trial_dir,
+    get_trial_id,
+    get_trial_name,
+    is_session_enabled,
+)
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
 from stretto._context import TuneContext, get_context
 from stretto._resources import PlacementGroupFactory, ScalingConfig
 from stretto._results.result import Result
 from stretto._results.run import Diagnosis
 from stretto._session import get_checkpoint, report
-from stretto._trainable import Trainable, with_parameters, with_resources
+from stretto._trainable import Trainable, register_trainable, with_parameters, with_resources
 from stretto.exceptions import TuneError
-from stretto.tune import error, experiment, logger, schedulers, search, stopper
+from stretto.tune import error, experiment, logger, result, schedulers, search, stopper, utils
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
+from stretto.tune.experiment import Experiment, run_experiments
 from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
 from stretto.tune.result_grid import ResultGrid
 from stretto.tune.schedulers import create_scheduler
@@ -48,6 +56,7 @@ __all__ = [
     "Checkpoint",
     "CheckpointConfig",
     "Diagnosis",
+    "Experiment",
     "ExperimentAnalysis",
     "FailureConfig",
     "JupyterNotebookReporter",
@@ -66,6 +75,7 @@ __all__ = [
     "TuneContext",
     "TuneError",
     "Tuner",
+    "checkpoint_dir",
     "choice",
     "create_scheduler",
     "create_searcher",
@@ -73,8 +83,12 @@ __all__ = [
     "experiment",
     "get_checkpoint",
     "get_context",
+    "get_trial_dir",
+    "get_trial_id",
+    "get_trial_name",
     "get_trial_resources",
     "grid_search",
+    "is_session_enabled",
     "logger",
     "lograndint",
     "loguniform",
@@ -85,13 +99,17 @@ __all__ = [
     "quniform",
     "randint",
     "randn",
+    "register_trainable",
     "report",
+    "result",
     "run",
+    "run_experiments",
     "sample_from",
     "schedulers",
     "search",
     "stopper",
     "uniform",
+    "utils",
     "with_parameters",
     "with_resources",
 ]
@@ -99,6 +117,6 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name == "suggest":
-            return _import_module("stretto.tune.suggest")
+        if name in ("execution", "integration", "registry", "sample", "suggest", "trial"):
+            return _import_module(f"stretto.tune.{name}")
         raise AttributeError(f"module 'stretto.tune' has no attribute '{name}'")

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pandas
 
 __all__ = ["ExperimentAnalysis"]
+# Lets _compat.modules give it submodules.
+__path__: list[str] = []
 
 
 class ExperimentAnalysis:
@@ -111,6 +113,15 @@ class ExperimentAnalysis:
     @property
     def best_path(self) -> str:
         return self._best_trial().path
+
+    best_logdir = best_path
+
+    def get_best_logdir(
+        self, metric: str | None = None, mode: str | None = None, scope: str = "last"
+    ) -> str | None:
+        """A retired spelling of `get_best_trial(...).path`."""
+        best = self.get_best_trial(metric, mode, scope)
+        return best.path if best else None
 
     @property
     def best_dataframe(self) -> "pandas.DataFrame":

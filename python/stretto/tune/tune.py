@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from stretto import _arguments, _core
+from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
 from stretto._driver.destination import choose_destination
 from stretto._driver.execute import execute
@@ -16,6 +17,7 @@ from stretto._trainable import Bound, with_resources
 from stretto.exceptions import TuneError
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
+from stretto.tune.experiment import Experiment
 from stretto.tune.progress_reporter import ProgressReporter
 
 __all__ = ["run"]
@@ -57,6 +59,12 @@ def _checkpoint_config(options: Mapping[str, Any]) -> CheckpointConfig | None:
     return replace(config or CheckpointConfig(), **changes) if changes else config
 
 
+def _options_of(experiment: Experiment, options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    del given["run_or_experiment"]
+    return {**given, **experiment.spec, "name": experiment.name}
+
+
 @_arguments.spell_checked
 def run(
     run_or_experiment: Any,
@@ -90,6 +98,8 @@ def run(
     max_failures: int | None = None,
     fail_fast: bool | str | None = None,
     resume: bool | str | None = None,
+    restore: "Checkpoint | str | os.PathLike[str] | None" = None,
+    export_formats: Sequence[str] | None = None,
     raise_on_failed_trial: bool = True,
     callbacks: Sequence[Callback] | None = None,
     verbose: int | None = None,
@@ -101,8 +111,13 @@ def run(
 
     `config` is the search space. `resume=True` carries on the run called `name`, and "AUTO" does
     so if there is one; "+ERRORED" or "+RESTART_ERRORED" after it takes in the failed trials.
+    `restore` is a checkpoint from which every trial starts.
     """
     options = dict(locals())
+    if isinstance(run_or_experiment, Experiment):
+        return run(run_or_experiment.run_identifier, **_options_of(run_or_experiment, options))
+    if export_formats:
+        raise ValueError("Stretto has no export_formats. Export the model in save_checkpoint().")
     options["checkpoint_config"] = _checkpoint_config(options)
     if max_failures is not None or fail_fast is not None:
         options["failure_config"] = FailureConfig(max_failures or 0, fail_fast or False)

@@ -1,0 +1,34 @@
+"""Runs a script that still says `import ray`, on Stretto, with no edit.
+
+Usage: python -m stretto SCRIPT.py [ARGUMENTS...]
+       python -m stretto -m MODULE [ARGUMENTS...]
+"""
+
+import os
+import runpy
+import sys
+
+from stretto._compat import as_ray
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    if words in (["-h"], ["--help"]):
+        print(__doc__)
+        return
+    is_module = words[:1] == ["-m"] and len(words) > 1
+    if not is_module and not (words and os.path.isfile(words[0])):
+        sys.exit(f"There is no script {words[0]}.\n\n{__doc__}" if words else __doc__)
+    as_ray.turn_on()
+    paths = [as_ray.SITE, os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    sys.argv = words[is_module:]
+    if is_module:
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    else:
+        sys.path[0] = os.path.dirname(os.path.realpath(words[0]))
+        runpy.run_path(words[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

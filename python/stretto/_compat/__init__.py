@@ -1,0 +1,1 @@
+"""Ray's other and retired spellings, as thin aliases."""

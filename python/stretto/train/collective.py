@@ -1,0 +1,29 @@
+"""Calls that every worker of a trainer makes together. They need no process group."""
+
+import pickle
+from typing import TypeVar
+
+import cloudpickle
+
+from stretto import _session
+
+__all__ = ["barrier", "broadcast_from_rank_zero"]
+
+_Data = TypeVar("_Data")
+
+
+def broadcast_from_rank_zero(data: _Data) -> _Data:
+    """Returns rank 0's data on every rank, once all have called it."""
+    trial = _session.running
+    if trial is None or trial.launch.rank.world_size <= 1:
+        return data
+    if trial.launch.rank.index == 0:
+        trial.session.gather(cloudpickle.dumps(data))
+        return data
+    received: _Data = pickle.loads(trial.session.gather(b""))
+    return received
+
+
+def barrier() -> None:
+    """Returns once every rank has called it."""
+    broadcast_from_rank_zero(None)

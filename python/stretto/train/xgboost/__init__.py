@@ -1,0 +1,135 @@
+"""Data-parallel training with XGBoost."""
+
+import atexit
+import functools
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import xgboost
+import xgboost.tracker
+
+from stretto import _arguments, _session
+from stretto._configs import CheckpointConfig
+from stretto._training.calls import get_dataset_shard
+from stretto._training.configs import BackendConfig
+from stretto.train.collective import broadcast_from_rank_zero
+from stretto.train.data_parallel_trainer import DataParallelTrainer
+from stretto.tune.integration.xgboost import TuneReportCheckpointCallback
+
+__all__ = ["RayTrainReportCallback", "XGBoostConfig", "XGBoostTrainer"]
+
+
+class RayTrainReportCallback(TuneReportCheckpointCallback):
+    """Reports after each round. Rank 0 saves the model, which all ranks have."""
+
+
+@dataclass
+class XGBoostConfig(BackendConfig):
+    """The workers are in one of XGBoost's collectives when the loop starts."""
+
+    xgboost_communicator: str = "rabit"
+
+    def _join(self, trial: _session.RunningTrial) -> None:
+        rank, arguments = trial.launch.rank, None
+        if self.xgboost_communicator != "rabit":
+            raise ValueError('xgboost_communicator must be "rabit".')
+        if rank.world_size == 1:
+            return
+        if rank.index == 0:
+            self._tracker = xgboost.tracker.RabitTracker(
+                rank.world_size, rank.master_address, sortby="task"
+            )
+            self._tracker.start()
+            arguments = self._tracker.worker_args()
+        # The tracker sorts these as text.
+        xgboost.collective.init(
+            **broadcast_from_rank_zero(arguments) or {}, dmlc_task_id=f"{rank.index:08}"
+        )
+
+    def _finish(self) -> None:
+        # Not before the whole gang has returned: another rank may still be receiving.
+        atexit.register(xgboost.collective.finalize)
+
+
+def _boost(options: Mapping[str, Any], config: Mapping[str, Any]) -> None:
+    """The loop of the older form. Every dataset is evaluated."""
+    trial, label = _session.running, config["label_column"]
+    assert trial is not None
+    matrices = {}
+    for name in trial.shards:
+        frame = get_dataset_shard(name).materialize().to_pandas()
+        matrices[name] = xgboost.DMatrix(frame.drop(columns=label), frame[label])
+    checkpoint = _session.get_checkpoint()
+    model = checkpoint and RayTrainReportCallback.get_model(checkpoint)
+    others = dict(options)
+    xgboost.train(
+        {"nthread": int(os.environ["OMP_NUM_THREADS"]), **config["params"]},
+        matrices["train"],
+        config["num_boost_round"] - (model.num_boosted_rounds() if model else 0),
+        evals=[(matrix, name) for name, matrix in matrices.items()],
+        xgb_model=model,
+        callbacks=others.pop("callbacks"),
+        **{"verbose_eval": False, **others},
+    )
+
+
+class XGBoostTrainer(DataParallelTrainer):
+    """Runs a loop that calls `xgboost.train` on each worker's shard, which trains one model.
+
+    In the older form, `label_column`, `params` and `num_boost_round` take the loop's place, and
+    keywords that are not a trainer's go to `xgboost.train`.
+    """
+
+    get_model = RayTrainReportCallback.get_model
+
+    def __init__(
+        self,
+        train_loop_per_worker: Callable[..., Any] | None = None,
+        *,
+        xgboost_config: XGBoostConfig | None = None,
+        label_column: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        num_boost_round: int | None = None,
+        **arguments: Any,
+    ) -> None:
+        _arguments.instance("xgboost_config", xgboost_config, XGBoostConfig, "an XGBoostConfig")
+        is_older_form = train_loop_per_worker is None
+        if train_loop_per_worker is None:
+            if label_column is None or "train" not in (arguments.get("datasets") or {}):
+                raise TypeError(
+                    'XGBoostTrainer needs a loop, or label_column and datasets={"train": ...}.'
+                )
+            train_loop_per_worker = _older_loop(arguments)
+            rounds = 10 if num_boost_round is None else num_boost_round
+            arguments["train_loop_config"] = {
+                "label_column": label_column,
+                "params": params or {},
+                "num_boost_round": rounds,
+            }
+        elif (label_column, params, num_boost_round) != (None, None, None):
+            raise TypeError("With a loop, pass params and num_boost_round to xgboost.train in it.")
+        super().__init__(
+            train_loop_per_worker, backend_config=xgboost_config or XGBoostConfig(), **arguments
+        )
+        if is_older_form:
+            self._loop.top_level_keys = ("label_column", "params", "num_boost_round")
+
+
+def _older_loop(arguments: dict[str, Any]) -> Callable[..., None]:
+    """Takes what is for `xgboost.train` out of the arguments."""
+    known = set(inspect.signature(xgboost.train).parameters)
+    options = {name: arguments.pop(name) for name in known & arguments.keys()}
+    callbacks = list(options.get("callbacks", ()))
+    saving = CheckpointConfig()
+    if config := arguments.get("run_config"):
+        saving = config.checkpoint_config
+        # Here these two are the callback's, and not a class trainable's.
+        plain = replace(saving, checkpoint_frequency=0, checkpoint_at_end=None)
+        arguments["run_config"] = replace(config, checkpoint_config=plain)
+    if not any(isinstance(callback, TuneReportCheckpointCallback) for callback in callbacks):
+        frequency, at_end = saving.checkpoint_frequency or 0, saving.checkpoint_at_end is not False
+        callbacks.append(RayTrainReportCallback(frequency=frequency, checkpoint_at_end=at_end))
+    return functools.partial(_boost, {**options, "callbacks": callbacks})

@@ -1,0 +1,12 @@
+"""The keys of a result."""
+
+DONE = "done"
+SHOULD_CHECKPOINT = "should_checkpoint"
+TRAINING_ITERATION = "training_iteration"
+TIME_THIS_ITER_S = "time_this_iter_s"
+TIME_TOTAL_S = "time_total_s"
+TRIAL_ID = "trial_id"
+HOSTNAME = "hostname"
+NODE_IP = "node_ip"
+PID = "pid"
+DEFAULT_METRIC = "_metric"

@@ -1,0 +1,49 @@
+"""Helpers that scripts take from Ray."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from stretto._trainable import Trainable
+
+__all__ = ["flatten_dict", "merge_dicts", "validate_save_restore", "wait_for_gpu"]
+# Lets _compat give it submodules.
+__path__: list[str] = []
+
+
+def flatten_dict(dt: Mapping[str, Any], delimiter: str = "/") -> dict[str, Any]:
+    flat = {}
+    for key, value in dt.items():
+        if isinstance(value, Mapping):
+            flat.update(
+                {f"{key}{delimiter}{k}": v for k, v in flatten_dict(value, delimiter).items()}
+            )
+        else:
+            flat[key] = value
+    return flat
+
+
+def merge_dicts(d1: dict[str, Any], d2: dict[str, Any]) -> dict[str, Any]:
+    """A deep copy of the first, with the second laid over it."""
+    from stretto.tune.search._native import merged
+
+    return dict(merged(copy.deepcopy(d1), d2))
+
+
+def wait_for_gpu(*arguments: Any, **options: Any) -> bool:
+    """Returns at once: a GPU is handed on only when all of the last trial's processes are gone."""
+    return True
+
+
+def validate_save_restore(
+    trainable_cls: type[Trainable], config: dict[str, Any] | None = None, num_gpus: int = 0
+) -> bool:
+    """Checks, in this process, that one instance can go on from another's checkpoint."""
+    import tempfile
+
+    first, second = trainable_cls(config), trainable_cls(config)
+    first.train()
+    with tempfile.TemporaryDirectory() as folder:
+        second.restore(first.save(folder))
+        second.train()
+    return True
