@@ -32,7 +32,7 @@ class Checkpoint:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Checkpoint":
-        """A retired spelling. The dict is pickled into a folder that lasts as long as the result."""
+        """A retired spelling. The dict is pickled into a folder that lasts as long as this does."""
         import shutil
         import tempfile
         import weakref

@@ -150,6 +150,9 @@ def test_ranks_read_datasets_from_uris(with_s3):
             loop, scaling_config=train.ScalingConfig(num_workers=2), datasets={"train": data.read_parquet("s3://bucket/rows" + QUERY)},
             run_config=train.RunConfig(storage_path="s3://bucket" + QUERY),
         ).fit()
+        os.environ.update(AWS_ENDPOINT_URL="http://127.0.0.1:9000", AWS_REGION="us-east-1")
+        exec(*snippets("docs/clusters.md"), names := {"tune": tune, "train": lambda config: 1})
+        assert names["results"].num_terminated == 1
         assert sorted(int(row) for rank in notes(HERE + "/log") for row in rank) == list(range(100))
     """)
 

@@ -35,6 +35,7 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
     out = on_ray("""
         cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False, **SMALL})
         workers = [cluster.add_node(num_cpus=4, num_gpus=2, resources={f"rack{n}": 1}, **SMALL) for n in (0, 1)]
+        os.environ["RAY_ADDRESS"] = cluster.address
         stretto.init(address=cluster.address)
         assert stretto.cluster_resources()["GPU"] == 4
 
@@ -70,6 +71,12 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
             file.write(unedited % cluster.address)
         said = subprocess.check_output([sys.executable, "-m", "stretto", "unedited.py"], text=True)
         assert "'GPU': 4.0" in said and "'ids': [0, 1]" in said
+        wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
+
+        (snippet,) = snippets("docs/ray-clusters.md")
+        stretto.shutdown()
+        exec(snippet.replace("s3://my-bucket/runs", HERE + "/manual"), {})
+        assert tune.ResultGrid.from_path(next(os.scandir("manual")).path).num_terminated == 64
         wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
 
         os.remove(HERE + "/go")

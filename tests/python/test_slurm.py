@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from stretto import tune
-from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk
+from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk, snippets
 
 PRELUDE = """
 import json, os, socket, sys, time
@@ -67,6 +67,7 @@ def results(tmp_path):
 
 
 def test_bohb_keeps_8_nodes_busy_with_each_trials_gpus_on_one(slurm, tmp_path):
+    (tmp_path / "job").write_text(snippets("docs/slurm.md", "sh")[0])
     out = slurm(
         """
         from stretto.tune.search.bohb import TuneBOHB
@@ -90,7 +91,7 @@ def test_bohb_keeps_8_nodes_busy_with_each_trials_gpus_on_one(slurm, tmp_path):
             scheduler=tune.schedulers.HyperBandForBOHB(max_t=9), name="run", storage_path=HERE + "/results",
         )
         """,
-        "batch -N8 --ntasks-per-node=1 --cpus-per-task=72 --gpus-per-node=4; ended",
+        "sbatch -o out job; ended",
         nodes=8,
         cpus=72,
     )

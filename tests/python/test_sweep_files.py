@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from stretto import tune
+from support import ISOLATED, need_root
 
 SWEEP = """\
 program: train.py
@@ -100,12 +101,16 @@ def test_a_grid_is_whole_unless_it_is_capped(plan):
     assert plan(grid)["parameters"]["c"] == "grid(0, 0.1, 0.2, 0.3)"
 
 
-def test_macros_expand_as_wandb_expands_them(plan):
-    from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
-
+def test_macros_expand_as_wandb_expands_them(plan, scripts):
+    need_root()
     config = {"a": 1e-05, "b": True, "c": False, "d": [1, "x y"], "e": {"f": None}}
     parameters = {name: {"value": value} for name, value in config.items()}
-    theirs = create_sweep_command_args({"args": parameters})
+    source = f"""
+        import json
+        from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
+        print(json.dumps(create_sweep_command_args({{"args": {parameters}}})))
+    """
+    theirs = json.loads(scripts.run(source, prefix=ISOLATED).splitlines()[-1])
     parameters["e"] = {"parameters": {"f": {"value": None}}}
     for macro in theirs.keys() - {"args_dict"}:
         sweep = {"command": ["${env}", "A=1", "run", f"${{{macro}}}"], "parameters": parameters}
