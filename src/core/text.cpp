@@ -86,6 +86,16 @@ std::string_view cut(std::string_view whole, std::size_t bytes) {
 void keep_tail(std::string& tail, std::string_view more) {
   constexpr std::size_t kKeptBytes = 3000;
   tail += more;
+  // Python ends a crash report with this list, which would push the stack out. It comes in pieces.
+  constexpr std::string_view kList = "\nExtension modules: ";
+  if (const std::size_t start = tail.find(kList); start != std::string::npos) {
+    const std::size_t end = tail.find('\n', start + 1);
+    if (end == std::string::npos) {
+      tail.resize(start + kList.size());
+    } else {
+      tail.erase(start, end - start);
+    }
+  }
   if (tail.size() <= kKeptBytes) return;
   const std::size_t line_end = tail.find('\n', tail.size() - kKeptBytes);
   tail.erase(0, line_end < tail.size() - 1 ? line_end + 1 : tail.size() - kKeptBytes);

@@ -17,6 +17,8 @@ from support import Scripts, wait_until  # noqa: E402
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
+LARGE_LIBRARIES = {"torch", "pyarrow", "pandas", "scipy", "sklearn", "sympy", "xgboost", "lightgbm"}
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch, request):
@@ -27,9 +29,7 @@ def isolated(tmp_path, monkeypatch, request):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     # What other files' tests import would otherwise be preloaded, and slow every run.
-    unused = sorted(
-        {"torch", "pyarrow", "pandas", "scipy", "sklearn", "sympy"} - vars(request.module).keys()
-    )
+    unused = sorted(LARGE_LIBRARIES - vars(request.module).keys())
     if "pq" in vars(request.module):
         unused.remove("pyarrow")
     monkeypatch.setattr(

@@ -353,8 +353,9 @@ def test_a_run_on_one_machine_opens_no_port(sweep):
 
 
 def test_a_wait_for_a_larger_node_has_a_reason_and_an_end(nodes, sweep, capsys):
-    nodes(1, node_wait_s=2).grows = True
-    with pytest.raises(TuneError, match="4 CPUs, which does not fit .* within node_wait_s=2"):
+    # The node that is too small has to be up before the wait ends.
+    nodes(1, node_wait_s=12).grows = True
+    with pytest.raises(TuneError, match="4 CPUs, which does not fit .* within node_wait_s=12"):
         sweep(tune.with_resources(lambda config: 1, {"cpu": 4}))
     assert "[waiting-for-nodes] A trial asks for 4 CPUs" in capsys.readouterr().err
 

@@ -124,6 +124,16 @@ def test_failures_are_classified(sweep):
     assert "SIGSEGV" in str(results[4].error) and "in die" in str(results[4].error)
 
 
+def test_a_crash_shows_its_stack_however_many_libraries_are_loaded(sweep):
+    def die(config):
+        import sklearn.ensemble  # noqa: F401
+
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+    error = str(sweep(die)[0].error)
+    assert "in die" in error and "scipy" not in error
+
+
 def test_a_trial_that_the_kernel_kills_for_memory_is_named_so(scripts, cgroup):
     limit = str(300 << 20)
     enter = cgroup("memory", v1={"memory.limit_in_bytes": limit}, v2={"memory.max": limit})

@@ -37,6 +37,12 @@ set -eu
 lines() { until [ "$(cat log 2>/dev/null | wc -l)" -ge "$1" ]; do sleep 0.05; done; }
 said() { until grep -q "$1" out 2>/dev/null; do sleep 0.05; done; }
 ended() { while [ -n "$(squeue -h)" ]; do sleep 0.1; done; }
+# A node refuses a job that comes back within the second in which it ended there.
+restart() {
+  until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done
+  second=$(date +%s); while [ "$(date +%s)" = "$second" ]; do sleep 0.1; done
+  touch go; scontrol update job=1 StartTime=now
+}
 batch() { sbatch -Q -o out --open-mode=append "$@" --wrap "exec $PYTHON tune.py"; }
 """
 
@@ -247,8 +253,7 @@ def test_a_requeued_job_carries_its_runs_on(slurm, tmp_path):
         'fit(count, {"n": tune.grid_search([0, 1])})',
         """
         batch -N2; lines 2; scontrol requeue 1
-        until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done
-        touch go; scontrol update job=1 StartTime=now; ended
+        restart; ended; scontrol show job 1
         """,
     )
     assert "Resuming count" in out
@@ -269,8 +274,7 @@ def test_submit_stops_before_the_time_limit_and_requeues(slurm, tmp_path):
         """
         stretto submit --nodes 2 --time 1 --requeue-at-limit --output out tune.py
         said "about to reach its time limit"
-        until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done
-        touch go; scontrol update job=1 StartTime=now; ended
+        restart; ended; scontrol show job 1
         """,
     )
     assert "DUE TO TIME LIMIT" not in out
