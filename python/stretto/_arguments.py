@@ -101,6 +101,12 @@ def whole(name: str, value: Any) -> int:
     return max(min(result, 2**63 - 1), -(2**63))
 
 
+def at_least(least: int, name: str, value: Any) -> int:
+    if (number := whole(name, value)) < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}.")
+    return number
+
+
 def optional_whole(name: str, value: Any) -> int | None:
     return None if value is None else whole(name, value)
 

@@ -16,6 +16,7 @@ from stretto._data.schemas import conformed
 from stretto._data.source import Source
 
 DEFAULT_BUDGET = 512 << 20
+ALL_ROWS = _core.Share(0, 1, False)
 # Between looks at Ctrl-C.
 _WAIT_SECONDS = 0.1
 
@@ -84,14 +85,11 @@ def _feed_options(source: Source, plan: PassPlan) -> _core.FeedOptions:
         if plan.window_rows is None:
             options.window_bytes = plan.budget // 8
     if plan.global_batch:
-        options.global_batch, options.dealt = (
-            plan.global_batch,
-            plan.share or _core.Share(0, 1, False),
-        )
+        options.global_batch, options.dealt = plan.global_batch, plan.share or ALL_ROWS
     elif plan.share is not None:
         options.batches = plan.share.batches(sum(source.counts()), plan.batch_rows, plan.drop_last)
     if source.in_memory() is not None:
-        options.dealt = plan.share or _core.Share(0, 1, False)
+        options.dealt = plan.share or ALL_ROWS
         # Each slab is a sweep over all the data, so fewer are faster.
         options.slab_bytes = min(plan.budget // 16, 32 << 20)
         options.window_bytes = sys.maxsize

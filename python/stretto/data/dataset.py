@@ -32,12 +32,6 @@ def _names(columns: str | Sequence[str]) -> list[str]:
     return [columns] if isinstance(columns, str) else list(columns)
 
 
-def _at_least(least: int, name: str, value: Any) -> int:
-    if (number := _arguments.whole(name, value)) < least:
-        raise ValueError(f"{name} must be at least {least}, not {number}.")
-    return number
-
-
 class Dataset(DataIterator):
     """Made by `read_parquet`, `from_pandas` and the like. No method changes it.
 
@@ -68,7 +62,7 @@ class Dataset(DataIterator):
         refuse_unknown("streaming_split", placement, ["equal"])
         shares = [
             functools.partial(_core.Share, rank, n, not equal)
-            for rank in range(_at_least(1, "n", n))
+            for rank in range(_arguments.at_least(1, "n", n))
         ]
         return [
             DataIterator(self._source, dataclasses.replace(self._reading, share=it))._seeded_as(
@@ -105,7 +99,7 @@ class Dataset(DataIterator):
         rows = (
             None
             if batch_size in (None, "default", "auto")
-            else _at_least(1, "batch_size", batch_size)
+            else _arguments.at_least(1, "batch_size", batch_size)
         )
         apply = functools.partial(
             transform.map_batch, function, convert.checked_format(batch_format)
@@ -171,14 +165,14 @@ class Dataset(DataIterator):
     # ---- Parts of it. Those of a shuffled dataset are cut from its first order, in memory. ----
 
     def limit(self, limit: int) -> "Dataset":
-        rows = _at_least(0, "limit", limit)
+        rows = _arguments.at_least(0, "limit", limit)
         if self._reading.seed is None and self._source.is_counted():
             return self._with(Sliced(self._source, 0, min(rows, self.count())))
         return self._with(InMemory.of(self._head(rows), self._source.label))
 
     def split(self, n: int, *, equal: bool = False, **placement: Any) -> "list[Dataset]":
         refuse_unknown("split", placement, ["equal"])
-        size, extra = divmod(self.count(), _at_least(1, "n", n))
+        size, extra = divmod(self.count(), _arguments.at_least(1, "n", n))
         ends = [part * size + (0 if equal else min(part, extra)) for part in range(n + 1)]
         return self._cut_at(ends, self._reading)
 
@@ -215,13 +209,13 @@ class Dataset(DataIterator):
         return list(self.schema().names)
 
     def take(self, limit: int = 20) -> list[dict[str, Any]]:
-        return convert.to_rows(self._head(_at_least(0, "limit", limit)))
+        return convert.to_rows(self._head(_arguments.at_least(0, "limit", limit)))
 
     def take_all(self) -> list[dict[str, Any]]:
         return convert.to_rows(self._head(None))
 
     def take_batch(self, batch_size: int = 20, *, batch_format: str | None = "default") -> Any:
-        table = self._head(_at_least(1, "batch_size", batch_size))
+        table = self._head(_arguments.at_least(1, "batch_size", batch_size))
         return convert.to_batch(table, convert.checked_format(batch_format))
 
     def show(self, limit: int = 20) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from stretto import _arguments, _context, _core, _session
 from stretto._data import convert
 from stretto._data.batches import TorchBatches, plain_batches
-from stretto._data.passes import DEFAULT_BUDGET, PassPlan, Slab, slabs
+from stretto._data.passes import ALL_ROWS, DEFAULT_BUDGET, PassPlan, Slab, slabs
 from stretto._data.source import Source
 from stretto._training.batch_stream import BatchStream
 from stretto._training.epochs import Epochs, own_rows, shared_seed, unbroken
@@ -175,10 +175,8 @@ class DataIterator:
         rows = (
             _ROWS_WITHOUT_BATCH_SIZE
             if batch_size is None
-            else _arguments.whole("batch_size", batch_size)
+            else _arguments.at_least(1, "batch_size", batch_size)
         )
-        if rows < 1:
-            raise ValueError(f"batch_size must be at least 1, not {rows}.")
         if _arguments.whole("memory_budget", budget) < _LEAST_BUDGET:
             raise ValueError(f"memory_budget is in bytes, and must be at least {_LEAST_BUDGET}.")
         reading = self._reading
@@ -222,9 +220,7 @@ class DataIterator:
             total = sum(self._source.counts())
             if plan.global_batch:
                 return total // plan.global_batch
-            return (share or _core.Share(0, 1, False)).batches(
-                total, plan.batch_rows, plan.drop_last
-            )
+            return (share or ALL_ROWS).batches(total, plan.batch_rows, plan.drop_last)
 
         def one_pass() -> Iterator[Any]:
             if not plan.global_batch:

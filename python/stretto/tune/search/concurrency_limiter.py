@@ -17,7 +17,5 @@ class ConcurrencyLimiter(Wrapper):
     @_arguments.spell_checked
     def __init__(self, searcher: Any, max_concurrent: int, batch: bool = False) -> None:
         super().__init__(searcher)
-        self.max_concurrent = _arguments.whole("max_concurrent", max_concurrent)
+        self.max_concurrent = _arguments.at_least(1, "max_concurrent", max_concurrent)
         self.batch = bool(batch)
-        if self.max_concurrent < 1:
-            raise ValueError(f"max_concurrent must be at least 1, not {max_concurrent}.")

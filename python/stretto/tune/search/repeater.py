@@ -20,7 +20,5 @@ class Repeater(Wrapper):
     @_arguments.spell_checked
     def __init__(self, searcher: Any, repeat: int = 1, set_index: bool = True) -> None:
         super().__init__(searcher)
-        self.repeat = _arguments.whole("repeat", repeat)
+        self.repeat = _arguments.at_least(1, "repeat", repeat)
         self._set_index = bool(set_index)
-        if self.repeat < 1:
-            raise ValueError(f"repeat must be at least 1, not {repeat}.")
