@@ -178,6 +178,10 @@ void Engine::on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& att
 void Engine::on_ended(Ended ended, Attempt& attempt) {
   const Trial& trial = experiment().trial(ended.attempt.trial);
   const double seconds = now_ - attempt.started_at.value_or(now_);
+  // A failure on a node that has been set aside is the node's.
+  const auto is_down = [&](const Seat& seat) { return !experiment().cluster().is_up(seat.node); };
+  if (ended.failure && std::ranges::any_of(trial.placement, is_down))
+    ended.failure->infrastructure = true;
   if (attempt.timed_out && !ended.busy_seconds && attempt.verdict == Verdict::proceed) {
     ended.failure = {
         .kind = FailureKind::timeout,

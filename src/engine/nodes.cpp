@@ -1,4 +1,6 @@
 // The engine's handling of nodes that come and go.
+#include <algorithm>
+
 #include "core/text.h"
 #include "engine/engine.h"
 
@@ -10,8 +12,8 @@ void Engine::on_node_joined(NodeJoined joined) {
 }
 
 void Engine::on_node_lost(const NodeLost& lost) {
-  if (!experiment().cluster().is_up(lost.node)) return;
-  record(lost);
+  // One that was set aside is down already, but its trials may not have ended.
+  if (experiment().cluster().is_up(lost.node)) record(lost);
   for (const TrialId id : std::set(experiment().running())) {
     const Trial& trial = experiment().trial(id);
     const AttemptId on_that_node = trial.attempt();
@@ -54,8 +56,19 @@ void Engine::set_bad_nodes_aside() {
   while (const auto bad = health_.take_bad_node()) {
     const Finding& finding = bad->finding;
     report({finding, {}});
-    on_node_lost(
-        {bad->node, text("{} was set aside, since every trial failed there.", finding.subject)});
+    // Only a trial that has been launched can be killed.
+    size_the_rest();
+    if (experiment().cluster().is_up(bad->node)) {
+      record(NodeLost{bad->node,
+                      text("{} was set aside, since every trial failed there.", finding.subject)});
+    }
+    // Its agent is alive, so a trial moves only once that has seen it end.
+    for (const TrialId id : experiment().running()) {
+      const Trial& trial = experiment().trial(id);
+      if (std::ranges::count(trial.placement, bad->node, &Seat::node) > 0)
+        kill(trial, attempts_.at(id));
+    }
+    share_slots_anew();
     for (const TrialId id : finding.trials) {
       const Trial& trial = experiment().trial(id);
       if (trial.status == TrialStatus::failed && NodeHealth::place_of_failure(trial) == bad->node)

@@ -42,6 +42,13 @@ void remove_probes(const std::string& folder) {
   }
 }
 
+bool is_down_and_empty(const Experiment& experiment, NodeId node) {
+  return !experiment.cluster().is_up(node) &&
+         std::ranges::none_of(experiment.running(), [&](TrialId id) {
+           return std::ranges::count(experiment.trial(id).placement, node, &Seat::node) > 0;
+         });
+}
+
 }  // namespace
 
 RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cluster)
@@ -223,7 +230,7 @@ void RemoteFleet::review(double now) {
   }
   for (auto next = links_.begin(); next != links_.end();) {
     auto& [id, link] = *next++;
-    if (link.node && !host_.experiment.cluster().is_up(*link.node)) {
+    if (link.node && is_down_and_empty(host_.experiment, *link.node)) {
       set_aside(id, "");
     } else if (const double silent = steady_now() - link.last_heard;
                silent > cluster_.node_timeout_s * kLostShare) {

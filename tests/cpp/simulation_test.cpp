@@ -18,6 +18,13 @@ TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
   }
 }
 
+// These seeds set aside a node on which trials run, which few do.
+TEST(Simulation, ATrialLeavesABadNodeBeforeItStartsElsewhere) {
+  for (const std::uint64_t seed : {17940, 26709, 28712, 30017}) {
+    EXPECT_NO_THROW(simulate(random_scenario(seed))) << "stretto-sim --seed " << seed;
+  }
+}
+
 TEST(Simulation, ASeedRepeatsExactly) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     EXPECT_EQ(simulate(random_scenario(seed)).segments, simulate(random_scenario(seed)).segments);
