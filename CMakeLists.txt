@@ -70,6 +70,8 @@ if(STRETTO_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
   target_link_libraries(_core PRIVATE stretto_core)
+  # Otherwise each forked worker would look the same symbols up again.
+  target_link_options(_core PRIVATE -Wl,-z,now)
   nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
                     DEPENDS _core)
   install(TARGETS _core DESTINATION stretto COMPONENT python)

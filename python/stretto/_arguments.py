@@ -29,6 +29,8 @@ def unknown_argument(owner: str, name: str, known: Iterable[str]) -> TypeError:
         hint = f"It belongs in {homes[0]}(...)."
     elif (owner, name) == ("Tuner", "config"):
         hint = "Did you mean 'param_space'?"
+    elif name == "queue_trials":
+        hint = "Leave it out: trials always queue, and wait for a cluster that can grow."
     elif nearest := _core.nearest(name, list(known)):
         hint = f"Did you mean '{nearest}'?"
     else:

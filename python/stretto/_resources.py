@@ -12,7 +12,8 @@ class PlacementGroupFactory:
     def __init__(self, bundles: Sequence[Mapping[str, float]], strategy: str = "PACK") -> None:
         if not isinstance(bundles, list | tuple) or not bundles:
             raise ValueError('bundles must be a list of dicts, such as [{"CPU": 1}].')
-        if strategy not in ("PACK", "STRICT_PACK", "SPREAD"):
+        spreads = strategy == "STRICT_SPREAD" and len(bundles) == 1
+        if strategy not in ("PACK", "STRICT_PACK", "SPREAD") and not spreads:
             raise ValueError(f"A trial runs on one machine, so strategy cannot be {strategy!r}.")
         self.bundles = [dict(bundle) for bundle in bundles]
         self.strategy = strategy

@@ -36,6 +36,7 @@ class Runtime:
         self._ray_address, self._connected = "", False
         self._explicit = explicit
         self._environment: dict[str, str] = {}
+        self._working_dir = ""
         self._import_paths: list[str] = []
         # Sent to other nodes whole, less the excludes.
         self._shipped: list[str] = []
@@ -80,8 +81,9 @@ class Runtime:
             if key == "env_vars":
                 self._environment = {str(name): str(text) for name, text in value.items()}
             elif key == "working_dir":
-                self._import_paths.append(os.path.abspath(value))
-                self._shipped.append(os.path.abspath(value))
+                self._working_dir = os.path.abspath(value)
+                self._import_paths.append(self._working_dir)
+                self._shipped.append(self._working_dir)
             elif key == "py_modules":
                 paths = [os.path.abspath(it) for it in value if isinstance(it, str | os.PathLike)]
                 self._import_paths += map(os.path.dirname, paths)

@@ -11,8 +11,8 @@ import cloudpickle
 
 from stretto import _arguments, _context
 from stretto._checkpoint import _DICT_CHECKPOINT, Checkpoint
-from stretto._compat.functions import retired_parameters
 from stretto._resources import PlacementGroupFactory, Request, to_request
+from stretto._retired import retired_parameters
 
 _registered: dict[str, Any] = {}
 

@@ -2,16 +2,19 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
 #include "control/frontend.h"
+#include "control/working_copy.h"
 #include "core/error.h"
 #include "fleet/helper_launcher.h"
 #include "fleet/reservation.h"
 #include "os/lease.h"
+#include "worker/module_pack.h"
 
 namespace stretto {
 namespace {
@@ -82,6 +85,27 @@ class PythonStore final : public Store {
   Held store_;
 };
 
+void bind_files(nb::module_& module) {
+  module.def("has_driver",
+             [](const std::string& folder) { return Lease::is_held(lock_file(folder)); });
+  module.def("set_ahead", set_ahead);
+  module.def("reconcile", [](const std::string& folder,
+                             const std::map<std::string, std::uint64_t>& stored, nb::handle read) {
+    return reconcile(folder, stored, [&](const std::string& name, std::uint64_t size) {
+      const nb::object start = read(name, size);
+      return start.is_none() ? std::string() : from_bytes(start);
+    });
+  });
+  module.def("pack_modules", [](std::vector<std::string> roots, std::vector<std::string> whole,
+                                std::vector<std::string> excludes, std::set<std::string> imported) {
+    return to_bytes(pack_modules(
+        {std::move(roots), std::move(whole), std::move(excludes), std::move(imported)}));
+  });
+  module.def("unpack_modules", [](const nb::bytes& pack, const std::string& scratch) {
+    return unpack_modules({pack.c_str(), pack.size()}, scratch);
+  });
+}
+
 }  // namespace
 
 std::shared_ptr<Store> python_store(nb::object store) {
@@ -136,8 +160,7 @@ void bind_cluster(nb::module_& module) {
                                     Request request, std::uint64_t trials, bool needs_are_known) {
     return parts_to_reserve(std::move(free), held, {std::move(request), trials}, needs_are_known);
   });
-  module.def("has_driver",
-             [](const std::string& folder) { return Lease::is_held(lock_file(folder)); });
+  bind_files(module);
   module.def("serve_launcher", [](nb::object object) {
     PythonLauncher launcher(std::move(object));
     const nb::gil_scoped_release unlocked;

@@ -50,7 +50,7 @@ nb::list callback_events(const Experiment& experiment, const std::vector<Entry>&
   return events;
 }
 
-// `hooks` is a stretto._driver.hooks.Hooks, in which a hook that is not needed is None.
+// `hooks` is a stretto.tune._driver.hooks.Hooks, in which a hook that is not needed is None.
 class PythonRun {
  public:
   PythonRun(const Settings& settings, RunOptions options, nb::object hooks)

@@ -6,7 +6,7 @@
 
 namespace stretto {
 
-// The run's searcher, if that is written in Python. `adapter` is a _driver.python_searcher.Adapter.
+// The run's searcher, if that is written in Python. `adapter` is a python_searcher.Adapter.
 // The caller keeps the three objects alive.
 std::shared_ptr<Searcher> python_searcher(const Settings& settings, nb::handle adapter,
                                           nb::handle encode, nb::handle decode);

@@ -35,9 +35,9 @@ constexpr std::array<Command, 11> kCommands = {{
 
 // The core's messages name settings as Python does.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kFlagsForSettings = {{
-    {"init(num_cpus=", "--total-cpus ("},
-    {"init(num_gpus=...)", "--total-gpus"},
-    {"init(resources=", "--total-resource ("},
+    {"stretto.init(num_cpus=", "--total-cpus ("},
+    {"stretto.init(num_gpus=...)", "--total-gpus"},
+    {"stretto.init(resources=", "--total-resource ("},
     {R"(Set both in TuneConfig, as in metric="loss", mode="min")", "Add --metric and --mode"},
     {"num_to_keep_in_run", "--keep-in-run"},
     {"num_to_keep", "--keep-checkpoints"},

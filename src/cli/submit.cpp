@@ -38,7 +38,7 @@ int submit_command(const Words& words) {
        switch_option("requeue-at-limit", "At the time limit, requeue the job and go on", requeue),
        switch_option("dry-run", "Print the sbatch command and the job, and submit nothing",
                      dry_run)},
-      "stretto submit --nodes 8 --gpus-per-node 4 --time 4:00:00 tune.py\nstretto submit -N 2 "
+      "stretto submit --nodes 8 --gpus-per-node 4 --cpus-per-task 72 tune.py\nstretto submit -N 2 "
       "--partition gpu -- stretto run sweep.yaml"};
   // Only sbatch knows which of its options take a value, so the script is known by its ending.
   Words sbatch = {"sbatch"};
@@ -71,7 +71,8 @@ int submit_command(const Words& words) {
   if (!has_option(sbatch, {"-c", "-n", "--cpus-per", "--ntasks", "--exclusive", "--mincpus"})) {
     const bool has_gpus = has_option(sbatch, {"-G", "--gpus", "--gres"});
     defaults.emplace_back(has_gpus ? "--cpus-per-gpu=1" : "--exclusive");
-    print(text("No option asks for CPUs, so {} is added.", defaults.back()));
+    print(text("No option asks for CPUs, so {} is added.{}", defaults.back(),
+               has_gpus ? " If a trial needs more, pass --cpus-per-task." : ""));
   }
   sbatch.insert(sbatch.begin() + 1, defaults.begin(), defaults.end());
   const std::string job = text("#!/bin/sh\nexport PYTHONUNBUFFERED=1{}\nexec {}\n",

@@ -183,7 +183,7 @@ void Controller::settle() {
 }
 
 void Controller::perform_commands() {
-  for (Command& command : engine_.take_commands()) {
+  while (auto command = engine_.take_command()) {
     std::visit(Overloaded{
                    [&](Entry& entry) { perform(std::move(entry)); },
                    [&](Send& send) { outbox_.push_back(std::move(send)); },
@@ -205,7 +205,7 @@ void Controller::perform_commands() {
                      ask_whether_to_end();
                    },
                },
-               command);
+               *command);
   }
 }
 

@@ -13,6 +13,9 @@ namespace {
 
 using Arrays = std::span<const ArrowArray* const>;
 
+// Up to this many rows are copied along for each that is wanted.
+constexpr std::size_t kMostSpread = 2;
+
 std::size_t as_size(std::int64_t count) { return static_cast<std::size_t>(count); }
 
 template <typename T>
@@ -36,12 +39,16 @@ void pick(const std::byte* source, std::span<const std::uint32_t> indices, std::
 template <std::size_t kWidth>
 Buffer move_words(Arrays arrays, const Selection& selection, BufferPool& pool) {
   thread_local std::vector<std::byte> nearby;
-  nearby.resize(std::max(nearby.size(), selection.size() * kWidth));
+  nearby.resize(std::max(nearby.size(), kMostSpread * selection.size() * kWidth));
+  const auto address_of = [&](std::size_t array, std::int64_t row) {
+    return buffer_of<std::byte>(*arrays[array], 1) +
+           (as_size(arrays[array]->offset + row) * kWidth);
+  };
   std::byte* end = nearby.data();
-  for (std::size_t index = 0; index < arrays.size(); ++index) {
-    const ArrowArray& array = *arrays[index];
-    pick<kWidth>(buffer_of<std::byte>(array, 1) + (as_size(array.offset) * kWidth),
-                 selection.rows_in(index), end);
+  for (const Run& run : selection.stretches())
+    end = std::copy_n(address_of(run.array, run.start), as_size(run.length) * kWidth, end);
+  for (std::size_t index = 0; selection.stretches().empty() && index < arrays.size(); ++index) {
+    pick<kWidth>(address_of(index, 0), selection.rows_in(index), end);
     end += selection.rows_in(index).size() * kWidth;
   }
   Buffer values = pool.take(selection.size() * kWidth);
@@ -170,8 +177,35 @@ Selection::Selection(std::span<const RowRef> rows, std::span<const std::int64_t>
   for (std::size_t at = 1; at < rows.size(); ++at) jumps += rows[at].follows(rows[at - 1]) ? 0 : 1;
   if (jumps <= lengths.size() || std::max(std::ranges::max(lengths), std::ssize(rows)) > UINT32_MAX)
     return;
+  if (!take_stretches(lengths.size())) sort_rows(lengths);
+}
 
-  // A counting sort, into few enough buckets for their counters to stay in the cache.
+bool Selection::take_stretches(std::size_t array_count) {
+  std::vector<std::int64_t> firsts(array_count, INT64_MAX);
+  std::vector<std::int64_t> ends(array_count);
+  for (const RowRef row : rows_) {
+    firsts[row.array()] = std::min(firsts[row.array()], row.row());
+    ends[row.array()] = std::max(ends[row.array()], row.row() + 1);
+  }
+  std::vector<Run> stretches;
+  std::vector<std::int64_t> shifts(array_count);
+  std::int64_t total = 0;
+  for (std::size_t array = 0; array < array_count; ++array) {
+    if (ends[array] == 0) continue;
+    shifts[array] = total - firsts[array];
+    total += stretches.emplace_back(Run{array, firsts[array], ends[array] - firsts[array]}).length;
+  }
+  if (as_size(total) > std::min<std::size_t>(kMostSpread * size(), UINT32_MAX)) return false;
+  stretches_ = std::move(stretches);
+  positions_.reserve(size());
+  for (const RowRef row : rows_)
+    positions_.push_back(static_cast<std::uint32_t>(row.row() + shifts[row.array()]));
+  return true;
+}
+
+// A counting sort, into few enough buckets for their counters to stay in the cache.
+void Selection::sort_rows(std::span<const std::int64_t> lengths) {
+  const std::span<const RowRef> rows = rows_;
   const std::size_t total = as_size(std::reduce(lengths.begin(), lengths.end()));
   const auto shift = std::max(std::bit_width(total >> 14U), std::bit_width(15UL));
   std::vector<std::size_t> first_bucket = {0};

@@ -45,15 +45,21 @@ class Selection {
 
   // False if the rows are in order already, or too many for 32 bits.
   bool is_sorted_out() const { return !positions_.empty(); }
-  // Nearly ascending.
+  // If the rows lie close together, a stretch of each array that holds them. Else empty.
+  std::span<const Run> stretches() const { return stretches_; }
+  // Otherwise an array's rows, nearly ascending.
   std::span<const std::uint32_t> rows_in(std::size_t array) const {
     return std::span(sorted_).subspan(starts_[array], starts_[array + 1] - starts_[array]);
   }
-  // Where each row is among those of all the arrays, laid end to end.
+  // Where each row is once the stretches, or else the arrays' rows, are laid end to end.
   std::span<const std::uint32_t> positions() const { return positions_; }
 
  private:
+  bool take_stretches(std::size_t array_count);
+  void sort_rows(std::span<const std::int64_t> lengths);
+
   std::span<const RowRef> rows_;
+  std::vector<Run> stretches_;
   std::vector<Run> runs_;
   std::vector<std::uint32_t> sorted_;
   std::vector<std::size_t> starts_;

@@ -128,7 +128,8 @@ std::optional<Finding> gpu_unused(const Experiment& experiment, const Trial& tri
       .code = "gpu-unused",
       .evidence =
           text("{} held {} for {} and never opened one.", experiment.id_of(trial.id),
-               count_of(trial.granted().each.quantity(kGpu), "GPU"), duration_text(seconds)),
+               count_of(trial.granted().each.quantity(kGpu) * trial.granted().processes(), "GPU"),
+               duration_text(seconds)),
       .fix =
           R"(Move the model to "cuda" and check that the framework was built with CUDA, or ask for no GPU.)",
       .trials = {trial.id}};

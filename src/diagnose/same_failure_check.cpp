@@ -24,8 +24,10 @@ class SameFailureCheck final : public Check {
     const bool work_is_left =
         run.has_undrawn_trials() || run.count(TrialStatus::failed) < run.trials().size();
     if (streak.size() < kFewestFailures || !work_is_left) return;
-    // A grid may begin with every trial of one bad value, and go on to good ones.
-    if (streak.size() < kMostFailures && share_a_searched_value(streak)) return;
+    // A search, and above all a grid, may begin with bad values and go on to good ones.
+    if (streak.size() < kMostFailures &&
+        (contains(run.settings().space, SpaceKind::grid) || share_a_searched_value(streak)))
+      return;
     const std::string only_node = only_node_of(streak);
     // The node may be at fault, which trials that still run on others would show.
     if (!only_node.empty() && runs_elsewhere(run.trial(streak.front()).node())) return;

@@ -15,10 +15,9 @@ constexpr double kGraceSeconds = 5;
 }  // namespace
 
 Engine::Attempt* Engine::current(AttemptId id) {
-  const auto found = attempts_.find(id.trial);
-  if (found == attempts_.end() || experiment().trial(id.trial).attempts != id.number)
-    return nullptr;
-  return &found->second;
+  Attempt* attempt = attempts_.find(id.trial);
+  return attempt != nullptr && experiment().trial(id.trial).attempts == id.number ? attempt
+                                                                                  : nullptr;
 }
 
 void Engine::on_message(NodeId node, Message message) {
@@ -248,6 +247,8 @@ void Engine::prune_to_trial_limit(const Trial& trial) {
 
 void Engine::kill(const Trial& trial, Attempt& attempt) {
   if (std::exchange(attempt.killed, true)) return;
+  // Only a trial that has been launched can be killed.
+  size_the_rest();
   send(trial, Kill{trial.attempt()});
   attempt.timeout_at = attempt.grace_ends_at = kNever;
 }

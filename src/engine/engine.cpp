@@ -84,6 +84,13 @@ void Engine::advance(double now) {
     end_run(ending_.value_or(Ending::completed));
 }
 
+std::optional<Command> Engine::take_command() {
+  if (commands_taken_ < commands_.size()) return std::move(commands_[commands_taken_++]);
+  commands_.clear();
+  commands_taken_ = 0;
+  return std::nullopt;
+}
+
 double Engine::next_wakeup() const {
   if (stale_) return now_;
   return std::min({ending_ ? kNever : budget_ends_at_, draw_again_at_.value_or(kNever),
@@ -129,25 +136,22 @@ void Engine::send(const Trial& trial, Message message) {
 }
 
 void Engine::stop_run(Ending ending, std::string message) {
-  // Only a trial that has been launched can be killed.
-  size_the_rest();
   if (!ending_) {
     ending_ = ending;
     ending_message_ = std::move(message);
   }
   for (const TrialId id : experiment().running()) {
-    const auto found = attempts_.find(id);
-    if (found == attempts_.end()) continue;
-    Attempt& attempt = found->second;
+    Attempt* attempt = attempts_.find(id);
     // One that is already on its way out may finish saving, unless the user will not wait.
-    if (attempt.verdict == Verdict::proceed || ending == Ending::interrupted)
-      kill(experiment().trial(id), attempt);
+    if (attempt != nullptr &&
+        (attempt->verdict == Verdict::proceed || ending == Ending::interrupted))
+      kill(experiment().trial(id), *attempt);
   }
 }
 
 void Engine::end_run(Ending ending) {
   if (const auto reason = closing_reason(ending)) {
-    for (const std::set<TrialId>& waiting : {experiment().pending(), experiment().paused()}) {
+    for (const TrialSet& waiting : {experiment().pending(), experiment().paused()}) {
       for (const TrialId id : waiting) {
         record(StatusChanged{id, TrialStatus::terminated, *reason});
         prune_to_trial_limit(experiment().trial(id));

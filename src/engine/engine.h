@@ -5,9 +5,9 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "core/by_trial.h"
 #include "diagnose/node_health.h"
 #include "diagnose/silence.h"
 #include "diagnose/slot_clock.h"
@@ -48,7 +48,8 @@ class Engine {
   // Acts on deadlines and fills free slots: one pass, however many events there were.
   void advance(double now);
 
-  std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
+  // The oldest that has not been taken. An event may be handled before the rest are.
+  std::optional<Command> take_command();
   double next_wakeup() const;
   bool finished() const { return experiment().ended().has_value(); }
 
@@ -160,6 +161,7 @@ class Engine {
   void on_node_joined(NodeJoined joined);
   void on_node_lost(const NodeLost& lost);
   void on_nodes_awaited(const NodesAwaited& awaited);
+  void take_down(const NodeLost& lost);
   bool awaits_node_for(const Request& request) const;
   void share_slots_anew();
   void set_bad_nodes_aside();
@@ -210,7 +212,8 @@ class Engine {
 
   double now_ = 0;
   std::vector<Command> commands_;
-  std::unordered_map<TrialId, Attempt> attempts_;
+  std::size_t commands_taken_ = 0;
+  ByTrial<Attempt> attempts_;
   std::set<std::pair<double, TrialId>> wakeups_;
   std::optional<Head> head_;
   // From the report at which a trial is told to stop until it has been placed again.

@@ -60,7 +60,7 @@ void Engine::launch_pending() {
   const bool may_differ =
       settings_.request.empty() || !experiment().resizes().empty() || options_.asks_stop;
   const std::size_t may_pass = may_differ ? kLookahead : 0;
-  const std::set<TrialId>& pending = experiment().pending();
+  const TrialSet& pending = experiment().pending();
   std::size_t passed = 0;
   for (auto next = pending.begin();
        next != pending.end() && passed <= may_pass && below_concurrency_limit() && !ending_;) {
@@ -94,7 +94,7 @@ bool Engine::try_launch(const Trial& trial) {
   }
   if (would_starve_head(trial)) return false;
   record(AttemptPlaced{trial.id, std::move(placement)});
-  Attempt& attempt = attempts_[trial.id];
+  Attempt& attempt = attempts_.add(trial.id);
   attempt.pace.last_heard = now_;
   if (size_now(trial, attempt)) launch(trial);
   return true;

@@ -40,6 +40,7 @@ Ledger::Ledger(const Settings& settings) {
   checks_.push_back(make_metric_check(*experiment_, settings));
   checks_.push_back(make_scheduler_check(*experiment_, *scheduler_));
   checks_.push_back(make_config_check(*experiment_));
+  checks_.push_back(make_epoch_check(*experiment_));
   checks_.push_back(make_same_failure_check(*experiment_));
   checks_.push_back(make_failure_region_check(*experiment_));
 }

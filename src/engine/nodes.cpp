@@ -1,6 +1,4 @@
 // The engine's handling of nodes that come and go.
-#include <algorithm>
-
 #include "core/text.h"
 #include "engine/engine.h"
 
@@ -11,10 +9,14 @@ void Engine::on_node_joined(NodeJoined joined) {
   share_slots_anew();
 }
 
-void Engine::on_node_lost(const NodeLost& lost) {
-  // One that was set aside is down already, but its trials may not have ended.
+// A node can be both set aside and lost, in either order.
+void Engine::take_down(const NodeLost& lost) {
   if (experiment().cluster().is_up(lost.node)) record(lost);
-  for (const TrialId id : std::set(experiment().running())) {
+}
+
+void Engine::on_node_lost(const NodeLost& lost) {
+  take_down(lost);
+  for (const TrialId id : experiment().running_on(lost.node)) {
     const Trial& trial = experiment().trial(id);
     const AttemptId on_that_node = trial.attempt();
     for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
@@ -45,10 +47,10 @@ bool Engine::awaits_node_for(const Request& request) const {
 // A share is a part of the whole cluster, which has changed.
 void Engine::share_slots_anew() {
   for (const TrialId id : experiment().running()) {
-    const auto found = attempts_.find(id);
+    Attempt* attempt = attempts_.find(id);
     const Request& request = experiment().trial(id).request;
-    if (found != attempts_.end() && experiment().cluster().capacity_for(request) > 0)
-      take_share(found->second, request, found->second.slots_taken);
+    if (attempt != nullptr && experiment().cluster().capacity_for(request) > 0)
+      take_share(*attempt, request, attempt->slots_taken);
   }
 }
 
@@ -56,18 +58,11 @@ void Engine::set_bad_nodes_aside() {
   while (const auto bad = health_.take_bad_node()) {
     const Finding& finding = bad->finding;
     report({finding, {}});
-    // Only a trial that has been launched can be killed.
-    size_the_rest();
-    if (experiment().cluster().is_up(bad->node)) {
-      record(NodeLost{bad->node,
-                      text("{} was set aside, since every trial failed there.", finding.subject)});
-    }
+    take_down(
+        {bad->node, text("{} was set aside, since every trial failed there.", finding.subject)});
     // Its agent is alive, so a trial moves only once that has seen it end.
-    for (const TrialId id : experiment().running()) {
-      const Trial& trial = experiment().trial(id);
-      if (std::ranges::count(trial.placement, bad->node, &Seat::node) > 0)
-        kill(trial, attempts_.at(id));
-    }
+    for (const TrialId id : experiment().running_on(bad->node))
+      kill(experiment().trial(id), attempts_.at(id));
     share_slots_anew();
     for (const TrialId id : finding.trials) {
       const Trial& trial = experiment().trial(id);

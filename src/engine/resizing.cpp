@@ -46,10 +46,9 @@ Outlook Engine::outlook_for(const Trial& trial) const {
 }
 
 bool Engine::fits_in_place_of(const Trial& trial, const Request& request) const {
-  if (experiment().cluster().has_room(request)) return true;
-  Cluster without = experiment().cluster();
-  without.release(trial.held(), trial.seats());
-  return without.has_room(request);
+  const Cluster& cluster = experiment().cluster();
+  return cluster.has_room(request) ||
+         cluster.without(trial.held(), trial.seats()).has_room(request);
 }
 
 // The row has been recorded, and the scheduler has let the trial go on.
@@ -136,11 +135,8 @@ bool Engine::size_now(const Trial& trial, Attempt& attempt) {
       attempt.fallback = resize.former;
     record_size(trial, {trial.id, trial.request, trial.placement, resize.former, resize.reason});
   } else if (planned) {
-    const Request& request = planned.mapped().request;
-    take_size(trial,
-              static_cast<std::uint32_t>(request.each.units(trial.request.lead()) *
-                                         request.processes() / trial.request.unit()),
-              planned.mapped().reason, planned.mapped().for_good);
+    const PlannedResize& resize = planned.mapped();
+    take_size(trial, trial.request.size_of(resize.request), resize.reason, resize.for_good);
   } else if (record != nullptr && record->floor > record->placed_size) {
     take_size(trial, record->floor, "it failed with less");
   } else if (record != nullptr) {
@@ -169,8 +165,7 @@ void Engine::take_size(const Trial& trial, std::uint32_t size, const std::string
   const std::uint32_t before = ledger_.measurements().find(trial.id)->size;
   Resized resized{trial.id, trial.request.at(least), trial.placement};
   if (size > least) {
-    Cluster without = experiment().cluster();
-    without.release(trial.held(), trial.seats());
+    const Cluster without = experiment().cluster().without(trial.held(), trial.seats());
     while (size > least && !without.has_room(trial.request.at(size)))
       size = std::max(planner_.allowed_up_to(trial, size - 1), least);
     resized.request = trial.request.at(size);

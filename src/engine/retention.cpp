@@ -46,10 +46,10 @@ std::vector<CheckpointRemoved> Retention::beyond_trial_limit(const Experiment& e
 std::vector<CheckpointRemoved> Retention::beyond_run_limit(const Experiment& experiment) {
   const auto& limit = experiment.settings().checkpoints.keep_per_run;
   if (!limit) return {};
-  std::erase_if(holders_, [&](TrialId id) { return experiment.trial(id).checkpoints.empty(); });
   std::vector<Candidate> candidates;
   for (const TrialId id : holders_) {
     const Trial& trial = experiment.trial(id);
+    if (trial.checkpoints.empty()) holders_.erase(id);
     add_newest_first(experiment, trial, experiment.checkpoint_objective(), !trial.is_final(),
                      candidates);
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <vector>
 
 #include "state/experiment.h"
@@ -18,7 +17,7 @@ class Retention {
 
  private:
   // Trials that may have checkpoints, so that a long run need not look at every trial.
-  std::set<TrialId> holders_;
+  TrialSet holders_;
 };
 
 }  // namespace stretto

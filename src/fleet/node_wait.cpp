@@ -24,9 +24,8 @@ Demand demand_of(const Experiment& experiment) {
                    static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX)))};
 }
 
-std::optional<std::string> NodeWait::obstacle() const {
+std::optional<std::string> NodeWait::obstacle(const Request& request) const {
   const Cluster& cluster = host_.experiment.cluster();
-  const Request request = demand_of(host_.experiment).request;
   if (!cluster.any_up())
     return text("No node is up{}.", request.empty() ? "" : " that can hold " + describe(request));
   if (request.empty() || cluster.capacity_for(request) > 0) return std::nullopt;
@@ -42,7 +41,7 @@ void NodeWait::tell_engine(const Prospects& prospects, bool waits) {
   if (std::exchange(told_, summary) != summary) host_.feed(awaited);
 }
 
-void NodeWait::review(double now, const Prospects& prospects,
+void NodeWait::review(double now, const Request& request, const Prospects& prospects,
                       const std::vector<std::string>& absent) {
   const Cluster& cluster = host_.experiment.cluster();
   if (gave_up_at_ < cluster.up_count()) gave_up_at_.reset();
@@ -59,11 +58,10 @@ void NodeWait::review(double now, const Prospects& prospects,
         .details = prospects.said});
   }
 
-  const auto why = obstacle();
+  const auto why = obstacle(request);
   blocked_since_ = why ? std::optional(blocked_since_.value_or(now)) : std::nullopt;
   if (!why) return;
   const double waited = now - blocked_since_.value_or(now);
-  const Request request = demand_of(host_.experiment).request;
   const bool offered = !prospects.over && cluster_of(prospects.offers).capacity_for(request) > 0;
   const bool hopeless = prospects.over || (!offered && !prospects.grows);
   // An agent that is importing modules has a reason of its own.

@@ -17,13 +17,14 @@ class NodeWait {
   NodeWait(const FleetHost& host, std::string owner, double limit_s)
       : host_(host), owner_(std::move(owner)), limit_s_(limit_s) {}
 
-  // `prospects` has only the offers that may still be taken up. `absent` names those of them whose
-  // agents have never connected.
-  void review(double now, const Prospects& prospects, const std::vector<std::string>& absent);
+  // `request` is that of the next trial. `prospects` has only the offers that may still be taken
+  // up. `absent` names those of them whose agents have never connected.
+  void review(double now, const Request& request, const Prospects& prospects,
+              const std::vector<std::string>& absent);
 
  private:
-  // Why the next trial cannot run on the nodes that are up; none if it can.
-  std::optional<std::string> obstacle() const;
+  // Why such a trial cannot run on the nodes that are up; none if it can.
+  std::optional<std::string> obstacle(const Request& request) const;
   void tell_engine(const Prospects& prospects, bool waits);
 
   const FleetHost& host_;

@@ -43,10 +43,7 @@ void remove_probes(const std::string& folder) {
 }
 
 bool is_down_and_empty(const Experiment& experiment, NodeId node) {
-  return !experiment.cluster().is_up(node) &&
-         std::ranges::none_of(experiment.running(), [&](TrialId id) {
-           return std::ranges::count(experiment.trial(id).placement, node, &Seat::node) > 0;
-         });
+  return !experiment.cluster().is_up(node) && experiment.running_on(node).empty();
 }
 
 }  // namespace
@@ -215,7 +212,8 @@ void RemoteFleet::join_ready_nodes(double now) {
     by_node_.emplace(*link.node, id);
     host_.feed(NodeJoined{link.spec});
   }
-  if (first) {
+  // Once more for nodes that were late, but not for each of them.
+  if (first || all_here) {
     host_.notice(text("Using {} of {}: {}.", count_of(static_cast<double>(by_node_.size()), "node"),
                       owner_, describe(host_.experiment.cluster().total())));
   }
@@ -240,7 +238,8 @@ void RemoteFleet::review(double now) {
         lose(id, text("has not answered for {}", duration_text(silent)));
     }
   }
-  prospects_ = cluster_.launcher->poll(demand_of(host_.experiment));
+  const Demand demand = demand_of(host_.experiment);
+  prospects_ = cluster_.launcher->poll(demand);
   Prospects open = prospects_;
   std::erase_if(open.offers,
                 [&](const NodeSpec& offer) { return set_aside_.contains(offer.hostname); });
@@ -249,7 +248,7 @@ void RemoteFleet::review(double now) {
   for (const NodeSpec& offer : open.offers) {
     if (!heard_from_.contains(offer.hostname)) absent.push_back(offer.hostname);
   }
-  wait_.review(now, open, absent);
+  wait_.review(now, demand.request, open, absent);
 }
 
 void RemoteFleet::send(LinkId id, Message message) {

@@ -58,6 +58,11 @@ std::string lock_file(const std::string& folder) { return journal_directory(fold
 
 std::string stop_file(const std::string& folder) { return journal_directory(folder) + "/stop"; }
 
+bool is_segment(std::string_view name) {
+  const RunLocation named{"", number_after(name, 'n')};
+  return text("/{}", name) == named.segment_path(number_after(name, '-'));
+}
+
 std::uint32_t newest_run(const std::string& folder) {
   const auto segments = list_segments(folder);
   return segments.empty() ? 0 : std::ranges::max(segments).first;

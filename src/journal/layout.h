@@ -26,6 +26,8 @@ std::string objects_directory(const std::string& folder);
 std::string lock_file(const std::string& folder);
 // Whoever makes this file asks the folder's driver to stop.
 std::string stop_file(const std::string& folder);
+// For a name relative to the experiment.
+bool is_segment(std::string_view name);
 // 0 if there is none.
 std::uint32_t newest_run(const std::string& folder);
 

@@ -24,10 +24,12 @@ std::uint64_t copies_in(const Resources& node, const Resources& request) {
 std::string remedy(const Amount& wanted, const NodeSpec& node) {
   if (wanted.name == kMemory) return "Ask for less; memory is counted in bytes.";
   if (wanted.name == kCpu) {
-    return text("Ask for fewer, or oversubscribe with init(num_cpus={:g}).", wanted.quantity());
+    return text("Ask for fewer, or oversubscribe with stretto.init(num_cpus={:g}).",
+                wanted.quantity());
   }
   if (wanted.name == kGpu) {
-    return "Ask for fewer, check CUDA_VISIBLE_DEVICES, or declare GPUs with init(num_gpus=...).";
+    return "Ask for fewer, check CUDA_VISIBLE_DEVICES, or declare GPUs with "
+           "stretto.init(num_gpus=...).";
   }
   if (node.resources.units(wanted.name) > 0) return "Ask for less.";
   for (const std::string_view builtin : {"cpu", "gpu", "memory"}) {
@@ -35,7 +37,8 @@ std::string remedy(const Amount& wanted, const NodeSpec& node) {
       return text("Did you mean '{}'?", builtin);
     }
   }
-  return text(R"(Declare it with init(resources={{"{}": {:g}}}).)", wanted.name, wanted.quantity());
+  return text(R"(Declare it with stretto.init(resources={{"{}": {:g}}}).)", wanted.name,
+              wanted.quantity());
 }
 
 }  // namespace
@@ -132,6 +135,12 @@ bool Cluster::acquire(const Resources& each, const Placement& placement) {
     adjust(each, *seat, -1);
   }
   return true;
+}
+
+Cluster Cluster::without(const Resources& each, const Placement& placement) const {
+  Cluster after = *this;
+  after.release(each, placement);
+  return after;
 }
 
 void Cluster::release(const Resources& each, const Placement& placement) {

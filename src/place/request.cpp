@@ -31,8 +31,8 @@ std::string_view Request::lead() const {
   return others.amounts.empty() ? kCpu : others.amounts.front().name;
 }
 
-std::uint32_t Request::least_size() const {
-  return is_gang() ? ranks : static_cast<std::uint32_t>(each.units(lead()) / kWhole);
+std::uint32_t Request::size_of(const Request& sized) const {
+  return is_gang() ? sized.ranks : static_cast<std::uint32_t>(sized.each.units(lead()) / kWhole);
 }
 
 std::uint32_t Request::most_size() const {
@@ -57,7 +57,7 @@ Request with_range(Request least, const NamedQuantities& most, std::int64_t step
   for (const Amount& top : make_resources(most).amounts) {
     const Amount bottom{top.name, least.each.units(top.name)};
     require(bottom.units > 0 && bottom.units <= top.units,
-            "The range of '{}' must start above 0 and not end below that, but is ({:g}, {:g}).",
+            "The range of '{}' must be (least, most) and start above 0, but is ({:g}, {:g}).",
             top.name, bottom.quantity(), top.quantity());
     require(top.name == kMemory || (bottom.units % kWhole == 0 && top.units % kWhole == 0 &&
                                     top.quantity() <= kMaxRanks),

@@ -32,10 +32,12 @@ struct Request {
   bool is_elastic() const { return most_ranks > ranks || !most.amounts.empty(); }
   // GPUs if their number can change, else the first resource whose amount can.
   std::string_view lead() const;
-  std::uint32_t least_size() const;
+  std::uint32_t least_size() const { return size_of(*this); }
   std::uint32_t most_size() const;
   // Other resources that have a range keep in step. The result has none.
   Request at(std::uint32_t size) const;
+  // The reverse of at().
+  std::uint32_t size_of(const Request& sized) const;
   // How much of the leading resource each unit of size takes.
   std::int64_t unit() const { return is_gang() ? each.units(lead()) : kWhole; }
 };

@@ -42,11 +42,7 @@ void Measurements::observe(const Entry& entry) {
           [&](const Resized& resized) {
             const Trial& trial = experiment_.trial(resized.trial);
             if (const auto found = records_.find(trial.id); found != records_.end()) {
-              found->second.placed_size =
-                  trial.request.is_gang()
-                      ? resized.request.ranks
-                      : static_cast<std::uint32_t>(
-                            resized.request.each.units(trial.request.lead()) / kWhole);
+              found->second.placed_size = trial.request.size_of(resized.request);
               on_sized(trial, found->second);
               if (resized.for_good) found->second.ceiling = found->second.size;
             }

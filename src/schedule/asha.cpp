@@ -87,12 +87,12 @@ Decision Asha::judge(TrialId trial, bool behind, bool can_pause) {
 void Asha::on_phase(TrialId trial, Phase phase) {
   if (index_of(trial) == entrants_.size()) entrants_.push_back({draw_bracket(index_of(trial))});
   Entrant& state = entrants_[index_of(trial)];
-  std::set<Standing>& paused = brackets_[state.bracket][state.latest_rung].paused();
+  PausedQueue& paused = brackets_[state.bracket][state.latest_rung].paused();
   if (phase == Phase::paused) {
-    paused.insert({state.latest_merit, trial});
+    paused.add({state.latest_merit, trial});
     state.owes_pause = false;
   } else {
-    paused.erase({state.latest_merit, trial});
+    paused.remove({state.latest_merit, trial});
   }
   any_completed_ = any_completed_ || phase == Phase::completed;
 }
@@ -106,11 +106,11 @@ std::optional<TrialId> Asha::next_to_resume(Slack slack) const {
   for (const Ladder& bracket : brackets_) {
     for (const Rung& rung : bracket) {
       if (rung.paused().empty() || (chosen != nullptr && chosen->time() >= rung.time())) continue;
-      if (leader_goes_on || rung.earns_promotion(*rung.paused().rbegin())) chosen = &rung;
+      if (leader_goes_on || rung.earns_promotion(rung.paused().best())) chosen = &rung;
     }
   }
   if (chosen == nullptr) return std::nullopt;
-  return chosen->paused().rbegin()->trial;
+  return chosen->paused().best().trial;
 }
 
 std::optional<FirstRung> Asha::first_rung() const {

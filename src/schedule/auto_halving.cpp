@@ -129,8 +129,8 @@ void AutoHalving::on_phase(TrialId trial, Phase phase) {
   Level& level = levels_[std::max<std::size_t>(entrant.merits.size(), 1) - 1];
   const Standing standing{entrant.merit(), trial};
   if (phase == Phase::paused) {
-    level.paused.insert(standing);
-  } else if (level.paused.erase(standing) > 0) {
+    level.paused.add(standing);
+  } else if (level.paused.remove(standing)) {
     entrant.excused = !goes_on(level, standing, false);
   }
   cut_short_ += phase == Phase::cut_short ? 1 : 0;
@@ -143,7 +143,7 @@ std::optional<TrialId> AutoHalving::next_to_resume(Slack slack) const {
       slack == Slack::last_call && (!any_completed_ || entrants_.size() < planned_);
   for (const Level& level : std::views::reverse(levels_)) {
     if (level.paused.empty()) continue;
-    const Standing best = *level.paused.rbegin();
+    const Standing best = level.paused.best();
     if (leader_goes_on || goes_on(level, best, false)) return best.trial;
   }
   return std::nullopt;

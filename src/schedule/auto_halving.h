@@ -37,7 +37,7 @@ class AutoHalving final : public Scheduler {
     double best = kNoMerit;
     // The least that any of the champions had here.
     double champions_merit = -kNoMerit;
-    std::set<Standing> paused;
+    PausedQueue paused;
 
     void record(Standing standing, bool among_first_rungs);
   };

@@ -8,7 +8,7 @@ namespace {
 
 using Fate = Bracket::Fate;
 
-std::optional<TrialId> first_of(const std::set<TrialId>& trials) {
+std::optional<TrialId> first_of(const TrialSet& trials) {
   return trials.empty() ? std::nullopt : std::optional(*trials.begin());
 }
 
@@ -76,7 +76,7 @@ void HyperBand::on_phase(TrialId trial, Phase phase) {
   Bracket& bracket = bracket_of(trial);
   promoted_.erase(trial);
   out_.erase(trial);
-  const bool was_undecided = undecided_.erase(trial) > 0;
+  const bool was_undecided = undecided_.erase(trial);
   if (was_undecided && phase == Phase::running) bracket.promote(trial);
   bracket.set_present(trial, !has_ended(phase));
   if (phase == Phase::paused) file_paused(trial);
@@ -93,7 +93,7 @@ void HyperBand::file_paused(TrialId trial) {
 
 void HyperBand::settle(Bracket& bracket) {
   for (const TrialId trial : bracket.settle()) {
-    if (undecided_.erase(trial) > 0) file_paused(trial);
+    if (undecided_.erase(trial)) file_paused(trial);
   }
 }
 

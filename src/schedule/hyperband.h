@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <set>
 #include <vector>
 
 #include "schedule/bracket.h"
@@ -49,9 +48,9 @@ class HyperBand final : public Scheduler {
   // By trial.
   std::vector<std::uint32_t> bracket_of_;
   // Each paused trial is in the one for its fate.
-  std::set<TrialId> promoted_;
-  std::set<TrialId> undecided_;
-  std::set<TrialId> out_;
+  TrialSet promoted_;
+  TrialSet undecided_;
+  TrialSet out_;
 };
 
 }  // namespace stretto

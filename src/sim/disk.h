@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "core/ids.h"
@@ -26,7 +26,7 @@ struct Disk {
   std::vector<std::string> segments;
   std::map<AttemptId, Snapshot> staged;
   // By path.
-  std::unordered_map<std::string, Snapshot> checkpoints;
+  boost::unordered_flat_map<std::string, Snapshot> checkpoints;
 };
 
 inline std::string trial_directory(TrialId trial) { return std::to_string(index_of(trial)); }

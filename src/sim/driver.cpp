@@ -100,7 +100,7 @@ void Driver::perform_commands() {
       suggestion_ = std::move(suggestion);
     }
   };
-  for (Command& command : engine_.take_commands()) {
+  while (auto command = engine_.take_command()) {
     std::visit(
         Overloaded{
             [&](Entry& entry) { on_entry(entry); },
@@ -123,7 +123,7 @@ void Driver::perform_commands() {
                               world_.plan.allocate ? world_.plan.allocate() : std::nullopt});
             },
         },
-        command);
+        *command);
   }
 }
 

@@ -73,7 +73,7 @@ void add_wilful_scheduler(Simulation& run, Dice& dice) {
     Chosen chosen;
     if (own.chance(0.3)) chosen.to_run = any_trial();
     if (own.chance(0.8) && !experiment.paused().empty())
-      chosen.to_run = *experiment.paused().rbegin();
+      chosen.to_run = std::ranges::max(experiment.paused());
     if (own.chance(0.1)) chosen.to_stop = {any_trial()};
     return chosen;
   };

@@ -85,6 +85,14 @@ const Objective& Experiment::checkpoint_objective() const {
   return own.metric.empty() ? objective_ : own;
 }
 
+std::vector<TrialId> Experiment::running_on(NodeId node) const {
+  std::vector<TrialId> seated;
+  for (const TrialId id : running_) {
+    if (std::ranges::count(trial(id).placement, node, &Seat::node) > 0) seated.push_back(id);
+  }
+  return seated;
+}
+
 bool Experiment::has_finding(std::string_view code, std::string_view subject) const {
   return std::ranges::any_of(findings_, [&](const Finding& finding) {
     return finding.code == code && finding.subject == subject;
@@ -141,7 +149,7 @@ void Experiment::on(const TrialCreated& fact) {
   trial.request = checked(fact.request);
   trial.custom_name = fact.name;
   trial.directory = fact.directory;
-  pending_.insert(pending_.end(), trial.id);
+  pending_.insert(trial.id);
   ++counts_.at(static_cast<std::size_t>(trial.status));
 }
 
@@ -319,7 +327,7 @@ Trial& Experiment::known_running(TrialId id) {
   return trial;
 }
 
-std::set<TrialId>* Experiment::members(TrialStatus status) {
+TrialSet* Experiment::members(TrialStatus status) {
   switch (status) {
     case TrialStatus::pending: return &pending_;
     case TrialStatus::running: return &running_;
@@ -335,7 +343,7 @@ void Experiment::set_status(Trial& trial, TrialStatus status) {
          trial.sequence());
   }
   if (auto* before = members(trial.status)) before->erase(trial.id);
-  if (auto* after = members(status)) after->insert(after->end(), trial.id);
+  if (auto* after = members(status)) after->insert(trial.id);
   --counts_.at(static_cast<std::size_t>(trial.status));
   ++counts_.at(static_cast<std::size_t>(status));
   trial.status = status;

@@ -5,10 +5,10 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "core/trial_set.h"
 #include "journal/facts.h"
 #include "state/trial.h"
 
@@ -37,11 +37,13 @@ class Experiment {
   // References to trials stay valid.
   const std::deque<Trial>& trials() const { return trials_; }
   const Trial& trial(TrialId id) const { return trials_.at(index_of(id)); }
-  const std::set<TrialId>& pending() const { return pending_; }
-  const std::set<TrialId>& running() const { return running_; }
-  const std::set<TrialId>& paused() const { return paused_; }
+  const TrialSet& pending() const { return pending_; }
+  const TrialSet& running() const { return running_; }
+  const TrialSet& paused() const { return paused_; }
   // Running trials that wait for room for their workers, longest first.
   const std::vector<TrialId>& borrowers() const { return borrowers_; }
+  // Those that have a seat there.
+  std::vector<TrialId> running_on(NodeId node) const;
   std::size_t count(TrialStatus status) const {
     return counts_.at(static_cast<std::size_t>(status));
   }
@@ -87,7 +89,7 @@ class Experiment {
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
   void set_status(Trial& trial, TrialStatus status);
-  std::set<TrialId>* members(TrialStatus status);
+  TrialSet* members(TrialStatus status);
   void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index);
   void supersede(Trial& trial, std::uint64_t sequence);
   void disinherit(Trial& trial);
@@ -100,9 +102,9 @@ class Experiment {
   std::optional<std::uint64_t> planned_trials_;
   Cluster cluster_;
   std::deque<Trial> trials_;
-  std::set<TrialId> pending_;
-  std::set<TrialId> running_;
-  std::set<TrialId> paused_;
+  TrialSet pending_;
+  TrialSet running_;
+  TrialSet paused_;
   std::vector<TrialId> borrowers_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;

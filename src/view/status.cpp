@@ -130,6 +130,9 @@ std::string activity_text(const Experiment& experiment) {
     if (experiment.count(status) > 0)
       parts.push_back(text("{} {}", experiment.count(status), word));
   }
+  if (const std::size_t left = experiment.count(TrialStatus::pending);
+      experiment.ended() && left > 0)
+    parts.push_back(text("{} unfinished", left));
   std::string activity = parts.empty() ? "Starting" : join(parts, ", ");
   if (experiment.ended()) return activity;
   parts.clear();

@@ -132,7 +132,8 @@ void Session::stage(const std::string& checkpoint) const {
 void Session::require_own_process() const {
   require(getpid() == pid_,
           "report() was called in a process that the trial started. Pass the metrics back to the "
-          "trial's own process, and report them there.");
+          "trial's own process, and report them there. For Lightning, use strategy=\"ddp\", in "
+          "notebooks too.");
 }
 
 Verdict Session::report(Value metrics, const std::string& checkpoint) {

@@ -49,7 +49,7 @@ class EngineTest : public testing::Test {
   std::string wait(double seconds) {
     engine->advance(now += seconds);
     std::vector<std::string> lines;
-    for (const Command& command : engine->take_commands()) {
+    while (const auto command = engine->take_command()) {
       lines.push_back(std::visit(
           Overloaded{
               [&](const Entry& entry) { return sim::describe(journal.emplace_back(entry).fact); },
@@ -61,7 +61,7 @@ class EngineTest : public testing::Test {
                 return std::string("explore");
               },
               [](const auto&) { return std::string("ask"); }},
-          command));
+          *command));
     }
     return join(lines, "; ");
   }
@@ -85,6 +85,26 @@ TEST_F(EngineTest, ATrialIsDrawnOnlyOnceItHasASlot) {
   EXPECT_EQ(give(NotPrepared{NoSuggestion::not_yet}), "");
   EXPECT_EQ(wait(engine->next_wakeup()), "prepare");
   EXPECT_EQ(give(NotPrepared{NoSuggestion::never_again}), "SearchEnded; RunEnded 0");
+}
+
+TEST_F(EngineTest, AFailureOnANodeThatWasSetAsideIsNotTheTrials) {
+  constexpr std::uint32_t kGood = 4;
+  constexpr std::uint32_t kLast = kGood + 3;
+  settings.num_samples = kLast + 1;
+  start(kGood);
+  for (std::uint32_t trial = 0; trial < kGood; ++trial) create();
+  give(NodeJoined{sim::make_node(4, 0)});
+  for (std::uint32_t trial = 0; trial < kGood; ++trial) hear(report(attempt(trial), 1, 0.5));
+  node = NodeId{1};
+  for (std::uint32_t trial = kGood; trial <= kLast; ++trial) create();
+  for (std::uint32_t trial = kGood; trial < kLast; ++trial)
+    hear(Ended{attempt(trial), 1, Failure{}});
+  ASSERT_FALSE(engine->experiment().cluster().is_up(node));
+
+  hear(Ended{attempt(kLast), 1, Failure{}});
+  const Trial& last = engine->experiment().trial(TrialId{kLast});
+  EXPECT_EQ(last.status, TrialStatus::pending);
+  EXPECT_EQ(last.failures, 0);
 }
 
 TEST_F(EngineTest, ACheckpointIsRenamedRecordedAcknowledgedAndOnlyThenPruned) {

@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from hypothesis import settings
 
 import stretto
 from stretto import tune
-from stretto._driver.preload import modules_to_preload
+from stretto.tune._driver.preload import HEAVY_PACKAGES, modules_to_preload
 
 pytest.register_assert_rewrite("support")
 
@@ -16,8 +17,6 @@ from support import Scripts, wait_until  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
-
-LARGE_LIBRARIES = {"torch", "pyarrow", "pandas", "scipy", "sklearn", "sympy", "xgboost", "lightgbm"}
 
 
 @pytest.fixture(autouse=True)
@@ -29,11 +28,10 @@ def isolated(tmp_path, monkeypatch, request):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     # What other files' tests import would otherwise be preloaded, and slow every run.
-    unused = sorted(LARGE_LIBRARIES - vars(request.module).keys())
-    if "pq" in vars(request.module):
-        unused.remove("pyarrow")
+    modules = filter(inspect.ismodule, vars(request.module).values())
+    unused = HEAVY_PACKAGES - {"stretto", *(it.__name__.partition(".")[0] for it in modules)}
     monkeypatch.setattr(
-        "stretto._driver.execute.modules_to_preload",
+        "stretto.tune._driver.execute.modules_to_preload",
         lambda blobs, extra, excluded: modules_to_preload(blobs, extra, [*excluded, *unused]),
     )
     yield

@@ -5,6 +5,7 @@ the folder to stored/. Never write an old one again. Results hold the script's p
 and its address, so run it from a scratch folder, in `unshare --uts --net`.
 """
 
+import importlib
 import math
 import os
 import signal
@@ -55,6 +56,29 @@ def nested_trial(config):
     return {"epoch": trainer(os.path.abspath("inner"), 1, 2).fit().metrics["epoch"]}
 
 
+class Counting(tune.search.Searcher):
+    count = 0
+
+    def suggest(self, trial_id):
+        self.count += 1
+        return {"count": self.count}
+
+    def on_trial_complete(self, trial_id, result=None, error=False): ...
+
+
+def counted_trial(config):
+    return {"score": config["count"]}
+
+
+def write_searcher(folder):
+    """A searcher in Python is pickled, and so names Stretto's classes."""
+    searcher = importlib.import_module("stored_run").Counting("score", "max")
+    with stretto.init(num_cpus=1):
+        tune.run(
+            counted_trial, name="searcher", storage_path=folder, search_alg=searcher, num_samples=2
+        )
+
+
 def write_training(folder):
     """A trainer that is run twice, with a range; and a trial that borrows room for one."""
     with stretto.init(num_cpus=2):
@@ -66,6 +90,7 @@ def write_training(folder):
 def write(folder):
     """The sweep's driver is killed in its fourth trial, with one more to come."""
     write_training(folder)
+    write_searcher(folder)
     stretto.init(num_cpus=1)
     shared = {"storage_path": folder, "metric": "score", "mode": "max"}
     tune.run(

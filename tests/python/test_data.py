@@ -308,3 +308,34 @@ def test_files_larger_than_the_budget_are_streamed_within_it(tmp_path, scripts):
     """)
     rows, mebibytes = map(float, printed.split())
     assert rows == 5_000_000 and mebibytes < 128, "the file holds 380 MiB"
+
+
+def batch_sizes(dataset, **options):
+    sized = dataset.map_batches(lambda batch: {"rows": [len(batch["id"])]}, **options)
+    return [row["rows"] for row in sized.take_all()]
+
+
+def test_map_batches_gets_the_size_that_it_asks_for(tmp_path):
+    assert batch_sizes(data.range(110_000), batch_size=50_000) == [50_000, 50_000, 10_000]
+    assert batch_sizes(data.range(100_000).repartition(1)) == [100_000]
+    for part in range(5):
+        pq.write_table(pa.table({"id": range(10 * part, 10 * part + 10)}), f"{part}.parquet")
+    files = data.read_parquet(tmp_path)
+    assert batch_sizes(files, batch_size=20) == [20, 20, 10]
+    assert batch_sizes(files.filter(lambda row: row["id"] % 2).repartition(1)) == [25]
+    same = files.map_batches(lambda batch: batch, batch_size=20, udf_modifying_row_count=False)
+    parts = [[row["id"] for row in part.iter_rows()] for part in same.streaming_split(2)]
+    assert parts == [list(range(25)), list(range(25, 50))]
+
+
+def test_the_test_part_keeps_its_order_and_a_local_seed_counts():
+    shuffled = data.range(100).random_shuffle(seed=1)
+    _, test = shuffled.train_test_split(0.5)
+    assert list(test.iter_rows()) == list(test.iter_rows()) == test.take_all()
+
+    def first_batch(seed):
+        batches = shuffled.iter_batches(local_shuffle_buffer_size=10, local_shuffle_seed=seed)
+        shuffled.set_epoch(0)
+        return list(next(iter(batches))["id"])
+
+    assert first_batch(1) == first_batch(1) != first_batch(2)

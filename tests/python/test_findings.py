@@ -106,6 +106,18 @@ def test_a_function_that_ignores_its_config(sweep):
     assert "all gave exactly score=0.37" in only_finding(defaulted, "config-ignored").evidence
 
 
+def test_a_loop_that_starts_over_after_loading_its_checkpoint(sweep):
+    def train(config):
+        resumed = tune.get_checkpoint()
+        for epoch in range(3):
+            report_with_state({"epoch": epoch}, epoch)
+        if not resumed:
+            raise ValueError("once")
+
+    results = sweep(train, failure_config=tune.FailureConfig(1))
+    assert "epoch 2, and then reported epoch 0" in only_finding(results, "epochs-repeat").evidence
+
+
 def test_trials_that_all_die_alike_stop_the_run(sweep, capsys):
     results = sweep(lambda config: config["typo"], SPACE, num_samples=1000)
     assert "KeyError: 'typo'" in only_finding(results, "same-failure").evidence
@@ -249,3 +261,5 @@ def test_a_grid_that_begins_with_a_bad_value_is_not_stopped(sweep):
     space = {"a": tune.grid_search(range(6)), "b": tune.grid_search([0, 1])}
     results = sweep(lambda config: {"score": config["a"] / config["b"]}, space)
     assert results.num_terminated == 6 and "same-failure" not in codes(results)
+    results = sweep(lambda config: 1 / (config["a"] // 15), {"a": tune.grid_search(range(18))})
+    assert results.num_terminated == 3 and "same-failure" not in codes(results)

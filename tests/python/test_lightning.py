@@ -138,6 +138,8 @@ def test_the_transformers_trainer(scripts, tmp_path):
             trainer = transformers.Trainer(model, arguments, train_dataset=batches, eval_dataset=batches)
             trainer.add_callback(RayTrainReportCallback())
             prepare_trainer(trainer).train()
+            arguments.save_strategy = "no"
+            trainer.evaluate()
 
         stretto.init(num_cpus=2, num_gpus=0)
         rows = stretto.data.from_numpy({"input_ids": numpy.arange(96).reshape(32, 3) % 9, "labels": numpy.arange(32) % 2})
@@ -146,7 +148,7 @@ def test_the_transformers_trainer(scripts, tmp_path):
         print("RESULT", list(result.metrics_dataframe["step"]), "eval_loss" in result.metrics, result.diagnoses,
               {"model.safetensors", "rng_state_0.pth", "rng_state_1.pth"} <= set(files))
     """)
-    assert "RESULT [4, 8] True [] True" in printed
+    assert "RESULT [4, 8, 8] True [] True" in printed
 
 
 def test_a_resized_trainer_takes_the_steps_and_reaches_the_weights_of_a_fixed_one(

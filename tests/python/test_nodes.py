@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -193,10 +194,15 @@ def test_a_node_on_which_every_trial_fails_is_set_aside(nodes, sweep):
     assert "no GPU found" in results.diagnoses[0].evidence
 
 
-def test_trials_that_fail_anywhere_set_no_node_aside(nodes, sweep):
+def test_trials_that_fail_anywhere_set_no_node_aside(nodes, sweep, tmp_path):
+    def fail_every_other(config):
+        # By node, since chance could otherwise give one node all the failures.
+        note(log := tmp_path / os.environ["NODE"], config["n"])
+        return 1 / ((len(notes(log)) + 1) % 2)
+
     nodes(3)
-    results = sweep(lambda config: 1 / (config["n"] % 2), {"n": tune.grid_search(range(12))})
-    assert results.num_errors == 6
+    results = sweep(fail_every_other, {"n": tune.grid_search(range(12))})
+    assert results.num_errors >= 6
     assert "bad-node" not in codes(results)
 
 
@@ -357,7 +363,8 @@ def test_a_wait_for_a_larger_node_has_a_reason_and_an_end(nodes, sweep, capsys):
     nodes(1, node_wait_s=12).grows = True
     with pytest.raises(TuneError, match="4 CPUs, which does not fit .* within node_wait_s=12"):
         sweep(tune.with_resources(lambda config: 1, {"cpu": 4}))
-    assert "[waiting-for-nodes] A trial asks for 4 CPUs" in capsys.readouterr().err
+    # The finding comes before that node is up, or after.
+    assert re.search(r"\[waiting-for-nodes] .* 4 CPUs.* waits up to 12 s", capsys.readouterr().err)
 
 
 def test_nodes_whose_python_does_not_start_are_named(nodes, sweep, monkeypatch):

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import threading
 import time
@@ -145,12 +146,14 @@ def test_a_closure_over_a_large_array_runs_with_one_shared_copy(sweep):
     def read(config):
         total = data.sum()
         data[0] = 5
-        status = Path("/proc/self/status").read_text()
-        return {"total": total, "own_kib": int(status.partition("RssAnon:")[2].split()[0])}
+        maps = Path("/proc/self/smaps").read_text()
+        for start, end, own in re.findall(r"(?ms)^(\w+)-(\w+) .*?^Anonymous: +(\d+)", maps):
+            if int(start, 16) <= data.ctypes.data < int(end, 16):
+                tune.report({"total": total, "own_kib": int(own)})
 
     for result in sweep(read, num_samples=4):
         assert result.metrics["total"] == len(data)
-        assert result.metrics["own_kib"] * 1024 < data.nbytes / 2
+        assert 0 < result.metrics["own_kib"] * 1024 < data.nbytes / 10
 
 
 def test_a_trial_past_its_memory_request_is_stopped_and_named(sweep, capsys):

@@ -152,6 +152,11 @@ def test_a_population_that_a_release_stored_keeps_its_clones(stored):
     assert state_in(clone.checkpoint) == 30
 
 
+def test_a_searcher_that_a_release_stored_goes_on(stored):
+    results = tune.Tuner.restore(stored / "searcher", stored_run.counted_trial, num_samples=3).fit()
+    assert [result.metrics["score"] for result in results] == [1, 2, 3]
+
+
 def test_training_that_a_release_stored_opens_and_goes_on(stored):
     assert tune.ResultGrid.from_path(stored / "nested")[0].metrics["epoch"] == 1
     stretto.init(num_cpus=1)

@@ -86,6 +86,15 @@ def test_two_ranks_reach_the_weights_of_one_with_twice_the_batch(sweep):
     assert reached["ours"][0] != pytest.approx(reached["loader"][0], abs=1e-3)
 
 
+def test_a_prepared_loader_has_new_orders_that_every_run_repeats(sweep):
+    def loop(config):
+        loader = prepare_data_loader(DataLoader(range(40), batch_size=5, shuffle=True))
+        train.report({"orders": [torch.cat(list(loader)).tolist() for _ in range(3)]})
+
+    first, second = (result.metrics["orders"] for result in by_case(sweep, loop, "ab").values())
+    assert first == second and len(set(map(tuple, first))) == 3
+
+
 def test_uneven_files_give_three_ranks_equal_batches(tmp_path, capsys):
     (tmp_path / "rows").mkdir()
     for start, stop in itertools.pairwise([0, 700, 701, 1003]):

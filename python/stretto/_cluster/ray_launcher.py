@@ -27,7 +27,13 @@ def connect(address: str) -> bool:
         raise ImportError(f"address={address!r} is a Ray cluster. Run: pip install ray") from None
     if ray.is_initialized():
         return False
-    ray.init(address="auto" if address == "ray" else address, logging_level="WARNING")
+    try:
+        ray.init(address="auto" if address == "ray" else address, logging_level="WARNING")
+    except ConnectionError as error:
+        raise ConnectionError(
+            f"Could not join a Ray cluster at address={address!r}. Stretto needs none: without "
+            f"`address` it uses this machine, or the whole Slurm job. Ray said: {error}"
+        ) from None
     return True
 
 

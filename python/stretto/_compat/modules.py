@@ -20,7 +20,10 @@ _ALIASES = {
         "stretto.tune.experiment": "tune.trial tune.experiment.trial tune.experiment.experiment",
         "stretto.tune.search.sample": "tune.sample",
         "stretto.tune.utils": "tune.utils.util",
-        "stretto._driver.own_scheduler": "tune.execution.tune_controller",
+        # Stored runs name the searcher's classes so.
+        "stretto.tune._driver.python_searcher": "_driver.python_searcher",
+        "stretto.tune._driver": "_driver",
+        "stretto.tune._driver.own_scheduler": "tune.execution.tune_controller",
     }.items()
     for alias in aliases.split()
 }
@@ -65,7 +68,7 @@ class Finder:
     @staticmethod
     def exec_module(module: ModuleType) -> None:
         source = importlib.import_module(_ALIASES[module.__name__.removeprefix("stretto.")])
-        vars(module).update({k: v for k, v in vars(source).items() if not k.startswith("_")})
+        vars(module).update({k: v for k, v in vars(source).items() if not k.startswith("__")})
 
 
 sys.meta_path.append(Finder)

@@ -16,7 +16,9 @@ def _numpy_parts(column: pa.Array, spans: list[tuple[int, int]]) -> list[Any]:
     dense = convert.as_dense(column, own=True)
     if dense is None:
         return [convert.to_numpy(column[start:stop], own=True) for start, stop in spans]
-    return [dense[start:stop] for start, stop in spans]
+    # All but the last are equally long, and iterating makes views faster than slicing does.
+    last = spans[-1][0]
+    return [*dense[:last].reshape(len(spans) - 1, spans[0][1], *dense.shape[1:]), dense[last:]]
 
 
 def _as_dicts(slab: Slab, columns: list[Any]) -> Iterator[dict[str, Any]]:

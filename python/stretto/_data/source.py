@@ -71,6 +71,16 @@ class Source(abc.ABC):
         require_columns(columns, self.schema(), self.label)
         return Projected(self, columns, columns)
 
+    def for_batches_of(self, rows: int) -> "Source":
+        """The same rows, in pieces that are large enough for such a batch."""
+        if self.in_memory() is None:
+            return Bundled(self, rows)
+        return InMemory(self.in_memory, self.label, rows)
+
+    def rough_counts(self) -> Sequence[int]:
+        """They take no pass over the data, and do not allow for what functions do to them."""
+        return self.counts()
+
     def read_all(self) -> Iterator[pa.Table]:
         return itertools.chain.from_iterable(map(self.read, range(self.piece_count())))
 
@@ -78,12 +88,12 @@ class Source(abc.ABC):
 class InMemory(Source):
     """`load` gives the table in whichever process calls it."""
 
-    def __init__(self, load: Callable[[], pa.Table], label: str) -> None:
-        self._load = load
+    def __init__(self, load: Callable[[], pa.Table], label: str, grain: int = 1) -> None:
+        self._load, self._grain = load, grain
         self.label = label
 
     def __reduce__(self) -> tuple[object, ...]:
-        return InMemory, (self._load, self.label)
+        return InMemory, (self._load, self.label, self._grain)
 
     @classmethod
     def of(cls, table: pa.Table, label: str) -> "InMemory":
@@ -96,7 +106,8 @@ class InMemory(Source):
     @functools.cached_property
     def _piece_rows(self) -> int:
         rows = len(self._table)
-        return max(min(BLOCK_BYTES * rows // max(self._table.nbytes, 1), 1 << 14), 1)
+        usual = min(BLOCK_BYTES * rows // max(self._table.nbytes, 1), 1 << 14)
+        return max(usual // self._grain, 1) * self._grain
 
     @functools.cached_property
     def identity(self) -> str:  # type: ignore[override]
@@ -134,6 +145,9 @@ class Derived(Source):
 
     def counts(self) -> Sequence[int]:
         return self.parent.counts()
+
+    def rough_counts(self) -> Sequence[int]:
+        return self.parent.rough_counts()
 
     def schema(self) -> pa.Schema:
         return self.parent.schema()
@@ -173,6 +187,46 @@ class Projected(Derived):
         return None if table is None else self._project(table)
 
 
+class Bundled(Derived):
+    """Each piece is as many of the parent's as it takes to have `rows`."""
+
+    def __init__(self, parent: Source, rows: int) -> None:
+        super().__init__(parent)
+        self._bundles: list[list[int]] = []
+        held = rows
+        for piece, count in enumerate(parent.rough_counts()):
+            if held >= rows:
+                held = 0
+                self._bundles.append([])
+            held += count
+            self._bundles[-1].append(piece)
+
+    @property
+    def identity(self) -> str:  # type: ignore[override]
+        return self.parent.identity
+
+    def _summed(self, counts: Sequence[int]) -> list[int]:
+        return [sum(counts[piece] for piece in bundle) for bundle in self._bundles]
+
+    def counts(self) -> Sequence[int]:
+        return self._summed(self.parent.counts())
+
+    def rough_counts(self) -> Sequence[int]:
+        return self._summed(self.parent.rough_counts())
+
+    def piece_count(self) -> int:
+        return len(self._bundles)
+
+    def name_of(self, piece: int) -> str:
+        bundle = self._bundles[piece]
+        return self.parent.name_of(bundle[0]) if len(bundle) == 1 else self.label
+
+    def read(self, piece: int, start: int = 0, stop: int | None = None) -> Iterator[pa.Table]:
+        if len(bundle := self._bundles[piece]) == 1:
+            return self.parent.read(bundle[0], start, stop)
+        return between(itertools.chain.from_iterable(map(self.parent.read, bundle)), start, stop)
+
+
 class Sliced(Derived):
     """The rows from `start` to `stop`."""
 
@@ -187,6 +241,8 @@ class Sliced(Derived):
 
     def counts(self) -> Sequence[int]:
         return [stop - start for _, start, stop in self._spans]
+
+    rough_counts = counts
 
     def piece_count(self) -> int:
         return len(self._spans)

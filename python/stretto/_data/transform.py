@@ -2,11 +2,13 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from stretto._arguments import unknown_argument
 from stretto._data import convert
 from stretto._data.schemas import concatenated
 from stretto._data.source import Derived, Source, between
@@ -22,9 +24,10 @@ _SECONDS_BEFORE_NOTICE = 2
 
 
 def refuse_unknown(owner: str, arguments: Iterable[str], known: Sequence[str] = ()) -> None:
-    from stretto._arguments import unknown_argument
-
     for name in arguments:
+        if name == "runtime_env":
+            message = f"{owner} ignores runtime_env: it runs in the process that reads the data."
+            warnings.warn(message, stacklevel=4)
         if name not in _PLACEMENT and name not in known:
             raise unknown_argument(owner, name, [*known, *_PLACEMENT])
 

@@ -91,7 +91,7 @@ class Result:
         run = self._run
         folder = run.view.info(self._index).path
         return [
-            (run.location.checkpoint(os.path.join(folder, result["checkpoint_dir_name"])), result)
+            (run.checkpoint_at(os.path.join(folder, result["checkpoint_dir_name"])), result)
             for result in run.view.results(self._index, True, run.decode)
         ]
 

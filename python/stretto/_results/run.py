@@ -103,7 +103,13 @@ class Run:
 
     def checkpoint(self, index: int, name: str | None) -> Checkpoint | None:
         path = self.view.info(index).path
-        return self.location.checkpoint(os.path.join(path, name)) if name else None
+        return self.checkpoint_at(os.path.join(path, name)) if name else None
+
+    def checkpoint_at(self, local: str) -> Checkpoint:
+        """While a run goes on, its store may not have it yet."""
+        if self.location.filesystem is None or os.path.isdir(local):
+            return Checkpoint(local)
+        return Checkpoint(self.location.kept_at(local), self.location.filesystem)
 
     def best_checkpoint(self, index: int, objective: _core.Objective) -> Checkpoint | None:
         best = self.view.best_result(index, objective, True, self.decode)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from stretto._checkpoint import Checkpoint
+from stretto import _core
 from stretto._storage import paths
 
 if TYPE_CHECKING:
@@ -77,12 +77,6 @@ class Location:
 
         return Store(self.filesystem, self.kept_at(self.folder), self.folder)
 
-    def checkpoint(self, local: str) -> Checkpoint:
-        """While a run goes on, the store may not have it yet."""
-        if self.filesystem is None or os.path.isdir(local):
-            return Checkpoint(local)
-        return Checkpoint(self.kept_at(local), self.filesystem)
-
     def fetched(self, *, to_write: bool = False) -> "Location":
         """Brings the working copy up to date: its journal, and for a driver all but checkpoints."""
         if store := self.store:
@@ -100,9 +94,9 @@ class Location:
         from stretto._storage import working_copy
 
         working_copy.require_writable(store, self.address)
-        working_copy.set_ahead(store, True)
+        _core.set_ahead(self.folder, True)
         yield
-        working_copy.set_ahead(store, False)
+        _core.set_ahead(self.folder, False)
 
     def read(self, name: str) -> bytes | None:
         if store := self.store:

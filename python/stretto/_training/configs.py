@@ -41,6 +41,11 @@ class DataConfig:
         return self._names[argument] == "all" or name in self._names[argument]
 
     def _check(self, datasets: Mapping[str, Any]) -> None:
+        if hasattr(self, "configure"):
+            raise TypeError(
+                f"Stretto does not call {type(self).__name__}.configure. Pass "
+                "DataConfig(datasets_to_split=[]), and choose each rank's rows in the loop."
+            )
         for argument, names in self._names.items():
             if names != "all" and (unknown := set(names) - set(datasets)):
                 raise ValueError(

@@ -7,6 +7,9 @@ from typing import Any
 
 from stretto import _session
 
+# Keeps the passes between two reports apart in the 32 bits of a seed that torch uses.
+_PASS_STRIDE = 1_000_003
+
 
 def shared_seed() -> int:
     """The same for all ranks and attempts of a trial, and for the ranks of one torchrun."""
@@ -38,7 +41,7 @@ class Epochs:
             return trial.launch.sequence + self._passes
         if (reports := trial.session.sequence()) != self._reports:
             self._reports, self._passes = reports, 0
-        return reports + (self._passes << 32)
+        return reports + self._passes * _PASS_STRIDE
 
     def advance(self) -> None:
         """Call it at a pass's second batch: one rank alone may look at the first."""

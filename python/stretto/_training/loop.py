@@ -7,9 +7,9 @@ from typing import Any
 
 from stretto import _core, _session
 from stretto._checkpoint import Checkpoint
+from stretto._objects.script import publish_script_names
 from stretto._resources import ScalingConfig
 from stretto._training.configs import BackendConfig, DataConfig
-from stretto._worker.script import publish_script_names
 
 _TUNABLE = ("train_loop_config", "scaling_config", "datasets")
 

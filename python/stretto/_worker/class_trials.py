@@ -4,8 +4,8 @@ from typing import Any
 
 from stretto import _core, _session
 from stretto._objects.opaque import encode_metric
+from stretto._session.job import Job
 from stretto._trainable import Bound, Trainable, overrides, save_into
-from stretto._worker.job import Job
 
 
 class ClassTrials:

@@ -15,8 +15,8 @@ from typing import NoReturn
 from stretto import _core, _runtime
 from stretto._compat import as_ray
 from stretto._objects import store
+from stretto._session.job import Job
 from stretto._worker.followers import Followers
-from stretto._worker.job import Job
 from stretto._worker.worker import Worker
 
 
@@ -42,8 +42,6 @@ def _show_stacks_on_request() -> None:
 
 
 def _settle_on_node(job: Job, packed: store.ObjectRef) -> None:
-    from stretto._cluster import modules
-
     if job.python != sys.version_info[:2]:
         sys.exit(
             f"The driver has Python {job.python[0]}.{job.python[1]}, and this node {sys.version}."
@@ -51,7 +49,7 @@ def _settle_on_node(job: Job, packed: store.ObjectRef) -> None:
     # Slurm's warning of the job's end goes to every process, and it is the agent that acts on it.
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     scratch = os.environ.get("STRETTO_SCRATCH") or os.environ["STRETTO_NODE_FOLDER"]
-    moved = modules.unpack(store.get(packed), scratch)
+    moved = _core.unpack_modules(store.get(packed), scratch)
     sys.path[:] = [moved.get(path, path) for path in sys.path]
     job.folder = os.environ.get("STRETTO_STAND_IN", job.folder)
     if not os.path.isdir(job.driver_directory):
@@ -66,6 +64,7 @@ def take_job(reference: store.ObjectRef) -> Job:
     if job.as_ray:
         as_ray.turn_on()
     sys.argv = job.argv
+    os.environ["TUNE_ORIG_WORKING_DIR"] = job.driver_directory
     for name, lines in job.sources.items():
         linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
     _runtime.inherited_resources = job.resources

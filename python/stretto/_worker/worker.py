@@ -11,15 +11,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from stretto import _core, _session
-from stretto._compat.functions import retired_argument
 from stretto._objects import store
 from stretto._objects.opaque import Codec
+from stretto._objects.script import publish_script_names
+from stretto._retired import retired_argument
+from stretto._session.job import Job
 from stretto._trainable import Bound
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
 from stretto._worker.followers import Followers
-from stretto._worker.job import Job
-from stretto._worker.script import publish_script_names
 from stretto._worker.threads import set_thread_count
 
 if TYPE_CHECKING:

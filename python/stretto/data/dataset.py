@@ -38,8 +38,20 @@ class Dataset(DataIterator):
     Functions given to `map`, `map_batches` and `filter` run as the rows are read, in each epoch.
     """
 
+    # As repartition() has set them.
+    _blocks: tuple[int | None, int | None] = (None, None)
+
     def _with(self, source: Source) -> "Dataset":
-        return Dataset(source, self._reading)
+        changed = Dataset(source, self._reading)
+        changed._blocks = self._blocks
+        return changed
+
+    def _block_rows(self) -> int:
+        count, rows = self._blocks
+        if not count:
+            return rows or 0
+        # Pieces are bundled by their rough counts, which a filter leaves too high.
+        return math.ceil(max(self.count(), sum(self._source.rough_counts())) / count)
 
     # ---- Reading it in several ranks ----
 
@@ -96,18 +108,16 @@ class Dataset(DataIterator):
         function = UserFunction(
             "map_batches", fn, arguments, ["batch_size", "batch_format", "udf_modifying_row_count"]
         )
-        rows = (
-            None
-            if batch_size in (None, "default", "auto")
-            else _arguments.at_least(1, "batch_size", batch_size)
-        )
+        if batch_size not in (None, "default", "auto"):
+            rows = _arguments.at_least(1, "batch_size", batch_size)
+        else:
+            rows = self._block_rows()
+        source = self._source.for_batches_of(rows) if rows else self._source
         apply = functools.partial(
             transform.map_batch, function, convert.checked_format(batch_format)
         )
         return self._with(
-            Mapped(
-                self._source, function.name, apply, rows, keeps_count=not udf_modifying_row_count
-            )
+            Mapped(source, function.name, apply, rows, keeps_count=not udf_modifying_row_count)
         )
 
     def map(self, fn: Any, **arguments: Any) -> "Dataset":
@@ -154,9 +164,15 @@ class Dataset(DataIterator):
     def repartition(
         self, num_blocks: int | None = None, *, shuffle: bool = False, **sizes: Any
     ) -> "Dataset":
-        """Ranks get equal shares whatever the blocks are, so only `shuffle` has an effect."""
+        """A block is what `map_batches` gets without a `batch_size`. Ranks' shares stay equal."""
         refuse_unknown("repartition", sizes, ["target_num_rows_per_block", "strict", "shuffle"])
-        return self.random_shuffle() if shuffle else self
+        rows = sizes.get("target_num_rows_per_block")
+        parted = (self.random_shuffle() if shuffle else self)._with(self._source)
+        parted._blocks = (
+            None if num_blocks is None else _arguments.at_least(1, "num_blocks", num_blocks),
+            None if rows is None else _arguments.at_least(1, "target_num_rows_per_block", rows),
+        )
+        return parted
 
     def materialize(self) -> "Dataset":
         """Reads it and runs its functions now. All trials on a machine share the one copy."""
@@ -190,7 +206,8 @@ class Dataset(DataIterator):
         first = math.floor(total * (1 - test_size) + 1e-9) if is_share else total - int(test_size)
         whole = self.random_shuffle(seed=seed) if shuffle else self
         train, test = whole._cut_at([0, first, total], self._reading)
-        return train, test
+        # In one order, so that predictions from one pass line up with labels from another.
+        return train, Dataset(test._source, _Reading())
 
     def _cut_at(self, ends: list[int], reading: _Reading) -> "list[Dataset]":
         whole = (

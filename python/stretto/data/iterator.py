@@ -189,13 +189,15 @@ class DataIterator:
             budget=int(budget),
             prefetch_batches=_arguments.whole("prefetch_batches", prefetch),
         )
-        if buffer_rows is None or (reading.seed is not None and not reading.only_pieces):
+        if buffer_rows is None:
             return plan
+        given = None if seed is None else _arguments.whole("local_shuffle_seed", seed) % 2**64
+        if reading.seed is not None and not reading.only_pieces:
+            mixed = reading.seed if given is None else _core.derive_seed(reading.seed, given)
+            return dataclasses.replace(plan, seed=mixed)
         return dataclasses.replace(
             plan,
-            seed=self._local_seed
-            if seed is None
-            else _arguments.whole("local_shuffle_seed", seed) % 2**64,
+            seed=self._local_seed if given is None else given,
             only_pieces=False,
             window_rows=_arguments.whole("local_shuffle_buffer_size", buffer_rows),
         )

@@ -33,5 +33,9 @@ class RayStrategy(LightningSubclass):
         ]
         super().__init__(parallel_devices=devices, **ddp_arguments)  # type: ignore[call-arg]
 
+    def __str__(self) -> str:
+        # Lightning shows this when it refuses one in `plugins`, where its version 1.4 took it.
+        return "RayStrategy, which belongs in Trainer(strategy=...)"
+
 
 RayPlugin = RayStrategy

@@ -13,9 +13,9 @@ from stretto._results.result import Result
 from stretto._session import get_checkpoint
 from stretto._training.calls import CheckpointUploadMode, get_dataset_shard, report
 from stretto._training.configs import BackendConfig, DataConfig
-from stretto._training.user_callback import UserCallback
 from stretto.exceptions import TrainingFailedError
 from stretto.train import collective
+from stretto.train._user_callback import UserCallback
 
 WorkerGroupError = TrainingFailedError
 TRAIN_DATASET_KEY = "train"

@@ -12,9 +12,6 @@ import stretto.tune  # noqa: F401 (the driver imports it back, so it must come f
 from stretto import _arguments, _core, _session
 from stretto._checkpoint import Checkpoint
 from stretto._configs import RunConfig
-from stretto._driver.destination import choose_destination
-from stretto._driver.execute import execute
-from stretto._driver.plan import Plan
 from stretto._resources import ScalingConfig
 from stretto._results.result import Result
 from stretto._results.run import Run
@@ -24,6 +21,9 @@ from stretto._training import nested
 from stretto._training.configs import BackendConfig, DataConfig
 from stretto._training.loop import TrainingLoop, request_for, takes_config
 from stretto.exceptions import TrainingFailedError
+from stretto.tune._driver.destination import choose_destination
+from stretto.tune._driver.execute import execute
+from stretto.tune._driver.plan import Plan
 from stretto.tune.integration.ray_train import TuneReportCallback
 
 __all__ = ["DataParallelTrainer"]

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stretto._checkpoint import Checkpoint
-from stretto._compat.functions import (
+from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
+from stretto._context import TuneContext, get_context
+from stretto._resources import PlacementGroupFactory, ScalingConfig
+from stretto._results.result import Result
+from stretto._results.run import Diagnosis
+from stretto._retired import (
     checkpoint_dir,
     get_trial_dir,
     get_trial_id,
     get_trial_name,
     is_session_enabled,
 )
-from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
-from stretto._context import TuneContext, get_context
-from stretto._resources import PlacementGroupFactory, ScalingConfig
-from stretto._results.result import Result
-from stretto._results.run import Diagnosis
 from stretto._session import get_checkpoint, report
 from stretto._trainable import Trainable, register_trainable, with_parameters, with_resources
 from stretto.exceptions import TuneError

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from stretto import _arguments, _core
-from stretto._driver import scheduling, searching
-from stretto._driver.preferences import Preferences
-from stretto._driver.space import to_space
 from stretto._objects.opaque import Codec
+from stretto.tune._driver import scheduling, searching
+from stretto.tune._driver.preferences import Preferences
+from stretto.tune._driver.space import to_space
 from stretto.tune.search.sample import _drawn_seed
 
 __all__ = ["Study", "Suggestion"]

@@ -9,12 +9,12 @@ from typing import Any
 from stretto import _arguments, _core
 from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
-from stretto._driver.destination import choose_destination
-from stretto._driver.execute import execute
-from stretto._driver.plan import Plan
 from stretto._resources import Request
 from stretto._trainable import Bound, with_resources
 from stretto.exceptions import TuneError
+from stretto.tune._driver.destination import choose_destination
+from stretto.tune._driver.execute import execute
+from stretto.tune._driver.plan import Plan
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
 from stretto.tune.experiment import Experiment

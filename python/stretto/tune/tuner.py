@@ -7,12 +7,12 @@ from typing import Any
 
 from stretto import _arguments, _core
 from stretto._configs import FailureConfig, RunConfig, TuneConfig
-from stretto._driver.destination import Destination, choose_destination, leave_if_extra_task
-from stretto._driver.execute import execute
-from stretto._driver.plan import Plan, stored_settings
 from stretto._results.run import Run
 from stretto._storage.location import Location
 from stretto._trainable import Bound
+from stretto.tune._driver.destination import Destination, choose_destination, leave_if_extra_task
+from stretto.tune._driver.execute import execute
+from stretto.tune._driver.plan import Plan, stored_settings
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
 from stretto.tune.result_grid import ResultGrid

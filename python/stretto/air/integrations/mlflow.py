@@ -9,9 +9,9 @@ from typing import Any
 from unittest import mock
 
 from stretto import _arguments, _context
-from stretto._integrations.tracker import Tracker, imported, reported
 from stretto._results.run import flattened
 from stretto._results.trial import Trial
+from stretto.air.integrations._tracker import Tracker, imported, reported
 
 __all__ = ["MLflowLoggerCallback", "setup_mlflow"]
 

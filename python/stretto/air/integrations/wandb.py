@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from stretto import _context, _session
-from stretto._integrations.tracker import Tracker, imported, reported
 from stretto._results.run import flattened
 from stretto._results.trial import Trial
+from stretto.air.integrations._tracker import Tracker, imported, reported
 
 __all__ = ["WandbLoggerCallback", "setup_wandb"]
 

@@ -16,13 +16,24 @@ __all__ = ["RayTrainReportCallback", "prepare_trainer"]
 _Trainer = TypeVar("_Trainer")
 
 
+def _latest_metrics(state: Any) -> dict[str, Any]:
+    return {name: value for logged in state.log_history for name, value in logged.items()}
+
+
 class RayTrainReportCallback(transformers.TrainerCallback):  # type: ignore[misc]
-    """Whenever the Trainer saves, reports the latest of each logged metric, and that checkpoint."""
+    """Whenever the Trainer saves, reports the latest of each logged metric, and that checkpoint.
+
+    If the Trainer never saves, each evaluation is reported.
+    """
 
     CHECKPOINT_NAME = "checkpoint"
 
+    def on_evaluate(self, args: Any, state: Any, control: Any, **info: Any) -> None:
+        if args.save_strategy == "no":
+            _session.report(_latest_metrics(state))
+
     def on_save(self, args: Any, state: Any, control: Any, **info: Any) -> None:
-        metrics = {name: value for logged in state.log_history for name, value in logged.items()}
+        metrics = _latest_metrics(state)
         trial = _session.running
         if trial is None:
             _session.report(metrics)

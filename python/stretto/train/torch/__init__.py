@@ -1,5 +1,11 @@
 """Data-parallel training with PyTorch."""
 
+try:
+    import torch as _torch  # noqa: F401
+except ModuleNotFoundError as error:
+    error.msg = f"stretto.train.torch needs {error.name}. Run: pip install torch"
+    raise
+
 from stretto._training.devices import get_device, get_devices
 from stretto.train.torch._loader import prepare_data_loader
 from stretto.train.torch._model import enable_reproducibility, prepare_model

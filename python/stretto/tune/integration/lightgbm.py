@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm
 
 from stretto._checkpoint import Checkpoint
-from stretto._integrations.boosting import Metrics, Postprocessing, RoundReporter
+from stretto.tune.integration._boosting import Metrics, Postprocessing, RoundReporter
 
 __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
 

@@ -75,7 +75,7 @@ class Native(Searcher):
         return True
 
     def _build(self) -> tuple[_core.Searcher, Codec]:
-        from stretto._driver.space import to_space
+        from stretto.tune._driver.space import to_space
 
         if self.space is None:
             raise RuntimeError("The searcher has no space. Pass space=, or give it to a Tuner.")

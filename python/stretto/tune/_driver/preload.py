@@ -8,7 +8,7 @@ from stretto._objects.blob import Blob
 from stretto._objects.code import imports_in
 
 # Slow to import, and known to start no thread pool or device that a fork would break.
-_HEAVY_PACKAGES = frozenset(
+HEAVY_PACKAGES = frozenset(
     """numpy scipy pandas sklearn joblib matplotlib PIL yaml tqdm torch torchvision torchaudio
     torchmetrics lightning pytorch_lightning lightning_fabric transformers timm xgboost lightgbm
     pyarrow accelerate sympy networkx statsmodels filelock stretto""".split()  # noqa: SIM905
@@ -34,7 +34,7 @@ def _named_by(blobs: Iterable[Blob]) -> set[str]:
     for blob in blobs:
         names |= blob.modules
         for function in blob.functions:
-            if str(function.__module__).partition(".")[0] in (*_HEAVY_PACKAGES, "cloudpickle"):
+            if str(function.__module__).partition(".")[0] in (*HEAVY_PACKAGES, "cloudpickle"):
                 continue
             names |= imports_in(function.__code__)
             # A worker imports the whole of a module of the user's, but never the script.
@@ -51,11 +51,11 @@ def modules_to_preload(
     def package(name: str) -> str:
         return name.partition(".")[0]
 
-    loaded = [n for n in list(sys.modules) if package(n) in _HEAVY_PACKAGES and "._" not in n]
+    loaded = [n for n in list(sys.modules) if package(n) in HEAVY_PACKAGES and "._" not in n]
     named = [
         name
         for name in sorted(_named_by(blobs))
-        if package(name) in _HEAVY_PACKAGES or package(name) in sys.stdlib_module_names
+        if package(name) in HEAVY_PACKAGES or package(name) in sys.stdlib_module_names
     ]
     # A package is listed after its modules, and importing one of those first can meet a cycle.
     names = [*sorted({package(name) for name in (*loaded, *named)}), *loaded, *named]

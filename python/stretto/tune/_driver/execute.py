@@ -10,19 +10,19 @@ from stretto import _arguments, _core, _runtime, _session
 from stretto._arguments import refuse_ray_modules
 from stretto._cluster import agent
 from stretto._compat import as_ray
-from stretto._driver.callbacks import Callbacks
-from stretto._driver.display import Display, choose_display
-from stretto._driver.hooks import Hooks
-from stretto._driver.interrupts import Interrupts
-from stretto._driver.plan import Plan
-from stretto._driver.preload import modules_to_preload
 from stretto._objects import store
 from stretto._objects.blob import Blob
 from stretto._objects.code import never_reads_first_argument
 from stretto._objects.culprit import pickled
 from stretto._results.run import Run
+from stretto._session.job import Job
 from stretto._worker import relay
-from stretto._worker.job import Job
+from stretto.tune._driver.callbacks import Callbacks
+from stretto.tune._driver.display import Display, choose_display
+from stretto.tune._driver.hooks import Hooks
+from stretto.tune._driver.interrupts import Interrupts
+from stretto.tune._driver.plan import Plan
+from stretto.tune._driver.preload import modules_to_preload
 from stretto.tune.logger import TBXLoggerCallback
 
 _START_WORKER = (
@@ -57,9 +57,16 @@ def _import_path(runtime: _runtime.Runtime) -> list[str]:
 def _packed_modules(runtime: _runtime.Runtime) -> store.ObjectRef | None:
     if not runtime._spans_machines:
         return None
-    from stretto._cluster.modules import pack
+    import site
 
-    return store.put(pack(_import_path(runtime), runtime._shipped, runtime._excludes))
+    libraries = (os.path.dirname(os.__file__), site.getusersitepackages(), *site.getsitepackages())
+    installed = tuple(library + os.sep for library in libraries)
+    roots = [
+        it for it in dict.fromkeys(_import_path(runtime)) if not (it + os.sep).startswith(installed)
+    ]
+    return store.put(
+        _core.pack_modules(roots, runtime._shipped, runtime._excludes, set(sys.modules))
+    )
 
 
 def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
@@ -69,7 +76,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         experiment=plan.settings.name,
         folder=plan.folder,
         argv=list(sys.argv),
-        driver_directory=os.getcwd(),
+        driver_directory=runtime._working_dir or os.getcwd(),
         working_directory=preferences.working_directory,
         preload=modules_to_preload(
             [trainable, *plan.codec.blobs], runtime._preload, runtime._no_preload

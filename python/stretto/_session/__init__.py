@@ -8,8 +8,8 @@ from typing import Any
 from stretto import _core
 from stretto._checkpoint import Checkpoint
 from stretto._objects.opaque import encode_metric
-from stretto._worker.job import Job
-from stretto._worker.meter import Meter
+from stretto._session.job import Job
+from stretto._session.meter import Meter
 
 # A function that has been stopped this often without ending is swallowing SystemExit.
 _MOST_IGNORED_STOPS = 3

@@ -6,17 +6,17 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from stretto import _arguments, _core
+from stretto import _arguments, _core, _runtime
 from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, SyncConfig
-from stretto._driver import allocation, scheduling, searching, stopping
-from stretto._driver.destination import Destination
-from stretto._driver.preferences import Preferences
-from stretto._driver.space import to_space
 from stretto._objects import store
 from stretto._objects.opaque import Codec
 from stretto._resources import to_request
 from stretto._trainable import Bound, overrides
+from stretto.tune._driver import allocation, scheduling, searching, stopping
+from stretto.tune._driver.destination import Destination
+from stretto.tune._driver.preferences import Preferences
+from stretto.tune._driver.space import to_space
 from stretto.tune.callback import Callback
 from stretto.tune.progress_reporter import ProgressReporter
 from stretto.tune.search.sample import _drawn_seed
@@ -79,7 +79,7 @@ class Plan:
         settings.trial_seed = _drawn_seed(None)
         settings.strict_metric = os.environ.get("TUNE_DISABLE_STRICT_METRIC_CHECKING") != "1"
         plan = cls(destination, trainable, settings)
-        if os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
+        if {**os.environ, **_runtime.current()._environment}.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
             plan.preferences.working_directory = "driver"
         space = trainable.plain_space({} if space is None else space)
         if trainable.is_gang and callable(trainable.resources) and "scaling_config" not in space:

@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass
 
 from stretto import _arguments, _core, _runtime
-from stretto._cluster.requeue import JobNote
 from stretto._configs import RunConfig
 from stretto._storage.location import Location
+from stretto.tune._driver.requeue import JobNote
 
 
 @dataclass

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto import _arguments, _core
-from stretto._driver.preferences import Preferences
 from stretto._objects.opaque import Codec
+from stretto.tune._driver.preferences import Preferences
 from stretto.tune.search import BasicVariantGenerator, ConcurrencyLimiter, Repeater, Searcher
 from stretto.tune.search._names import by_name
 from stretto.tune.search._native import Forwarding, Native, merged
@@ -71,7 +71,7 @@ class Search:
             name, options, seed = searcher.name, searcher.describe(metric), searcher.seed
             searcher.folder = folder
         else:
-            from stretto._driver.python_searcher import OwnSearcher
+            from stretto.tune._driver.python_searcher import OwnSearcher
 
             name, options = "frontend", {"metric": searcher.metric, "mode": searcher.mode}
             preferences.searcher = OwnSearcher(searcher, space)

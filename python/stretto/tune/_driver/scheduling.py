@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from stretto import _arguments, _core
-from stretto._driver.space import to_space
 from stretto._objects.opaque import Codec, encode_option
 from stretto._trainable import Bound, overrides
 from stretto.tune import schedulers
+from stretto.tune._driver.space import to_space
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 
 _HOOKS = [name for name in vars(schedulers.TrialScheduler) if name.startswith(("on_", "choose_"))]
@@ -67,7 +67,7 @@ def check_trainable(settings: _core.Settings, trainable: Bound) -> None:
 def explore_hook(scheduler: Any, *, seeded: bool) -> Callable[[Any, int], Any] | None:
     if not isinstance(scheduler, schedulers.PopulationBasedTraining):
         return None
-    from stretto._driver.computed import global_generators_seeded
+    from stretto.tune._driver.computed import global_generators_seeded
 
     def explore(config: dict[str, Any], seed: int) -> dict[str, Any]:
         assert scheduler._explore is not None

@@ -8,14 +8,14 @@ from typing import Any
 import cloudpickle
 
 from stretto import _core
-from stretto._driver.allocation import Allocator
-from stretto._driver.display import Display
-from stretto._driver.interrupts import Interrupts
-from stretto._driver.own_scheduler import OwnScheduler
-from stretto._driver.plan import Plan
-from stretto._driver.scheduling import explore_hook
 from stretto._resources import to_request
 from stretto._results.trial import TrialDraft
+from stretto.tune._driver.allocation import Allocator
+from stretto.tune._driver.display import Display
+from stretto.tune._driver.interrupts import Interrupts
+from stretto.tune._driver.own_scheduler import OwnScheduler
+from stretto.tune._driver.plan import Plan
+from stretto.tune._driver.scheduling import explore_hook
 
 
 class Hooks:
@@ -44,11 +44,11 @@ class Hooks:
         self.complete_config: Callable[..., Any] | None = None
         self.searcher: Any = None
         if preferences.searcher:
-            from stretto._driver.python_searcher import Adapter
+            from stretto.tune._driver.python_searcher import Adapter
 
             self.searcher = Adapter(preferences.searcher, plan.settings, plan.folder)
         if plan.settings.space.has_computed or plan.settings.mutations.has_computed:
-            from stretto._driver.computed import complete_config
+            from stretto.tune._driver.computed import complete_config
 
             self.complete_config = functools.partial(complete_config, seeded=preferences.seeded)
 

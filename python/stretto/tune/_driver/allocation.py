@@ -4,10 +4,10 @@ import copy
 from typing import Any
 
 from stretto import _core, _runtime
-from stretto._driver.preferences import Preferences
 from stretto._resources import PlacementGroupFactory, ScalingConfig, to_request
 from stretto._results.run import Run
 from stretto._results.trial import Trial
+from stretto.tune._driver.preferences import Preferences
 from stretto.tune.schedulers import ResourceChangingScheduler
 from stretto.tune.schedulers.resource_changing_scheduler import DistributeResources
 

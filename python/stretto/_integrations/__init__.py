@@ -1,1 +1,0 @@
-"""What the glue for trackers and boosting libraries shares."""

@@ -1,0 +1,69 @@
+#include "control/working_copy.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/text.h"
+#include "journal/layout.h"
+#include "os/files.h"
+#include "os/secret.h"
+
+namespace stretto {
+namespace {
+
+// Enough to hold a segment's first record, which has the time at which its driver started.
+constexpr std::uint64_t kSegmentStart = 256;
+
+std::string ahead_file(const std::string& folder) { return journal_directory(folder) + "/ahead"; }
+
+// A trainer's checkpoints lie in the experiment's own folder, and a trial's one below.
+bool is_in_checkpoint(std::string_view name) {
+  for (int depth = 0; depth < 2; ++depth) {
+    const std::size_t slash = name.find('/');
+    if (slash == std::string_view::npos) break;
+    if (is_checkpoint_name(name.substr(0, slash))) return true;
+    name.remove_prefix(slash + 1);
+  }
+  return false;
+}
+
+// Whether the working copy has the store's newest segment, and at least as much of it.
+bool is_in_step(const std::string& folder, const std::map<std::string, std::uint64_t>& stored,
+                const ReadStart& read_start) {
+  for (const auto& [name, size] : std::views::reverse(stored)) {
+    if (!is_segment(name)) continue;
+    const std::string path = text("{}/{}", folder, name);
+    return file_size(path) >= size &&
+           MappedFile(path).bytes().starts_with(read_start(name, std::min(size, kSegmentStart)));
+  }
+  return path_exists(ahead_file(folder));
+}
+
+}  // namespace
+
+void set_ahead(const std::string& folder, bool ahead) {
+  if (!ahead) return remove_tree(ahead_file(folder));
+  make_directories(journal_directory(folder));
+  write_file(ahead_file(folder), "");
+}
+
+std::vector<std::string> reconcile(const std::string& folder,
+                                   const std::map<std::string, std::uint64_t>& stored,
+                                   const ReadStart& read_start) {
+  if (newest_run(folder) > 0 && !is_in_step(folder, stored, read_start)) {
+    // What never got uploaded is kept all the same.
+    if (path_exists(ahead_file(folder))) {
+      rename_path(folder, text("{}.superseded-{:.6}", folder, make_secret()));
+    } else {
+      remove_tree(folder);
+    }
+  }
+  std::vector<std::string> missing;
+  for (const auto& [name, size] : stored) {
+    if (!is_in_checkpoint(name) && !path_exists(text("{}/{}", folder, name)))
+      missing.push_back(name);
+  }
+  return missing;
+}
+
+}  // namespace stretto
