@@ -75,7 +75,10 @@ format: .venv/has-lint
 	ruff check --fix-only --quiet
 	ruff format
 
-bench: benchmark benchmark-search
+# The figures go to build/figures.txt, and the plots into docs/.
+bench:
+	mkdir -p build
+	bash -o pipefail -c '$(MAKE) -j1 benchmark benchmark-search | tee build/figures.txt'
 
 benchmark: programs .venv/has-benchmark
 	tools/install-packages iproute2 chromium
@@ -86,7 +89,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/elastic.py
 	python benchmarks/cluster.py
 	python benchmarks/command.py
-	python benchmarks/to_accuracy.py
+	python benchmarks/to_accuracy.py --plot docs/to-accuracy.svg
 	build/release/bench-elastic-simulated
 	build/release/bench-journal-open
 	build/release/bench-engine-events
@@ -96,7 +99,7 @@ benchmark-search: programs .venv/has-search-benchmark
 	python -m pip install --quiet --no-deps syne-tune
 	python benchmarks/search/suggestions.py
 	python benchmarks/search/plain.py
-	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --plot build/regret.svg)
+	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --plot docs/regret.svg)
 
 clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent

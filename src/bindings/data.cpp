@@ -149,7 +149,6 @@ void bind_csv(nb::module_& module) {
       .def_ro("delimiter", &CsvDialect::delimiter)
       .def_ro("padded", &CsvDialect::padded)
       .def_ro("decimal", &CsvDialect::decimal)
-      .def_ro("data_start", &CsvDialect::data_start)
       .def_prop_ro("names", [](const CsvDialect& dialect) {
         std::vector<nb::bytes> names;
         names.reserve(dialect.names.size());

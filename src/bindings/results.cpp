@@ -80,7 +80,6 @@ void bind_records(nb::module_& module) {
       .def_ro("name", &TrialInfo::name)
       .def_ro("path", &TrialInfo::path)
       .def_ro("status", &TrialInfo::status)
-      .def_ro("stop_reason", &TrialInfo::stop_reason)
       .def_ro("attempts", &TrialInfo::attempts)
       .def_ro("request", &TrialInfo::request)
       .def_ro("can_pause", &TrialInfo::can_pause)

@@ -55,7 +55,6 @@ void bind_ranks(nb::module_& module) {
       .def_ro("world_size", &Rank::world_size)
       .def_ro("local_index", &Rank::local_index)
       .def_ro("local_size", &Rank::local_size)
-      .def_ro("node_index", &Rank::node_index)
       .def_ro("node_count", &Rank::node_count)
       .def_ro("master_address", &Rank::master_address);
   nb::class_<RankTime>(module, "RankTime")

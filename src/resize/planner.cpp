@@ -48,8 +48,8 @@ std::uint32_t Planner::next_size(const Trial& trial, std::uint32_t size, std::in
   return 0;
 }
 
-double Planner::seconds_at(const Trial& trial, std::uint32_t size) const {
-  return measurements_.steps_left(trial, now_) *
+double Planner::seconds_at(const Trial& trial, std::uint32_t size, const Outlook& outlook) const {
+  return measurements_.steps_left(trial, outlook.now) *
          measurements_.step_seconds(record_of(trial), size).value_or(1.0 / size);
 }
 
@@ -82,7 +82,7 @@ const Planner::Plan& Planner::plan_with(const Trial& trial, const Outlook& outlo
   const auto urgency = [&](std::size_t place) {
     const Trial& rival = *rivals[place];
     const std::uint32_t size = plan_.sizes.at(rival.id);
-    const double seconds = seconds_at(rival, size);
+    const double seconds = seconds_at(rival, size, outlook);
     if (seconds < outlook.seconds_left || !experiment_.objective().complete()) return seconds;
     return outlook.seconds_left *
            (1 + (1.0 / size / static_cast<double>((place + 1) * (place + 1))));
@@ -95,7 +95,8 @@ const Planner::Plan& Planner::plan_with(const Trial& trial, const Outlook& outlo
     pool += std::int64_t{record.placed_size - std::min(record.floor, record.placed_size)} *
             rival.request.unit();
     plan_.sizes[rival.id] = record.floor;
-    plan_.present_seconds = std::max(plan_.present_seconds, seconds_at(rival, record.placed_size));
+    plan_.present_seconds =
+        std::max(plan_.present_seconds, seconds_at(rival, record.placed_size, outlook));
     waiting.emplace(urgency(place), place);
   }
   while (!waiting.empty()) {
@@ -108,7 +109,7 @@ const Planner::Plan& Planner::plan_with(const Trial& trial, const Outlook& outlo
       size = next;
       waiting.emplace(urgency(place), place);
     } else {
-      plan_.planned_seconds = std::max(plan_.planned_seconds, seconds_at(rival, size));
+      plan_.planned_seconds = std::max(plan_.planned_seconds, seconds_at(rival, size, outlook));
     }
   }
   return plan_;
@@ -116,7 +117,6 @@ const Planner::Plan& Planner::plan_with(const Trial& trial, const Outlook& outlo
 
 std::uint32_t Planner::size_to_start(const Trial& trial, const Outlook& outlook) {
   const Record& record = record_of(trial);
-  now_ = outlook.now;
   if (outlook.spare < trial.request.unit()) return record.floor;
   // Some is left for paused trials, until it is known to be worth making them wait.
   const bool holds_back = !experiment_.paused().empty() && !measurements_.knows_scaling();
@@ -129,7 +129,6 @@ std::uint32_t Planner::size_to_start(const Trial& trial, const Outlook& outlook)
 
 std::optional<Resize> Planner::advise(const Trial& trial, const Outlook& outlook) {
   const Record& record = record_of(trial);
-  now_ = outlook.now;
   if (outlook.wanted > 0) return yield_to_queue(trial, outlook);
   if (!measurements_.step_seconds(record, record.size)) return std::nullopt;
   if (auto back = undo(trial, outlook)) return back;
@@ -160,7 +159,7 @@ std::optional<Resize> Planner::yield_to_queue(const Trial& trial, const Outlook&
   const std::uint32_t size = std::max(
       record.floor, allowed_up_to(trial, record.size - ((outlook.wanted + unit - 1) / unit)));
   if (size >= record.size ||
-      seconds_at(trial, record.size) <= measurements_.restart_seconds(record))
+      seconds_at(trial, record.size, outlook) <= measurements_.restart_seconds(record))
     return std::nullopt;
   return Resize{size, "trials are queued"};
 }
@@ -174,9 +173,9 @@ std::optional<Resize> Planner::undo(const Trial& trial, const Outlook& outlook) 
       after->second.count < 2 ||
       after->second.value < (1 - (kLeastGain / 2)) * before->second.value)
     return std::nullopt;
-  const double staying = seconds_at(trial, record.size);
-  const double loss =
-      seconds_at(trial, record.former_size) + measurements_.restart_seconds(record) - staying;
+  const double staying = seconds_at(trial, record.size, outlook);
+  const double loss = seconds_at(trial, record.former_size, outlook) +
+                      measurements_.restart_seconds(record) - staying;
   if (loss > kRiskOfUndoing * (experiment_.elapsed(outlook.now) + staying) || staying == 0)
     return std::nullopt;
   return Resize{record.former_size,
@@ -191,17 +190,17 @@ std::optional<Resize> Planner::grow(const Trial& trial, const Plan& plan,
   const std::int64_t room = record.size + (outlook.spare / trial.request.unit());
   const std::uint32_t size =
       allowed_up_to(trial, std::min<std::int64_t>(room, plan.sizes.at(trial.id)));
-  const double whole = seconds_at(trial, record.size);
+  const double whole = seconds_at(trial, record.size, outlook);
   if (size <= record.size || whole <= 0) return std::nullopt;
   const double present = std::min(whole, outlook.seconds_left);
-  const double gain = present * (1 - (seconds_at(trial, size) / whole));
+  const double gain = present * (1 - (seconds_at(trial, size, outlook) / whole));
   const double restart = measurements_.restart_seconds(record);
   if (gain < std::max(kPayback * restart, kLeastGain * present)) return std::nullopt;
   const double run =
       experiment_.elapsed(outlook.now) + std::min(plan.present_seconds, outlook.seconds_left);
   // A trial that is sure to end before the last can try for nothing.
   const double longest =
-      measurements_.steps_to_limit(trial) * whole / measurements_.steps_left(trial, now_);
+      measurements_.steps_to_limit(trial) * whole / measurements_.steps_left(trial, outlook.now);
   const bool is_cheap =
       restart <= std::max(plan.present_seconds - longest, 0.0) + (kRiskOfTrying * run);
   if (!is_cheap && gain - (present * measurements_.assumed_part(record)) < kPayback * restart)

@@ -56,7 +56,7 @@ class Planner {
   std::vector<const Trial*> rivals_of(const Trial& trial) const;
   bool allows(const Trial& trial, std::uint32_t size) const;
   std::uint32_t next_size(const Trial& trial, std::uint32_t size, std::int64_t most) const;
-  double seconds_at(const Trial& trial, std::uint32_t size) const;
+  double seconds_at(const Trial& trial, std::uint32_t size, const Outlook& outlook) const;
   std::optional<Resize> yield_to_queue(const Trial& trial, const Outlook& outlook) const;
   std::optional<Resize> undo(const Trial& trial, const Outlook& outlook) const;
   std::optional<Resize> grow(const Trial& trial, const Plan& plan, const Outlook& outlook) const;
@@ -65,7 +65,6 @@ class Planner {
   const Experiment& experiment_;
   const Measurements& measurements_;
   Plan plan_;
-  double now_ = 0;
 };
 
 }  // namespace stretto

@@ -14,11 +14,14 @@ namespace {
 // A fit serves until there are this many more trials, as a share of those that it saw.
 constexpr double kRefitGrowth = 0.06;
 // This share of the candidates lie near the best trials, and the others anywhere.
-constexpr double kNearShare = 0.3;
+constexpr double kNearShare = 0.5;
 constexpr double kNearSpread = 0.28;
 constexpr double kLeadingShare = 0.06;
 // The weight of the trees' disagreement beside their mean.
 constexpr double kOptimism = 2;
+// The trees promise most at the best trials themselves, where a new one could only do as well. So a
+// candidate is worth little within this share of the trials' usual spacing from any of them.
+constexpr double kSameness = 0.4;
 
 // Trials that are quickly good are not always good in the end, so it must see widely at first.
 std::size_t usual_initial_trials(std::int64_t trials) {
@@ -51,15 +54,33 @@ class ForestModel final : public Model {
     while (candidates.size() < candidate_count_) {
       Point point =
           random.chance(kNearShare)
-              ? perturb(encoding_, *leaders_[random.below(leaders_.size())], kNearSpread, random)
+              ? perturb(encoding_, *ranked_[random.below(leader_count_)], kNearSpread, random)
               : encoding_.draw(random);
       const auto [mean, deviation] = forest_->predict(point);
-      candidates.emplace_back(mean + (kOptimism * deviation), std::move(point));
+      candidates.emplace_back((mean + (kOptimism * deviation)) * novelty_of(point),
+                              std::move(point));
     }
     return best_first(std::move(candidates));
   }
 
  private:
+  double novelty_of(const Point& point) const {
+    // In units of the radius, squared.
+    constexpr double kFar = 4;
+    const std::vector<Axis>& axes = encoding_.axes();
+    double nearest = kFar;
+    for (const Point* tried : ranked_) {
+      double distance = 0;
+      for (std::size_t at = 0; at < point.size() && distance < nearest; ++at) {
+        if (!is_active(point[at]) || !is_active((*tried)[at])) continue;
+        const double gap = (point[at] - (*tried)[at]) * per_radius_;
+        distance += axes[at].ordered || gap == 0 ? gap * gap : kFar;
+      }
+      nearest = std::min(nearest, distance);
+    }
+    return 1 - std::exp(-nearest);
+  }
+
   void refit(const Evidence& evidence, Random& random) {
     const Ranking ranking = evidence.ranking();
     if (ranking.size() < initial_ || ranking.places.front() == ranking.places.back()) return;
@@ -73,8 +94,9 @@ class ForestModel final : public Model {
       promises.push_back(trial->scored() ? promise_of(place, trials) : 0);
     }
     forest_.emplace(encoding_.axes(), points, promises, random);
-    points.resize(1 + static_cast<std::size_t>(kLeadingShare * trials));
-    leaders_ = std::move(points);
+    leader_count_ = 1 + static_cast<std::size_t>(kLeadingShare * trials);
+    ranked_ = std::move(points);
+    per_radius_ = std::pow(trials, 1 / static_cast<double>(encoding_.width())) / kSameness;
     candidate_count_ = candidates_for(trials);
     refit_at_ = evidence.size() + 1 + static_cast<std::size_t>(kRefitGrowth * trials);
   }
@@ -85,7 +107,10 @@ class ForestModel final : public Model {
   // None before the first fit.
   std::size_t candidate_count_ = 0;
   std::optional<Forest> forest_;
-  std::vector<const Point*> leaders_;
+  // The trials of that fit, best first.
+  std::vector<const Point*> ranked_;
+  std::size_t leader_count_ = 0;
+  double per_radius_ = 0;
 };
 
 }  // namespace
