@@ -194,7 +194,7 @@ def test_a_run_without_a_range_says_what_one_could_have_saved(sweep, capsys):
     ("resources", "message"),
     [
         ({"gpu": (0, 2)}, "start above 0"),
-        ({"cpu": (4, 2)}, "not end below"),
+        ({"cpu": (4, 2)}, "must be .least, most."),
         ({"gpu": (0.5, 2)}, "whole numbers"),
         ({"cpu": (1, 2, 3)}, "least, most"),
     ],

@@ -3,7 +3,9 @@
 import collections
 import importlib
 import statistics
+import sys
 
+import cloudpickle
 import optuna
 import pytest
 
@@ -17,6 +19,9 @@ from stretto.tune.search.optuna import OptunaSearch
 from stretto.tune.search.repeater import TRIAL_INDEX
 from stretto.tune.search.skopt import SkOptSearch
 from support import epochs_left, note, notes, report_with_state, touch, wait_for_file
+
+# Otherwise each trial would import this file, and Optuna with it.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 LOSS = {"metric": "loss", "mode": "min"}
 LINE = {"x": tune.uniform(0, 1)}

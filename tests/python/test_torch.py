@@ -91,7 +91,7 @@ def test_a_prepared_loader_has_new_orders_that_every_run_repeats(sweep):
         loader = prepare_data_loader(DataLoader(range(40), batch_size=5, shuffle=True))
         train.report({"orders": [torch.cat(list(loader)).tolist() for _ in range(3)]})
 
-    first, second = (result.metrics["orders"] for result in by_case(sweep, loop, "ab").values())
+    first, second = (it.metrics["orders"] for it in by_case(sweep, loop, [1, 2]).values())
     assert first == second and len(set(map(tuple, first))) == 3
 
 
