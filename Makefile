@@ -34,11 +34,12 @@ ifeq ($(shell id -u),0)
 	test -d build/s3 || ! command -v micromamba >/dev/null || micromamba create -qy -p $(CURDIR)/build/s3 -c conda-forge minio-server
 endif
 
-# Leaves an editable install in .venv.
+# Leaves an editable install in .venv. It is compiled as pip would, in case Python may not cache.
 build: build/release/build.ninja
 	cmake --build build/release -j $(JOBS) --target _core_stub stretto-agent stretto stretto_api
 	cmake --install build/release --component python --prefix python >/dev/null
 	cmake --install build/release --component native --prefix .venv >/dev/null
+	python -m compileall -q python
 
 # The C++ tests, the simulator and the benchmarks.
 programs: build

@@ -100,7 +100,6 @@ struct Trial {
   const Value& shown_config() const {
     return is_final() && last ? config_at(last->sequence) : config;
   }
-  bool last_row_has_checkpoint() const { return last && last->checkpoint; }
   bool completed() const { return is_full_course(stop_reason); }
 };
 
