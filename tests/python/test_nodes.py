@@ -202,7 +202,8 @@ def test_trials_that_fail_anywhere_set_no_node_aside(nodes, sweep, tmp_path):
 
     nodes(3)
     results = sweep(fail_every_other, {"n": tune.grid_search(range(12))})
-    assert results.num_errors >= 6
+    ran = [len(notes(log)) for log in tmp_path.glob("n[0-2]")]
+    assert sum(ran) == 12 and results.num_errors == sum((count + 1) // 2 for count in ran)
     assert "bad-node" not in codes(results)
 
 
