@@ -21,16 +21,21 @@ _HOMES = {
     "CheckpointConfig": "num_to_keep checkpoint_at_end checkpoint_frequency",
     "tune.with_resources": "resources_per_trial resources",
 }
+_HINTS = {
+    ("Tuner", "config"): "Did you mean 'param_space'?",
+    (
+        "run",
+        "queue_trials",
+    ): "Leave it out: trials always queue, and wait for a cluster that can grow.",
+}
 
 
 def unknown_argument(owner: str, name: str, known: Iterable[str]) -> TypeError:
     homes = [home for home, names in _HOMES.items() if name in names.split()]
     if homes and owner in (*_HOMES, "Tuner"):
         hint = f"It belongs in {homes[0]}(...)."
-    elif (owner, name) == ("Tuner", "config"):
-        hint = "Did you mean 'param_space'?"
-    elif name == "queue_trials":
-        hint = "Leave it out: trials always queue, and wait for a cluster that can grow."
+    elif (owner, name) in _HINTS:
+        hint = _HINTS[owner, name]
     elif nearest := _core.nearest(name, list(known)):
         hint = f"Did you mean '{nearest}'?"
     else:

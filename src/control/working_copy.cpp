@@ -42,7 +42,7 @@ bool is_in_step(const std::string& folder, const std::map<std::string, std::uint
 }  // namespace
 
 void set_ahead(const std::string& folder, bool ahead) {
-  if (!ahead) return remove_tree(ahead_file(folder));
+  if (!ahead) return remove_wholly(ahead_file(folder));
   make_directories(journal_directory(folder));
   write_file(ahead_file(folder), "");
 }
@@ -55,7 +55,7 @@ std::vector<std::string> reconcile(const std::string& folder,
     if (path_exists(ahead_file(folder))) {
       rename_path(folder, text("{}.superseded-{:.6}", folder, make_secret()));
     } else {
-      remove_tree(folder);
+      remove_wholly(folder);
     }
   }
   std::vector<std::string> missing;

@@ -15,8 +15,31 @@ using Arrays = std::span<const ArrowArray* const>;
 
 // Up to this many rows are copied along for each that is wanted.
 constexpr std::size_t kMostSpread = 2;
+// Rows that lie far apart show it in so few.
+constexpr std::size_t kSampleRows = 64;
 
 std::size_t as_size(std::int64_t count) { return static_cast<std::size_t>(count); }
+
+// For each array that has some of the rows, the least that holds them.
+std::vector<Run> stretches_over(std::span<const RowRef> rows, std::size_t array_count) {
+  std::vector<std::int64_t> firsts(array_count, INT64_MAX);
+  std::vector<std::int64_t> ends(array_count);
+  for (const RowRef row : rows) {
+    firsts[row.array()] = std::min(firsts[row.array()], row.row());
+    ends[row.array()] = std::max(ends[row.array()], row.row() + 1);
+  }
+  std::vector<Run> stretches;
+  for (std::size_t array = 0; array < array_count; ++array) {
+    if (ends[array] > 0) stretches.push_back({array, firsts[array], ends[array] - firsts[array]});
+  }
+  return stretches;
+}
+
+std::size_t total_length(std::span<const Run> runs) {
+  std::size_t total = 0;
+  for (const Run& run : runs) total += as_size(run.length);
+  return total;
+}
 
 template <typename T>
 const T* buffer_of(const ArrowArray& array, int index) {
@@ -39,7 +62,7 @@ void pick(const std::byte* source, std::span<const std::uint32_t> indices, std::
 template <std::size_t kWidth>
 Buffer move_words(Arrays arrays, const Selection& selection, BufferPool& pool) {
   thread_local std::vector<std::byte> nearby;
-  nearby.resize(std::max(nearby.size(), kMostSpread * selection.size() * kWidth));
+  nearby.resize(std::max(nearby.size(), selection.rows_to_read() * kWidth));
   const auto address_of = [&](std::size_t array, std::int64_t row) {
     return buffer_of<std::byte>(*arrays[array], 1) +
            (as_size(arrays[array]->offset + row) * kWidth);
@@ -123,9 +146,7 @@ class RunGatherer {
   }
 
   void copy_bytes(int index, const std::vector<Run>& spans) {
-    std::size_t size = 0;
-    for (const Run& span : spans) size += as_size(span.length);
-    std::byte* target = column_.buffers.emplace_back(pool_.take(size)).get();
+    std::byte* target = column_.buffers.emplace_back(pool_.take(total_length(spans))).get();
     for (const Run& span : spans) {
       if (span.length > 0)
         target = std::copy_n(buffer_of<std::byte>(*arrays_[span.array], index) + span.start,
@@ -180,23 +201,22 @@ Selection::Selection(std::span<const RowRef> rows, std::span<const std::int64_t>
   if (!take_stretches(lengths.size())) sort_rows(lengths);
 }
 
+std::size_t Selection::rows_to_read() const { return std::max(size(), total_length(stretches_)); }
+
 bool Selection::take_stretches(std::size_t array_count) {
-  std::vector<std::int64_t> firsts(array_count, INT64_MAX);
-  std::vector<std::int64_t> ends(array_count);
-  for (const RowRef row : rows_) {
-    firsts[row.array()] = std::min(firsts[row.array()], row.row());
-    ends[row.array()] = std::max(ends[row.array()], row.row() + 1);
-  }
+  const std::size_t most = std::min<std::size_t>(kMostSpread * size(), UINT32_MAX);
   std::vector<Run> stretches;
-  std::vector<std::int64_t> shifts(array_count);
-  std::int64_t total = 0;
-  for (std::size_t array = 0; array < array_count; ++array) {
-    if (ends[array] == 0) continue;
-    shifts[array] = total - firsts[array];
-    total += stretches.emplace_back(Run{array, firsts[array], ends[array] - firsts[array]}).length;
+  for (const std::size_t count : {std::min(size(), kSampleRows), size()}) {
+    stretches = stretches_over(rows_.first(count), array_count);
+    if (total_length(stretches) > most) return false;
   }
-  if (as_size(total) > std::min<std::size_t>(kMostSpread * size(), UINT32_MAX)) return false;
   stretches_ = std::move(stretches);
+  std::vector<std::int64_t> shifts(array_count);
+  std::int64_t before = 0;
+  for (const Run& stretch : stretches_) {
+    shifts[stretch.array] = before - stretch.start;
+    before += stretch.length;
+  }
   positions_.reserve(size());
   for (const RowRef row : rows_)
     positions_.push_back(static_cast<std::uint32_t>(row.row() + shifts[row.array()]));

@@ -1,42 +1,22 @@
 #include "fleet/site.h"
 
-#include <algorithm>
-
 #include "core/error.h"
 #include "fleet/local_fleet.h"
 #include "fleet/slurm_launcher.h"
 
 namespace stretto {
-namespace {
-
-// Inside a job it is Slurm that must give more: declaring more would give up the other nodes.
-std::optional<std::string> job_refusal(const Site& site, const std::string& job,
-                                       const Request& request) {
-  for (const auto& [name, option] :
-       {std::pair{kGpu, "--gpus-per-node or --gres=gpu:N"}, {kCpu, "--cpus-per-task"}}) {
-    const Amount wanted{std::string(name), request.each.units(name)};
-    Amount most{wanted.name};
-    for (const NodeSpec& node : site.nodes)
-      most.units = std::max(most.units, node.resources.units(name));
-    if (most.units >= wanted.units) continue;
-    return text(
-        "A {} asks for {}, but the largest node that the run has in Slurm job {} has {}, so it "
-        "could never start. Ask for fewer, or ask Slurm for more with {}. Only a trainer's "
-        "workers span nodes.",
-        request.is_gang() ? "worker" : "trial", describe(wanted), job, describe(most), option);
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::optional<std::string> Site::refusal(const Request& request) const {
   if (cluster.launcher) return std::nullopt;
-  auto refused = cluster_of(nodes).refusal(request);
-  if (!refused || !job) return refused;
-  return job_refusal(*this, job->id, request)
-             .value_or(text("{} Or ask Slurm for more than job {} has.", *refused, job->id)) +
-         (remark.empty() ? "" : " " + remark);
+  if (!job) return cluster_of(nodes).refusal(request);
+  // Inside a job it is Slurm that must give more: declaring more would give up the other nodes.
+  const auto refused =
+      cluster_of(nodes).refusal(request, "Ask for fewer: only a trainer's workers span nodes.");
+  if (!refused) return std::nullopt;
+  return text(
+      "{} Or ask Slurm for more than job {} has, with --cpus-per-task, --gpus-per-node or "
+      "--gres=gpu:N.{}{}",
+      *refused, job->id, remark.empty() ? "" : " ", remark);
 }
 
 std::unique_ptr<Fleet> Site::start_fleet(FleetHost host, FleetOptions options) const {

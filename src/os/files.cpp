@@ -178,6 +178,12 @@ void remove_tree(const std::string& path) {
   fs::remove_all(path, ignored);
 }
 
+void remove_wholly(const std::string& path) {
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (error) fail_storage("remove", path, error.value());
+}
+
 void sync_path(const std::string& path) {
   // Some network file systems cannot sync a folder, and say EINVAL.
   if (fsync(open_file(path, O_RDONLY).get()) != 0 && errno != EINVAL) {

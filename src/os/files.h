@@ -40,6 +40,8 @@ void merge_tree(const std::string& from, const std::string& to);
 void rename_path(const std::string& from, const std::string& to);
 // Does its best and does not throw.
 void remove_tree(const std::string& path);
+// Throws if anything is left.
+void remove_wholly(const std::string& path);
 
 // Makes a file's contents, or a folder's list of names, survive a power cut.
 void sync_path(const std::string& path);

@@ -21,7 +21,8 @@ std::uint64_t copies_in(const Resources& node, const Resources& request) {
   return static_cast<std::uint64_t>(copies);
 }
 
-std::string remedy(const Amount& wanted, const NodeSpec& node) {
+std::string remedy(const Amount& wanted, const NodeSpec& node, std::string_view advice) {
+  if (!advice.empty() && (wanted.name == kCpu || wanted.name == kGpu)) return std::string(advice);
   if (wanted.name == kMemory) return "Ask for less; memory is counted in bytes.";
   if (wanted.name == kCpu) {
     return text("Ask for fewer, or oversubscribe with stretto.init(num_cpus={:g}).",
@@ -213,7 +214,7 @@ std::optional<Cluster::Shortfall> Cluster::shortfall(const Request& request) con
   return closest;
 }
 
-std::optional<std::string> Cluster::refusal(const Request& request) const {
+std::optional<std::string> Cluster::refusal(const Request& request, std::string_view advice) const {
   if (!any_up() || capacity_for(request) > 0) return std::nullopt;
   if (request.ranks > 1 && capacity_for({request.each}) > 0) return gang_refusal(request);
   const bool alone = up_count() == 1;
@@ -226,7 +227,7 @@ std::optional<std::string> Cluster::refusal(const Request& request) const {
     if (most.units >= wanted.units) continue;
     return text("{} asks for {}, but {} has {}, so it could never start. {}", asker,
                 describe(wanted), alone ? "this machine" : "the largest node", describe(most),
-                remedy(wanted, largest.spec));
+                remedy(wanted, largest.spec, advice));
   }
   return text(
       "{} asks for {}, but no single node has all of that, so it could never start. "

@@ -71,7 +71,8 @@ class Cluster {
   std::optional<Shortfall> shortfall(const Request& request) const;
 
   // Why no node could hold the request even when empty, and what to do; none if one could.
-  std::optional<std::string> refusal(const Request& request) const;
+  // Where CPUs or GPUs are too few, the advice is to declare more, unless another is given.
+  std::optional<std::string> refusal(const Request& request, std::string_view advice = {}) const;
 
  private:
   struct Node {

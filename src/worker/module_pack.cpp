@@ -97,8 +97,13 @@ std::string pack_modules(const ModuleSources& sources) {
               "The files to send to the nodes pass {} MiB at {}. Leave data out with "
               "runtime_env={{'excludes': [...]}}.",
               kMostBytes >> 20U, file.native());
-      root.files.push_back({file.lexically_relative(path), std::string(MappedFile(file).bytes())});
+      root.files.push_back({file.lexically_relative(path)});
     }
+  }
+  // Only now, so that a refusal comes before anything is read.
+  for (PackedRoot& root : roots) {
+    for (PackedFile& file : root.files)
+      file.contents = MappedFile(text("{}/{}", root.path, file.name)).bytes();
   }
   std::string pack;
   Encoder(pack).put(roots);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "control/working_copy.h"
 #include "core/bytes.h"
 #include "journal/reader.h"
 #include "journal/writer.h"
@@ -153,6 +154,15 @@ TEST_F(Journal, AWholeRecordThatCannotFollowIsDamage) {
     put(bytes);
     EXPECT_TRUE(is_refused(words));
   }
+}
+
+TEST(WorkingCopy, AMarkThatCannotBeRemovedIsAnError) {
+  const TemporaryFolder folder;
+  set_ahead(folder.path, true);
+  set_ahead(folder.path, false);
+  EXPECT_TRUE(list_directory(journal_directory(folder.path)).empty());
+  EXPECT_TRUE(fails_with(ErrorKind::storage, "remove",
+                         [&] { set_ahead(folder.path + "/" + std::string(300, 'x'), false); }));
 }
 
 }  // namespace

@@ -318,6 +318,7 @@ def batch_sizes(dataset, **options):
 def test_map_batches_gets_the_size_that_it_asks_for(tmp_path):
     assert batch_sizes(data.range(110_000), batch_size=50_000) == [50_000, 50_000, 10_000]
     assert batch_sizes(data.range(100_000).repartition(1)) == [100_000]
+    assert batch_sizes(data.range(100_000).repartition(2).random_shuffle()) == [50_000] * 2
     for part in range(5):
         pq.write_table(pa.table({"id": range(10 * part, 10 * part + 10)}), f"{part}.parquet")
     files = data.read_parquet(tmp_path)

@@ -184,6 +184,9 @@ def test_mistakes_are_refused_before_anything_starts(tmp_path):
         trainer(lambda: None, config={"lr": tune.uniform(0, 1)}).fit()
     with pytest.raises(TypeError, match="no argument or one"):
         trainer(lambda config, model: None)
+    own_split = type("Own", (train.DataConfig,), {"configure": lambda *given: []})()
+    with pytest.raises(TypeError, match="does not call Own.configure"):
+        DataParallelTrainer(lambda: None, dataset_config=own_split)
     assert not (tmp_path / "run").exists()
 
 

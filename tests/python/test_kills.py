@@ -136,6 +136,7 @@ def test_a_run_stopped_after_4_of_12_trials_is_restored_as_if_unbroken(scripts, 
     if how != signal.SIGKILL:
         assert driver.wait(PATIENCE_S) == 0
         assert "returned 5" in driver.log.read_text() and "Tuner.restore" in driver.log.read_text()
+        assert "1 unfinished" in driver.log.read_text()
     driver.wait(PATIENCE_S)
     wait_until(lambda: not any(map(is_alive, pids)))
     assert "waits for a restore" in tune.ResultGrid.from_path(tmp_path / "broken")[4].waiting_reason

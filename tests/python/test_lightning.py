@@ -104,6 +104,11 @@ def trial(config):
     callback = TuneReportCheckpointCallback(["ranks", "steps", "apart"])
     pl.Trainer(callbacks=[callback], **how, **QUIET).fit(Model(case), loader(), loader())
 
+try:
+    pl.Trainer(plugins=[RayStrategy(num_workers=2)], **QUIET)
+except Exception as refusal:
+    print(refusal)
+
 needs = lambda config: get_tune_ddp_resources(2) if config["case"] == "ray_lightning" else {{"cpu": {cpus}}}
 cases = ["devices", "ray_lightning", "stopped", "raises", "crashes"][: {5 if cpus == 2 else 1}]
 stop = lambda trial_id, result: result["config"]["case"] == "stopped"
@@ -114,6 +119,7 @@ summarise(tune.Tuner(
     summary, printed = run(scripts, tmp_path, package, source)
     assert summary["devices"] == {**TOGETHER, "files": ["checkpoint"], "rows": [48, 48]}, printed
     assert (tmp_path / "log").read_text() == "the script ran\n"
+    assert "belongs in Trainer(strategy=...)" in printed
     if cpus == 2:
         assert summary["ray_lightning"] == summary["devices"]
         assert (summary["stopped"]["steps"], summary["stopped"]["error"]) == ([4], None)

@@ -91,6 +91,7 @@ def test_a_run_that_cannot_work_leaves_nothing_behind(sweep, tmp_path, message):
         (lambda: tune.Tuner(train, num_samples=3), r"belongs in TuneConfig\(...\)"),
         (lambda: tune.Tuner(train, config={}), "Did you mean 'param_space'"),
         (lambda: tune.run(train, shedular=None), "Did you mean 'scheduler'"),
+        (lambda: tune.run(train, queue_trials=True), "trials always queue"),
         (lambda: stretto.init(num_cpu=1), "Did you mean 'num_cpus'"),
         (lambda: ASHAScheduler(grace=1), "Did you mean 'grace_period'"),
         (lambda: ASHAScheduler(max_t=2, grace_period=5), "at least its grace_period"),
@@ -103,6 +104,11 @@ def test_a_run_that_cannot_work_leaves_nothing_behind(sweep, tmp_path, message):
 def test_a_wrong_argument_is_refused_where_it_is_written(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_missing_torch_is_named_with_its_install_line(scripts):
+    source = "import sys; sys.modules['torch'] = None; import stretto.train.torch"
+    assert "needs torch. Run: pip install torch" in scripts.run(source, status=1)
 
 
 def test_a_request_that_never_fits_is_a_resource_error(sweep):

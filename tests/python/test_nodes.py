@@ -126,6 +126,25 @@ def test_modules_objects_checkpoints_and_logs_travel_to_nodes_that_share_nothing
     assert Path(best.path, "plot4").read_text() == "plot"
 
 
+def test_a_working_dir_travels_less_its_excludes_and_within_a_limit(nodes, sweep, tmp_path):
+    project = tmp_path / "project"
+    nodes(1, hidden=[project], runtime_env={"working_dir": project, "excludes": ["/raw/", "*.bin"]})
+    for name in ("labels.txt", "raw/rows.txt", "models/old.bin", "models/card.txt"):
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).write_text(name)
+    os.truncate(project / "models/old.bin", 501 << 20)
+
+    def look(config):
+        assert os.path.samefile(os.environ["TUNE_ORIG_WORKING_DIR"], ".")
+        return {"files": sorted(path.read_text() for path in Path().rglob("*.*"))}
+
+    seen = sweep(look, chdir_to_trial_dir=False)[0].metrics["files"]
+    assert seen == ["labels.txt", "models/card.txt"]
+    (project / "models/old.bin").rename(project / "models/old.pt")
+    with pytest.raises(ValueError, match="pass 500 MiB at .*old.pt. Leave data out"):
+        sweep(look)
+
+
 def test_a_gang_on_nodes_that_share_nothing_merges_its_checkpoints_and_resumes(nodes, tmp_path):
     nodes(2, cpus=2, hidden=[tmp_path / "run"])
 

@@ -94,6 +94,12 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
     assert "[node-lost]" in out
 
 
+def test_an_address_that_has_no_cluster_is_explained(scripts):
+    need_root()
+    source = "import stretto; stretto.init(address='ray'); stretto.cluster_resources()"
+    assert "Stretto needs none" in scripts.run(source, prefix=ISOLATED, status=1)
+
+
 def test_a_trial_that_fits_nowhere_waits_for_the_node_that_the_autoscaler_adds(on_ray):
     out = on_ray("""
         import json, subprocess, sys

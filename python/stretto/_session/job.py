@@ -14,6 +14,8 @@ class Job:
     folder: str
     argv: list[str]
     driver_directory: str
+    # Whether all of it is sent to other nodes, and not only its modules.
+    directory_is_packed: bool
     # "scratch", "results" or "driver".
     working_directory: str
     preload: list[str]

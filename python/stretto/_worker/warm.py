@@ -52,8 +52,9 @@ def _settle_on_node(job: Job, packed: store.ObjectRef) -> None:
     moved = _core.unpack_modules(store.get(packed), scratch)
     sys.path[:] = [moved.get(path, path) for path in sys.path]
     job.folder = os.environ.get("STRETTO_STAND_IN", job.folder)
-    if not os.path.isdir(job.driver_directory):
-        job.driver_directory = moved.get(job.driver_directory, scratch)
+    directory = job.driver_directory
+    if (job.directory_is_packed and directory in moved) or not os.path.isdir(directory):
+        job.driver_directory = moved.get(directory, scratch)
 
 
 def take_job(reference: store.ObjectRef) -> Job:

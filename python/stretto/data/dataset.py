@@ -41,8 +41,8 @@ class Dataset(DataIterator):
     # As repartition() has set them.
     _blocks: tuple[int | None, int | None] = (None, None)
 
-    def _with(self, source: Source) -> "Dataset":
-        changed = Dataset(source, self._reading)
+    def _with(self, source: Source, reading: _Reading | None = None) -> "Dataset":
+        changed = Dataset(source, reading or self._reading)
         changed._blocks = self._blocks
         return changed
 
@@ -154,12 +154,12 @@ class Dataset(DataIterator):
         """
         refuse_unknown("random_shuffle", placement, ["seed"])
         chosen = shared_seed() if seed is None else _arguments.whole("seed", seed) % 2**64
-        return Dataset(self._source, _Reading(chosen))
+        return self._with(self._source, _Reading(chosen))
 
     def randomize_block_order(self, *, seed: int | None = None) -> "Dataset":
         """Gives each epoch a new order of row groups, and leaves the rows within them."""
         shuffled = self.random_shuffle(seed=seed)._reading
-        return Dataset(self._source, dataclasses.replace(shuffled, only_pieces=True))
+        return self._with(self._source, dataclasses.replace(shuffled, only_pieces=True))
 
     def repartition(
         self, num_blocks: int | None = None, *, shuffle: bool = False, **sizes: Any

@@ -77,6 +77,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         folder=plan.folder,
         argv=list(sys.argv),
         driver_directory=runtime._working_dir or os.getcwd(),
+        directory_is_packed=bool(runtime._working_dir),
         working_directory=preferences.working_directory,
         preload=modules_to_preload(
             [trainable, *plan.codec.blobs], runtime._preload, runtime._no_preload
