@@ -1,5 +1,6 @@
 #include "os/event_loop.h"
 
+#include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -18,6 +19,10 @@ namespace asio = boost::asio;
 using Descriptor = asio::posix::stream_descriptor;
 using boost::system::error_code;
 
+// In one turn, so that a descriptor that is always ready cannot starve the caller.
+constexpr int kMostHandlers = 256;
+constexpr int kTurnsBetweenLooks = 8;
+
 std::chrono::nanoseconds to_duration(double seconds) {
   return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
 }
@@ -30,6 +35,7 @@ struct EventLoop::State {
   std::list<asio::signal_set> signals;
   Vigil vigil;
   bool last_wait_was_short = false;
+  int looks_to_skip = 0;
 
   bool run_one_for(double seconds) {
     const double start = steady_now();
@@ -39,17 +45,26 @@ struct EventLoop::State {
     last_wait_was_short = steady_now() - start < Vigil::kSeconds;
     return ran;
   }
+
+  // In a quick exchange with one peer, a look for more would only hold up each answer.
+  bool expects_no_more() {
+    looks_to_skip = last_wait_was_short ? std::max(looks_to_skip - 1, 0) : 0;
+    return looks_to_skip > 0;
+  }
+
+  void run_the_rest() {
+    int count = 0;
+    while (count < kMostHandlers && context.poll_one() > 0) ++count;
+    looks_to_skip = count == 0 ? kTurnsBetweenLooks : 0;
+  }
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::turn(double seconds) {
-  // Bounded, so that a descriptor that is always ready cannot starve the caller.
-  constexpr int kMostHandlers = 256;
-  if (seconds > 0 && !state_->run_one_for(seconds)) return;
-  for (int count = 0; count < kMostHandlers && state_->context.poll_one() > 0; ++count) {
-  }
+  if (seconds > 0 && (!state_->run_one_for(seconds) || state_->expects_no_more())) return;
+  state_->run_the_rest();
 }
 
 void EventLoop::post(Handler handler) { asio::post(state_->context, std::move(handler)); }

@@ -14,7 +14,8 @@ class EventLoop {
   EventLoop();
   ~EventLoop();
 
-  // Waits up to `seconds` for a handler to be due, then runs those that are.
+  // Waits up to `seconds` for a handler to be due, then runs those that are. With 0 it misses
+  // none; otherwise some may be left for the next few turns, which then do not wait.
   void turn(double seconds);
   void post(Handler handler);
   void after(double seconds, Handler handler);

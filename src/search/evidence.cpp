@@ -137,7 +137,6 @@ void Evidence::on_result(std::size_t trial, const Row& row) {
   record.curve.push_back(losses[0]);
   longest_curve_ = std::max(longest_curve_, record.curve.size());
   record.losses = std::move(losses);
-  record.seconds = row.total_seconds;
   keep_in_view(record);
 }
 

@@ -17,8 +17,6 @@ struct Observation {
   std::vector<double> curve;
   // The latest of every objective; empty until there is one.
   Losses losses;
-  // From the trial's start to its latest report.
-  double seconds = 0;
   // None while it runs.
   std::optional<TrialEnd> end;
 

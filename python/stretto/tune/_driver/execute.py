@@ -16,7 +16,6 @@ from stretto._objects.code import never_reads_first_argument
 from stretto._objects.culprit import pickled
 from stretto._results.run import Run
 from stretto._session.job import Job
-from stretto._worker import relay
 from stretto.tune._driver.callbacks import Callbacks
 from stretto.tune._driver.display import Display, choose_display
 from stretto.tune._driver.hooks import Hooks
@@ -101,6 +100,8 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
 
 def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
     if runtime._twin:
+        from stretto._worker import relay
+
         return relay.command(runtime._twin, "stretto._worker.warm:main", *map(str, job._place))
     flags = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode
     return [

@@ -1,7 +1,6 @@
 """Lets a Slurm job that is requeued find the runs that it had started."""
 
 import collections
-import hashlib
 import json
 
 from stretto import _core, _session
@@ -14,6 +13,9 @@ class JobNote:
     """A small file in the storage, for the job's first, second, ... run under one name."""
 
     def __init__(self, storage: Location, name: str) -> None:
+        # It loads OpenSSL, which a run outside a job is spared.
+        import hashlib
+
         self._storage = storage
         _started[storage.folder, name] += 1
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
