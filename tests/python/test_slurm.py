@@ -165,7 +165,7 @@ def test_a_local_address_opts_out_and_what_can_never_fit_is_refused(slurm):
         """,
         "batch -N2 --gres=gpu:4; ended",
     )
-    assert re.search(r"5 GPUs, but the largest node .* has 4 GPUs.* --gpus-per-node", out)
+    assert re.search(r"5 GPUs, but the largest node has 4 GPUs.* job 1 .* --gpus-per-node", out)
     assert out.count("HOSTS {'node1'}") == 2
     assert out.count("declaring CPUs or GPUs keeps the run to this machine") == 1
 
