@@ -13,8 +13,10 @@ CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DPython_E
 CLANG ?= 19
 FUZZ_SECONDS ?= 10
 SEEDS ?= 100000
+GPU_PYTHON ?= python3.12
+KINDS := torch servers browser examples gpu slow
 
-.PHONY: demo test servers build programs test-sanitized test-package simulate fuzz lint format \
+.PHONY: demo check test test-gpu gpu-bundle servers build programs test-sanitized test-package simulate fuzz lint format \
         bench benchmark benchmark-search clean
 .SECONDARY:
 
@@ -24,6 +26,20 @@ demo: build .venv/has-demo
 test: programs .venv/has-test servers
 	build/release/stretto-tests --gtest_brief=1
 	python -m pytest -q -n 2
+
+# The tests that need no torch, server, browser or root.
+check: build .venv/has-check
+	cmake --build build/release -j $(JOBS) --target stretto-tests
+	build/release/stretto-tests --gtest_brief=1
+	python -m pytest -q -n 2 -m 'not ($(subst $() , or ,$(KINDS)))'
+
+# It uses the torch that .venv has, which must be a build for CUDA.
+test-gpu: build .venv/has-check .venv/has-torch
+	python -m pytest -q tests/python/gpu
+	python benchmarks/gpu.py
+
+gpu-bundle: .venv/has-build
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/gpu-bundle $(GPU_PYTHON)
 
 # The tests of clusters and object stores need root, and are skipped without it.
 servers:

@@ -35,6 +35,7 @@ class Runtime:
         # Of the Ray cluster that trials go to, and whether it was we who connected to it.
         self._ray_address, self._connected = "", False
         self._explicit = explicit
+        self._gpus_declared = False
         self._environment: dict[str, str] = {}
         self._working_dir = ""
         self._import_paths: list[str] = []
@@ -188,6 +189,7 @@ def init(
     site.set_patience(amount("node_timeout_s", node_timeout_s), amount("node_wait_s", node_wait_s))
     runtime = Runtime(site, explicit=True)
     runtime._ray_address = ray_address or ""
+    runtime._gpus_declared = num_gpus is not None
     if ray_address and not as_ray.is_on():
         from stretto._cluster.ray_launcher import connect
 

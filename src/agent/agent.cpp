@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "agent/probe.h"
+#include "agent/gpus.h"
 #include "core/error.h"
 #include "core/overloaded.h"
 #include "journal/layout.h"

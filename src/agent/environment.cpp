@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/gpus.h"
 #include "core/text.h"
 
 namespace stretto {
 namespace {
 
 // With these, Lightning and torch take a trial for one rank of the job that started the driver.
-constexpr std::array<std::string_view, 21> kTaskVariablePrefixes = {
+constexpr std::array<std::string_view, 23> kTaskVariablePrefixes = {
+    "MASTER_ADDR=",
+    "MASTER_PORT=",
     "SLURM_NTASKS",
     "SLURM_NPROCS=",
     "SLURM_PROCID=",
@@ -48,6 +51,10 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
   });
   for (const std::string& variable : setup.environment) set(variable);
   user_chose_threads_ = has("OMP_NUM_THREADS");
+  user_chose_gpus_ = chosen_gpus(setup.environment).has_value();
+  // GPUs are numbered as NVML and nvidia-smi do it, and CUDA's own default is the fastest first.
+  if (!has("CUDA_VISIBLE_DEVICES") && !has("CUDA_DEVICE_ORDER"))
+    set("CUDA_DEVICE_ORDER=PCI_BUS_ID");
   if (!user_chose_threads_) set(text("OMP_NUM_THREADS={}", threads_for(setup.usual_request)));
   // Otherwise torch.cuda.is_available() starts CUDA, after which no fork can use it.
   if (!has("PYTORCH_NVML_BASED_CUDA_CHECK")) set("PYTORCH_NVML_BASED_CUDA_CHECK=1");

@@ -18,6 +18,7 @@ class WorkerEnvironment {
   const std::string& stack_file() const { return stack_file_; }
   // 0 if the user has set OMP_NUM_THREADS.
   std::uint32_t threads_for(const Resources& request) const;
+  bool user_chose_gpus() const { return user_chose_gpus_; }
 
  private:
   bool has(std::string_view name) const;
@@ -26,6 +27,7 @@ class WorkerEnvironment {
   std::vector<std::string> variables_;
   std::string stack_file_;
   bool user_chose_threads_ = false;
+  bool user_chose_gpus_ = false;
 };
 
 }  // namespace stretto

@@ -16,7 +16,5 @@ struct Declared {
 
 // What this process may use of this machine.
 NodeSpec probe_node(const Declared& declared);
-// The GPUs that Slurm or Ray has named for this process.
-std::vector<std::string> assigned_gpus();
 
 }  // namespace stretto

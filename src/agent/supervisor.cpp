@@ -7,6 +7,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "agent/gpus.h"
 #include "agent/inspect.h"
 #include "core/limits.h"
 #include "core/text.h"
@@ -50,6 +51,7 @@ Supervisor::Supervisor(EventLoop& loop, Uplink& controller, Setup setup)
                     },
                 .on_crowded = [this](Crowded crowded) { controller_.queue(crowded); }}) {
   start_fork_server();
+  if (setup_.usual_request.units(kGpu) > 0) occupied_gpus_ = occupied_gpus();
 }
 
 void Supervisor::start_fork_server() {
@@ -61,7 +63,7 @@ void Supervisor::start_fork_server() {
           .on_ready =
               [this] {
                 failed_starts_ = 0;
-                controller_.queue(AgentReady{cold_start_cause_});
+                controller_.queue(AgentReady{cold_start_cause_, occupied_gpus_});
                 assign_waiting();
               },
           .on_forked = [this](pid_t pid, WorkerEnds ends) { adopt(pid, std::move(ends)); },
@@ -186,6 +188,7 @@ void Supervisor::assign(WorkerProcess& worker, Launch launch) {
   monitor_.on_start(worker);
   launch.scratch = worker.scratch;
   launch.threads = environment_.threads_for(launch.request);
+  launch.gpus_chosen = environment_.user_chose_gpus();
   controller_.queue(Started{launch.attempt, worker.pid, launch.rank.index});
   worker.channel->send(std::move(launch));
 }

@@ -51,6 +51,7 @@ class Supervisor {
   WorkerEnvironment environment_;
   std::unique_ptr<ForkClient> forks_;
   std::string cold_start_cause_;
+  std::vector<OccupiedGpu> occupied_gpus_;
   int failed_starts_ = 0;
   std::uint64_t scratch_count_ = 0;
   Workers workers_;

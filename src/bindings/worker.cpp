@@ -56,6 +56,7 @@ void bind_ranks(nb::module_& module) {
       .def_ro("local_index", &Rank::local_index)
       .def_ro("local_size", &Rank::local_size)
       .def_ro("node_count", &Rank::node_count)
+      .def_ro("shares_gpus", &Rank::shares_gpus)
       .def_ro("master_address", &Rank::master_address);
   nb::class_<RankTime>(module, "RankTime")
       .def_rw("seconds", &RankTime::seconds)

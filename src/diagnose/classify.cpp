@@ -24,7 +24,10 @@ FailureKind classify_error(std::string_view type, std::string_view message) {
   if (type == "OutOfMemoryError" ||
       mentions(message, {"CUDA out of memory", "HIP out of memory", "CUDA error: out of memory",
                          "cudaErrorMemoryAllocation", "CUBLAS_STATUS_ALLOC_FAILED",
-                         "RESOURCE_EXHAUSTED: Out of memory", "OOM when allocating tensor"})) {
+                         "RESOURCE_EXHAUSTED: Out of memory", "OOM when allocating tensor",
+                         "CUDNN_STATUS_ALLOC_FAILED", "DEVICE_ALLOCATION_FAILED",
+                         "CUFFT_ALLOC_FAILED", "CUDA_ERROR_OUT_OF_MEMORY", "Failed to CUDA calloc",
+                         "Cuda failure 2 'out of memory'", "Cuda failure 'out of memory'"})) {
     return FailureKind::gpu_memory;
   }
   if (type.ends_with("MemoryError") ||
@@ -38,6 +41,16 @@ FailureKind classify_error(std::string_view type, std::string_view message) {
     return FailureKind::collective;
   }
   return FailureKind::exception;
+}
+
+bool is_broken_gpu(const Failure& failure) {
+  return mentions(failure.message, {"uncorrectable ECC error", "uncorrectable NVLink error",
+                                    "GPU is lost", "fallen off the bus"});
+}
+
+bool may_be_gpus_fault(const Failure& failure) {
+  return failure.kind == FailureKind::gpu_memory ||
+         mentions(failure.message, {"CUDA", "Cuda", "cuda", "CUBLAS", "cuDNN", "HIP error"});
 }
 
 Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_view last_output) {

@@ -14,4 +14,9 @@ Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_vi
 
 Failure over_memory_request(double used_bytes, double requested_bytes);
 
+// Whether the error says that the hardware has failed.
+bool is_broken_gpu(const Failure& failure);
+// Whether the error comes from a GPU's libraries, so that another GPU might not give it.
+bool may_be_gpus_fault(const Failure& failure);
+
 }  // namespace stretto

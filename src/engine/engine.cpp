@@ -62,6 +62,10 @@ void Engine::handle(double now, Event event) {
           [&](NodeJoined& joined) { on_node_joined(std::move(joined)); },
           [&](NodesAwaited& awaited) { on_nodes_awaited(awaited); },
           [&](NodeLost& lost) { on_node_lost(lost); },
+          [&](GpusOccupied& occupied) {
+            for (const OccupiedGpu& gpu : occupied.gpus)
+              follow(gpu_health_.on_occupied(occupied.node, gpu));
+          },
           [&](Finding& finding) { report({std::move(finding), {}}); },
       },
       event);
@@ -77,6 +81,7 @@ void Engine::advance(double now) {
   while (!wakeups_.empty() && wakeups_.begin()->first <= now) on_wakeup(wakeups_.begin()->second);
   if (now >= draw_again_at_.value_or(kNever)) draw_again_at_.reset();
   if (!ending_) set_bad_nodes_aside();
+  while (const auto advice = ending_ ? std::nullopt : gpu_health_.take_advice()) follow(*advice);
   if (!ending_) fill_slots();
   size_the_rest();
   slot_clock_.set_idle_reason(idle_reason());
@@ -108,6 +113,7 @@ void Engine::record(Fact fact) {
   Diagnoses found;
   ledger_.absorb(entry, found);
   health_.observe(entry);
+  gpu_health_.observe(entry);
   commands_.emplace_back(std::move(entry));
   for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
 }

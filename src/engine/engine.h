@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/by_trial.h"
+#include "diagnose/gpu_health.h"
 #include "diagnose/node_health.h"
 #include "diagnose/silence.h"
 #include "diagnose/slot_clock.h"
@@ -165,6 +166,7 @@ class Engine {
   bool awaits_node_for(const Request& request) const;
   void share_slots_anew();
   void set_bad_nodes_aside();
+  void follow(const GpuHealth::Advice& advice);
 
   // lending.cpp
   void on_borrow(const Borrow& borrow, Attempt& attempt);
@@ -205,6 +207,7 @@ class Engine {
   Planner planner_{ledger_.experiment(), ledger_.measurements()};
   SilenceWatch silence_;
   NodeHealth health_{ledger_.experiment()};
+  GpuHealth gpu_health_{ledger_.experiment()};
   Cluster awaited_;
   bool awaits_any_ = false;
   SlotClock slot_clock_{0};

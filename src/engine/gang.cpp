@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/text.h"
 #include "diagnose/ranks.h"
@@ -109,6 +110,11 @@ std::vector<std::uint32_t> Gang::ranks_that(Predicate matches) const {
     if (matches(members_[rank])) ranks.push_back(rank);
   }
   return ranks;
+}
+
+double Gang::seconds_unchanged(const std::string& stacks, double now) {
+  if (std::exchange(stacks_, stacks) != stacks || moved_at_ > stacks_since_) stacks_since_ = now;
+  return now - stacks_since_;
 }
 
 std::optional<Gang::Standoff> Gang::standoff() const {

@@ -44,6 +44,8 @@ class Gang {
     bool certain = false;
   };
   std::optional<Standoff> standoff() const;
+  // For how long the ranks have had these stacks, with nothing heard from any of them.
+  double seconds_unchanged(const std::string& stacks, double now);
 
  private:
   struct Member {
@@ -71,6 +73,8 @@ class Gang {
   Gather next_gather_;
   std::vector<std::uint32_t> savers_;
   double moved_at_ = 0;
+  std::string stacks_;
+  double stacks_since_ = 0;
   std::size_t returned_ = 0;
   std::size_t ended_ = 0;
   Ended end_{.busy_seconds = 0};

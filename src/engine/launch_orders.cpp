@@ -33,8 +33,12 @@ void describe_gang(std::vector<Launch>& orders, const Trial& trial, const Cluste
     while (end < orders.size() && trial.placement[end].node == trial.placement[first].node) ++end;
     describe_neighbours(std::span(orders).subspan(first, end - first), nodes++);
   }
+  const bool shares_gpus = std::ranges::any_of(orders, [](const Launch& order) {
+    return order.rank.visible_gpus.size() < order.gpu_names.size() * order.rank.local_size;
+  });
   for (std::uint32_t index = 0; index < orders.size(); ++index) {
     Rank& rank = orders[index].rank;
+    rank.shares_gpus = shares_gpus;
     rank.index = index;
     rank.world_size = trial.granted().ranks;
     rank.node_count = nodes;

@@ -28,7 +28,12 @@ void Engine::on_borrow(const Borrow& borrow, Attempt& attempt) {
 bool Engine::grant_loans() {
   while (!experiment().borrowers().empty()) {
     const Trial& trial = experiment().trial(experiment().borrowers().front());
-    Placement placement = experiment().cluster().find_on(trial.node(), trial.held());
+    const Cluster& cluster = experiment().cluster();
+    // Its process still sees the GPUs that it started with, and may have memory on them.
+    std::vector<std::uint32_t> own = trial.placement.at(0).gpus;
+    std::erase_if(own,
+                  [&](std::uint32_t gpu) { return !cluster.is_gpu_usable(trial.node(), gpu); });
+    Placement placement = cluster.find_on(trial.node(), trial.held(), own);
     if (placement.empty()) return false;
     record(Borrowed{trial.id, trial.held(), std::move(placement)});
     Attempt& attempt = attempts_.at(trial.id);

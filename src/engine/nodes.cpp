@@ -54,6 +54,18 @@ void Engine::share_slots_anew() {
   }
 }
 
+void Engine::follow(const GpuHealth::Advice& advice) {
+  if (advice.change) {
+    record(*advice.change);
+    share_slots_anew();
+  }
+  if (advice.finding) report({*advice.finding, {}});
+  for (const TrialId id : advice.run_again) {
+    if (experiment().trial(id).status == TrialStatus::failed)
+      change_status({id, TrialStatus::pending});
+  }
+}
+
 void Engine::set_bad_nodes_aside() {
   while (const auto bad = health_.take_bad_node()) {
     const Finding& finding = bad->finding;

@@ -64,8 +64,15 @@ struct NodesAwaited {
   bool any = false;
 };
 
-using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen,
-                           Explored, StopRun, NodeJoined, NodeLost, NodesAwaited, Finding>;
+// Follows NodeJoined.
+struct GpusOccupied {
+  NodeId node{};
+  std::vector<OccupiedGpu> gpus;
+};
+
+using Event =
+    std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen, Explored,
+                 StopRun, NodeJoined, NodeLost, NodesAwaited, GpusOccupied, Finding>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 

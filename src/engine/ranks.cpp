@@ -13,6 +13,8 @@ namespace {
 // How often a gang is checked for a deadlock.
 constexpr double kGangLookSeconds = 1;
 constexpr double kInspectionSeconds = 5;
+// A GPU's collectives only queue work, so a rank that is ahead may be busy with something else.
+constexpr double kStuckOnGpuSeconds = 60;
 
 }  // namespace
 
@@ -59,8 +61,11 @@ void Engine::on_inspection(NodeId node, Inspection inspection, Attempt& attempt)
 
   const auto standoff = attempt.gang && !attempt.killed ? attempt.gang->standoff() : std::nullopt;
   // NCCL spins while it waits. On CPUs, a busy rank may be ahead only by messages to a neighbour.
-  if (standoff && now_ >= standoff->deadlock_at &&
-      (standoff->certain || inspection.blocked() || trial.held().units(kGpu) > 0)) {
+  const auto is_stuck = [&] {
+    if (trial.held().units(kGpu) == 0) return inspection.blocked();
+    return attempt.gang->seconds_unchanged(inspection.stacks, now_) >= kStuckOnGpuSeconds;
+  };
+  if (standoff && now_ >= standoff->deadlock_at && (standoff->certain || is_stuck())) {
     Finding finding = ranks_out_of_step(experiment(), trial, standoff->evidence,
                                         std::move(inspection.stacks), true);
     attempt.gang->blame({.kind = FailureKind::collective,

@@ -49,6 +49,7 @@ class LocalFleet final : public Fleet {
       if (!node_) {
         node_ = static_cast<NodeId>(host_.experiment.cluster().node_count());
         host_.feed(NodeJoined{spec_});
+        host_.feed(GpusOccupied{*node_, std::move(ready->occupied_gpus)});
       }
       if (!ready->cold_start_cause.empty()) host_.feed(cold_start(ready->cold_start_cause));
     } else if (auto* failed = std::get_if<AgentFailed>(&message)) {

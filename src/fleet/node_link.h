@@ -23,6 +23,7 @@ class NodeLink {
   // These are known once it has said Hello.
   std::string name;
   NodeSpec spec;
+  std::vector<OccupiedGpu> occupied_gpus;
   bool shares_storage = false;
 
   bool ready = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/gpus.h"
 #include "core/error.h"
 #include "diagnose/findings.h"
 #include "journal/layout.h"
@@ -119,6 +120,7 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
     on_hello(id, link, *hello);
   } else if (auto* ready = std::get_if<AgentReady>(&message)) {
     if (!std::exchange(link.ready, true)) ready_.push_back(id);
+    link.occupied_gpus = std::move(ready->occupied_gpus);
     if (!ready->cold_start_cause.empty()) host_.feed(cold_start(ready->cold_start_cause));
   } else if (auto* failed = std::get_if<AgentFailed>(&message)) {
     last_failure_ = text("{}: {}", link.name, failed->cause);
@@ -153,7 +155,7 @@ void RemoteFleet::on_hello(LinkId id, NodeLink& link, const Hello& hello) {
   if (earlier != links_.end()) lose(earlier->first, "has started again");
   if (!heard_from_.insert(hello.name).second) host_.notice(text("{} is back.", hello.name));
   link.name = hello.name;
-  link.spec = spec_of(*offer, hello);
+  link.spec = with_chosen_gpus(spec_of(*offer, hello), options_.worker_environment);
   link.shares_storage = hello.shares_storage;
   if (!link.shares_storage && !std::exchange(told_of_unshared_, true)) {
     host_.notice(text("{} does not see {}, so checkpoints travel through its agent.", link.name,
@@ -211,6 +213,7 @@ void RemoteFleet::join_ready_nodes(double now) {
     link.node = static_cast<NodeId>(host_.experiment.cluster().node_count());
     by_node_.emplace(*link.node, id);
     host_.feed(NodeJoined{link.spec});
+    host_.feed(GpusOccupied{*link.node, link.occupied_gpus});
   }
   // Once more for nodes that were late, but not for each of them.
   if (first || all_here) {

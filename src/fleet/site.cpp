@@ -1,5 +1,6 @@
 #include "fleet/site.h"
 
+#include "agent/gpus.h"
 #include "core/error.h"
 #include "fleet/local_fleet.h"
 #include "fleet/slurm_launcher.h"
@@ -8,7 +9,11 @@ namespace stretto {
 
 std::optional<std::string> Site::refusal(const Request& request) const {
   if (cluster.launcher) return std::nullopt;
-  if (!job) return cluster_of(nodes).refusal(request);
+  if (!job) {
+    const Cluster machine = cluster_of(nodes);
+    const bool lacks_gpus = request.each.units(kGpu) > 0 && machine.total().units(kGpu) == 0;
+    return machine.refusal(request, lacks_gpus ? gpu_driver_trouble() : "");
+  }
   // Inside a job it is Slurm that must give more: declaring more would give up the other nodes.
   const auto refused =
       cluster_of(nodes).refusal(request, "Ask for fewer: only a trainer's workers span nodes.");
@@ -22,7 +27,10 @@ std::optional<std::string> Site::refusal(const Request& request) const {
 std::unique_ptr<Fleet> Site::start_fleet(FleetHost host, FleetOptions options) const {
   ClusterOptions remote = cluster;
   if (uses_srun && job) remote.launcher = make_slurm_launcher(*job, nodes, options.agent_command);
-  if (!remote.launcher) return make_local_fleet(std::move(host), std::move(options), nodes.at(0));
+  if (!remote.launcher) {
+    NodeSpec node = with_chosen_gpus(nodes.at(0), options.worker_environment);
+    return make_local_fleet(std::move(host), std::move(options), std::move(node));
+  }
   return std::make_unique<RemoteFleet>(std::move(host), std::move(options), std::move(remote));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "agent/gpus.h"
 #include "core/error.h"
 #include "os/process.h"
 

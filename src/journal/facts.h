@@ -175,10 +175,18 @@ struct Resized {
   bool for_good = false;
 };
 
+// A GPU gets no more trials, or gets them again. Those that hold it keep it until they end.
+struct GpuChanged {
+  NodeId node{};
+  // Its position in the node's gpu_names.
+  std::uint32_t gpu = 0;
+  bool usable = false;
+};
+
 using Fact =
     std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
                  Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded,
-                 SearchEnded, Cloned, Borrowed, RanksTimed, Reconfigured, Resized>;
+                 SearchEnded, Cloned, Borrowed, RanksTimed, Reconfigured, Resized, GpuChanged>;
 
 struct Entry {
   // Unix seconds.

@@ -10,7 +10,7 @@
 
 namespace stretto {
 
-constexpr std::uint32_t kJournalVersion = 1;
+constexpr std::uint32_t kJournalVersion = 2;
 // Magic, version, previous length, checksum. Every format has this header.
 constexpr std::size_t kSegmentHeaderSize = 24;
 // Length, the payload's checksum, and the checksum of those two.

@@ -71,6 +71,30 @@ void Cluster::remove_node(NodeId id) {
   count_free(node.free, -1);
 }
 
+void Cluster::set_gpu_usable(NodeId id, std::uint32_t gpu, bool usable) {
+  if (usable == is_gpu_usable(id, gpu)) return;
+  Node& node = nodes_.at(index_of(id));
+  const std::int64_t before = node.gpu_free.at(gpu);
+  if (!usable) node.gpus_set_aside[gpu] = before;
+  node.gpu_free[gpu] = usable ? node.gpus_set_aside.extract(gpu).mapped() : 0;
+  add_free_gpus(id, node.gpu_free[gpu] - before);
+  if (node.up) --shape_of(node).up;
+  for (Amount& amount : node.spec.resources.amounts) {
+    if (amount.name == kGpu) amount.units += usable ? kWhole : -kWhole;
+  }
+  if (node.up) ++shape_of(node).up;
+}
+
+bool Cluster::can_spare_gpu(NodeId id, std::uint32_t gpu, const Request& request) const {
+  Cluster after = *this;
+  after.set_gpu_usable(id, gpu, false);
+  return after.capacity_for(request) > 0;
+}
+
+void Cluster::add_free_gpus(NodeId id, std::int64_t units) {
+  adjust({{{std::string(kGpu), units}}}, {id}, 1);
+}
+
 void Cluster::count_free(const Resources& resources, std::int64_t sign) {
   free_cpus_ += sign * resources.units(kCpu);
   free_gpus_ += sign * resources.units(kGpu);
@@ -158,7 +182,13 @@ void Cluster::adjust(const Resources& each, const Seat& seat, std::int64_t sign)
     by_room_.insert(std::move(room));
   }
   for (const std::uint32_t gpu : seat.gpus) {
-    node.gpu_free.at(gpu) += sign * std::min(each.units(kGpu), kWhole);
+    const std::int64_t units = sign * std::min(each.units(kGpu), kWhole);
+    if (is_gpu_usable(seat.node, gpu)) {
+      node.gpu_free.at(gpu) += units;
+    } else {
+      node.gpus_set_aside[gpu] += units;
+      add_free_gpus(seat.node, -units);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -38,6 +39,13 @@ class Cluster {
   NodeId add_node(NodeSpec spec);
   // The node keeps its id and its spec, and takes no more work.
   void remove_node(NodeId id);
+  // A GPU that is not usable keeps its position and its name, and is not counted in the spec.
+  void set_gpu_usable(NodeId id, std::uint32_t gpu, bool usable);
+  bool is_gpu_usable(NodeId id, std::uint32_t gpu) const {
+    return !nodes_.at(index_of(id)).gpus_set_aside.contains(gpu);
+  }
+  // Whether the request could still be met without that GPU.
+  bool can_spare_gpu(NodeId id, std::uint32_t gpu, const Request& request) const;
 
   std::size_t node_count() const { return nodes_.size(); }
   bool is_up(NodeId node) const { return nodes_.at(index_of(node)).up; }
@@ -48,7 +56,9 @@ class Cluster {
   // Picks the fullest node and GPU that fit, which leaves room for larger requests, and for a gang
   // as few nodes as can hold it now. Empty if there is no room.
   Placement find(const Request& request) const;
-  Placement find_on(NodeId node, const Resources& wanted) const;
+  // One seat, whose first GPUs are those in `including`.
+  Placement find_on(NodeId node, const Resources& wanted,
+                    const std::vector<std::uint32_t>& including) const;
   bool has_room(const Request& request) const { return !share_out(request).empty(); }
   // False, and nothing changes, if the placement does not have room.
   bool acquire(const Resources& each, const Placement& placement);
@@ -81,6 +91,8 @@ class Cluster {
     // Unlike other Resources, this keeps its zeros.
     Resources free;
     std::vector<std::int64_t> gpu_free;
+    // How much of each would be free. In gpu_free, they have nothing.
+    std::map<std::uint32_t, std::int64_t> gpus_set_aside;
   };
 
   struct Room {
@@ -108,6 +120,7 @@ class Cluster {
   static std::vector<Share> packed(std::vector<Share> rooms, std::uint32_t ranks);
   static std::vector<Share> spread_out(std::vector<Share> rooms, std::uint32_t ranks);
   void add_seats(Placement& placement, Share share, const Resources& each) const;
+  void add_free_gpus(NodeId id, std::int64_t units);
   bool is_free(const Resources& each, const Seat& seat) const;
   std::string gang_refusal(const Request& request) const;
   void count_free(const Resources& resources, std::int64_t sign);

@@ -1,5 +1,6 @@
 // The cluster's choice of nodes and GPUs.
 #include <algorithm>
+#include <tuple>
 
 #include "place/cluster.h"
 
@@ -64,13 +65,21 @@ void Cluster::add_seats(Placement& placement, Share share, const Resources& each
   const std::int64_t of_one = std::min(units, kWhole);
   std::vector<std::int64_t> free;
   if (units > 0) free = nodes_[index_of(share.node)].gpu_free;
-  const auto slack = [&](std::int64_t left) { return left >= of_one ? left : INT64_MAX; };
+  // NCCL needs a GPU for each rank, so a gang's fractions share one only if they must.
+  std::vector<std::uint32_t> ranks_on(free.size());
+  const auto preference = [&](std::size_t gpu) {
+    return std::tuple(free[gpu] < of_one, ranks_on[gpu], free[gpu]);
+  };
   for (std::uint32_t rank = 0; rank < share.ranks; ++rank) {
     Seat& seat = placement.emplace_back(Seat{share.node});
     for (std::int64_t taken = 0; taken < units; taken += of_one) {
-      const auto fullest = std::ranges::min_element(free, {}, slack);
-      *fullest -= of_one;
-      seat.gpus.push_back(static_cast<std::uint32_t>(fullest - free.begin()));
+      std::uint32_t best = 0;
+      for (std::uint32_t gpu = 1; gpu < free.size(); ++gpu) {
+        if (preference(gpu) < preference(best)) best = gpu;
+      }
+      free[best] -= of_one;
+      ++ranks_on[best];
+      seat.gpus.push_back(best);
     }
   }
 }
@@ -81,9 +90,17 @@ Placement Cluster::find(const Request& request) const {
   return placement;
 }
 
-Placement Cluster::find_on(NodeId node, const Resources& wanted) const {
+Placement Cluster::find_on(NodeId node, const Resources& wanted,
+                           const std::vector<std::uint32_t>& including) const {
+  if (free_copies(nodes_.at(index_of(node)), wanted) == 0) return {};
   Placement placement;
-  if (free_copies(nodes_.at(index_of(node)), wanted) > 0) add_seats(placement, {node, 1}, wanted);
+  add_seats(placement, {node, 1}, wanted);
+  std::vector<std::uint32_t>& gpus = placement[0].gpus;
+  const std::size_t count = gpus.size();
+  for (const std::uint32_t gpu : including) std::erase(gpus, gpu);
+  gpus.insert(gpus.begin(), including.begin(), including.end());
+  gpus.resize(count);
+  if (!is_free(wanted, placement[0])) placement.clear();
   return placement;
 }
 

@@ -119,7 +119,7 @@ class Runner {
     const auto add = [&](const std::string& entry) {
       if (std::ranges::find(own, name_in(entry), name_in) == own.end()) own.push_back(entry);
     };
-    for (const auto& [name, value] : environment_for(launch_)) {
+    for (const auto& [name, value] : environment_for(launch_, true)) {
       // Here rank 0's program serves the store itself.
       if (!name.starts_with("TORCHELASTIC_USE_AGENT")) add(text("{}={}", name, value));
     }

@@ -137,6 +137,13 @@ void Experiment::on(const NodeLost& fact) {
   cluster_.remove_node(fact.node);
 }
 
+void Experiment::on(const GpuChanged& fact) {
+  expect(index_of(fact.node) < cluster_.node_count() &&
+             fact.gpu < cluster_.spec(fact.node).gpu_names.size(),
+         "a change to an unknown GPU");
+  cluster_.set_gpu_usable(fact.node, fact.gpu, fact.usable);
+}
+
 void Experiment::on(const TrialCreated& fact) {
   expect(index_of(fact.trial) == trials_.size(), "a trial out of order");
   // Checkpoints are deleted in this folder, so it must not lead elsewhere.

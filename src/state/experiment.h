@@ -85,6 +85,7 @@ class Experiment {
   void on(const RanksTimed& fact);
   void on(const Reconfigured& fact);
   void on(const Resized& fact);
+  void on(const GpuChanged& fact);
 
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);

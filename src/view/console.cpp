@@ -60,6 +60,7 @@ Console::Console(const Experiment& experiment, std::string folder, ConsoleOption
 void Console::observe(const Entry& entry) {
   std::visit(Overloaded{
                  [&](const RunStarted&) { on_start(entry.time); },
+                 [&](const NodeJoined& joined) { announce_idle_gpus(joined.spec); },
                  [&](const StatusChanged& change) {
                    on_status(experiment_.trial(change.trial), change, entry.time);
                  },
@@ -108,6 +109,20 @@ void Console::on_start(double now) {
                 settings.program() != nullptr ? "--search auto" : R"(search_alg="auto")",
                 choose_searcher(search_task(settings)).explanation));
   announce_halving_ = settings.scheduler.name == "auto";
+}
+
+// A script that picks its device by torch.cuda.is_available() would quietly train on the CPU.
+void Console::announce_idle_gpus(const NodeSpec& node) {
+  const Settings& settings = experiment_.settings();
+  if (node.gpu_names.empty() || settings.request.empty() || settings.request.each.units(kGpu) > 0 ||
+      std::exchange(told_of_idle_gpus_, true))
+    return;
+  std::string_view fix = R"(tune.with_resources(trainable, {"gpu": 1}))";
+  if (settings.request.is_gang()) fix = "ScalingConfig(use_gpu=True)";
+  if (settings.program() != nullptr) fix = "--gpus 1";
+  notice(text("{} has {}, but the {} ask for no GPU and are given none. To use one, pass {}.",
+              node.hostname, count_of(static_cast<double>(node.gpu_names.size()), "GPU"),
+              settings.training ? "workers" : "trials", fix));
 }
 
 // What it does depends on the trials, so this waits until it has acted.

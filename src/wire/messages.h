@@ -55,6 +55,8 @@ struct Rank {
   std::string master_address;
   // All of the gang's GPUs on this node, which collectives need to see.
   std::vector<std::string> visible_gpus;
+  // Somewhere in the gang, two ranks have the same GPU.
+  bool shares_gpus = false;
 };
 
 // Starts one process. Every message below that names an attempt and no rank is for all its ranks.
@@ -76,6 +78,8 @@ struct Launch {
   std::string scratch;
   // 0 if the user has chosen the thread count.
   std::uint32_t threads = 0;
+  // The user has chosen which GPUs trials see.
+  bool gpus_chosen = false;
 };
 
 struct Reply {
@@ -190,9 +194,18 @@ struct Leaving {};
 
 // ---- From an agent ----
 
+struct OccupiedGpu {
+  // Each way to name it in CUDA_VISIBLE_DEVICES.
+  std::vector<std::string> names;
+  double free_bytes = 0;
+  double total_bytes = 0;
+};
+
 struct AgentReady {
   // Why workers start without their preloaded modules, if they do.
   std::string cold_start_cause;
+  // Those that other programs had filled when the agent started.
+  std::vector<OccupiedGpu> occupied_gpus;
 };
 
 struct AgentFailed {

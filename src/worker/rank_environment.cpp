@@ -3,20 +3,21 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "os/process.h"
 
 namespace stretto {
-namespace {
 
-const std::vector<std::string>& visible_gpus(const Launch& launch) {
-  return launch.rank.world_size > 0 ? launch.rank.visible_gpus : launch.gpu_names;
-}
-
-}  // namespace
-
-std::vector<std::pair<std::string, std::string>> environment_for(const Launch& launch) {
-  std::vector<std::pair<std::string, std::string>> variables = {
-      {"CUDA_VISIBLE_DEVICES", join(visible_gpus(launch), ",")}};
+std::vector<std::pair<std::string, std::string>> environment_for(const Launch& launch,
+                                                                 bool sees_gangs_gpus) {
   const Rank& rank = launch.rank;
+  std::vector<std::pair<std::string, std::string>> variables;
+  if (!launch.gpu_names.empty() || !launch.gpus_chosen) {
+    const std::string gpus =
+        join(sees_gangs_gpus && rank.world_size > 0 ? rank.visible_gpus : launch.gpu_names, ",");
+    variables.emplace_back("CUDA_VISIBLE_DEVICES", gpus);
+    // ROCm reads CUDA's variable only where its own is not set.
+    if (variable("HIP_VISIBLE_DEVICES")) variables.emplace_back("HIP_VISIBLE_DEVICES", gpus);
+  }
   if (rank.world_size == 0) return variables;
   for (const auto& [name, number] : {std::pair{"RANK", rank.index},
                                      {"WORLD_SIZE", rank.world_size},
@@ -36,12 +37,15 @@ std::vector<std::pair<std::string, std::string>> environment_for(const Launch& l
 }
 
 std::vector<std::size_t> own_devices(const Launch& launch) {
-  const std::vector<std::string>& visible = visible_gpus(launch);
+  const std::vector<std::string> visible =
+      split(variable("CUDA_VISIBLE_DEVICES").value_or(""), ',');
   std::vector<std::size_t> positions;
-  positions.reserve(launch.gpu_names.size());
-  for (const std::string& name : launch.gpu_names)
-    positions.push_back(
-        static_cast<std::size_t>(std::ranges::find(visible, name) - visible.begin()));
+  for (const std::string& name : launch.gpu_names) {
+    if (const auto found = std::ranges::find(visible, name); found != visible.end())
+      positions.push_back(static_cast<std::size_t>(found - visible.begin()));
+  }
+  // The trial has named other GPUs itself.
+  if (positions.empty()) positions.push_back(0);
   return positions;
 }
 

@@ -50,7 +50,7 @@ def trainer(loop, workers=2, *, name="run", use_gpu=False, config=None, **run):
     )
 
 
-def test_ranks_get_torchruns_variables_and_see_their_gangs_gpus(tmp_path):
+def test_ranks_get_torchruns_variables_and_see_their_own_gpus(tmp_path):
     def loop():
         names = [
             "RANK",
@@ -67,9 +67,7 @@ def test_ranks_get_torchruns_variables_and_see_their_gangs_gpus(tmp_path):
         )
 
     assert trainer(loop, 3, use_gpu=True).fit().metrics == {}
-    assert sorted(notes(tmp_path / "seen")) == [
-        (n, n, "3", "3", "0", "0,1,2", "True") for n in "012"
-    ]
+    assert sorted(notes(tmp_path / "seen")) == [(n, n, "3", "3", "0", n, "True") for n in "012"]
 
 
 def test_a_report_has_rank_zeros_metrics_and_every_ranks_files(tmp_path):
@@ -273,7 +271,7 @@ def test_every_scheduler_runs_every_form_of_gang(sweep, form, scheduler):
 
 def test_trainers_in_a_trial_keep_their_own_results_and_share_no_gpu(tmp_path, sweep):
     def loop(config):
-        gpu = tmp_path / os.environ["CUDA_VISIBLE_DEVICES"].split(",")[rank()]
+        gpu = tmp_path / os.environ["CUDA_VISIBLE_DEVICES"]
         assert first_time(gpu) and train.get_checkpoint() is None
         report_with_state({"fold": stretto.get(config["fold"])}, 0)
         os.remove(gpu)

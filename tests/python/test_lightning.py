@@ -189,3 +189,26 @@ summarise(tune.Tuner(trial, param_space={"case": tune.grid_search(["fixed", "res
     assert summary["resized"]["codes"] == []
     fixed, resized = (tmp_path / "log").read_text().split()
     assert fixed == resized
+
+
+def test_each_rank_knows_its_rank_and_takes_packed_sequences(scripts, tmp_path):
+    source = """
+from lightning.pytorch.utilities import rank_zero_only
+from torchmetrics.utilities.prints import rank_zero_only as metrics_rank_zero_only
+from stretto.train.lightning import RayDDPStrategy, RayLightningEnvironment
+from stretto.train.torch import TorchTrainer
+
+class Packed(Model):
+    def training_step(self, batch, index):
+        return self.layer(batch.data).sum()
+
+def loop():
+    for only in (rank_zero_only, metrics_rank_zero_only):
+        only(lambda: note(LOG, os.environ["RANK"]))()
+    rows = torch.utils.data.DataLoader(torch.ones(8, 3, 1), 2, collate_fn=torch.nn.utils.rnn.pack_sequence)
+    pl.Trainer(strategy=RayDDPStrategy(), plugins=[RayLightningEnvironment()], **QUIET).fit(Packed(), rows)
+
+TorchTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2)).fit()
+assert notes(LOG) == [("0",), ("0",)], notes(LOG)
+"""
+    scripts.run(MODEL.format(package="lightning.pytorch") + source)

@@ -56,19 +56,6 @@ def test_a_trial_sees_only_its_own_gpus_and_threads(sweep, monkeypatch):
     assert sweep(devices)[0].metrics["OMP_NUM_THREADS"] == "5"
 
 
-def test_gpus_are_counted_through_nvml(scripts, tmp_path):
-    (tmp_path / "nvml.c").write_text(
-        "int nvmlInit_v2(void) { return 0; } int nvmlShutdown(void) { return 0; }"
-        "int nvmlDeviceGetCount_v2(unsigned* count) { *count = 4; return 0; }"
-    )
-    subprocess.run(["cc", "-shared", "-fPIC", "nvml.c", "-o", "libnvidia-ml.so.1"], check=True)
-    count = "import stretto; print(stretto.cluster_resources().get('GPU', 0))"
-    for visible, expected in [(None, 4), ("2,0", 2), ("", 0), ("1,9,2", 1), ("-1", 0)]:
-        env = {"LD_LIBRARY_PATH": str(tmp_path)}
-        env.update({} if visible is None else {"CUDA_VISIBLE_DEVICES": visible})
-        assert float(scripts.run(count, env=env)) == expected
-
-
 MOST_AT_ONCE = """
     from stretto import tune
     class Peak(tune.Callback):

@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader, IterableDataset, TensorDataset, Weighte
 
 import stretto
 from stretto import data, train, tune
+from stretto._session import meter
 from stretto.train.torch import TorchTrainer, prepare_data_loader, prepare_model
 from support import codes
 
@@ -323,3 +324,20 @@ def test_a_gang_resized_1_2_4_2_ends_with_the_weights_of_a_fixed_one(sweep, tmp_
         assert (same, [it.code for it in resized.diagnoses]) == (
             (True, []) if index < 3 else (False, ["batch-changes"])
         )
+
+
+@pytest.mark.skipif(torch.version.cuda is not None, reason="needs a torch without CUDA")
+def test_torchs_ranks_see_their_gangs_gpus_and_declared_ones_need_not_exist():
+    stretto.shutdown()
+    stretto.init(num_gpus=3)
+
+    def loop():
+        dist.barrier()
+        train.report({"seen": os.environ["CUDA_VISIBLE_DEVICES"], "count": meter._collectives()})
+
+    scaling = train.ScalingConfig(num_workers=2, use_gpu=True)
+    config = train.torch.TorchConfig("gloo")
+    metrics = TorchTrainer(loop, scaling_config=scaling, torch_config=config).fit().metrics
+    assert metrics["seen"] == "0,1"
+    # The count is from a private method of torch's, without which no deadlock is found.
+    assert metrics["count"] > 0

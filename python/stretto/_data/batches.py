@@ -43,10 +43,12 @@ def _holds_nulls(column: pa.Array | pa.ChunkedArray) -> tuple[bool, pa.DataType]
 class TorchBatches:
     """Numbers become tensors that share the slab's memory. Anything else becomes a list."""
 
-    def __init__(self, dtypes: Any) -> None:
+    def __init__(self, dtypes: Any, *, pins: bool) -> None:
         import torch
 
-        self._torch = torch
+        self._torch, self._pins = torch, pins
+        # Slabs are allocated on another thread, whose current GPU would be the first.
+        self._gpu = torch.cuda.current_device() if pins else -1
         given = dtypes.values() if isinstance(dtypes, Mapping) else [dtypes]
         if not all(dtype is None or isinstance(dtype, torch.dtype) for dtype in given):
             raise TypeError(f"dtypes must be a torch.dtype or a dict of them, not {dtypes!r:.60}.")
@@ -74,7 +76,12 @@ class TorchBatches:
     def cut(self, slab: Slab) -> Iterator[dict[str, Any]]:
         columns = []
         for name, column in zip(slab.table.schema.names, slab.columns, strict=True):
-            parts, dtype = _numpy_parts(column, slab.spans), self._dtype_of(name)
+            dtype = self._dtype_of(name)
+            dense = convert.as_dense(column, own=True) if self._pins else None
+            if dense is not None and dense.dtype.kind in "biuf":
+                columns.append(self._pinned_parts(dense, dtype, slab.spans))
+                continue
+            parts = _numpy_parts(column, slab.spans)
             plain = (
                 dtype is None and not convert.is_list(column.type) and parts[0].dtype.kind in "biuf"
             )
@@ -84,6 +91,14 @@ class TorchBatches:
             columns.append(map(make, parts))
         return _as_dicts(slab, columns)
 
+    def _pinned_parts(self, dense: Any, dtype: Any, spans: list[tuple[int, int]]) -> Any:
+        """The slab is pinned, but a cast, a boolean or a missing value makes a copy that is not."""
+        whole = self._torch.from_numpy(dense)
+        if dtype not in (None, whole.dtype) or not whole.is_pinned():
+            pinned = self._torch.empty(whole.shape, dtype=dtype or whole.dtype, pin_memory=True)
+            whole = pinned.copy_(whole)
+        return whole.split([stop - start for start, stop in spans])
+
     def _tensor(self, dtype: Any, values: Any) -> Any:
         if values.dtype.kind in "biuf":
             tensor = self._torch.from_numpy(values)
@@ -91,5 +106,6 @@ class TorchBatches:
         return [self._tensor(dtype, row) if getattr(row, "ndim", 0) else row for row in values]
 
     def pinned(self, size: int) -> tuple[int, object]:
-        memory = self._torch.empty(size, dtype=self._torch.uint8, pin_memory=True)
+        with self._torch.cuda.device(self._gpu):
+            memory = self._torch.empty(size, dtype=self._torch.uint8, pin_memory=True)
         return memory.data_ptr(), memory

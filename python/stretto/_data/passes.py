@@ -105,12 +105,17 @@ class _Decoder(threading.Thread):
         super().__init__(daemon=True, name="stretto-decoder")
         self._feed, self._batches = feed, batches
         self._process = os.getpid()
+        # The current GPU belongs to a thread, and the user's functions run on this one.
+        cuda = sys.modules.get("torch.cuda")
+        self._gpu = cuda.current_device() if cuda and cuda.is_initialized() else None
         self.error: BaseException | None = None
         self.running.add(self)
         self.start()
 
     def run(self) -> None:
         try:
+            if self._gpu is not None:
+                sys.modules["torch.cuda"].set_device(self._gpu)
             for batch in self._batches:
                 if not self._feed.push(batch.__arrow_c_array__()[1], batch.nbytes):
                     return

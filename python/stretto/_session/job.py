@@ -23,6 +23,10 @@ class Job:
     sources: dict[str, list[str]]
     rebound: dict[bytes, bytes]
     resources: dict[str, float]
+    # Whether the user has declared the GPUs, which then need not exist.
+    gpus_declared: bool
+    # Whether a rank sees all of its gang's GPUs on its node.
+    sees_gangs_gpus: bool
     reuse: bool
     seeded: bool
     checkpoint_frequency: int

@@ -9,6 +9,8 @@ from stretto import _arguments, _session
 class BackendConfig:
     """Workers that get torchrun's variables, and no process group."""
 
+    _sees_gangs_gpus = False
+
     def _join(self, trial: _session.RunningTrial) -> None:
         pass
 

@@ -1,10 +1,11 @@
 """A worker's torch devices, and moving batches there."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import PackedSequence
 
 from stretto import _context, _session
 
@@ -24,16 +25,25 @@ def get_device() -> torch.device:
     return get_devices()[0]
 
 
-def map_tensors(change: Callable[[torch.Tensor], Any], value: Any) -> Any:
+def tensors_in(value: Any) -> Iterator[torch.Tensor]:
     if isinstance(value, torch.Tensor):
-        return change(value)
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from tensors_in(item)
+
+
+def _moved(value: Any, device: torch.device) -> Any:
+    # A PackedSequence keeps one of its tensors on the CPU.
+    if isinstance(value, torch.Tensor | PackedSequence):
+        return value.to(device, non_blocking=device.type == "cuda")
     if isinstance(value, Mapping):
         changed: Any = copy.copy(value) if hasattr(value, "__setitem__") else {}
         for key, item in value.items():
-            changed[key] = map_tensors(change, item)
+            changed[key] = _moved(item, device)
         return changed
     if isinstance(value, list | tuple):
-        items = [map_tensors(change, item) for item in value]
+        items = [_moved(item, device) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
     return value
 
@@ -43,7 +53,7 @@ def on_device(batches: Iterable[Any], device: torch.device) -> Iterator[Any]:
         return _one_ahead(batches, device)
     if device.type == "cpu":
         return iter(batches)
-    return (map_tensors(lambda tensor: tensor.to(device), batch) for batch in batches)
+    return (_moved(batch, device) for batch in batches)
 
 
 def _one_ahead(batches: Iterable[Any], device: torch.device) -> Iterator[Any]:
@@ -52,14 +62,16 @@ def _one_ahead(batches: Iterable[Any], device: torch.device) -> Iterator[Any]:
 
     def start(batch: Any) -> tuple[Any, Any, Any]:
         with torch.cuda.stream(copying):
-            moved = map_tensors(lambda tensor: tensor.to(device, non_blocking=True), batch)
+            moved = _moved(batch, device)
         return moved, copying.record_event(), batch
 
     def finish(moved: Any, copied: Any, source: Any) -> Any:
         # The source's pinned memory is reused as soon as it is dropped.
         copied.synchronize()
         training = torch.cuda.current_stream(device)
-        map_tensors(lambda tensor: tensor.record_stream(training), moved)
+        for tensor in tensors_in(moved):
+            if tensor.is_cuda:
+                tensor.record_stream(training)
         return moved
 
     under_way = None

@@ -1,5 +1,6 @@
 """What makes ranks agree on the order of an epoch without talking to each other."""
 
+import itertools
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -43,9 +44,11 @@ class Epochs:
             self._reports, self._passes = reports, 0
         return reports + self._passes * _PASS_STRIDE
 
-    def advance(self) -> None:
-        """Call it at a pass's second batch: one rank alone may look at the first."""
+    def counted(self, batches: Iterator[Any]) -> Iterator[Any]:
+        """A pass counts when the loop asks for its second batch: one rank may peek at the first."""
+        yield from itertools.islice(batches, 1)
         self._passes += 1
+        yield from batches
 
 
 _open_passes: set[object] = set()

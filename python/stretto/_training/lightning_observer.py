@@ -11,24 +11,29 @@ PACKAGES = ("lightning.pytorch", "pytorch_lightning")
 
 
 class _Observer:
-    """The time between one training batch's end and the next one's start is a wait for data."""
+    """Only the loader's own `next` is a wait for data: moving a batch waits for the GPU."""
 
-    def __init__(self, trial: _session.RunningTrial, loader: Any) -> None:
+    def __init__(self, trial: _session.RunningTrial, loader: Any, profiler: Any) -> None:
         from stretto._training.loader_watch import LoaderWatch
 
         self._meter = trial.meter()
         self._meter.watch_optimizers()
         self._watch = LoaderWatch(loader)
-        self._asked = time.perf_counter()
+        self._waited = 0.0
+        # Lightning tells its profiler, and no callback, when it asks the loader.
+        for name, sign in (("start", -1), ("stop", 1)):
+            own = getattr(type(profiler), name)
+            setattr(profiler, name, functools.partial(self._time, own, sign, profiler))
 
-    def on_train_batch_end(self, *arguments: Any, **named: Any) -> None:
-        self._asked = time.perf_counter()
-
-    on_train_epoch_start = on_validation_end = on_train_batch_end
+    def _time(self, own: Any, sign: int, profiler: Any, action_name: str) -> None:
+        if action_name.endswith("train_dataloader_next"):
+            self._waited += sign * time.perf_counter()
+        own(profiler, action_name)
 
     def on_train_batch_start(self, trainer: Any, module: Any, batch: Any, index: int) -> None:
+        waited, self._waited = self._waited, 0.0
         if not self._meter.self_measured:
-            self._watch.on_batch(batch, time.perf_counter() - self._asked)
+            self._watch.on_batch(batch, waited)
 
     def on_train_epoch_end(self, trainer: Any, module: Any) -> None:
         self._watch.on_epoch_end()
@@ -49,7 +54,10 @@ def _patch(lightning: Any) -> None:
         if _session.running:
             others = [it for it in trainer.callbacks if not isinstance(it, _Observer)]
             # First, so that the epoch is summed up before another callback reports it.
-            trainer.callbacks = [observer_class(_session.running, loader), *others]
+            trainer.callbacks = [
+                observer_class(_session.running, loader, trainer.profiler),
+                *others,
+            ]
 
     lightning.strategies.Strategy.on_train_start = on_train_start
     lightning._observed_by_stretto = True

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from stretto import _context, _core, _session
-from stretto._training.devices import map_tensors
+from stretto._training.devices import tensors_in
 
 _VALUES_OF_A_ROW = 16
 _MOST_BATCHES = 5000
@@ -18,9 +18,7 @@ def is_split(loader: Any) -> bool:
 
 
 def _tensors_in(batch: Any) -> list[torch.Tensor]:
-    found: list[torch.Tensor] = []
-    map_tensors(found.append, batch)
-    return [tensor for tensor in found if tensor.layout == torch.strided and tensor.dim() > 0]
+    return [it for it in tensors_in(batch) if it.layout == torch.strided and it.dim() > 0]
 
 
 def _fingerprint(tensors: list[torch.Tensor]) -> int:

@@ -25,6 +25,15 @@ from stretto._worker.threads import set_thread_count
 if TYPE_CHECKING:
     from stretto._worker.twin import Twin
 
+_RANK_ZERO_MODULES = ("lightning_utilities.core.rank_zero", "torchmetrics.utilities.prints")
+
+
+def _tell_rank() -> None:
+    """Lightning and torchmetrics read the rank on import, which was before the fork."""
+    rank = int(os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or 0)
+    for name in sys.modules.keys() & _RANK_ZERO_MODULES:
+        sys.modules[name].rank_zero_only.rank = rank
+
 
 def flush_output() -> None:
     for stream in (sys.stdout, sys.stderr):
@@ -40,6 +49,7 @@ class Worker:
         self._twin: Twin | None = None
         self._has_trainers = "stretto.train.data_parallel_trainer" in sys.modules
         self._has_lightning = bool(sys.modules.keys() & {"lightning", "pytorch_lightning"})
+        self._has_rank_zero_only = bool(sys.modules.keys() & _RANK_ZERO_MODULES)
 
     def work(self, session: _core.Session, followers: Followers) -> NoReturn:
         try:
@@ -110,8 +120,10 @@ class Worker:
 
     def _set_up(self, trial: _session.RunningTrial) -> None:
         launch = trial.launch
-        for name, value in launch.environment():
+        for name, value in launch.environment(self._job.sees_gangs_gpus):
             os.environ[name] = value
+        if self._has_rank_zero_only:
+            _tell_rank()
         if launch.threads and os.environ.get("OMP_NUM_THREADS") != str(launch.threads):
             set_thread_count(launch.threads)
         if self._job.working_directory == "scratch":

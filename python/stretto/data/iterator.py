@@ -132,7 +132,8 @@ class DataIterator:
             memory_budget,
             global_batch_size,
         )
-        tensors = TorchBatches(dtypes)
+        pins = device.type == "cuda" or (pin_memory and torch.cuda.is_available())
+        tensors = TorchBatches(dtypes, pins=pins)
 
         def cut(slab: Slab) -> Iterator[Any]:
             return (
@@ -140,7 +141,6 @@ class DataIterator:
             )
 
         if collate_fn is None:
-            pins = device.type == "cuda" or (pin_memory and torch.cuda.is_available())
             plan = dataclasses.replace(
                 plan, check=tensors.check, allocate=tensors.pinned if pins else None
             )
@@ -226,7 +226,7 @@ class DataIterator:
 
         def one_pass() -> Iterator[Any]:
             if not plan.global_batch:
-                return deliver(self._one_pass(plan, cut))
+                return self._epochs.counted(deliver(self._one_pass(plan, cut)))
             share = self._share()
             if share is None and _context.place()[1] > 1:
                 raise ValueError(
@@ -236,7 +236,8 @@ class DataIterator:
             own = dataclasses.replace(plan, batch_rows=own_rows(plan.global_batch, rank, ranks))
             if (count := sum(self._source.counts()) // plan.global_batch) == 0:
                 raise ValueError(f"{self._source.label} has fewer rows than global_batch_size.")
-            return unbroken(deliver(self._one_pass(own, cut)), count, plan.global_batch)
+            batches = self._epochs.counted(deliver(self._one_pass(own, cut)))
+            return unbroken(batches, count, plan.global_batch)
 
         return BatchStream(one_pass, length)
 
@@ -245,18 +246,13 @@ class DataIterator:
         epoch, share = self._epochs.current(), self._share()
         seed = None if plan.seed is None else _core.derive_seed(plan.seed, epoch % 2**64)
         meter = self._announce(share)
-        taken = 0
         for slab in slabs(self._source, dataclasses.replace(plan, seed=seed, share=share)):
             for batch, (start, stop) in zip(cut(slab), slab.spans, strict=True):
-                if (taken := taken + 1) == 2:
-                    self._epochs.advance()
                 if meter:
                     meter.rows += stop - start
                     meter.waited += time.perf_counter() - asked
                 yield batch
                 asked = time.perf_counter()
-        if taken < 2:
-            self._epochs.advance()
 
     def _announce(self, share: _core.Share | None) -> Any:
         """Tells the trial's meter, if there is a trial, what is being read."""

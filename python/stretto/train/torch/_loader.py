@@ -110,6 +110,8 @@ class _PreparedLoader(data.DataLoader):  # type: ignore[misc]
         batches = self._measured()
         if self._device is not None:
             batches = on_device(batches, self._device)
+        if self._epochs is not None:
+            batches = self._epochs.counted(batches)
         if isinstance(sampler := self._loader.sampler, _GlobalBatches):
             return unbroken(batches, len(sampler), sampler.size)
         return batches
@@ -125,9 +127,7 @@ class _PreparedLoader(data.DataLoader):  # type: ignore[misc]
             sampler.set_epoch(self._last_epoch)
         if _session.running:
             _session.running.meter().self_measured = True
-        for index, batch in enumerate(self._loader):
-            if index == 1 and epochs is not None:
-                epochs.advance()
+        for batch in self._loader:
             self._watch.on_batch(batch, time.perf_counter() - asked)
             yield batch
             asked = time.perf_counter()

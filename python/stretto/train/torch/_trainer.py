@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from stretto import _arguments, _session
+from stretto import _arguments, _core, _session
 from stretto._checkpoint import Checkpoint
 from stretto._configs import RunConfig
 from stretto._resources import ScalingConfig
@@ -43,7 +43,7 @@ def _meet(trial: _session.RunningTrial, timeout: datetime.timedelta) -> Any:
 
 @dataclass
 class TorchConfig(BackendConfig):
-    """`backend` is gloo unless the workers have GPUs, and then nccl. `timeout_s` is a collective's.
+    """`backend` is nccl if each worker has its own GPU, else gloo. `timeout_s` is a collective's.
 
     Workers always meet at rank 0's store, whichever `init_method` is named.
     """
@@ -52,8 +52,27 @@ class TorchConfig(BackendConfig):
     init_method: str = "env"
     timeout_s: float = 1800
 
+    _sees_gangs_gpus = True
+
+    def _backend_for(self, rank: _core.Rank, device: torch.device) -> str:
+        if device.type != "cuda" or not rank.shares_gpus:
+            return self.backend or ("nccl" if device.type == "cuda" else "gloo")
+        if "nccl" in (self.backend or ""):
+            raise ValueError(
+                "NCCL needs a GPU for each worker, and these workers share one. Give each a whole "
+                'GPU, or use TorchConfig(backend="gloo").'
+            )
+        if self.backend is None and rank.index == 0:
+            print("These workers share a GPU, which NCCL refuses, so they use gloo.")
+        return self.backend or "gloo"
+
     def _join(self, trial: _session.RunningTrial) -> None:
         rank, device = trial.launch.rank, get_device()
+        if trial.launch.gpu_names and device.type != "cuda" and not trial.job.gpus_declared:
+            raise RuntimeError(
+                f"The workers were given GPUs, but torch {torch.__version__} can use none. Install "
+                "a build of torch for this machine's CUDA driver, or set use_gpu=False."
+            )
         # Otherwise gloo goes by the host's name, which may not resolve, or resolve to loopback.
         interface = os.environ["STRETTO_INTERFACE"] if rank.node_count > 1 else "lo"
         os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
@@ -68,7 +87,7 @@ class TorchConfig(BackendConfig):
         # It must outlive the group, which the loop may destroy and set up again.
         self._store = _meet(trial, timeout)
         dist.init_process_group(
-            self.backend or ("nccl" if device.type == "cuda" else "gloo"),
+            self._backend_for(rank, device),
             store=dist.PrefixStore("stretto", self._store),
             rank=rank.index,
             world_size=rank.world_size,

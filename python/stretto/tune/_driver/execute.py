@@ -84,6 +84,10 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         sources=_sources_in_memory(trainable),
         rebound=plan.codec.rebound,
         resources=runtime._total(),
+        gpus_declared=_session.running.job.gpus_declared
+        if _session.running
+        else runtime._gpus_declared,
+        sees_gangs_gpus=plan.trainable.is_gang and plan.trainable.target.backend._sees_gangs_gpus,
         reuse=preferences.reuse_actors,
         seeded=preferences.seeded,
         checkpoint_frequency=preferences.checkpoint_frequency,
