@@ -10,6 +10,7 @@
 #include "control/calls.h"
 #include "core/error.h"
 #include "os/files.h"
+#include "program/secrets.h"
 
 namespace stretto {
 namespace {
@@ -84,8 +85,9 @@ Words parse_arguments(const Usage& usage, const Words& words) {
     try {
       given.apply(optarg != nullptr ? optarg : "true");
     } catch (const Error& error) {
-      fail(error.kind(), "--{} {}: {}", given.name, cut(optarg != nullptr ? optarg : "", 80),
-           error.what());
+      const bool is_shown = optarg != nullptr && given.name != "env";
+      fail(error.kind(), "--{}{}: {}", given.name,
+           is_shown ? text(" {}", cut(hide_in_uris(optarg, asterisks), 80)) : "", error.what());
     }
   }
   others.insert(others.end(), copies.begin() + optind, copies.end());

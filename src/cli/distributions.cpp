@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "control/calls.h"
+#include "core/json.h"
 #include "space/sample.h"
 
 namespace stretto {
@@ -25,10 +27,10 @@ double number_or(const Node& parameter, std::string_view key, double fallback) {
   return found != nullptr ? found->as_number() : fallback;
 }
 
-std::vector<Space> options_of(const Node& parameter, bool weighted) {
+std::vector<Space> options_of(const Node& parameter) {
   const std::vector<Node>& values = needed(parameter, "values").as_list();
   std::vector<std::int64_t> repeats(values.size(), 1);
-  if (const Node* given = weighted ? parameter.find("probabilities") : nullptr) {
+  if (const Node* given = parameter.find("probabilities")) {
     require(given->as_list().size() == values.size(), "It needs one probability for each value.");
     double sum = 0;
     for (std::size_t at = 0; at < values.size(); ++at) {
@@ -50,7 +52,9 @@ std::vector<Space> options_of(const Node& parameter, bool weighted) {
 }
 
 bool is_whole(const Node* number) {
-  return number == nullptr || number->scalar.as<std::int64_t>() != nullptr;
+  // In quotes, too.
+  return number == nullptr || number->scalar.as<std::int64_t>() != nullptr ||
+         parse_scalar(number->written).as<std::int64_t>() != nullptr;
 }
 
 // W&B rounds a draw to the step, whatever the bounds, and gives an integer if the step is one.
@@ -77,8 +81,6 @@ std::string inferred_distribution(const Node& parameter) {
 
 Space numeric_domain(const Node& parameter, std::string_view name) {
   const bool has_step = name.starts_with("q_");
-  require(has_step || parameter.find("q") == nullptr,
-          "q has no effect on {}. Use a distribution that starts with q_.", name);
   if (has_step) name.remove_prefix(2);
   if (name.ends_with("normal")) {
     Space domain = normal(number_or(parameter, "mu", 0), number_or(parameter, "sigma", 1),
@@ -98,21 +100,61 @@ Space numeric_domain(const Node& parameter, std::string_view name) {
   return has_step ? stepped(parameter, lower, upper, log) : real_range(lower, upper, 0, log);
 }
 
-Space grid_of(const Space& domain) {
-  require(domain.step > 0 && !domain.log && domain.kind != SpaceKind::normal,
+// W&B counts up from min. An int_uniform reaches max, and a q_uniform stops before it.
+Space numeric_grid(const Node& parameter, std::string_view name) {
+  require(name == "int_uniform" || name == "q_uniform",
           "A grid needs values, int_uniform or q_uniform. Use one of those, or method: random.");
-  const bool whole = domain.kind == SpaceKind::integer;
-  const double count =
-      std::round((domain.upper - domain.lower) / domain.step) + (whole && domain.step == 1 ? 0 : 1);
+  // This refuses bad bounds.
+  numeric_domain(parameter, name);
+  const double lower = needed(parameter, "min").as_number();
+  const double upper = needed(parameter, "max").as_number() + (name == "int_uniform" ? 1 : 0);
+  const double step = number_or(parameter, "q", 1);
+  const double count = std::max(std::ceil((upper - lower) / step), 1.0);
   require(count <= kMostGridValues,
           "It has {:g} values, and a grid may have {:g} for one parameter.", count,
           kMostGridValues);
+  const bool whole =
+      name == "int_uniform" || (is_whole(parameter.find("min")) && is_whole(parameter.find("q")));
   std::vector<Space> values;
   for (int at = 0; at < static_cast<int>(count); ++at) {
-    const double number = round_to_step(domain.lower + (at * domain.step), domain.step);
-    values.push_back(constant(whole ? Value(to_integer(number)) : Value(number)));
+    const double number = lower + (at * step);
+    // Far below the step, so that only the sum's own error goes.
+    const double grain = std::pow(10, std::floor(std::log10(step)) - 9);
+    values.push_back(
+        constant(whole ? Value(to_integer(number)) : Value(round_to_step(number, grain))));
   }
   return grid(std::move(values));
+}
+
+// W&B runs a value that is listed twice only once.
+Space listed_grid(const Node& parameter) {
+  require(
+      parameter.find("probabilities") == nullptr,
+      "A grid tries every value, so it has no probabilities. Remove them, or use method: random.");
+  std::vector<Space> options = options_of(parameter);
+  std::set<std::string> seen;
+  std::erase_if(options, [&](const Space& option) {
+    const double* real = option.value.as<double>();
+    const bool is_integer =
+        real != nullptr && *real == std::floor(*real) && std::abs(*real) < 0x1p53;
+    return !seen.insert(pretty_json(is_integer ? Value(to_integer(*real)) : option.value)).second;
+  });
+  return grid(std::move(options));
+}
+
+// A key of another distribution would be passed over, and what it says with it.
+void refuse_foreign_keys(const Node& parameter, std::string_view name) {
+  std::string keys = name.ends_with("normal") ? "mu sigma" : "min max";
+  if (name.starts_with("q_")) keys += " q";
+  if (name.starts_with("categorical")) keys = "values probabilities";
+  if (name == "constant") keys = "value";
+  const std::vector<std::string> own = split(keys, ' ');
+  for (const Node& member : parameter.members) {
+    require(member.is_empty() || member.key == "distribution" ||
+                std::ranges::find(own, member.key) != own.end(),
+            "{} has no effect on {}, which takes {}.{}", member.key, name, join(own, ", "),
+            member.key == "q" ? " Use a distribution that starts with q_." : "");
+  }
 }
 
 Space read_parameter(const Node& parameter, bool as_grid) {
@@ -135,13 +177,13 @@ Space read_parameter(const Node& parameter, bool as_grid) {
       ' ');
   require(!name.ends_with("beta"), "Stretto has no beta distribution. Use uniform or normal.");
   if (std::ranges::find(known, name) == known.end()) fail_unknown("distribution", name, known);
+  refuse_foreign_keys(parameter, name);
   if (name == "constant")
     return constant(parameter.find("value") != nullptr ? parameter.find("value")->to_value()
                                                        : Value());
   if (name.starts_with("categorical"))
-    return as_grid ? grid(options_of(parameter, false)) : choice(options_of(parameter, true));
-  const Space domain = numeric_domain(parameter, name);
-  return as_grid ? grid_of(domain) : domain;
+    return as_grid ? listed_grid(parameter) : choice(options_of(parameter));
+  return as_grid ? numeric_grid(parameter, name) : numeric_domain(parameter, name);
 }
 
 }  // namespace

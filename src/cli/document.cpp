@@ -4,10 +4,13 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <boost/regex.hpp>
+#include <charconv>
 #include <cmath>
 #include <set>
 
 #include "control/calls.h"
+#include "core/json.h"
 #include "core/limits.h"
 #include "os/files.h"
 
@@ -19,12 +22,34 @@ constexpr std::size_t kMostBytes = std::size_t{1} << 20U;
 constexpr std::size_t kMostValues = 100'000;
 constexpr std::size_t kMostExpandedBytes = 16 * kMostBytes;
 
-// Spellings that YAML has and the command line does not.
-Value plain_scalar(const std::string& written) {
-  for (const auto& [word, flag] :
-       {std::pair{"True", true}, {"TRUE", true}, {"False", false}, {"FALSE", false}}) {
-    if (written == word) return flag;
+// Integers in the other bases of YAML 1.1: 0x1F, 0b11, 017 and 1:30.
+std::optional<Value> other_integer(const std::string& written) {
+  static const boost::regex kForms(
+      R"([-+]?(?:0x([\da-fA-F_]{1,15})|0b([01_]{1,62})|0([0-7_]{1,20})|([1-9]\d{0,8}(?::[0-5]?\d){1,4})))");
+  boost::smatch match;
+  if (!boost::regex_match(written, match, kForms)) return std::nullopt;
+  std::int64_t whole = 0;
+  for (const auto& [group, base] : {std::pair{1, 16}, {2, 2}, {3, 8}, {4, 10}}) {
+    if (!match[group].matched) continue;
+    for (const std::string& digits : split(replaced(match.str(group), "_", ""), ':')) {
+      std::int64_t part = 0;
+      std::from_chars(digits.data(), digits.data() + digits.size(), part, base);
+      whole = (whole * 60) + part;
+    }
   }
+  return written[0] == '-' ? -whole : whole;
+}
+
+// W&B reads YAML 1.1, which has spellings that the command line does not.
+Value plain_scalar(const std::string& written) {
+  static const boost::regex kTrue("true|True|TRUE|yes|Yes|YES|on|On|ON");
+  static const boost::regex kFalse("false|False|FALSE|no|No|NO|off|Off|OFF");
+  static const boost::regex kNotFinite(R"([-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))");
+  if (boost::regex_match(written, kTrue)) return true;
+  if (boost::regex_match(written, kFalse)) return false;
+  if (boost::regex_match(written, kNotFinite))
+    return parse_number(replaced(written, ".", "")).value_or(Value());
+  if (auto whole = other_integer(written)) return *std::move(whole);
   const Value number = parse_scalar(replaced(written, "_", ""));
   const bool grouped = number.number() && number.as<bool>() == nullptr && !written.starts_with('_');
   return grouped ? number : parse_scalar(written);
@@ -43,10 +68,11 @@ class Reader {
                        kMostValues, bytes_text(kMostExpandedBytes)));
     if (yaml.IsScalar()) {
       node.written = yaml.Scalar();
-      node.scalar =
-          yaml.Tag() == "?" || yaml.Tag().ends_with(":float") || yaml.Tag().ends_with(":int")
-              ? plain_scalar(node.written)
-              : Value(node.written);
+      const std::string& tag = yaml.Tag();
+      const bool is_plain =
+          tag == "?" || tag.ends_with(":float") || tag.ends_with(":int") || tag.ends_with(":bool");
+      node.scalar = is_plain ? plain_scalar(node.written) : Value(node.written);
+      if (tag.ends_with(":float")) node.scalar = node.as_number();
     } else if (yaml.IsSequence()) {
       node.kind = Node::Kind::list;
       for (const YAML::Node& element : yaml)
@@ -111,6 +137,17 @@ std::string cause_of(const YAML::Exception& error, const std::string& contents) 
   return error.msg;
 }
 
+// JSON escapes a character beyond U+FFFF as two halves, and YAML as one.
+std::string with_yaml_escapes(const std::string& json) {
+  static const boost::regex kEscape(
+      R"(\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|\\.)");
+  return boost::regex_replace(json, kEscape, [](const boost::smatch& match) {
+    if (!match[1].matched) return match.str();
+    const auto bits = [&](int half) { return std::stoul(match.str(half), nullptr, 16) & 0x3FFU; };
+    return text("\\U{:08X}", 0x10000 + (bits(1) << 10U) + bits(2));
+  });
+}
+
 std::string read_contents(const std::string& path) {
   const Fd file = open_file(path, O_RDONLY);
   std::string contents;
@@ -153,7 +190,8 @@ const std::string& Node::as_text() const {
 }
 
 double Node::as_number() const {
-  const double number = parse_number(as_text()).value_or(scalar).number().value_or(NAN);
+  const double number =
+      (scalar.number() ? scalar : parse_number(as_text()).value_or(scalar)).number().value_or(NAN);
   if (!std::isfinite(number) || scalar.as<bool>() != nullptr)
     refuse(text("'{}' is not a number.", cut(written, 80)));
   return number;
@@ -177,8 +215,10 @@ void Node::allow_only(const std::vector<std::string>& keys) const {
 }
 
 Node read_document(const std::string& path) {
-  const std::string contents = read_contents(path);
+  std::string contents = read_contents(path);
   require_shallow(contents);
+  if (parse_json(std::string_view(contents).substr(contents.starts_with("\xEF\xBB\xBF") ? 3 : 0)))
+    contents = with_yaml_escapes(contents);
   // It looks like a space, and YAML takes it for a letter.
   if (const std::size_t at = contents.find("\xC2\xA0"); at != std::string::npos) {
     const std::string_view before = std::string_view(contents).substr(0, at);

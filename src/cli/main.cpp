@@ -8,6 +8,7 @@
 #include "control/calls.h"
 #include "core/error.h"
 #include "program/runner.h"
+#include "program/secrets.h"
 #include "view/table.h"
 
 namespace stretto {
@@ -82,6 +83,7 @@ int dispatch(const Words& words) {
 int report(std::string message, int status) {
   for (const auto& [setting, flag] : kFlagsForSettings)
     message = replaced(std::move(message), setting, flag);
+  message = hide_in_uris(message, asterisks);
   std::fputs(printable(text("stretto: {}\n", trimmed(message))).c_str(), stderr);
   return status;
 }

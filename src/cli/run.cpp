@@ -1,5 +1,6 @@
 // stretto run, and stretto resume.
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 
 #include "cli/commands.h"
@@ -16,6 +17,7 @@
 #include "os/files.h"
 #include "os/process.h"
 #include "program/runner.h"
+#include "program/secrets.h"
 #include "report/summary.h"
 
 namespace stretto {
@@ -68,10 +70,10 @@ void require_runnable(const Program& program) {
            : "");
 }
 
-int drive(const Settings& settings, const Occasion& occasion, Site site, const std::string& folder,
-          std::optional<ResumeOptions> resume) {
+int drive(const Settings& settings, const Words& secrets, const Occasion& occasion, Site site,
+          const std::string& folder, std::optional<ResumeOptions> resume) {
   std::string encoded;
-  Encoder(encoded).put(*settings.program());
+  Encoder(encoded).put(with_secrets(Program::from(*settings.program()), secrets).to_value());
   const Fd program = file_holding(encoded);
   RunOptions options{
       .folder = folder,
@@ -101,6 +103,16 @@ int drive(const Settings& settings, const Occasion& occasion, Site site, const s
                             leader_of(view.experiment()) == nullptr;
   return view.experiment().count(TrialStatus::failed) > 0 || lacks_metric ? kTrialsFailed
                                                                           : kSuccess;
+}
+
+// A program may read its parameters from variables, so this is no error.
+void name_left_out(const Words& names) {
+  if (names.empty()) return;
+  const std::string message = text(
+      "stretto: The command never mentions {0}. Unless the program reads ${2} or "
+      "$STRETTO_PARAMS_FILE, that has no effect. Add {{{1}}} or ${{args}} to the command.\n",
+      join_some(names, 20), names[0], variable_for_parameter(names[0]));
+  std::fputs(printable(message).c_str(), stderr);
 }
 
 void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) {
@@ -134,13 +146,17 @@ void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) 
     const Value* config = std::get_if<Value>(&suggestion);
     if (config == nullptr) break;
     searcher->on_created(TrialId{index}, *config);
-    const Words command = command_for(
-        sweep.program, *config, {"TRIAL_ID", "TRIAL_DIR", "PARAMS_FILE", "CHECKPOINT_DIR", ""});
+    const Words command =
+        command_for(sweep.program, config_for(sweep.program, *config),
+                    {"TRIAL_ID", "TRIAL_DIR", "PARAMS_FILE", "CHECKPOINT_DIR", ""});
     commands.emplace_back(List(command.begin(), command.end()));
     lines.push_back(shell_line(command));
   }
   if (sweep.occasion.json) {
-    plan.insert(plan.end(), {{"parameters", parameters}, {"commands", commands}});
+    plan.insert(plan.end(),
+                {{"parameters", parameters},
+                 {"commands", commands},
+                 {"not in command", List(sweep.left_out.begin(), sweep.left_out.end())}});
     for (Item& item : plan) item.key = replaced(to_text(item.key), " ", "_");
     return print_json(plan);
   }
@@ -177,7 +193,7 @@ int run_command(const Words& words) {
   const Words files = parse_arguments(usage, own);
   require(files.size() <= 1,
           "Only one sweep file can be given. A command goes after --, as in: stretto run ... -- {}",
-          shell_line(files));
+          shell_line(hide_in_command(files, asterisks)));
   if (!files.empty()) {
     // Flags win over the file.
     sweep = {};
@@ -185,6 +201,12 @@ int run_command(const Words& words) {
     parse_arguments(usage, own);
   }
   if (dashes != words.end()) sweep.program.command.assign(dashes + 1, words.end());
+  if (!files.empty()) {
+    require(!sweep.program.command.empty(),
+            "{} has no 'program' or 'command', as in a sweep for wandb.agent(function=...). Add "
+            "'program: train.py', or put a command after --.",
+            files[0]);
+  }
   sweep.settle();
 
   Settings& settings = sweep.settings;
@@ -196,8 +218,10 @@ int run_command(const Words& words) {
         text("{}_job{}_{:08x}", settings.trainable, site.job->id, crc32c(shell_line(words)));
   const std::string folder = folder_for_run(sweep.storage, settings.name, settings.trainable);
   settings.name = std::filesystem::path(folder).filename();
+  if (!dry_run || !sweep.occasion.json) name_left_out(sweep.left_out);
   if (dry_run) {
     validate(settings);
+    with_secrets(sweep.program, sweep.secrets);
     show_plan(sweep, site, folder);
     return kSuccess;
   }
@@ -206,15 +230,17 @@ int run_command(const Words& words) {
   if (slurm_job_was_requeued() && newest_run(folder) > 0) {
     const Settings earlier = read_settings(locate_run(folder));
     if (earlier.frontend == settings.frontend)
-      return drive(earlier, sweep.occasion, std::move(site), folder, ResumeOptions{});
+      return drive(earlier, sweep.secrets, sweep.occasion, std::move(site), folder,
+                   ResumeOptions{});
   }
-  return drive(settings, sweep.occasion, std::move(site), folder, std::nullopt);
+  return drive(settings, sweep.secrets, sweep.occasion, std::move(site), folder, std::nullopt);
 }
 
 int resume_command(const Words& words) {
   Settings settings;
   Occasion occasion;
   ResumeOptions resume;
+  Words secrets;
   Usage usage{"resume FOLDER [OPTIONS]",
               "Carries on a run of `stretto run`, with the settings that it had. --samples "
               "and\n--time-budget are totals, so raising one extends the run.",
@@ -224,6 +250,11 @@ int resume_command(const Words& words) {
                   require(samples < 0 || samples >= settings.num_samples,
                           "The run has {}, which can only be raised.", settings.num_samples);
                   settings.num_samples = samples;
+                }},
+               {"env", "NAME=VALUE", "Give a variable of the run again; its value is not stored",
+                [&](const std::string& value) {
+                  parse_assignment(value);
+                  secrets.push_back(value);
                 }},
                switch_option("retry-failed", "Run failed trials again, from their checkpoints",
                              resume.resume_errored),
@@ -241,7 +272,7 @@ int resume_command(const Words& words) {
   parse_arguments(usage, words);
   Site site = site_for(occasion);
   if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
-  return drive(settings, occasion, std::move(site), location.folder, resume);
+  return drive(settings, secrets, occasion, std::move(site), location.folder, resume);
 }
 
 }  // namespace stretto

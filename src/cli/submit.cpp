@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "program/secrets.h"
 
 namespace stretto {
 namespace {
@@ -22,6 +23,55 @@ std::string full_path_of(const std::string& name) {
   const auto found = find_program(name);
   require(found.has_value(), "There is no program '{}'.", name);
   return std::filesystem::absolute(found.value_or("")).lexically_normal();
+}
+
+// Slurm keeps a job's script and shows it, so secrets go in the job's variables, as NAME=value.
+std::string line_without_secrets(const Words& command, Words& secrets) {
+  // No argument can hold this, so it marks where a variable's name begins and ends.
+  constexpr char kMark = '\0';
+  const Words marked = hide_in_command(command, [&](std::string_view secret) {
+    const std::string name = text("STRETTO_JOB_SECRET_{}", secrets.size() + 1);
+    secrets.push_back(text("{}={}", name, secret));
+    return kMark + name + kMark;
+  });
+  Words quoted;
+  for (const std::string& word : marked) {
+    const Words parts = split(word, kMark);
+    std::string& whole = quoted.emplace_back(word.empty() ? "''" : "");
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+      if (parts[at].empty()) continue;
+      whole += at % 2 == 1 ? text(R"("${{{}?}}")", parts[at]) : shell_line({parts[at]});
+    }
+  }
+  return join(quoted, " ");
+}
+
+// Calls `change` with the list of each --export.
+void for_each_export(Words& sbatch, const std::function<std::string(const std::string&)>& change) {
+  constexpr std::string_view kJoined = "--export=";
+  for (std::size_t at = 1; at < sbatch.size(); ++at) {
+    if (sbatch[at].starts_with(kJoined)) {
+      sbatch[at] = text("{}{}", kJoined, change(sbatch[at].substr(kJoined.size())));
+    } else if (sbatch[at - 1] == "--export") {
+      sbatch[at] = change(sbatch[at]);
+    }
+  }
+}
+
+std::string with_names(const std::string& exported, const Words& secrets) {
+  if (secrets.empty() || exported == "ALL" || exported.starts_with("ALL,")) return exported;
+  Words names = exported == "NONE" || exported == "NIL" ? Words() : Words{exported};
+  for (const std::string& entry : secrets) names.push_back(parse_assignment(entry).first);
+  return join(names, ",");
+}
+
+std::string without_values(const std::string& exported) {
+  Words entries = split(exported, ',');
+  for (std::string& entry : entries) {
+    if (const std::size_t equals = entry.find('='); equals != std::string::npos)
+      entry = entry.substr(0, equals + 1) + asterisks(entry);
+  }
+  return join(entries, ",");
 }
 
 }  // namespace
@@ -75,15 +125,23 @@ int submit_command(const Words& words) {
                has_gpus ? " If a trial needs more, pass --cpus-per-task." : ""));
   }
   sbatch.insert(sbatch.begin() + 1, defaults.begin(), defaults.end());
-  const std::string job = text("#!/bin/sh\nexport PYTHONUNBUFFERED=1{}\nexec {}\n",
-                               requeue ? " STRETTO_REQUEUE=1" : "", shell_line(command));
+  Words secrets;
+  const std::string job =
+      text("#!/bin/sh\nexport PYTHONUNBUFFERED=1{}\nexec {}\n", requeue ? " STRETTO_REQUEUE=1" : "",
+           line_without_secrets(command, secrets));
+  for_each_export(sbatch, [&](const std::string& list) { return with_names(list, secrets); });
   if (dry_run) {
+    for_each_export(sbatch, without_values);
     print(text("{} <<'JOB'\n{}JOB", shell_line(sbatch), job));
     return kSuccess;
   }
   require(find_program("sbatch").has_value(),
           "There is no sbatch here. Submit from a Slurm cluster's login node.");
-  const Completed submitted = run_program(sbatch, current_environment(), job);
+  Words environment = current_environment();
+  std::erase_if(environment,
+                [](const std::string& entry) { return entry.starts_with("STRETTO_JOB_SECRET_"); });
+  environment.insert(environment.end(), secrets.begin(), secrets.end());
+  const Completed submitted = run_program(sbatch, environment, job);
   if (submitted.status != 0) fail(ErrorKind::system, "{}", trimmed(submitted.output));
   print(submitted.output);
   return kSuccess;

@@ -1,11 +1,13 @@
 #include "cli/sweep.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "control/calls.h"
 #include "core/error.h"
-#include "program/metric_lines.h"
+#include "program/metric_patterns.h"
+#include "program/secrets.h"
 #include "space/sample.h"
 
 namespace stretto {
@@ -48,7 +50,20 @@ std::string name_for(const std::vector<std::string>& command) {
     const std::filesystem::path path(word);
     if (path.extension() == ".py" || path.extension() == ".sh") return path.stem();
   }
-  return std::filesystem::path(command.front()).filename();
+  const std::string name = std::filesystem::path(command.front()).filename();
+  return name.find("${") == std::string::npos ? name : "program";
+}
+
+// A normal domain has only floats, and a program that counts with them refuses 3.0.
+void find_whole_numbers(const Space& space, const std::string& path,
+                        std::vector<std::string>& found) {
+  if (space.kind == SpaceKind::normal && space.step > 0 && space.step == std::floor(space.step))
+    found.push_back(path);
+  for (std::size_t at = 0; at < space.keys.size(); ++at) {
+    find_whole_numbers(space.children[at],
+                       text("{}{}{}", path, path.empty() ? "" : "/", to_text(space.keys[at])),
+                       found);
+  }
 }
 
 }  // namespace
@@ -60,7 +75,6 @@ void Sweep::settle() {
   Objective& objective = settings.objective;
   require(objective.metric.empty() == (objective.mode == Mode::unset),
           "--metric and --mode go together, as in --metric loss --mode min.");
-  settings.trainable = name_for(program.command);
   settings.request = request_of(*this);
   if (settings.searcher.name.empty()) settings.searcher = parse_searcher("auto");
   settings.num_samples = samples.value_or(1);
@@ -77,11 +91,17 @@ void Sweep::settle() {
 
   program.metric = objective.metric;
   program.directory = in_scratch ? "" : std::filesystem::current_path().string();
-  if (std::string& first = program.command[0]; in_scratch && first.find('/') != std::string::npos)
+  if (std::string& first = program.command[0];
+      in_scratch && first.find('/') != std::string::npos && !first.starts_with('$'))
     first = std::filesystem::absolute(first).lexically_normal();
   Random random(0);
-  check_placeholders(program, sample(settings.space, 0, random));
-  const MetricLines checked(program);
+  const Value config = sample(settings.space, 0, random);
+  check_placeholders(program, config);
+  left_out = parameters_left_out(program, config);
+  find_whole_numbers(settings.space, "", program.whole_numbers);
+  const MetricPatterns checked(program.patterns, program.metric);
+  secrets = withhold_secrets(program);
+  settings.trainable = name_for(program.command);
   settings.frontend = Dict{{"program", program.to_value()}};
 }
 
@@ -198,12 +218,14 @@ std::vector<Option> sweep_options(Sweep& sweep) {
        }},
       text_option("placement", "HOW", "Of workers: PACK, STRICT_PACK, SPREAD or STRICT_SPREAD",
                   sweep.placement),
-      {"env", "NAME=VALUE", "Set a variable for the program; it may hold {name}",
+      {"env", "NAME=VALUE",
+       "Set a variable for the program; it may hold {name}.\nThe value is not stored, so `resume` "
+       "needs it again",
        [&](Text value) {
          parse_assignment(value);
          sweep.program.environment.push_back(value);
        }},
-      switch_option("scratch", "Run each trial in an empty folder, and not in this one",
+      switch_option("scratch", "Run each trial in a folder of its own, and not in this one",
                     sweep.in_scratch),
       {"keep-checkpoints", "N", "Keep each trial's best N, and its newest",
        [&](Text value) { settings.checkpoints.keep_per_trial = parse_whole(value); }},

@@ -38,6 +38,10 @@ struct Sweep {
   std::string placement = "PACK";
   std::string storage;
   bool in_scratch = false;
+  // What settle() takes out of the program, as NAME=value.
+  std::vector<std::string> secrets;
+  // The parameters that the program gets only as variables and in its file.
+  std::vector<std::string> left_out;
 
   // Fills in what follows from the rest, and refuses what cannot work.
   void settle();

@@ -2,89 +2,80 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "cli/distributions.h"
+#include "cli/sweep_command.h"
 #include "control/calls.h"
 #include "os/files.h"
-#include "os/process.h"
 
 namespace stretto {
 namespace {
 
-// So many that no trial gets there.
-constexpr double kEndlessSteps = 1e9;
+// No trial gets further, and no sweep needs more.
+constexpr double kLastRung = 1e9;
+constexpr std::size_t kMostRungs = 100;
 
-void read_command(const Node& file, Sweep& sweep) {
-  const Node* program = file.find("program");
-  const Node* command = file.find("command");
-  if (program == nullptr && command == nullptr) return;
-  if (command != nullptr && command->kind == Node::Kind::scalar)
-    command->refuse(
-        R"(It must be a list of words, as in [./train, --lr, "{lr}"]: no shell reads it.)");
-  Words words = {"${env}", "${interpreter}", "${program}", "${args}"};
-  if (command != nullptr) {
-    words.clear();
-    for (const Node& word : command->as_list()) words.push_back(word.as_text());
-  }
-  constexpr std::string_view kVariable = "${envvar:";
-  for (std::string& word : words) {
-    if (word == "${env}") continue;
-    if (word.find("${program}") != std::string::npos) {
-      if (program == nullptr)
-        file.refuse("The command has ${program}, and the file has no 'program'.");
-      word = replaced(word, "${program}", program->as_text());
-    }
-    word = replaced(word, "${interpreter}", find_program("python") ? "python" : "python3");
-    for (std::size_t at = 0; (at = word.find(kVariable, at)) != std::string::npos &&
-                             word.find('}', at) != std::string::npos;) {
-      const std::string name =
-          word.substr(at + kVariable.size(), word.find('}', at) - at - kVariable.size());
-      const auto value = variable(name.c_str());
-      require(value.has_value(), "The command needs the variable {}, which is not set.", name);
-      word.replace(at, kVariable.size() + name.size() + 1, value.value_or(""));
-      at += value.value_or("").size();
-    }
-    sweep.program.command.push_back(word);
-  }
-  // W&B starts the command through env, which takes such words for variables.
-  Words& all = sweep.program.command;
-  while (all.size() > 1 && all[0].find('=') != std::string::npos) {
-    sweep.program.environment.push_back(all[0]);
-    all.erase(all.begin());
-  }
+std::string one_of(const Node& parent, std::string_view key, const Words& known) {
+  const Node* given = parent.find(key);
+  if (given == nullptr) return known[0];
+  std::string word = given->scalar == Value(false) ? "false" : given->as_text();
+  if (std::ranges::find(known, word) == known.end())
+    given->blaming([&] { fail_unknown(key, word, known); });
+  return word;
 }
 
 void read_metric(const Node& metric, Sweep& sweep) {
-  metric.allow_only({"name", "goal", "target"});
+  metric.allow_only({"name", "goal", "target", "impute", "impute_while_running"});
   const Node* name = metric.find("name");
-  const Node* goal = metric.find("goal");
-  require(name != nullptr, "It needs a name.");
-  const std::string aim = goal != nullptr ? goal->as_text() : "minimize";
-  if (aim != "minimize" && aim != "maximize")
-    goal->blaming([&] { fail_unknown("goal", aim, {"minimize", "maximize"}); });
-  sweep.settings.objective = {name->as_text(), aim == "minimize" ? Mode::min : Mode::max};
+  require(name != nullptr && !name->as_text().empty(), "It needs a name.");
+  const bool minimises = one_of(metric, "goal", {"minimize", "maximize"}) == "minimize";
+  sweep.settings.objective = {name->as_text(), minimises ? Mode::min : Mode::max};
   if (const Node* target = metric.find("target")) sweep.target = target->as_number();
+  // The searchers always learn from running trials, so this one is only checked.
+  one_of(metric, "impute_while_running", {"false", "best", "latest", "worst"});
+  const std::string impute = one_of(metric, "impute", {"worst", "best", "latest"});
+  if (Spec& searcher = sweep.settings.searcher; searcher.name == "auto")
+    set(*searcher.options.as<Dict>(), "impute", impute);
 }
 
-// W&B's "hyperband" stops trials at fixed steps and pauses none, which is ASHA.
+// W&B counts down from max_iter if it has one, and else up from min_iter. It cuts fractions off.
+List rungs_of(const Node& rule, double eta) {
+  const Node* most = rule.find("max_iter");
+  const Node* count = rule.find("s");
+  const Node* least = rule.find("min_iter");
+  const bool counts_down = most != nullptr && count != nullptr;
+  require(counts_down || least != nullptr, "It needs min_iter, or max_iter and s.");
+  std::set<std::int64_t> rungs;
+  double level = counts_down ? most->as_number() / eta : least->as_number();
+  const double wanted = std::min<double>(counts_down ? count->as_number() : HUGE_VAL, kMostRungs);
+  const double end = std::min(most != nullptr ? most->as_number() : kLastRung, kLastRung);
+  for (int at = 0; at < wanted && level >= 1; ++at) {
+    if (level < end) rungs.insert(static_cast<std::int64_t>(level));
+    level = counts_down ? level / eta : level * eta;
+  }
+  require(!rungs.empty(),
+          "It leaves no step at which to judge a trial. min_iter must be at least 1 and below "
+          "max_iter, max_iter at least eta, and s at least 1.");
+  return {rungs.begin(), rungs.end()};
+}
+
+// W&B's "hyperband" stops trials at fixed steps and pauses none, which is a form of ASHA.
 Spec read_early_terminate(const Node& rule) {
   rule.allow_only({"type", "min_iter", "max_iter", "s", "eta", "strict"});
   const Node* type = rule.find("type");
   require(type != nullptr && type->as_text() == "hyperband",
           "Its type must be hyperband. For others, use the key 'scheduler'.");
-  const auto number = [&](std::string_view key) {
-    return rule.find(key) != nullptr ? std::optional(rule.find(key)->as_number()) : std::nullopt;
-  };
-  const double eta = number("eta").value_or(3);
-  const auto most = number("max_iter");
-  auto first = number("min_iter");
-  if (const auto brackets = number("s"); !first && most && brackets)
-    first = std::max(*most / std::pow(eta, *brackets), 1.0);
-  require(first.has_value(), "It needs min_iter, or max_iter and s.");
-  return {"asha", Dict{{"grace_period", first.value_or(1)},
+  const double eta = rule.find("eta") != nullptr ? rule.find("eta")->as_number() : 3;
+  require(eta > 1, "eta must be above 1.");
+  const Node* strict = rule.find("strict");
+  if (strict != nullptr && strict->scalar.as<bool>() == nullptr)
+    strict->refuse("It must be true or false.");
+  const List rungs = rungs_of(rule, eta);
+  return {"asha", Dict{{"grace_period", rungs.front()},
                        {"reduction_factor", eta},
-                       {"max_t", most ? std::max(*most - 1, first.value_or(1)) : kEndlessSteps},
-                       {"stop_last_trials", false}}};
+                       {"rungs", rungs},
+                       {"strict", strict != nullptr ? strict->scalar : Value(true)}}};
 }
 
 void read_method(const Node& file, Sweep& sweep) {
@@ -104,15 +95,17 @@ void read_method(const Node& file, Sweep& sweep) {
     const std::int64_t count =
         cap->blaming([&] { return parse_whole(text("{}", cap->as_number())); });
     if (count < 1) cap->refuse("It must be at least 1.");
-    (contains(sweep.settings.space, SpaceKind::grid) ? sweep.most_trials : sweep.samples) = count;
+    const bool is_grid = name == "grid" || contains(sweep.settings.space, SpaceKind::grid);
+    (is_grid ? sweep.most_trials : sweep.samples) = count;
   }
 }
 
 // A list gives the option several times, and a map gives it NAME=VALUE for each entry.
 void apply(const Option& option, const Node& given) {
   if (given.kind == Node::Kind::scalar)
-    option.apply(given.scalar.as<bool>() != nullptr ? text("{}", *given.scalar.as<bool>())
-                                                    : given.as_text());
+    option.apply(option.value_name.empty() && given.scalar.as<bool>() != nullptr
+                     ? text("{}", *given.scalar.as<bool>())
+                     : given.as_text());
   for (const Node& member : given.members)
     member.blaming([&] {
       option.apply(member.key.empty() ? member.as_text()
@@ -122,12 +115,13 @@ void apply(const Option& option, const Node& given) {
 
 void read_sweep(const Node& file, Sweep& sweep) {
   const std::vector<Option> options = sweep_options(sweep);
-  // The last three are for W&B's site.
-  Words keys = {"program", "command",     "method",  "parameters", "early_terminate",
-                "run_cap", "description", "project", "entity"};
+  // Those from description on are for W&B's site.
+  Words keys = {"program",         "command",    "method",      "parameters",
+                "early_terminate", "run_cap",    "description", "project",
+                "entity",          "apiVersion", "kind",        "controller"};
   for (const Option& option : options) keys.push_back(replaced(option.name, "-", "_"));
   file.allow_only(keys);
-  read_command(file, sweep);
+  read_command(file, sweep.program);
   read_method(file, sweep);
   if (const Node* rule = file.find("early_terminate"))
     sweep.settings.scheduler = rule->blaming([&] { return read_early_terminate(*rule); });

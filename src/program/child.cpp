@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -35,6 +36,9 @@ FdPair make_terminal() {
   if (!theirs || tcgetattr(theirs.get(), &mode) != 0) return make_output_pipe();
   cfmakeraw(&mode);
   tcsetattr(theirs.get(), TCSANOW, &mode);
+  // On a terminal without a size, tqdm draws nothing.
+  const winsize size{.ws_row = Child::kRows, .ws_col = Child::kColumns};
+  ioctl(theirs.get(), TIOCSWINSZ, &size);
   return {std::move(ours), std::move(theirs)};
 }
 
@@ -53,6 +57,12 @@ Child::Child() : streams_{{{make_terminal(), STDOUT_FILENO}, {make_output_pipe()
 void Child::start(std::vector<std::string> command, std::vector<std::string> environment) {
   kill_at_.reset();
   last_errors_.clear();
+  // A program that was killed for what it printed has left the rest unread.
+  for (Stream& stream : streams_) {
+    do {
+      stream.partial.clear();
+    } while (read_some(stream.ends.ours.get(), stream.partial) == ReadResult::data);
+  }
   pid_ = spawn({.command = std::move(command),
                 .environment = std::move(environment),
                 .descriptors = {{streams_[0].ends.theirs.get(), STDOUT_FILENO},
@@ -60,8 +70,11 @@ void Child::start(std::vector<std::string> command, std::vector<std::string> env
                 .same_group = true});
 }
 
-void Child::give(std::string_view line, const Listener& listener) {
-  if (kill_at_ || listener.on_line(line)) return;
+void Child::give(const Line& line, const Listener& listener) {
+  if (!kill_at_ && !listener.on_line(line)) stop();
+}
+
+void Child::stop() {
   kill_at_ = steady_now() + kTermSeconds;
   for (const ProcessInfo& process : ProcessTable().trees(is_our_child)) kill(process.pid, SIGTERM);
 }
@@ -74,10 +87,12 @@ bool Child::read_from(Stream& stream, const Listener& listener) {
   std::size_t passed = old_size;
   std::size_t start = 0;
   for (std::size_t end = 0;
-       !kill_at_ && (end = stream.partial.find('\n', passed)) != std::string::npos;) {
+       !kill_at_ && (end = stream.partial.find_first_of("\r\n", passed)) != std::string::npos;) {
     write_all(stream.passed_to, std::string_view(stream.partial).substr(passed, end + 1 - passed),
               "output");
-    give(std::string_view(stream.partial).substr(start, end - start), listener);
+    give({std::string_view(stream.partial).substr(start, end - start),
+          stream.passed_to == STDERR_FILENO, stream.partial[end] == '\n'},
+         listener);
     passed = start = end + 1;
   }
   write_all(stream.passed_to, std::string_view(stream.partial).substr(passed), "output");
@@ -97,8 +112,7 @@ std::optional<int> Child::follow(const Listener& listener) {
     for (std::size_t at = 0; at < streams_.size(); ++at) {
       if (watched.at(at).revents != 0) read_from(streams_.at(at), listener);
     }
-    if (watched[3].revents != 0 && !listener.on_other_readable())
-      give("", {[](std::string_view) { return false; }});
+    if (watched[3].revents != 0 && !listener.on_other_readable() && !kill_at_) stop();
     if (kill_at_ && steady_now() >= *kill_at_) kill(pid_, SIGKILL);
     if (watched[2].revents == 0) continue;
     signalfd_siginfo signal{};
@@ -115,7 +129,7 @@ std::optional<int> Child::follow(const Listener& listener) {
     while (read_from(stream, listener)) {
     }
     if (const std::string last = std::exchange(stream.partial, {}); !last.empty())
-      give(last, listener);
+      give({last, stream.passed_to == STDERR_FILENO}, listener);
   }
   return kill_at_ ? std::nullopt : std::optional(status);
 }

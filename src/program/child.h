@@ -17,13 +17,23 @@ namespace stretto {
 // Their standard output is a terminal, since most programs hold back what they print to a pipe.
 class Child {
  public:
+  // Of the terminal. A progress bar cuts its metrics off at the width.
+  static constexpr int kColumns = 240;
+  static constexpr int kRows = 50;
+
   Child();
 
   void start(std::vector<std::string> command, std::vector<std::string> environment);
 
+  struct Line {
+    std::string_view text;
+    bool is_error = false;
+    // Otherwise a carriage return ends it, and it may be drawn over.
+    bool is_whole = true;
+  };
   struct Listener {
     // These return false to have the program stopped.
-    std::function<bool(std::string_view line)> on_line;
+    std::function<bool(const Line& line)> on_line;
     int other_fd = -1;
     std::function<bool()> on_other_readable;
   };
@@ -41,7 +51,8 @@ class Child {
 
   // Returns whether there was anything.
   bool read_from(Stream& stream, const Listener& listener);
-  void give(std::string_view line, const Listener& listener);
+  void give(const Line& line, const Listener& listener);
+  void stop();
 
   std::array<Stream, 2> streams_;
   Fd exits_;

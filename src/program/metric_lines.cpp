@@ -1,152 +1,140 @@
 #include "program/metric_lines.h"
 
 #include <algorithm>
-#include <boost/regex.hpp>
+#include <utility>
 
-#include "core/error.h"
 #include "core/json.h"
+#include "core/text.h"
+#include "results/result.h"
 
 namespace stretto {
 namespace {
 
-constexpr std::string_view kCheckpoint = "checkpoint";
-// A program may print a table of anything.
-constexpr std::size_t kMostPending = 256;
+// Each file that a program downloads may have a bar of its own.
+constexpr std::size_t kMostBars = 64;
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-bool is_in_name(char letter) {
-  const auto byte = static_cast<unsigned char>(letter);
-  return std::isalnum(byte) != 0 || byte >= 0x80 ||
-         std::string_view("_/.@-").find(letter) != std::string_view::npos;
+// Such a key, which Stretto adds to results, would end a trial or move it in time.
+bool is_reserved(const std::string& name) {
+  static const Value kAdded =
+      result_of(Row{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {});
+  return name == "config" || name == "experiment_tag" || kAdded.child(name) != nullptr;
 }
 
-std::string without_colours(std::string_view line) {
-  std::string plain;
-  for (std::size_t start = 0; (start = line.find("\x1b[")) != std::string_view::npos;) {
-    plain += line.substr(0, start);
-    line.remove_prefix(
-        std::min(line.find_first_not_of("0123456789;?", start + 2), line.size() - 1) + 1);
-  }
-  return plain.append(line);
+bool has_target(const std::vector<Pair>& pairs) {
+  return std::ranges::any_of(pairs, &Pair::is_target);
 }
 
-// A bar is drawn many times a step, and its numbers are no results.
-bool is_progress_bar(std::string_view line) {
-  return line.find("%|") != std::string_view::npos || line.find("it/s") != std::string_view::npos;
-}
-
-// The number at the start, if it is not the start of something else, as in "0,3" or "12:30".
-std::optional<Value> leading_number(std::string_view rest) {
-  if (rest.starts_with("tensor(")) rest.remove_prefix(rest.find('(') + 1);
-  const std::size_t end = std::min(rest.find_first_of(" \t,;|)]}%"), rest.size());
-  if (end + 1 < rest.size() && rest[end] == ',' && is_digit(rest[end + 1])) return std::nullopt;
-  rest = rest.substr(0, end);
-  if (rest.ends_with('.')) rest.remove_suffix(1);
-  return parse_number(rest);
-}
-
-// name=value and, if `colons`, name: value.
-Dict pairs_in(std::string_view line, bool colons) {
-  Dict pairs;
-  for (std::size_t sign = 0;
-       pairs.size() < kMostPending &&
-       (sign = line.find_first_of(colons ? "=:" : "=", sign + 1)) != std::string_view::npos;) {
-    std::string_view before = line.substr(0, sign);
-    while (before.ends_with(' ') || before.ends_with('\'') || before.ends_with('"'))
-      before.remove_suffix(1);
-    std::size_t start = before.size();
-    while (start > 0 && is_in_name(before[start - 1])) --start;
-    const std::string name(before.substr(start));
-    // "--lr=0.1" is a command line being echoed.
-    if (name.empty() || is_digit(name[0]) || name[0] == '-' || name[0] == '.') continue;
-    const std::string_view after = trimmed(line.substr(sign + 1, 4096));
-    if (name == kCheckpoint && line[sign] == '=') {
-      set(pairs, name, std::string(after.substr(0, after.find_first_of(" \t,;"))));
-    } else if (auto number = leading_number(after)) {
-      set(pairs, name, *std::move(number));
-    }
+std::vector<Pair> pairs_of_json(const Value& object, const std::string& target) {
+  const bool is_report = target.empty() || object.find(target) != nullptr;
+  std::vector<Pair> pairs;
+  bool needs_target = is_report && !target.empty();
+  for (const auto& [key, value] : *object.as<Dict>()) {
+    Pair pair{to_text(key), "", value};
+    // A nested target counts as the member that holds it.
+    pair.is_target =
+        needs_target && (object.child(target) != nullptr ? pair.name == target
+                                                         : target.starts_with(pair.name + "/"));
+    needs_target = needs_target && !pair.is_target;
+    if (const auto* written = value.as<std::string>(); pair.is_target && written != nullptr)
+      pair.value = parse_number(*written).value_or(value);
+    const bool is_meant = is_report && (pair.name != "done" || value.as<bool>() != nullptr);
+    if (is_meant || !is_reserved(pair.name)) pairs.push_back(std::move(pair));
   }
   return pairs;
 }
 
 }  // namespace
 
-struct MetricLines::Patterns {
-  struct One {
-    boost::regex expression;
-    // Empty if its first group is the target.
-    std::vector<std::string> names;
-  };
-  std::vector<One> all;
-};
-
-MetricLines::MetricLines(const Program& program)
-    : target_(program.metric), patterns_(std::make_unique<Patterns>()) {
-  for (const std::string& written : program.patterns) {
-    const std::string pattern = replaced(written, "(?P<", "(?<");
-    Patterns::One& one = patterns_->all.emplace_back();
-    try {
-      one.expression.assign(pattern);
-    } catch (const boost::regex_error& error) {
-      fail(ErrorKind::invalid, "The pattern '{}' is malformed: {}", written, error.what());
-    }
-    const boost::regex named(R"(\(\?<(\w+)>)");
-    for (boost::sregex_iterator next(pattern.begin(), pattern.end(), named), end; next != end;
-         ++next)
-      one.names.push_back((*next)[1]);
-    require(
-        !one.names.empty() || (one.expression.mark_count() == 1 && !target_.empty()),
-        R"(The pattern '{}' must name its metrics, as in 'error is (?<loss>\S+)', or have one group for --metric.)",
-        written);
+std::vector<Pair> MetricLines::free_pairs(std::string_view line) const {
+  std::vector<Pair> pairs = pairs_in(line, target_);
+  for (Pair& pair : pairs) {
+    // "Loading done: 5" keeps its number, under the whole name.
+    if (!pair.is_target && is_reserved(pair.name))
+      pair = {pair.qualifier.empty() ? "" : pair.full_name(), "", pair.value};
   }
+  std::erase_if(pairs, [](const Pair& pair) { return pair.name.empty(); });
+  return pairs;
 }
 
-MetricLines::~MetricLines() = default;
-
-Dict MetricLines::by_patterns(std::string_view line) const {
-  Dict found;
-  for (const auto& [expression, names] : patterns_->all) {
-    boost::cmatch match;
-    try {
-      if (!boost::regex_search(line.begin(), line.end(), match, expression)) continue;
-    } catch (const std::runtime_error&) {
-      fail(ErrorKind::invalid,
-           "The pattern '{}' takes too long on a line of {} bytes. Simplify it.", expression.str(),
-           line.size());
-    }
-    const auto add = [&](const std::string& name, const std::string& value) {
-      const auto number = name == kCheckpoint ? std::nullopt : leading_number(value);
-      if (!value.empty()) set(found, name, number.value_or(Value(value)));
-    };
-    if (names.empty()) add(target_, match[1]);
-    for (const std::string& name : names) add(name, match[name]);
-  }
-  return found;
+std::vector<Pair> MetricLines::pairs_of(std::string_view line) const {
+  if (!patterns_.empty()) return patterns_.pairs_in(line);
+  if (const auto json = line.starts_with('{') ? parse_json(line) : std::nullopt)
+    return pairs_of_json(*json, target_);
+  return is_unfinished_keras_bar(line) ? std::vector<Pair>() : free_pairs(line);
 }
 
-std::optional<MetricLines::Found> MetricLines::read(std::string_view line) {
-  line = trimmed(line);
-  // Of a line that is drawn over, only the last state counts.
-  const std::string plain = without_colours(line.substr(line.rfind('\r') + 1));
-  Dict found;
-  if (!patterns_->all.empty()) {
-    found = by_patterns(plain);
-  } else if (auto json = plain.starts_with('{') ? parse_json(plain) : std::nullopt) {
-    found = std::move(*json->as<Dict>());
-  } else if (!is_progress_bar(plain)) {
-    found = pairs_in(plain, !target_.empty());
+std::vector<PrintedReport> MetricLines::read(const Child::Line& line) {
+  const std::string plain = without_controls(line.text);
+  std::string_view words = trimmed(plain);
+  if (!words.empty()) ++drawings_;
+  if (auto drawing = patterns_.empty() && !words.starts_with('{') ? bar_in(words) : std::nullopt) {
+    words = trimmed(std::exchange(drawing->rest, {}));
+    on_bar(*std::move(drawing), line.is_whole);
   }
-  const Value whole(found);
-  const bool is_report = target_.empty() ? !found.empty() : whole.find(target_) != nullptr;
-  for (auto& [name, value] : found) {
-    if (name == Value(std::string(kCheckpoint)) && value.as<std::string>() != nullptr) {
-      if (is_report) pending_.checkpoint = to_text(value);
-    } else if (is_report || pending_.metrics.size() < kMostPending) {
-      set(pending_.metrics, std::move(name), std::move(value));
+  std::vector<Pair>& drawn = drawn_.at(line.is_error ? 1 : 0);
+  if (std::vector<Pair> pairs = pairs_of(words);
+      !pairs.empty() && (has_target(pairs) || !has_target(drawn)))
+    drawn = std::move(pairs);
+  if (line.is_whole && !drawn.empty()) on_line(std::exchange(drawn, {}));
+  return std::exchange(ready_, {});
+}
+
+void MetricLines::on_bar(BarDrawing drawing, bool ends_line) {
+  if (bars_.size() >= kMostBars)
+    std::erase_if(bars_, [](const auto& entry) { return entry.second.pairs.empty(); });
+  if (bars_.size() >= kMostBars) report_bars();
+  Bar& bar = bars_[drawing.identity];
+  const bool is_next_line = bar.drawing.is_full && bar.ended_line && ends_line &&
+                            bar.drawn_at + 1 == drawings_ && !drawing.epoch;
+  const bool is_next_epoch = drawing.epoch != bar.drawing.epoch;
+  if (drawing.count < bar.drawing.count || is_next_epoch || is_next_line) report_bar(bar);
+  // Before its first step, a bar still shows the numbers of the epoch before.
+  if (std::vector<Pair> pairs = free_pairs(drawing.words);
+      drawing.count > 0 && !bar.is_redundant && has_target(pairs)) {
+    if (drawing.epoch && std::ranges::find(pairs, "epoch", &Pair::name) == pairs.end())
+      pairs.push_back({"epoch", "", *drawing.epoch});
+    bar.pairs = std::move(pairs);
+  }
+  bar.drawing = std::move(drawing);
+  bar.drawn_at = drawings_;
+  bar.ended_line = ends_line;
+}
+
+void MetricLines::on_line(std::vector<Pair> pairs) {
+  if (builder_.is_report(pairs)) {
+    const bool looks_back = std::ranges::all_of(
+        pairs, [](const Pair& pair) { return !pair.is_target || is_running_best(pair); });
+    if (bars_report_ || looks_back) {
+      report_bars();
+    } else {
+      for (auto& [identity, bar] : bars_) {
+        bar.is_redundant = bar.is_redundant || bar.drawing.count > 0;
+        bar.pairs.clear();
+      }
     }
   }
-  return is_report ? std::optional(std::exchange(pending_, {})) : std::nullopt;
+  if (auto report = builder_.add(std::move(pairs))) ready_.push_back(*std::move(report));
+}
+
+void MetricLines::report_bar(Bar& bar) {
+  if (bar.pairs.empty()) return;
+  bars_report_ = true;
+  if (auto report = builder_.add(std::exchange(bar.pairs, {})))
+    ready_.push_back(*std::move(report));
+}
+
+void MetricLines::report_bars() {
+  std::map<std::uint64_t, Bar*> in_order;
+  for (auto& [identity, bar] : bars_) in_order[bar.drawn_at] = &bar;
+  for (const auto& [drawn_at, bar] : in_order) report_bar(*bar);
+}
+
+std::vector<PrintedReport> MetricLines::finish() {
+  for (std::vector<Pair>& drawn : drawn_) {
+    if (!drawn.empty()) on_line(std::exchange(drawn, {}));
+  }
+  report_bars();
+  return std::exchange(ready_, {});
 }
 
 }  // namespace stretto

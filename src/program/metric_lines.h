@@ -1,41 +1,57 @@
 #pragma once
 
-#include <memory>
-#include <optional>
+#include <array>
+#include <map>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
-#include "program/program.h"
+#include "program/child.h"
+#include "program/metric_patterns.h"
+#include "program/progress_bar.h"
+#include "program/report_builder.h"
 
 namespace stretto {
 
-// Finds reports in what a program prints.
+// Finds reports in what one start of a program prints.
 class MetricLines {
  public:
-  // Refuses a pattern that is malformed or captures nothing.
-  explicit MetricLines(const Program& program);
-  ~MetricLines();
+  MetricLines(const std::string& target, const MetricPatterns& patterns)
+      : target_(target), patterns_(patterns), builder_(target) {}
 
-  struct Found {
-    Dict metrics;
-    // What the line has called its checkpoint, if anything.
-    std::string checkpoint;
-  };
-
-  // Metrics on lines that lack the target go into the next report.
-  std::optional<Found> read(std::string_view line);
-  // Those that no report has followed.
-  Dict take_rest() { return std::exchange(pending_, {}).metrics; }
+  std::vector<PrintedReport> read(const Child::Line& line);
+  // The reports that waited to see whether they would be drawn over.
+  std::vector<PrintedReport> finish();
+  // The metrics that no report has followed.
+  Dict take_rest() { return builder_.take_rest(); }
 
  private:
-  struct Patterns;
+  // A bar gives one report, from its last drawing, each time that it starts again.
+  struct Bar {
+    BarDrawing drawing;
+    std::vector<Pair> pairs;
+    std::uint64_t drawn_at = 0;
+    bool ended_line = false;
+    // The program prints the metric on lines of its own while it shows this bar.
+    bool is_redundant = false;
+  };
 
-  Dict by_patterns(std::string_view line) const;
+  std::vector<Pair> pairs_of(std::string_view line) const;
+  std::vector<Pair> free_pairs(std::string_view line) const;
+  void on_bar(BarDrawing drawing, bool ends_line);
+  void on_line(std::vector<Pair> pairs);
+  void report_bar(Bar& bar);
+  void report_bars();
 
   std::string target_;
-  std::unique_ptr<Patterns> patterns_;
-  Found pending_;
+  const MetricPatterns& patterns_;
+  ReportBuilder builder_;
+  // For each stream, the last drawing of its unfinished line that had metrics.
+  std::array<std::vector<Pair>, 2> drawn_;
+  std::map<std::string, Bar> bars_;
+  std::uint64_t drawings_ = 0;
+  bool bars_report_ = false;
+  std::vector<PrintedReport> ready_;
 };
 
 }  // namespace stretto

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
+#include <set>
 
 #include "core/error.h"
 #include "core/json.h"
+#include "space/sample.h"
 
 namespace stretto {
 namespace {
@@ -16,6 +19,16 @@ constexpr std::array<std::pair<std::string_view, std::string TrialPlaces::*>, 5>
      {"params_file", &TrialPlaces::params_file},
      {"checkpoint_dir", &TrialPlaces::checkpoint_dir},
      {"resume_dir", &TrialPlaces::resume_dir}}};
+
+constexpr std::string_view kVariable = "envvar:";
+// What each macro puts before a parameter's name.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kLeads = {
+    {{"${args}", "--"},
+     {"${args_no_boolean_flags}", "--"},
+     {"${args_no_equals}", "--"},
+     {"${args_no_hyphens}", ""},
+     {"${args_append_hydra}", "+"},
+     {"${args_override_hydra}", "++"}}};
 
 List as_list(const std::vector<std::string>& strings) { return {strings.begin(), strings.end()}; }
 
@@ -49,21 +62,27 @@ std::string in_capitals(std::string_view name) {
 
 using Lookup = std::function<std::optional<std::string>(std::string_view name)>;
 
-// What a value brings in is not looked at again. ${name} is a shell's, and is left alone.
+// What a value brings in is not looked at again. ${name} is a shell's, and is left alone, but
+// ${envvar:NAME} is looked up with its prefix.
 std::string fill_in(std::string_view word, const Lookup& lookup) {
   std::string filled;
   for (std::size_t open = 0; (open = word.find('{')) != std::string_view::npos;) {
     const std::size_t close = word.find('}', open);
-    const bool ours = close != std::string_view::npos && !word.substr(0, open).ends_with('$');
-    const auto value = ours ? lookup(word.substr(open + 1, close - open - 1)) : std::nullopt;
-    filled.append(word.substr(0, open)).append(value.value_or("{"));
+    if (close == std::string_view::npos) break;
+    const std::string_view name = word.substr(open + 1, close - open - 1);
+    const bool has_dollar = word.substr(0, open).ends_with('$');
+    const auto value = has_dollar == name.starts_with(kVariable) ? lookup(name) : std::nullopt;
+    filled.append(word.substr(0, open - (value && has_dollar ? 1 : 0))).append(value.value_or("{"));
     word.remove_prefix(1 + (value ? close : open));
   }
   return filled.append(word);
 }
 
-Lookup lookup_in(const Value& config, const TrialPlaces& places) {
+Lookup lookup_in(const Program& program, const Value& config, const TrialPlaces& places) {
   return [&](std::string_view name) -> std::optional<std::string> {
+    for (const auto& [variable, value] : program.variables) {
+      if (name == text("{}{}", kVariable, to_text(variable))) return to_text(value);
+    }
     const Value* value = config.find(name);
     if (value == nullptr) value = config.find(replaced(std::string(name), ".", "/"));
     if (value != nullptr) return spelt(*value);
@@ -79,13 +98,6 @@ std::optional<std::vector<std::string>> expand_macro(std::string_view word, cons
                                                      const TrialPlaces& places) {
   if (word == "${args_json}") return {{as_json(config)}};
   if (word == "${args_json_file}") return {{places.params_file}};
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kLeads = {
-      {{"${args}", "--"},
-       {"${args_no_boolean_flags}", "--"},
-       {"${args_no_equals}", "--"},
-       {"${args_no_hyphens}", ""},
-       {"${args_append_hydra}", "+"},
-       {"${args_override_hydra}", "++"}}};
   const auto* macro =
       std::ranges::find(kLeads, word, &std::pair<std::string_view, std::string_view>::first);
   if (macro == kLeads.end()) return std::nullopt;
@@ -104,14 +116,41 @@ std::optional<std::vector<std::string>> expand_macro(std::string_view word, cons
   return words;
 }
 
+// Calls `visit` with what each pair of braces holds, and its word.
+void for_each_placeholder(const Program& program,
+                          const std::function<void(std::string_view, const std::string&)>& visit) {
+  for (const auto* words : {&program.command, &program.environment}) {
+    for (const std::string& word : *words) {
+      fill_in(word, [&](std::string_view name) {
+        visit(name, word);
+        return std::nullopt;
+      });
+    }
+  }
+}
+
+void make_whole(Value& value, const std::string& path, const std::vector<std::string>& names) {
+  if (Dict* members = value.as<Dict>()) {
+    for (auto& [key, member] : *members)
+      make_whole(member, path.empty() ? to_text(key) : text("{}/{}", path, to_text(key)), names);
+  } else if (const double* number = value.as<double>();
+             number != nullptr && std::ranges::find(names, path) != names.end()) {
+    value = to_integer(std::round(*number));
+  }
+}
+
 }  // namespace
 
 Value Program::to_value() const {
-  return Dict{{"command", as_list(command)},
+  Dict stored{{"command", as_list(command)},
               {"environment", as_list(environment)},
               {"patterns", as_list(patterns)},
               {"directory", directory},
               {"metric", metric}};
+  if (!whole_numbers.empty()) set(stored, "whole_numbers", as_list(whole_numbers));
+  if (!withheld.empty()) set(stored, "withheld", withheld);
+  if (!variables.empty()) set(stored, "variables", variables);
+  return stored;
 }
 
 Program Program::from(const Value& stored) {
@@ -119,8 +158,18 @@ Program Program::from(const Value& stored) {
     const Value* found = stored.find(name);
     return found != nullptr ? to_text(*found) : "";
   };
-  return {strings_at(stored, "command"), strings_at(stored, "environment"),
-          strings_at(stored, "patterns"), string_at("directory"), string_at("metric")};
+  const auto dict_at = [&](std::string_view name) {
+    const Value* found = stored.find(name);
+    return found != nullptr && found->as<Dict>() != nullptr ? *found->as<Dict>() : Dict();
+  };
+  return {strings_at(stored, "command"),
+          strings_at(stored, "environment"),
+          strings_at(stored, "patterns"),
+          string_at("directory"),
+          string_at("metric"),
+          strings_at(stored, "whole_numbers"),
+          dict_at("withheld"),
+          dict_at("variables")};
 }
 
 std::vector<std::string> command_for(const Program& program, const Value& config,
@@ -130,7 +179,7 @@ std::vector<std::string> command_for(const Program& program, const Value& config
     if (const auto expanded = expand_macro(word, config, places)) {
       words.insert(words.end(), expanded->begin(), expanded->end());
     } else {
-      words.push_back(fill_in(word, lookup_in(config, places)));
+      words.push_back(fill_in(word, lookup_in(program, config, places)));
     }
   }
   return words;
@@ -145,7 +194,7 @@ std::vector<std::string> variables_for(const Program& program, const Value& conf
   std::vector<std::string> variables;
   variables.reserve(program.environment.size());
   for (const std::string& entry : program.environment)
-    variables.push_back(fill_in(entry, lookup_in(config, places)));
+    variables.push_back(fill_in(entry, lookup_in(program, config, places)));
   for (const auto& [name, value] : flatten(config))
     variables.push_back(text("{}={}", variable_for_parameter(name), spelt(*value)));
   for (const auto& [place, member] : kPlaces)
@@ -157,8 +206,8 @@ void check_placeholders(const Program& program, const Value& config) {
   std::vector<std::string> known;
   for (const auto& [name, value] : flatten(config)) known.push_back(name);
   const TrialPlaces places;
-  const Lookup strict = [&](std::string_view name) {
-    auto value = lookup_in(config, places)(name);
+  for_each_placeholder(program, [&](std::string_view name, const std::string&) {
+    const auto value = lookup_in(program, config, places)(name);
     const bool is_word = !name.empty() && in_capitals(name).find("__") == std::string::npos &&
                          name.find_first_of(" $,") == std::string_view::npos;
     for (const std::string& parameter : known) {
@@ -166,11 +215,49 @@ void check_placeholders(const Program& program, const Value& config) {
               "The command has {{{}}}, which is no parameter. Did you mean {{{}}}?", name,
               parameter);
     }
-    return value;
+  });
+}
+
+std::vector<std::string> parameters_left_out(const Program& program, const Value& config) {
+  std::set<std::string> named;
+  for_each_placeholder(program, [&](std::string_view name, const std::string&) {
+    named.insert({std::string(name), replaced(std::string(name), ".", "/")});
+  });
+  const std::string line = join(program.command, " ");
+  const auto mentions = [&](const std::string& word) {
+    return line.find(word) != std::string::npos;
   };
-  for (const auto* words : {&program.command, &program.environment}) {
-    for (const std::string& word : *words) fill_in(word, strict);
+  if (named.contains("params_file") || mentions("STRETTO_PARAMS_FILE") ||
+      std::ranges::find_first_of(program.command, argument_macros()) != program.command.end())
+    return {};
+  std::vector<std::string> left_out;
+  for (const auto& [name, value] : flatten(config)) {
+    bool is_named = named.contains(name) || mentions(variable_for_parameter(name));
+    for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;)
+      is_named = is_named || named.contains(name.substr(0, end));
+    if (!is_named) left_out.push_back(name);
   }
+  return left_out;
+}
+
+std::vector<std::pair<std::string, std::string>> variables_named_in(const Program& program) {
+  std::vector<std::pair<std::string, std::string>> found;
+  for_each_placeholder(program, [&](std::string_view name, const std::string& word) {
+    if (name.starts_with(kVariable)) found.emplace_back(name.substr(kVariable.size()), word);
+  });
+  return found;
+}
+
+std::vector<std::string> argument_macros() {
+  std::vector<std::string> macros = {"${args_json}", "${args_json_file}"};
+  for (const auto& [macro, lead] : kLeads) macros.emplace_back(macro);
+  return macros;
+}
+
+Value config_for(const Program& program, const Value& config) {
+  Value given = config;
+  if (!program.whole_numbers.empty()) make_whole(given, "", program.whole_numbers);
+  return given;
 }
 
 }  // namespace stretto

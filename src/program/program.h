@@ -19,6 +19,12 @@ struct Program {
   std::string directory;
   // A line is a report if it has this metric; if empty, any metric.
   std::string metric;
+  // Parameters that are drawn as floats in whole steps, and that it gets as integers.
+  std::vector<std::string> whole_numbers;
+  // Variables whose values are not stored, each with a check of its value.
+  Dict withheld;
+  // What each ${envvar:NAME} stands for. Only a program that is about to run has these.
+  Dict variables;
 
   // As the settings hold it.
   Value to_value() const;
@@ -43,6 +49,14 @@ std::vector<std::string> variables_for(const Program& program, const Value& conf
 // Refuses a placeholder that looks like a parameter's misspelt name. Other braces are the
 // program's.
 void check_placeholders(const Program& program, const Value& config);
+// The parameters that neither the command nor its variables mention.
+std::vector<std::string> parameters_left_out(const Program& program, const Value& config);
+// Each NAME of ${envvar:NAME}, with the word that has it.
+std::vector<std::pair<std::string, std::string>> variables_named_in(const Program& program);
+// ${args} and its like.
+std::vector<std::string> argument_macros();
+// The config with the program's `whole_numbers` made integers.
+Value config_for(const Program& program, const Value& config);
 // "lr" gives STRETTO_PARAM_LR.
 std::string variable_for_parameter(std::string_view name);
 

@@ -17,6 +17,7 @@
 #include "os/process.h"
 #include "program/child.h"
 #include "program/metric_lines.h"
+#include "program/program.h"
 #include "worker/fork_server.h"
 #include "worker/rank_environment.h"
 #include "worker/session.h"
@@ -45,7 +46,9 @@ class Runner {
     const sigset_t term = only_sigterm();
     sigprocmask(SIG_BLOCK, &term, nullptr);
     // These keep Python's lines coming, and most programs from taking the terminal for a person's.
-    for (const char* entry : {"PYTHONUNBUFFERED=1", "TERM=dumb", "NO_COLOR=1"}) {
+    for (const std::string& entry :
+         {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
+          text("COLUMNS={}", Child::kColumns), text("LINES={}", Child::kRows)}) {
       std::erase_if(inherited_,
                     [&](const std::string& old) { return name_in(old) == name_in(entry); });
       inherited_.emplace_back(entry);
@@ -55,6 +58,7 @@ class Runner {
   [[noreturn]] void work() {
     while (auto launch = session_.await_launch()) {
       launch_ = *std::move(launch);
+      launch_.config = config_for(program_, launch_.config);
       std::optional<Failure> failure;
       try {
         failure = run();
@@ -82,15 +86,26 @@ class Runner {
     session_.begin({.reports_alone = true});
     if (!places_.resume_dir.empty()) session_.newest_checkpoint();
     child_.start(command_for(program_, launch_.config, places_), std::move(environment));
-    has_reported_ = last_has_checkpoint_ = false;
-    lines_.take_rest();
+    has_reported_ = last_has_checkpoint_ = names_checkpoints_ = false;
+    MetricLines lines(program_.metric, patterns_);
     const auto status = child_.follow(
-        {[&](std::string_view line) { return !reports || on_line(line); },
+        {[&](const Child::Line& line) { return !reports || send(lines.read(line)); },
          reports ? -1 : session_.socket(), [this] { return !session_.hears_stop(); }});
-    if (!status) return std::nullopt;
-    if (*status != 0) return failure_for(*status);
-    if (reports) wrap_up();
-    return std::nullopt;
+    // A failure is not to hide behind a scheduler's verdict on the last drawing of a bar.
+    const bool ran_its_course = status == 0 && reports && send(lines.finish());
+    if (!ran_its_course || !wrap_up(lines.take_rest())) {
+      // One that names its checkpoints and is stopped has only run ahead of the verdict.
+      if (status || !names_checkpoints_) keep_unnamed_checkpoint();
+    }
+    if (program_.directory.empty()) rmdir(own_folder("work").c_str());
+    return status && *status != 0 ? std::optional(failure_for(*status)) : std::nullopt;
+  }
+
+  // In the trial's folder, and apart from the other ranks'.
+  std::string own_folder(std::string_view name) const {
+    return launch_.rank.index == 0
+               ? text("{}/{}", launch_.trial_path, name)
+               : text("{}/{}_rank{}", launch_.trial_path, name, launch_.rank.index);
   }
 
   // A reused worker's folders are already there, and nearly always empty.
@@ -99,16 +114,13 @@ class Runner {
     const bool first = places_.params_file.empty();
     places_ = {launch_.trial_id, launch_.trial_path, scratch + "/params.json",
                scratch + "/checkpoint", launch_.resume.checkpoint_path};
-    const std::string work = scratch + "/work";
-    for (const std::string& folder : {places_.checkpoint_dir, work}) {
-      if (folder == work && !program_.directory.empty()) continue;
-      for (const std::string& name : list_directory(folder))
-        remove_tree(text("{}/{}", folder, name));
-      if (first || !path_exists(folder)) make_directories(folder);
-    }
-    const std::string& directory = program_.directory.empty() ? work : program_.directory;
+    for (const std::string& name : list_directory(places_.checkpoint_dir))
+      remove_tree(text("{}/{}", places_.checkpoint_dir, name));
+    if (first || !path_exists(places_.checkpoint_dir)) make_directories(places_.checkpoint_dir);
+    const bool has_own = program_.directory.empty();
+    const std::string directory = has_own ? own_folder("work") : program_.directory;
+    make_directories(has_own ? directory : launch_.trial_path);
     if (chdir(directory.c_str()) != 0) fail_system(text("enter {} on {}", directory, host_name()));
-    make_directories(launch_.trial_path);
     // Not over the old one: ext4 writes a truncated file out at once.
     unlink(places_.params_file.c_str());
     write_file(places_.params_file, pretty_json(launch_.config));
@@ -137,14 +149,16 @@ class Runner {
     return all;
   }
 
-  bool on_line(std::string_view line) {
-    auto found = lines_.read(line);
-    if (!found) return true;
-    has_reported_ = true;
-    last_has_checkpoint_ = !found->checkpoint.empty();
-    return session_.report(std::move(found->metrics),
-                           last_has_checkpoint_ ? stage(found->checkpoint) : "") ==
-           Verdict::proceed;
+  // Returns whether the program is to go on.
+  bool send(std::vector<PrintedReport> reports) {
+    for (PrintedReport& report : reports) {
+      has_reported_ = true;
+      last_has_checkpoint_ = !report.checkpoint.empty();
+      names_checkpoints_ = names_checkpoints_ || last_has_checkpoint_;
+      const std::string staged = last_has_checkpoint_ ? stage(report.checkpoint) : "";
+      if (session_.report(std::move(report.metrics), staged) != Verdict::proceed) return false;
+    }
+    return true;
   }
 
   // The program has not waited, so only a name that it will not use again is safe to take.
@@ -167,18 +181,27 @@ class Runner {
     return staging;
   }
 
-  // What is left in the checkpoint folder belongs to the last report.
-  void wrap_up() {
+  // What is left in the checkpoint folder belongs to the last report. Returns false if that
+  // already has a checkpoint.
+  bool wrap_up(Dict rest) {
     const bool has_saved = !list_directory(places_.checkpoint_dir).empty();
     if (!has_reported_) {
       // If it has other metrics than the target, the engine can name them.
-      Dict rest = lines_.take_rest();
       if (!rest.empty() || has_saved)
         session_.report(std::move(rest), has_saved ? places_.checkpoint_dir : "");
     } else if (has_saved && !last_has_checkpoint_) {
       copy_tree(places_.checkpoint_dir, session_.open_staging());
       session_.save_final_checkpoint();
     }
+    return !last_has_checkpoint_;
+  }
+
+  // No report can vouch for it, but it may be the only copy of a model.
+  void keep_unnamed_checkpoint() const {
+    if (list_directory(places_.checkpoint_dir).empty()) return;
+    const std::string kept = own_folder("unnamed_checkpoint");
+    make_directories(kept);
+    copy_tree(places_.checkpoint_dir, kept);
   }
 
   Failure failure_for(int status) const {
@@ -190,13 +213,14 @@ class Runner {
 
   Program program_;
   Session session_;
-  MetricLines lines_{program_};
+  MetricPatterns patterns_{program_.patterns, program_.metric};
   Child child_;
   std::vector<std::string> inherited_ = current_environment();
   Launch launch_;
   TrialPlaces places_;
   bool has_reported_ = false;
   bool last_has_checkpoint_ = false;
+  bool names_checkpoints_ = false;
 };
 
 }  // namespace

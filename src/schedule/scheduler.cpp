@@ -6,6 +6,7 @@
 #include "schedule/asha.h"
 #include "schedule/auto_halving.h"
 #include "schedule/hyperband.h"
+#include "schedule/listed_rungs.h"
 #include "schedule/median.h"
 #include "schedule/pbt.h"
 
@@ -61,6 +62,7 @@ std::unique_ptr<Scheduler> make_scheduler(const Spec& spec, const Objective& obj
   if (spec.name == "median") return std::make_unique<MedianRule>(spec, objective);
   if (spec.name == "pbt") return std::make_unique<Pbt>(spec, objective, seed);
   require(spec.name == "asha", "There is no scheduler named '{}'.", spec.name);
+  if (spec.option("rungs") != nullptr) return std::make_unique<ListedRungs>(spec, objective);
   return std::make_unique<Asha>(spec, objective, seed);
 }
 

@@ -93,6 +93,8 @@ std::unique_ptr<Searcher> make_searcher(const SearchTask& task, std::unique_ptr<
   if (!searcher)
     searcher =
         make_native(task, spec.name == "auto" ? choose_searcher(task) : SearcherChoice{spec.name});
+  if (spec.option("impute") != nullptr)
+    searcher = by_best_values(std::move(searcher), task.objective, spec.string("impute"));
   if (spec.option("repeat") != nullptr) {
     searcher = repeated(std::move(searcher), count_option(spec, "repeat", 1),
                         spec.flag("set_index", true), search_objectives(task));

@@ -122,7 +122,65 @@ class Batched final : public Searcher {
   std::set<TrialId> live_;
 };
 
+class ByBestValues final : public Searcher {
+ public:
+  ByBestValues(std::unique_ptr<Searcher> inner, Objective objective, std::string impute)
+      : inner_(std::move(inner)), objective_(std::move(objective)), impute_(std::move(impute)) {}
+
+  Suggestion suggest(TrialId trial) override { return inner_->suggest(trial); }
+  bool learns() const override { return inner_->learns(); }
+
+  void on_created(TrialId trial, const Value& config) override {
+    trials_.emplace_back();
+    inner_->on_created(trial, config);
+  }
+
+  void on_result(TrialId trial, const Row& row) override {
+    const auto value = row.number(objective_.metric);
+    if (!value) return;
+    Values& values = trials_.at(index_of(trial));
+    if (row.sequence == 1) values = {};
+    values.sequence = row.sequence;
+    if (std::isfinite(*value)) {
+      values.latest = *value;
+      if (objective_.merit(*value) > objective_.merit(values.best)) values.best = *value;
+    }
+    tell(trial, values.best);
+  }
+
+  void on_ended(TrialId trial, TrialEnd end) override {
+    const Values& values = trials_.at(index_of(trial));
+    if (end == TrialEnd::failed && impute_ != "worst" && !std::isnan(values.best)) {
+      tell(trial, impute_ == "best" ? values.best : values.latest);
+      end = TrialEnd::completed;
+    }
+    inner_->on_ended(trial, end);
+  }
+
+ private:
+  struct Values {
+    std::uint64_t sequence = 0;
+    double best = NAN;
+    double latest = NAN;
+  };
+
+  void tell(TrialId trial, double value) {
+    inner_->on_result(trial, {.sequence = trials_[index_of(trial)].sequence,
+                              .metrics = Dict{{objective_.metric, value}}});
+  }
+
+  std::unique_ptr<Searcher> inner_;
+  Objective objective_;
+  std::string impute_;
+  std::vector<Values> trials_;
+};
+
 }  // namespace
+
+std::unique_ptr<Searcher> by_best_values(std::unique_ptr<Searcher> inner, Objective objective,
+                                         std::string impute) {
+  return std::make_unique<ByBestValues>(std::move(inner), std::move(objective), std::move(impute));
+}
 
 std::unique_ptr<Searcher> repeated(std::unique_ptr<Searcher> inner, std::size_t repeat,
                                    bool set_index, std::vector<Objective> objectives) {

@@ -17,4 +17,9 @@ std::unique_ptr<Searcher> repeated(std::unique_ptr<Searcher> inner, std::size_t 
 // Suggests `size` trials, and no more until none of them is running.
 std::unique_ptr<Searcher> batched(std::unique_ptr<Searcher> inner, std::size_t size);
 
+// Tells the searcher each trial's best value so far, as a sweep file's `bayes` means it. A failed
+// trial counts as the "worst", or with its "best" or "latest" value, as `impute` says.
+std::unique_ptr<Searcher> by_best_values(std::unique_ptr<Searcher> inner, Objective objective,
+                                         std::string impute);
+
 }  // namespace stretto

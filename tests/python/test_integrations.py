@@ -60,6 +60,32 @@ def test_mlflow_gets_a_run_for_each_trial_and_a_restore_carries_it_on(offline):
     """)
 
 
+@pytest.mark.servers
+def test_a_trackers_credentials_are_neither_stored_nor_printed(offline):
+    out = offline("""
+        import pytest, wandb
+        from stretto.air.integrations.mlflow import MLflowLoggerCallback, setup_mlflow
+        from stretto.air.integrations.wandb import WandbLoggerCallback
+        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"
+        secret = "hu" + "sh"
+        uri = f"http://me:{secret}@127.0.0.1:9"
+
+        settings = wandb.Settings(api_key=secret * 10, https_proxy=uri, silent=True)
+        fit(learn, MLflowLoggerCallback(uri), WandbLoggerCallback("project", settings=settings, mode="disabled"))
+        assert b"127.0.0.1:9" in stored() and secret.encode() not in stored()
+        touch("mended")
+        with pytest.raises(ValueError, match="Set MLFLOW_TRACKING_URI to the whole URI"):
+            tune.Tuner.restore("run", learn, resume_errored=True).fit()
+        os.environ["MLFLOW_TRACKING_URI"] = uri
+        assert not tune.Tuner.restore("run", learn, resume_errored=True).fit().errors
+
+        assert len(fit(lambda config: setup_mlflow(config, uri, experiment_name="a")).errors) == 2
+        assert secret.encode() not in stored()
+    """)
+    assert "could not log" in out
+    assert "hush" not in out
+
+
 def test_wandb_gets_a_run_for_each_trial(offline):
     out = offline("""
         import struct

@@ -97,10 +97,96 @@ def test_flags_win_over_the_file_and_its_own_keys_are_the_flags(plan):
 
 def test_a_grid_is_whole_unless_it_is_capped(plan):
     grid = "program: a\nmethod: grid\nparameters: {a: {min: 1, max: 3}, b: {values: [x, y]}, c: {distribution: q_uniform, min: 0, max: 0.3, q: 0.1}}\n"
-    assert (plan(grid)["trials"], plan(grid + "run_cap: 7")["trials"]) == (24, 7)
-    assert plan(grid)["parameters"]["c"] == "grid(0, 0.1, 0.2, 0.3)"
+    assert (plan(grid)["trials"], plan(grid + "run_cap: 7")["trials"]) == (18, 7)
+    assert plan(grid)["parameters"]["c"] == "grid(0, 0.1, 0.2)"
 
 
+def values_of(plan, parameter, method="grid"):
+    sweep = f"command: [a, '${{args}}']\nmethod: {method}\nparameters:\n  p: {parameter}"
+    return [words[1].removeprefix("--p=") for words in plan(sweep)["commands"]]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "expected"),
+    [
+        ("{distribution: q_uniform, min: 0.1, max: 0.5, q: 0.2}", ["0.1", "0.3"]),
+        ("{distribution: q_uniform, min: 3, max: 20, q: 8}", ["3", "11", "19"]),
+        ("{distribution: q_uniform, min: 0.5, max: 2, q: 1}", ["0.5", "1.5"]),
+        ("{min: '1', max: '3'}", ["1", "2", "3"]),
+        ("{values: [1, 1.0, '1', 2, 2]}", ["1", "1", "2"]),
+    ],
+)
+def test_a_grid_has_the_values_that_wandb_gives_it(plan, parameter, expected):
+    assert values_of(plan, parameter) == expected
+
+
+def test_scalars_mean_what_they_mean_to_pyyaml(plan):
+    written = "[yes, No, ON, off, y, 'no', ~, 0x1F, 017, 08, 0b11, 1:30, -.inf, 1_000, !!float 1]"
+    assert values_of(plan, f"{{value: {written}}}") == [str(yaml.safe_load(written))]
+    text = "\N{GRINNING FACE} \\ud83d\\ude00"
+    sweep = {"command": ["a", "{p}"], "parameters": {"p": {"value": text}}}
+    assert plan(json.dumps(sweep))["commands"] == [["a", text]]
+
+
+def test_a_normal_in_whole_steps_gives_integers(plan):
+    drawn = values_of(plan, "{distribution: q_normal, mu: 100, sigma: 10, q: 4}", "random")
+    assert [int(value) % 4 for value in drawn] == [0] * 5
+
+
+@pytest.mark.parametrize(
+    ("rule", "rungs"),
+    [
+        ("max_iter: 27, s: 2", "[3, 9]"),
+        ("max_iter: 100, s: 9", "[1, 3, 11, 33]"),
+        ("max_iter: 10, s: 2, eta: 2, min_iter: 1", "[2, 5]"),
+        ("min_iter: 1, eta: 2.5, max_iter: 20", "[1, 2, 6, 15]"),
+    ],
+)
+def test_hyperband_has_wandbs_rungs(plan, rule, rungs):
+    sweep = f"program: a\nmetric: {{name: b}}\nearly_terminate: {{type: hyperband, {rule}}}"
+    assert f"rungs={rungs}" in plan(sweep)["scheduler"]
+
+
+@pytest.mark.parametrize(("strict", "lengths"), [("true", [3, 2, 3, 2]), ("false", [3, 2, 3, 3])])
+def test_hyperband_stops_the_trials_that_wandb_stops(command, strict, lengths):
+    Path("sweep.yaml").write_text(f"""
+        command: [sh, -c, "for loss in {{curve}}; do echo loss=$loss; done"]
+        method: grid
+        metric: {{name: loss}}
+        parameters: {{curve: {{values: [9 1 1, 9 5 5, 9 2 2, 0 7 7]}}}}
+        early_terminate: {{type: hyperband, min_iter: 2, strict: {strict}}}
+    """)
+    command("run", "sweep.yaml", "--name", "run", "--max-concurrent", 1)
+    results = tune.ResultGrid.from_path("ray_results/run")
+    assert [result.metrics["training_iteration"] for result in results] == lengths
+
+
+@pytest.mark.parametrize(("impute", "aim"), [("best", 0.1), ("latest", 0.4)])
+def test_bayes_learns_from_failed_trials_as_impute_says(command, impute, aim):
+    # Only poor trials succeed, and the first loss of the others is their best.
+    Path("train.awk").write_text("""BEGIN {
+        if (x > 0.6) { print "loss=" x; exit }
+        print "loss=" (x - 0.1)^2; print "loss=" 0.3 + (x - 0.4)^2; exit 1
+    }""")
+    Path("sweep.yaml").write_text(f"""
+        command: [awk, -v, "x={{x}}", -f, train.awk]
+        method: bayes
+        metric: {{name: loss, impute: {impute}, impute_while_running: false}}
+        parameters: {{x: {{min: 0.0, max: 1.0}}}}
+        run_cap: 25
+    """)
+    command("run", "sweep.yaml", "--name", "run", "--max-concurrent", 1, "--seed", 0, status=1)
+    drawn = [result.config["x"] for result in tune.ResultGrid.from_path("ray_results/run")]
+    assert min(abs(x - aim) for x in drawn[-10:]) < 0.02
+
+
+def test_a_parameter_that_the_command_lacks_is_named(command, plan):
+    sweep = "command: [a, '{lr}', '{net}', $STRETTO_PARAM_N]\nparameters: {lr: 1, n: 2, lost: 3, net: {parameters: {a: 1}}}"
+    assert plan(sweep)["not_in_command"] == ["lost"]
+    assert "never mentions lost." in command("run", "sweep.yaml", "--dry-run")
+
+
+@pytest.mark.servers
 def test_macros_expand_as_wandb_expands_them(plan, scripts):
     need_root()
     config = {"a": 1e-05, "b": True, "c": False, "d": [1, "x y"], "e": {"f": None}}
@@ -168,6 +254,15 @@ MISTAKES = {
     "line 6: It has a no-break space": SWEEP.replace("  name: loss", "\xa0\xa0name: loss"),
     "line 6: It is not YAML or JSON: it is indented with a tab": SWEEP.replace("  ", "\t"),
     'Write "{lr}", in quotes': "command: [a, {lr}]",
+    "The nearest is '${args_no_hyphens}'": "command: [a, '${args_no_hyphen}']",
+    'For that parameter write "{lr}"': "command: [a, '${lr}']\nparameters: {lr: 1}",
+    "${args} must be a word of its own": "command: [sh, -c, 'a ${args}']",
+    "needs the variable NOT_SET": "command: [echo, '${envvar:NOT_SET}']",
+    "has no 'program' or 'command'": "method: grid",
+    "min has no effect on categorical": "parameters: {a: {values: [1], min: 0}}",
+    "it has no probabilities": "method: grid\nparameters: {a: {values: [1], probabilities: [1]}}",
+    "There is no impute named 'mean'": "metric: {name: a, impute: mean}",
+    "leaves no step": "early_terminate: {type: hyperband, max_iter: 2, s: 1}",
     "no shell reads it": "command: python train.py",
     "must hold one sweep, and it has 0": "# nothing\n",
     "1 MiB at most": "#" * (2 << 20),

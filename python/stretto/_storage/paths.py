@@ -1,10 +1,11 @@
 """Paths and URIs, as users give them."""
 
 import os
-import urllib.parse
 from typing import Any
 
 from stretto import _arguments
+from stretto._storage.credentials import hidden_in, with_quoted_credentials
+from stretto._storage.credentials import without_credentials as without_credentials
 
 PathLike = str | os.PathLike[str]
 
@@ -28,22 +29,13 @@ def _from_uri(uri: str, name: str) -> tuple[Any, str]:
         raise ImportError(
             f"{name} is a URI, which needs pyarrow. Run: pip install pyarrow"
         ) from None
-    parts = urllib.parse.urlsplit(uri)
     try:
-        filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
-    except pyarrow.ArrowException as error:
-        why = str(error).replace(uri, without_credentials(uri))
-        raise ValueError(
-            f"{name} is a {parts.scheme}:// URI that pyarrow cannot open: {why}"
-        ) from None
+        filesystem, path = pyarrow.fs.FileSystem.from_uri(with_quoted_credentials(uri))
+    except (pyarrow.ArrowException, OSError) as error:
+        scheme, why = uri.partition("://")[0], hidden_in(str(error), uri)
+        kind = OSError if isinstance(error, OSError) else ValueError
+        raise kind(f"{name} is a {scheme}:// URI that pyarrow cannot open: {why}") from None
     return filesystem, path
-
-
-def without_credentials(uri: str) -> str:
-    parts = urllib.parse.urlsplit(uri)
-    return (
-        parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl() if parts.password else uri
-    )
 
 
 def resolve(path: PathLike, name: str, filesystem: Any = None) -> tuple[Any, str]:
@@ -53,7 +45,7 @@ def resolve(path: PathLike, name: str, filesystem: Any = None) -> tuple[Any, str
     text = os.fspath(path).removeprefix("file://")
     if filesystem is not None:
         filesystem = _as_pyarrow(filesystem)
-        text = text.partition("://")[2] or text
+        text = without_credentials(text).partition("://")[2] or text
     elif "://" in text:
         filesystem, text = _from_uri(text, name)
     if filesystem is None or filesystem.type_name == "local":

@@ -9,6 +9,7 @@ from typing import Any
 from stretto import _core
 from stretto._results.run import flattened
 from stretto._results.trial import Trial
+from stretto._storage.credentials import hidden_in
 from stretto.tune.logger import LoggerCallback
 
 # Numbers that say nothing about how a trial does.
@@ -42,6 +43,10 @@ class Tracker(LoggerCallback):
         left_out = (*self._transient, "_thread", "_runs")
         return {name: None if name in left_out else value for name, value in vars(self).items()}
 
+    def _uris(self) -> tuple[str | None, ...]:
+        """Those whose credentials a message of the service's client may repeat."""
+        return ()
+
     def setup(self, *arguments: Any, **info: Any) -> None:
         self._thread = ThreadPoolExecutor(1, "stretto-tracker")
         # What the service calls each trial that is open there.
@@ -55,7 +60,8 @@ class Tracker(LoggerCallback):
             except Exception as error:
                 self._failures += 1
                 if self._failures == 1:
-                    message = f"{type(self).__name__} could not log, and the run goes on: {error}"
+                    why = hidden_in(str(error), *self._uris())
+                    message = f"{type(self).__name__} could not log, and the run goes on: {why}"
                     warnings.warn(message, stacklevel=1)
 
         self._thread.submit(attempt)

@@ -1,16 +1,18 @@
 """Logs trials to MLflow."""
 
+import contextlib
 import numbers
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from unittest import mock
 
 from stretto import _arguments, _context
 from stretto._results.run import flattened
 from stretto._results.trial import Trial
+from stretto._storage.credentials import hidden_in, without_credentials
 from stretto.air.integrations._tracker import Tracker, imported, reported
 
 __all__ = ["MLflowLoggerCallback", "setup_mlflow"]
@@ -22,6 +24,32 @@ _MOST_METRICS = 1000
 
 def _allowed(name: str) -> str:
     return re.sub(r"[^\w\-. :/]", "_", name)[:250]
+
+
+@contextlib.contextmanager
+def _hiding_credentials(*uris: str | None) -> Iterator[None]:
+    """MLflow's errors repeat its URI, and an error is printed and may be stored."""
+    try:
+        yield
+    except Exception as error:
+        if all(uri is None or uri == without_credentials(uri) for uri in uris):
+            raise
+        why = hidden_in(str(error), *uris)
+        kind = ValueError if isinstance(error, ValueError) else RuntimeError
+        raise kind(f"MLflow failed with {type(error).__name__}: {why}") from None
+
+
+def _with_credentials_again(name: str, stored: str) -> str:
+    variable = f"MLFLOW_{name.upper()}"
+    if without_credentials(given := os.environ.get(variable, "")) == stored:
+        return given
+    has_own = any(f"MLFLOW_TRACKING_{it}" in os.environ for it in ("PASSWORD", "TOKEN"))
+    if has_own and stored.startswith("http"):
+        return stored
+    raise ValueError(
+        f"The run did not store the credentials in MLflow's {name}, {stored}. Set {variable} to "
+        "the whole URI, or pass callbacks= again."
+    )
 
 
 def _experiment_id(client: Any, name: str | None, artifact_location: str | None = None) -> str:
@@ -45,6 +73,8 @@ class MLflowLoggerCallback(Tracker):
     """
 
     _transient = ("_client", "_token")
+    # The URIs that were stored without their credentials.
+    _stripped: tuple[str, ...] = ()
 
     @_arguments.spell_checked
     def __init__(
@@ -65,17 +95,35 @@ class MLflowLoggerCallback(Tracker):
         self.log_params_on_trial_end = log_params_on_trial_end
         self._token = tracking_token
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        for name in ("tracking_uri", "registry_uri"):
+            if isinstance(uri := state[name], str) and (bare := without_credentials(uri)) != uri:
+                state[name] = bare
+                state["_stripped"] = (*state.get("_stripped", ()), name)
+        return state
+
+    def _uris(self) -> tuple[str | None, ...]:
+        given = (self.tracking_uri, self.registry_uri, os.environ.get("MLFLOW_TRACKING_URI"))
+        return tuple(str(uri) for uri in given if uri)
+
     def setup(self, *arguments: Any, **info: Any) -> None:
         if self._token:
             os.environ["MLFLOW_TRACKING_TOKEN"] = self._token
-        self._client = imported("mlflow").MlflowClient(self.tracking_uri, self.registry_uri)
-        self._experiment = _experiment_id(self._client, self.experiment_name)
+        for name in self._stripped:
+            setattr(self, name, _with_credentials_again(name, getattr(self, name)))
+        self._stripped = ()
+        with _hiding_credentials(*self._uris()):
+            self._client = imported("mlflow").MlflowClient(self.tracking_uri, self.registry_uri)
+            self._experiment = _experiment_id(self._client, self.experiment_name)
         super().setup()
 
     def log_trial_start(self, trial: Trial) -> None:
         self._later(self._open, trial.trial_id, str(trial), trial.config)
 
     def log_trial_result(self, iteration: int, trial: Trial, result: dict[str, Any]) -> None:
+        # If the server refused the trial's start, its later results are not to be lost with it.
+        self.log_trial_start(trial)
         self._later(self._log_metrics, trial.trial_id, reported(result), time.time())
 
     def log_trial_end(self, trial: Trial, failed: bool = False) -> None:
@@ -145,26 +193,28 @@ def setup_mlflow(
         return mock.MagicMock()
     if tracking_token:
         os.environ["MLFLOW_TRACKING_TOKEN"] = tracking_token
-    if tracking_uri:
-        mlflow.set_tracking_uri(tracking_uri)
-    if registry_uri:
-        mlflow.set_registry_uri(registry_uri)
-    client = mlflow.MlflowClient()
-    if not experiment_id:
-        if (
-            experiment_name
-            and not create_experiment_if_not_exists
-            and not client.get_experiment_by_name(experiment_name)
-        ):
-            raise ValueError(
-                f"MLflow has no experiment {experiment_name!r}. Pass "
-                "create_experiment_if_not_exists=True."
-            )
-        experiment_id = _experiment_id(client, experiment_name, artifact_location)
-    # A reused worker still has its last trial's run.
-    mlflow.end_run()
-    mlflow.start_run(
-        experiment_id=experiment_id, run_name=run_name or context.get_trial_name(), tags=tags
-    )
-    mlflow.log_params({_allowed(name): value for name, value in flattened(config or {})})
+    given = (tracking_uri, registry_uri, os.environ.get("MLFLOW_TRACKING_URI"))
+    with _hiding_credentials(*(str(uri) for uri in given if uri)):
+        if tracking_uri:
+            mlflow.set_tracking_uri(tracking_uri)
+        if registry_uri:
+            mlflow.set_registry_uri(registry_uri)
+        client = mlflow.MlflowClient()
+        if not experiment_id:
+            if (
+                experiment_name
+                and not create_experiment_if_not_exists
+                and not client.get_experiment_by_name(experiment_name)
+            ):
+                raise ValueError(
+                    f"MLflow has no experiment {experiment_name!r}. Pass "
+                    "create_experiment_if_not_exists=True."
+                )
+            experiment_id = _experiment_id(client, experiment_name, artifact_location)
+        # A reused worker still has its last trial's run.
+        mlflow.end_run()
+        mlflow.start_run(
+            experiment_id=experiment_id, run_name=run_name or context.get_trial_name(), tags=tags
+        )
+        mlflow.log_params({_allowed(name): value for name, value in flattened(config or {})})
     return mlflow

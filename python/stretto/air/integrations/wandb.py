@@ -9,6 +9,7 @@ from typing import Any
 from stretto import _context, _session
 from stretto._results.run import flattened
 from stretto._results.trial import Trial
+from stretto._storage.credentials import without_credentials
 from stretto.air.integrations._tracker import Tracker, imported, reported
 
 __all__ = ["WandbLoggerCallback", "setup_wandb"]
@@ -21,6 +22,17 @@ def _use_key(api_key: str | None, api_key_file: str | None) -> None:
         api_key = Path(api_key_file).expanduser().read_text(encoding="utf-8-sig").strip()
     if api_key:
         os.environ["WANDB_API_KEY"] = api_key
+
+
+def _without_secrets(settings: Any) -> dict[str, Any]:
+    """Of a `wandb.Settings` or a dict. Its proxies and headers may hold credentials too."""
+    if not isinstance(settings, Mapping):
+        settings = {name: getattr(settings, name) for name in settings.model_fields_set}
+    return {
+        name: without_credentials(value) if isinstance(value, str) else value
+        for name, value in settings.items()
+        if not name.endswith(("api_key", "access_key", "_token", "proxy", "proxies", "_headers"))
+    }
 
 
 def _usual_options(trial_id: str | None, name: str | None, group: str | None) -> dict[str, Any]:
@@ -64,6 +76,12 @@ class WandbLoggerCallback(Tracker):
         self.upload_checkpoints = upload_checkpoints or save_checkpoints
         self._upload_timeout = upload_timeout
         self._media_options = {3: image_kwargs or {}, 4: video_kwargs or {}, 5: video_kwargs or {}}
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if settings := self.kwargs.get("settings"):
+            state["kwargs"] = {**self.kwargs, "settings": _without_secrets(settings)}
+        return state
 
     def setup(self, *arguments: Any, **info: Any) -> None:
         _use_key(self._api_key, self.api_key_file)
