@@ -33,7 +33,7 @@ constexpr std::array<Fix, 12> kFixes = {{
      "--silence-warning."},
     {"scheduler-cannot-act",
      "Print the metric after each step, and not only at the end; or lower the scheduler's "
-     "grace_period or min_iter. Lightning shows each epoch with its TQDMProgressBar."},
+     "grace_period or min_iter. Lightning's Rich bar shows each epoch with --env TERM=xterm."},
     {"node-lost",
      "If it comes back, it is used again. For a node that only stalls, raise --node-timeout."},
     {"waiting-for-nodes", "Ask for less, add or free nodes, or set the wait with --node-wait."},

@@ -88,11 +88,13 @@ bool Child::read_from(Stream& stream, const Listener& listener) {
   std::size_t start = 0;
   for (std::size_t end = 0;
        !kill_at_ && (end = stream.partial.find_first_of("\r\n", passed)) != std::string::npos;) {
+    const Line line{std::string_view(stream.partial).substr(start, end - start),
+                    stream.passed_to == STDERR_FILENO, stream.partial[end] == '\n'};
+    // An inner bar goes up a row and down again for each drawing, which is no new line in a log.
+    if (line.text.ends_with("\x1b[A")) stream.partial[end] = '\r';
     write_all(stream.passed_to, std::string_view(stream.partial).substr(passed, end + 1 - passed),
               "output");
-    give({std::string_view(stream.partial).substr(start, end - start),
-          stream.passed_to == STDERR_FILENO, stream.partial[end] == '\n'},
-         listener);
+    give(line, listener);
     passed = start = end + 1;
   }
   write_all(stream.passed_to, std::string_view(stream.partial).substr(passed), "output");

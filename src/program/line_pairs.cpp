@@ -159,7 +159,7 @@ std::vector<Pair> pairs_in(std::string_view line, std::string_view target) {
     split = last_split_in(line.substr(scanned, until - scanned), split);
     scanned = sign;
     Pair pair{std::string(name), std::string(word_before(before)), *value, is_named};
-    if (!split.empty() && !begins_with_word(pair.qualifier, split) &&
+    if (!split.empty() && !pair.qualifier.ends_with("'s") && pair.qualifier != split &&
         !begins_with_word(name, split)) {
       const std::string apart = text("{} {}", split, pair.full_name());
       if (target == apart || target == text("{} {}", split, name)) {

@@ -60,7 +60,7 @@ std::vector<Pair> MetricLines::pairs_of(std::string_view line) const {
   if (!patterns_.empty()) return patterns_.pairs_in(line);
   if (const auto json = line.starts_with('{') ? parse_json(line) : std::nullopt)
     return pairs_of_json(*json, target_);
-  return is_unfinished_keras_bar(line) ? std::vector<Pair>() : free_pairs(line);
+  return free_pairs(line);
 }
 
 std::vector<PrintedReport> MetricLines::read(const Child::Line& line) {
@@ -71,10 +71,19 @@ std::vector<PrintedReport> MetricLines::read(const Child::Line& line) {
     words = trimmed(std::exchange(drawing->rest, {}));
     on_bar(*std::move(drawing), line.is_whole);
   }
+  const KerasLine kind = patterns_.empty() ? keras_line_kind(words) : KerasLine::other;
+  std::vector<Pair> pairs =
+      kind == KerasLine::unfinished_bar ? std::vector<Pair>() : pairs_of(words);
+  if (kind == KerasLine::full_bar) {
+    // Whole lines that follow each other are two bars.
+    if (keras_bar_at_ + 1 == drawings_) report_keras_bar();
+    keras_bar_ = std::exchange(pairs, {});
+    if (line.is_whole) keras_bar_at_ = drawings_;
+  } else if (kind != KerasLine::other || has_target(pairs)) {
+    report_keras_bar();
+  }
   std::vector<Pair>& drawn = drawn_.at(line.is_error ? 1 : 0);
-  if (std::vector<Pair> pairs = pairs_of(words);
-      !pairs.empty() && (has_target(pairs) || !has_target(drawn)))
-    drawn = std::move(pairs);
+  if (!pairs.empty() && (has_target(pairs) || !has_target(drawn))) drawn = std::move(pairs);
   if (line.is_whole && !drawn.empty()) on_line(std::exchange(drawn, {}));
   return std::exchange(ready_, {});
 }
@@ -87,14 +96,17 @@ void MetricLines::on_bar(BarDrawing drawing, bool ends_line) {
   const bool is_next_line = bar.drawing.is_full && bar.ended_line && ends_line &&
                             bar.drawn_at + 1 == drawings_ && !drawing.epoch;
   const bool is_next_epoch = drawing.epoch != bar.drawing.epoch;
-  if (drawing.count < bar.drawing.count || is_next_epoch || is_next_line) report_bar(bar);
-  // Before its first step, a bar still shows the numbers of the epoch before.
-  if (std::vector<Pair> pairs = free_pairs(drawing.words);
-      drawing.count > 0 && !bar.is_redundant && has_target(pairs)) {
-    if (drawing.epoch && std::ranges::find(pairs, "epoch", &Pair::name) == pairs.end())
-      pairs.push_back({"epoch", "", *drawing.epoch});
+  const auto take_pairs = [&](const BarDrawing& counted_as) {
+    std::vector<Pair> pairs = free_pairs(drawing.words);
+    if (counted_as.count == 0 || bar.is_redundant || !has_target(pairs)) return;
+    if (counted_as.epoch && std::ranges::find(pairs, "epoch", &Pair::name) == pairs.end())
+      pairs.push_back({"epoch", "", *counted_as.epoch});
     bar.pairs = std::move(pairs);
-  }
+  };
+  // Before its first step, a bar still shows the numbers of the epoch before.
+  if (drawing.lags && is_next_epoch && drawing.count == 0) take_pairs(bar.drawing);
+  if (drawing.count < bar.drawing.count || is_next_epoch || is_next_line) report_bar(bar);
+  take_pairs(drawing);
   bar.drawing = std::move(drawing);
   bar.drawn_at = drawings_;
   bar.ended_line = ends_line;
@@ -116,6 +128,10 @@ void MetricLines::on_line(std::vector<Pair> pairs) {
   if (auto report = builder_.add(std::move(pairs))) ready_.push_back(*std::move(report));
 }
 
+void MetricLines::report_keras_bar() {
+  if (!keras_bar_.empty()) on_line(std::exchange(keras_bar_, {}));
+}
+
 void MetricLines::report_bar(Bar& bar) {
   if (bar.pairs.empty()) return;
   bars_report_ = true;
@@ -130,6 +146,7 @@ void MetricLines::report_bars() {
 }
 
 std::vector<PrintedReport> MetricLines::finish() {
+  report_keras_bar();
   for (std::vector<Pair>& drawn : drawn_) {
     if (!drawn.empty()) on_line(std::exchange(drawn, {}));
   }

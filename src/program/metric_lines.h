@@ -40,6 +40,7 @@ class MetricLines {
   std::vector<Pair> free_pairs(std::string_view line) const;
   void on_bar(BarDrawing drawing, bool ends_line);
   void on_line(std::vector<Pair> pairs);
+  void report_keras_bar();
   void report_bar(Bar& bar);
   void report_bars();
 
@@ -48,6 +49,9 @@ class MetricLines {
   ReportBuilder builder_;
   // For each stream, the last drawing of its unfinished line that had metrics.
   std::array<std::vector<Pair>, 2> drawn_;
+  // A callback's message ends the line of a full bar, and Keras then draws it again.
+  std::vector<Pair> keras_bar_;
+  std::uint64_t keras_bar_at_ = 0;
   std::map<std::string, Bar> bars_;
   std::uint64_t drawings_ = 0;
   bool bars_report_ = false;

@@ -49,7 +49,9 @@ std::optional<BarDrawing> bar_in(std::string_view line) {
   static const boost::regex kTqdm(
       R"((?<![\w./])([\d.]++[kMGT]?)(?:/([\w.?]++)|[[:alpha:]]*+) \[\d++:[\d:]++(?:<[\d:?]++)?, )"
       R"(*+[\d.?]++ ?(?:\w*+/s|s/\w++))");
-  static const boost::regex kRich(R"((?:━|╸|╺) ++(\d++)/(\d++|--|\?) )");
+  // Without colours, the empty part of Rich's bar is spaces.
+  static const boost::regex kRich(
+      R"((?:(?<=━|╸|╺) ++| (?=\S++ \d++:\d\d:\d\d •))(\d++)/(\d++|--|\?) )");
   const bool may_be_tqdm = line.find(" [") != std::string_view::npos;
   boost::cmatch match;
   if (may_be_tqdm && search(line, match, kTqdm)) {
@@ -70,19 +72,25 @@ std::optional<BarDrawing> bar_in(std::string_view line) {
     if (!is_cut) drawing.rest = after.substr(end + 1);
     return drawing;
   }
-  if (line.find("━") == std::string_view::npos || !search(line, match, kRich)) return std::nullopt;
+  const std::size_t mark = std::min(line.find("━"), line.find("•"));
+  if (mark == std::string_view::npos || !search(line, match, kRich)) return std::nullopt;
   BarDrawing drawing =
-      drawing_of(line.substr(0, line.find("━")), view_of(match[1]), view_of(match[2]));
+      drawing_of(view_of(match.prefix()).substr(0, mark), view_of(match[1]), view_of(match[2]));
+  drawing.lags = true;
   append(drawing.words, " | {}", std::string_view(match[0].second, line.end()));
   return drawing;
 }
 
-bool is_unfinished_keras_bar(std::string_view line) {
-  static const boost::regex kKeras(
+KerasLine keras_line_kind(std::string_view line) {
+  static const boost::regex kHeading(R"(\AEpoch \d++/\d++\z)");
+  static const boost::regex kBar(
       R"(\A(\d++)/(?:(\d++) (?:━|\[[=>.]++\])|Unknown ).*?(?:ETA: |s/step))");
   boost::cmatch match;
-  return !line.empty() && std::isdigit(static_cast<unsigned char>(line[0])) != 0 &&
-         search(line, match, kKeras) && view_of(match[1]) != view_of(match[2]);
+  if (line.starts_with("Epoch ") && search(line, match, kHeading)) return KerasLine::epoch_heading;
+  if (line.empty() || std::isdigit(static_cast<unsigned char>(line[0])) == 0 ||
+      !search(line, match, kBar))
+    return KerasLine::other;
+  return view_of(match[1]) == view_of(match[2]) ? KerasLine::full_bar : KerasLine::unfinished_bar;
 }
 
 }  // namespace stretto

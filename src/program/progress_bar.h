@@ -13,6 +13,8 @@ struct BarDrawing {
   std::string identity;
   double count = 0;
   bool is_full = false;
+  // Lightning's Rich bar shows an epoch's last numbers only as the next one begins.
+  bool lags = false;
   std::optional<std::int64_t> epoch;
   // The parts that may hold metrics.
   std::string words;
@@ -22,7 +24,9 @@ struct BarDrawing {
 
 // Of tqdm's or Rich's. Neither marks its last drawing.
 std::optional<BarDrawing> bar_in(std::string_view line);
-// Keras ends each bar with a line of the epoch's results, so the drawings before it add nothing.
-bool is_unfinished_keras_bar(std::string_view line);
+
+// Keras ends each bar with the epoch's results, so the drawings before it is full add nothing.
+enum class KerasLine : std::uint8_t { other, epoch_heading, unfinished_bar, full_bar };
+KerasLine keras_line_kind(std::string_view line);
 
 }  // namespace stretto

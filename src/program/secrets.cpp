@@ -83,7 +83,8 @@ std::vector<std::string> withhold_secrets(Program& program) {
   std::vector<std::string> secrets;
   program.command = hide_in_command(std::move(program.command), [&](std::string_view secret) {
     // Parameters in it must still be filled in.
-    if (secret.find('{') != std::string_view::npos) return std::string(secret);
+    static const boost::regex kPlaceholder(R"(\{(?:envvar:)?[\w./-]++\})");
+    if (boost::regex_search(secret.begin(), secret.end(), kPlaceholder)) return std::string(secret);
     const std::string name = text("{}{}", kMadeUpName, secrets.size() + 1);
     secrets.push_back(text("{}={}", name, secret));
     return text("${{envvar:{}}}", name);

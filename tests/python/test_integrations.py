@@ -5,7 +5,8 @@ import textwrap
 import pytest
 
 from stretto import tune
-from support import ISOLATED, need_root, rows_on_disk
+from stretto.air.integrations import _tracker
+from support import ISOLATED, need_root, rows_on_disk, wait_until
 
 PRELUDE = """
 import glob, json, os
@@ -15,7 +16,7 @@ HERE = os.getcwd()
 
 def learn(config):
     for epoch in epochs_left(3):
-        report_with_state({"loss": config["rate"] / epoch, "deep": {"top@5": 1}, "text": "a"}, epoch)
+        report_with_state({"loss": config["rate"] / epoch, "deep": {"top@5": 1}, "/odd//": 2, "text": "a"}, epoch)
         assert config["rate"] != 2 or os.path.exists(HERE + "/mended")
 
 def fit(trainable, *callbacks):
@@ -50,7 +51,7 @@ def test_mlflow_gets_a_run_for_each_trial_and_a_restore_carries_it_on(offline):
         first, second = runs("outside")
         assert (second.info.status, second.data.params, second.data.tags["team"]) == ("FINISHED", {"rate": "2", "net/width": "8"}, "a")
         assert [(it.step, it.value) for it in client.get_metric_history(second.info.run_id, "loss")] == [(1, 2), (2, 1), (3, 2 / 3)]
-        assert first.data.metrics["deep/top_5"] == 1
+        assert (first.data.metrics["deep/top_5"], first.data.metrics["_/odd/_/_"]) == (1, 2)
         assert "checkpoint_000002" in [artifact.path for artifact in client.list_artifacts(first.info.run_id)]
 
         def logs_itself(config):
@@ -119,6 +120,23 @@ def test_wandb_gets_a_run_for_each_trial(offline):
         assert [values(next(records(result, "history")).item)["own"] for result in results] == [1, 2]
     """)
     assert "could not log" not in out
+
+
+def test_a_server_that_is_down_is_not_waited_for_once_for_each_result(monkeypatch):
+    monkeypatch.setattr(_tracker, "_SLOW_FAILURE_S", 0)
+    tracker, calls = _tracker.Tracker(), []
+
+    def call():
+        wait_until(lambda: tracker._has_ended)
+        calls.append(1)
+        raise TimeoutError
+
+    tracker.setup()
+    for _ in range(50):
+        tracker._later(call)
+    with pytest.warns(UserWarning, match="could not log|50 calls of Tracker failed"):
+        tracker.on_experiment_end([])
+    assert len(calls) == 2
 
 
 def test_tensorboard_shows_the_hyperparameters(sweep):

@@ -57,6 +57,16 @@ LINES = {
         "loss",
         [{"loss": 2, "val_loss": 3e-4}, {"loss": 1}],
     ),
+    "keras, with a callback": (
+        keras(2, "loss: 8.0")
+        + "\nEpoch 1: saving model\n"
+        + keras(2, "loss: 2.0")
+        + "\n"
+        + keras(2, "loss: 1.0")
+        + "\n",
+        "loss",
+        [{"loss": 2}, {"loss": 1}],
+    ),
     "keras, verbose=2": ("2/2 - 1s - 5ms/step - loss: 0.5000\n", "loss", [{"loss": 0.5}]),
     "keras 2, in a log": (
         "1/2 [==>...] - ETA: 0s - loss: 9.0\n2/2 [======] - 1s 5ms/step - loss: 1.0\n",
@@ -133,6 +143,12 @@ LINES = {
         "".join(bar("fit", 0) + bar("fit", 2, ", loss=9") + f"loss={it}\n" for it in (2, 1)),
         "loss",
         [{"loss": 2}, {"loss": 1}],
+    ),
+    "rich, drawn live": (
+        "Epoch 0/1 ━━ 2/2 0:00:01 • 0:00:00 9it/s\rEpoch 1/1    0/2 0:00:00 • -:--:-- 0it/s loss: 2\r"
+        "Epoch 1/1 ━╸ 1/2 0:00:00 • 0:00:01 9it/s loss: 2\rEpoch 1/1 ━━ 2/2 0:00:01 • 0:00:00 9it/s loss: 1\n",
+        "loss",
+        [{"loss": 2, "epoch": 0}, {"loss": 1, "epoch": 1}],
     ),
     "a cut bar": (
         bar("fit", 1, ", loss=0.25") + bar("fit", 2, ", a=1, loss=0.19")[:-2],

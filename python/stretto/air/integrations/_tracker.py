@@ -1,6 +1,7 @@
 """The base of callbacks that send trials to a tracking service."""
 
 import importlib
+import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,10 @@ _BOOKKEEPING = {*_core.ADDED_KEYS, "done"} - {
     "time_total_s",
     "time_this_iter_s",
 }
+
+# A call that fails only after this long has waited for a server, and so would the next.
+_SLOW_FAILURE_S = 1.0
+_SLOW_FAILURES_TO_GIVE_UP = 2
 
 
 def imported(name: str) -> Any:
@@ -51,14 +56,21 @@ class Tracker(LoggerCallback):
         self._thread = ThreadPoolExecutor(1, "stretto-tracker")
         # What the service calls each trial that is open there.
         self._runs: dict[str, Any] = {}
-        self._failures = 0
+        self._failures = self._slow_failures = 0
+        self._has_ended = False
 
     def _later(self, action: Callable[..., None], *arguments: Any) -> None:
         def attempt() -> None:
+            if self._has_ended and self._slow_failures >= _SLOW_FAILURES_TO_GIVE_UP:
+                self._failures += 1
+                return
+            started = time.monotonic()
             try:
                 action(*arguments)
+                self._slow_failures = 0
             except Exception as error:
                 self._failures += 1
+                self._slow_failures += time.monotonic() - started >= _SLOW_FAILURE_S
                 if self._failures == 1:
                     why = hidden_in(str(error), *self._uris())
                     message = f"{type(self).__name__} could not log, and the run goes on: {why}"
@@ -74,6 +86,7 @@ class Tracker(LoggerCallback):
         self._later(self._close, trial.trial_id, "FAILED" if failed else "FINISHED")
 
     def on_experiment_end(self, trials: Any, **info: Any) -> None:
+        self._has_ended = True
         for trial in trials:
             if not trial.is_finished():
                 self._later(self._close, trial.trial_id, "KILLED")

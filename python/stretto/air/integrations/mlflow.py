@@ -23,7 +23,9 @@ _MOST_METRICS = 1000
 
 
 def _allowed(name: str) -> str:
-    return re.sub(r"[^\w\-. :/]", "_", name)[:250]
+    """MLflow refuses a whole batch for one name that is no plain relative path."""
+    parts = re.sub(r"[^\w\-. :/]", "_", name)[:240].split("/")
+    return re.sub(r"^\.\.", "__", "/".join(it if it.strip(".") else "_" for it in parts))[:250]
 
 
 @contextlib.contextmanager

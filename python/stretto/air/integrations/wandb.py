@@ -110,7 +110,9 @@ class WandbLoggerCallback(Tracker):
 
     def log_trial_save(self, trial: Trial) -> None:
         if self.upload_checkpoints and trial.checkpoint:
-            self._later(self._upload, trial.trial_id, trial.checkpoint.path)
+            # For a run in a store, the checkpoint's own path is not on this machine.
+            folder = os.path.join(trial.local_path, os.path.basename(trial.checkpoint.path))
+            self._later(self._upload, trial.trial_id, folder)
 
     def _open(self, trial_id: str, options: dict[str, Any]) -> None:
         if trial_id in self._runs:
