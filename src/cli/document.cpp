@@ -24,10 +24,10 @@ constexpr std::size_t kMostExpandedBytes = 16 * kMostBytes;
 
 // Integers in the other bases of YAML 1.1: 0x1F, 0b11, 017 and 1:30.
 std::optional<Value> other_integer(const std::string& written) {
-  static const boost::regex kForms(
+  static const boost::regex integer_forms(
       R"([-+]?(?:0x([\da-fA-F_]{1,15})|0b([01_]{1,62})|0([0-7_]{1,20})|([1-9]\d{0,8}(?::[0-5]?\d){1,4})))");
   boost::smatch match;
-  if (!boost::regex_match(written, match, kForms)) return std::nullopt;
+  if (!boost::regex_match(written, match, integer_forms)) return std::nullopt;
   std::int64_t whole = 0;
   for (const auto& [group, base] : {std::pair{1, 16}, {2, 2}, {3, 8}, {4, 10}}) {
     if (!match[group].matched) continue;
@@ -42,12 +42,12 @@ std::optional<Value> other_integer(const std::string& written) {
 
 // W&B reads YAML 1.1, which has spellings that the command line does not.
 Value plain_scalar(const std::string& written) {
-  static const boost::regex kTrue("true|True|TRUE|yes|Yes|YES|on|On|ON");
-  static const boost::regex kFalse("false|False|FALSE|no|No|NO|off|Off|OFF");
-  static const boost::regex kNotFinite(R"([-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))");
-  if (boost::regex_match(written, kTrue)) return true;
-  if (boost::regex_match(written, kFalse)) return false;
-  if (boost::regex_match(written, kNotFinite))
+  static const boost::regex true_words("true|True|TRUE|yes|Yes|YES|on|On|ON");
+  static const boost::regex false_words("false|False|FALSE|no|No|NO|off|Off|OFF");
+  static const boost::regex not_finite(R"([-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))");
+  if (boost::regex_match(written, true_words)) return true;
+  if (boost::regex_match(written, false_words)) return false;
+  if (boost::regex_match(written, not_finite))
     return parse_number(replaced(written, ".", "")).value_or(Value());
   if (auto whole = other_integer(written)) return *std::move(whole);
   const Value number = parse_scalar(replaced(written, "_", ""));
@@ -139,9 +139,9 @@ std::string cause_of(const YAML::Exception& error, const std::string& contents) 
 
 // JSON escapes a character beyond U+FFFF as two halves, and YAML as one.
 std::string with_yaml_escapes(const std::string& json) {
-  static const boost::regex kEscape(
+  static const boost::regex escape(
       R"(\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|\\.)");
-  return boost::regex_replace(json, kEscape, [](const boost::smatch& match) {
+  return boost::regex_replace(json, escape, [](const boost::smatch& match) {
     if (!match[1].matched) return match.str();
     const auto bits = [&](int half) { return std::stoul(match.str(half), nullptr, 16) & 0x3FFU; };
     return text("\\U{:08X}", 0x10000 + (bits(1) << 10U) + bits(2));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/text.h"
+
 namespace stretto {
 namespace {
 
@@ -39,11 +41,31 @@ constexpr std::array<Fix, 12> kFixes = {{
     {"waiting-for-nodes", "Ask for less, add or free nodes, or set the wait with --node-wait."},
 }};
 
+// A process is listed as "Process 7 (python train.py --token abc), sleeping:".
+std::string without_arguments(std::string_view details) {
+  std::vector<std::string> lines = split(details, '\n');
+  for (std::string& line : lines) {
+    const std::size_t open = line.find('(');
+    const std::size_t close = line.rfind("), ");
+    if (!line.starts_with("Process ") || open == std::string::npos || close == std::string::npos)
+      continue;
+    const std::string_view role = std::string_view(line).substr(open + 1);
+    if (role.starts_with("the trial") || role.starts_with("rank ") ||
+        role.starts_with("forked by "))
+      continue;
+    if (const std::size_t space = line.find(' ', open); space < close)
+      line.erase(space, close - space);
+  }
+  return join(lines, "\n");
+}
+
 }  // namespace
 
 Finding for_programs(Finding finding) {
   const auto* own = std::ranges::find(kFixes, finding.code, &Fix::code);
   if (own != kFixes.end()) finding.fix = own->advice;
+  // Arguments may hold secrets, and a finding is stored.
+  finding.details = without_arguments(finding.details);
   return finding;
 }
 

@@ -15,9 +15,9 @@ constexpr std::size_t kMostBars = 64;
 
 // Such a key, which Stretto adds to results, would end a trial or move it in time.
 bool is_reserved(const std::string& name) {
-  static const Value kAdded =
+  static const Value added =
       result_of(Row{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {});
-  return name == "config" || name == "experiment_tag" || kAdded.child(name) != nullptr;
+  return name == "config" || name == "experiment_tag" || added.child(name) != nullptr;
 }
 
 bool has_target(const std::vector<Pair>& pairs) {

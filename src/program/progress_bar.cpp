@@ -30,15 +30,15 @@ double count_in(std::string_view written) {
 }
 
 BarDrawing drawing_of(std::string_view label, std::string_view count, std::string_view total) {
-  static const boost::regex kFirstWord("[[:alpha:]]+");
-  static const boost::regex kEpoch(R"(\b[Ee]poch:? \[?(\d{1,9})\b)");
+  static const boost::regex first_word("[[:alpha:]]+");
+  static const boost::regex epoch_number(R"(\b[Ee]poch:? \[?(\d{1,9})\b)");
   boost::cmatch match;
   BarDrawing drawing{
-      .identity = text("{}/{}", search(label, match, kFirstWord) ? view_of(match[0]) : "", total),
+      .identity = text("{}/{}", search(label, match, first_word) ? view_of(match[0]) : "", total),
       .count = count_in(count),
       .is_full = count == total,
       .words = std::string(label)};
-  if (search(label, match, kEpoch)) drawing.epoch = std::stoll(match[1]);
+  if (search(label, match, epoch_number)) drawing.epoch = std::stoll(match[1]);
   return drawing;
 }
 
@@ -46,15 +46,15 @@ BarDrawing drawing_of(std::string_view label, std::string_view count, std::strin
 
 std::optional<BarDrawing> bar_in(std::string_view line) {
   // As in "| 3/9 [00:01<00:02, 3.1it/s" or, without a total, "3it [00:01, 3.1it/s".
-  static const boost::regex kTqdm(
+  static const boost::regex tqdm_counts(
       R"((?<![\w./])([\d.]++[kMGT]?)(?:/([\w.?]++)|[[:alpha:]]*+) \[\d++:[\d:]++(?:<[\d:?]++)?, )"
       R"(*+[\d.?]++ ?(?:\w*+/s|s/\w++))");
   // Without colours, the empty part of Rich's bar is spaces.
-  static const boost::regex kRich(
+  static const boost::regex rich_counts(
       R"((?:(?<=━|╸|╺) ++| (?=\S++ \d++:\d\d:\d\d •))(\d++)/(\d++|--|\?) )");
   const bool may_be_tqdm = line.find(" [") != std::string_view::npos;
   boost::cmatch match;
-  if (may_be_tqdm && search(line, match, kTqdm)) {
+  if (may_be_tqdm && search(line, match, tqdm_counts)) {
     std::string_view label = view_of(match.prefix());
     // The percentage is no value of the label.
     if (const std::size_t percent = label.rfind("%|"); percent != std::string_view::npos)
@@ -73,7 +73,7 @@ std::optional<BarDrawing> bar_in(std::string_view line) {
     return drawing;
   }
   const std::size_t mark = std::min(line.find("━"), line.find("•"));
-  if (mark == std::string_view::npos || !search(line, match, kRich)) return std::nullopt;
+  if (mark == std::string_view::npos || !search(line, match, rich_counts)) return std::nullopt;
   BarDrawing drawing =
       drawing_of(view_of(match.prefix()).substr(0, mark), view_of(match[1]), view_of(match[2]));
   drawing.lags = true;
@@ -82,13 +82,13 @@ std::optional<BarDrawing> bar_in(std::string_view line) {
 }
 
 KerasLine keras_line_kind(std::string_view line) {
-  static const boost::regex kHeading(R"(\AEpoch \d++/\d++\z)");
-  static const boost::regex kBar(
+  static const boost::regex heading(R"(\AEpoch \d++/\d++\z)");
+  static const boost::regex keras_bar(
       R"(\A(\d++)/(?:(\d++) (?:━|\[[=>.]++\])|Unknown ).*?(?:ETA: |s/step))");
   boost::cmatch match;
-  if (line.starts_with("Epoch ") && search(line, match, kHeading)) return KerasLine::epoch_heading;
+  if (line.starts_with("Epoch ") && search(line, match, heading)) return KerasLine::epoch_heading;
   if (line.empty() || std::isdigit(static_cast<unsigned char>(line[0])) == 0 ||
-      !search(line, match, kBar))
+      !search(line, match, keras_bar))
     return KerasLine::other;
   return view_of(match[1]) == view_of(match[2]) ? KerasLine::full_bar : KerasLine::unfinished_bar;
 }

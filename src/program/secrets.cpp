@@ -16,10 +16,10 @@ constexpr std::string_view kMadeUpName = "STRETTO_SECRET_";
 // The expressions begin their match at the secret, by \K.
 std::string hide_matches(const std::string& whole, const boost::regex& expression,
                          const StandIn& stand_in) {
-  static const boost::regex kOnlyPlaceholders(R"((?:\$\{envvar:\w+\}|\$?\{[\w./-]+\}|\$\w+|:)*+)");
+  static const boost::regex only_placeholders(R"((?:\$\{envvar:\w+\}|\$?\{[\w./-]+\}|\$\w+|:)*+)");
   return boost::regex_replace(whole, expression, [&](const boost::smatch& match) {
     const std::string found = match.str();
-    return boost::regex_match(found, kOnlyPlaceholders) ? found : stand_in(found);
+    return boost::regex_match(found, only_placeholders) ? found : stand_in(found);
   });
 }
 
@@ -30,9 +30,9 @@ std::pair<std::string, std::string> parts_of(const std::string& entry) {
 
 // Placeholders, a switch or small numbers, as in 0,1.
 bool cannot_be_secret(const std::string& value) {
-  static const boost::regex kHarmless(
+  static const boost::regex harmless(
       R"((?:\$\{envvar:\w+\}|\{[\w./-]+\}|[/,:])*+|(?i:true|false)|-?\d{1,3}(?:\.\d)?|\d(?:,\d)++)");
-  return boost::regex_match(value, kHarmless);
+  return boost::regex_match(value, harmless);
 }
 
 // Enough to notice that a variable has another value now, and too little to find the value by.
@@ -45,21 +45,22 @@ std::string asterisks(std::string_view /*secret*/) { return "***"; }
 std::string hide_in_uris(std::string_view whole, const StandIn& stand_in) {
   // A password may have a slash, but digits and a slash are a port. On the web, a lone user is a
   // token.
-  static const boost::regex kUser(
+  static const boost::regex user_part(
       R"(://?\K[^\s:/@]{0,256}+:(?!\d{1,5}/)\S{1,512}(?=@)|https?://?\K[^\s:/@]{1,512}+(?=@))");
-  static const boost::regex kQuery(
+  static const boost::regex secret_option(
       R"((?i)[?&;][\w-]{0,32}(?:sig|signature|token|key|secret|password|pwd|credential)=\K[^\s&;'"]++)");
   // A URI that was taken for a path has lost a slash.
   if (whole.find(":/") == std::string_view::npos) return std::string(whole);
-  return hide_matches(hide_matches(std::string(whole), kUser, stand_in), kQuery, stand_in);
+  return hide_matches(hide_matches(std::string(whole), user_part, stand_in), secret_option,
+                      stand_in);
 }
 
 std::vector<std::string> hide_in_command(std::vector<std::string> words, const StandIn& stand_in) {
   // A bare "token" or "key" at the end of a name is as often a tokenizer's or a dict's.
-  static const boost::regex kSecretName(
+  static const boost::regex secret_name(
       R"((?i)-{0,2}(?:token|[\w.-]{0,64}(?:password|passwd|secret|(?:api|access|secret)[_-]?key|)"
       R"((?:api|access|auth|hf|hub|session)[_-]?token)))");
-  static const boost::regex kAll(R"(\A.++)");
+  static const boost::regex everything(R"(\A.++)");
   std::string previous;
   for (std::string& word : words) {
     const std::string before = std::exchange(previous, word);
@@ -67,11 +68,11 @@ std::vector<std::string> hide_in_command(std::vector<std::string> words, const S
     const auto [name, value] = parts_of(word.substr(lead.size()));
     const bool is_variable = before == "--env" || !lead.empty();
     if (!value.empty() &&
-        (is_variable ? !cannot_be_secret(value) : boost::regex_match(name, kSecretName))) {
-      word = text("{}{}={}", lead, name, hide_matches(value, kAll, stand_in));
+        (is_variable ? !cannot_be_secret(value) : boost::regex_match(name, secret_name))) {
+      word = text("{}{}={}", lead, name, hide_matches(value, everything, stand_in));
     } else if (before.starts_with('-') && !word.starts_with('-') &&
-               boost::regex_match(before, kSecretName)) {
-      word = hide_matches(word, kAll, stand_in);
+               boost::regex_match(before, secret_name)) {
+      word = hide_matches(word, everything, stand_in);
     } else {
       word = hide_in_uris(word, stand_in);
     }
@@ -83,8 +84,8 @@ std::vector<std::string> withhold_secrets(Program& program) {
   std::vector<std::string> secrets;
   program.command = hide_in_command(std::move(program.command), [&](std::string_view secret) {
     // Parameters in it must still be filled in.
-    static const boost::regex kPlaceholder(R"(\{(?:envvar:)?[\w./-]++\})");
-    if (boost::regex_search(secret.begin(), secret.end(), kPlaceholder)) return std::string(secret);
+    static const boost::regex placeholder(R"(\{(?:envvar:)?[\w./-]++\})");
+    if (boost::regex_search(secret.begin(), secret.end(), placeholder)) return std::string(secret);
     const std::string name = text("{}{}", kMadeUpName, secrets.size() + 1);
     secrets.push_back(text("{}={}", name, secret));
     return text("${{envvar:{}}}", name);

@@ -145,8 +145,10 @@ LINES = {
         [{"loss": 2}, {"loss": 1}],
     ),
     "rich, drawn live": (
-        "Epoch 0/1 ━━ 2/2 0:00:01 • 0:00:00 9it/s\rEpoch 1/1    0/2 0:00:00 • -:--:-- 0it/s loss: 2\r"
-        "Epoch 1/1 ━╸ 1/2 0:00:00 • 0:00:01 9it/s loss: 2\rEpoch 1/1 ━━ 2/2 0:00:01 • 0:00:00 9it/s loss: 1\n",
+        "Epoch 0/1 ━━ 2/2 0:00:01 • 0:00:00 9it/s\r"
+        "Epoch 1/1    0/2 0:00:00 • -:--:-- 0it/s loss: 2\r"
+        "Epoch 1/1 ━╸ 1/2 0:00:00 • 0:00:01 9it/s loss: 2\r"
+        "Epoch 1/1 ━━ 2/2 0:00:01 • 0:00:00 9it/s loss: 1\n",
         "loss",
         [{"loss": 2, "epoch": 0}, {"loss": 1, "epoch": 1}],
     ),

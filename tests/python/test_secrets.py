@@ -8,6 +8,7 @@ import pytest
 
 from stretto import tune
 from stretto._storage.credentials import with_quoted_credentials, without_credentials
+from support import wait_until
 
 HERE = ("--storage", ".", "--name", "run", "--metric", "loss", "--mode", "min")
 
@@ -41,6 +42,21 @@ def test_a_program_gets_its_secrets_and_a_resume_asks_for_them(command, monkeypa
         "status", "run", "--json"
     )
     assert "hush" not in said
+    assert b"hush" not in stored()
+
+
+def test_a_silent_programs_arguments_stay_out_of_its_finding(command):
+    words = ["--silence-warning", "1s", "--", "sh", "-c", "sleep 100; :", "--token", "hush"]
+    with subprocess.Popen(["stretto", "run", *HERE, *words]) as driver:
+        try:
+            wait_until(
+                lambda: any(
+                    b"silent-trial" in it.read_bytes() for it in Path().glob("run/.stretto/*.log")
+                )
+            )
+        finally:
+            driver.terminate()
+    assert "(sh), sleeping" in command("why", "run")
     assert b"hush" not in stored()
 
 
