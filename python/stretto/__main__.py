@@ -7,8 +7,22 @@ Usage: python -m stretto SCRIPT.py [ARGUMENTS...]
 import os
 import runpy
 import sys
+import types
+from importlib.machinery import SourceFileLoader
 
 from stretto._compat import as_ray
+
+
+def _run_script(path: str) -> None:
+    """Unlike runpy, this leaves `sys.argv[0]` as it was typed, and the script as `__main__`."""
+    if not path.endswith(".py"):
+        runpy.run_path(path, run_name="__main__")
+        return
+    script, loader = types.ModuleType("__main__"), SourceFileLoader("__main__", path)
+    vars(script).update(__file__=path, __loader__=loader, __cached__=None)
+    code = loader.source_to_code(loader.get_data(path), path)
+    sys.modules["__main__"] = script
+    exec(code, vars(script))
 
 
 def main() -> None:
@@ -27,7 +41,7 @@ def main() -> None:
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:
         sys.path[0] = os.path.dirname(os.path.realpath(words[0]))
-        runpy.run_path(words[0], run_name="__main__")
+        _run_script(os.path.abspath(words[0]))
 
 
 if __name__ == "__main__":

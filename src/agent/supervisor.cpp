@@ -18,9 +18,10 @@
 namespace stretto {
 namespace {
 
-// From SIGTERM to SIGKILL, and from a trial's end to SIGKILL if its exit handlers hang.
+// From SIGTERM to SIGKILL.
 constexpr double kTermSeconds = 1;
-constexpr double kExitSeconds = 5;
+// From a trial's end to SIGKILL if it hangs: time for its threads, and then for its exit handlers.
+constexpr double kExitSeconds = 2 * WritingWatch::kPatienceSeconds;
 // Keeps requests from filling the fork server's socket.
 constexpr std::size_t kMostForksUnderWay = 16;
 // Beyond this much unsent output, a trial's print() waits.
@@ -240,7 +241,7 @@ void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
     assign_waiting();
   } else {
     worker.leaving = true;
-    kill_after(kExitSeconds, worker);
+    kill_if_exit_hangs(worker.pid, WritingWatch(worker.pid));
   }
 }
 
@@ -304,10 +305,15 @@ void Supervisor::kill(AttemptId attempt) {
 void Supervisor::dismiss(WorkerProcess& worker) {
   if (std::exchange(worker.leaving, true)) return;
   worker.channel->send(Dismiss{});
-  loop_.after(kExitSeconds, [this, pid = worker.pid] {
+  kill_if_exit_hangs(worker.pid, WritingWatch(worker.pid));
+}
+
+void Supervisor::kill_if_exit_hangs(pid_t pid, WritingWatch watch) {
+  loop_.after(kExitSeconds, [this, pid, watch, scratch = workers_.at(pid).scratch]() mutable {
     const auto overdue = workers_.find(pid);
-    if (overdue != workers_.end() && overdue->second.leaving)
-      signal_group(overdue->second, SIGKILL);
+    // By now another worker may have the process id.
+    if (overdue == workers_.end() || overdue->second.scratch != scratch) return;
+    watch.wrote_much() ? kill_if_exit_hangs(pid, watch) : signal_group(overdue->second, SIGKILL);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "agent/monitor.h"
 #include "agent/uplink.h"
 #include "os/task_thread.h"
+#include "worker/open_files.h"
 
 namespace stretto {
 
@@ -42,6 +43,7 @@ class Supervisor {
   void end_finished_task(WorkerProcess& worker);
   void on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain);
   void dismiss(WorkerProcess& worker);
+  void kill_if_exit_hangs(pid_t pid, WritingWatch watch);
   void kill_after(double seconds, const WorkerProcess& worker);
   std::vector<WorkerProcess*> running(AttemptId attempt);
 

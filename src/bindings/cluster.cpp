@@ -15,6 +15,7 @@
 #include "fleet/reservation.h"
 #include "os/lease.h"
 #include "worker/module_pack.h"
+#include "worker/source_copy.h"
 
 namespace stretto {
 namespace {
@@ -85,6 +86,14 @@ class PythonStore final : public Store {
   Held store_;
 };
 
+// A file's name need not be UTF-8.
+nb::dict by_path(const std::map<std::string, std::string>& files) {
+  nb::dict converted;
+  for (const auto& [path, contents] : files)
+    converted[nb::steal(PyUnicode_DecodeFSDefault(path.c_str()))] = to_bytes(contents);
+  return converted;
+}
+
 void bind_files(nb::module_& module) {
   module.def("has_driver",
              [](const std::string& folder) { return Lease::is_held(lock_file(folder)); });
@@ -101,6 +110,13 @@ void bind_files(nb::module_& module) {
     return to_bytes(pack_modules(
         {std::move(roots), std::move(whole), std::move(excludes), std::move(imported)}));
   });
+  module.def("copy_sources",
+             [](const std::vector<std::string>& roots, const std::vector<std::string>& imported,
+                const std::set<std::string>& names) {
+               const SourceCopy copy = copy_sources(roots, imported, names);
+               return std::pair(by_path(copy.used), by_path(copy.spare));
+             });
+  module.def("git_commit", git_commit);
   module.def("unpack_modules", [](const nb::bytes& pack, const std::string& scratch) {
     return unpack_modules({pack.c_str(), pack.size()}, scratch);
   });

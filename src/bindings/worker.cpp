@@ -1,5 +1,6 @@
 // The fork server and a worker's session.
 #include <cerrno>
+#include <cstdio>
 
 #include "bindings/bindings.h"
 #include "core/codec.h"
@@ -7,6 +8,7 @@
 #include "wire/fork_link.h"
 #include "worker/fork_server.h"
 #include "worker/native_libraries.h"
+#include "worker/open_files.h"
 #include "worker/rank_environment.h"
 #include "worker/session.h"
 
@@ -49,6 +51,28 @@ void bind_codec(nb::module_& module, const char* decoder) {
   module.def(decoder, [](const nb::bytes& bytes) { return decode<Type>(from_bytes(bytes)); });
 }
 
+// In Python, this loop would cost more than an empty trial does.
+nb::list with_finalizers(const nb::list& objects) {
+  nb::list found;
+  for (const nb::handle object : objects) {
+    if (Py_TYPE(object.ptr())->tp_finalize != nullptr) found.append(object);
+  }
+  return found;
+}
+
+void bind_ending(nb::module_& module) {
+  module.def("with_finalizers", with_finalizers);
+  module.def("finalize", [](nb::handle object) { PyObject_CallFinalizer(object.ptr()); });
+  module.def("flush_c_streams", [] { return std::fflush(nullptr) == 0; }, WithoutGil());
+  module.def("files_being_written", files_being_written);
+  module.def("has_descendants", has_descendants);
+  module.def("exit_as_python_does", [] { Py_Exit(0); });
+  nb::class_<WritingWatch>(module, "WritingWatch")
+      .def(nb::init<pid_t>())
+      .def("wrote_much", &WritingWatch::wrote_much);
+  module.attr("PATIENCE_SECONDS") = WritingWatch::kPatienceSeconds;
+}
+
 void bind_ranks(nb::module_& module) {
   nb::class_<Rank>(module, "Rank")
       .def_ro("index", &Rank::index)
@@ -87,6 +111,7 @@ void bind_worker(nb::module_& module) {
   module.def("exception_failure", exception_failure);
 
   module.def("death_failure", [](int status) { return classify_death(status, false, ""); });
+  bind_ending(module);
   bind_ranks(module);
 
   nb::class_<Launch>(module, "Launch")

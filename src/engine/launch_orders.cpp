@@ -65,8 +65,8 @@ std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& tri
                     resumed->sequence, resumed->total_seconds};
   }
   Random seeds = random_for(experiment.settings().trial_seed, SeedUse::trial, index_of(trial.id));
-  // A resumed trial must not draw its first epochs' random numbers again.
-  first.seed = seeds.stream(first.resume.sequence).bits();
+  // The same at each start, so that a split which the trial draws survives a pause.
+  first.seed = seeds.stream(0).bits();
   first.trial_seed = seeds.bits();
   while (orders.size() < trial.placement.size()) orders.push_back(orders.front());
 

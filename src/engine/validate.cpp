@@ -36,7 +36,11 @@ void validate(const Settings& settings) {
           settings.checkpoints.rank_by.complete(),
       "num_to_keep_in_run keeps the best checkpoints, so it needs a metric and a mode. Set them "
       "in TuneConfig, or set checkpoint_score_attribute.");
-  count_planned_trials(settings.searcher, settings.space, settings.num_samples);
+  require(count_planned_trials(settings.searcher, settings.space, settings.num_samples) ||
+              settings.num_samples == -1,
+          "num_samples={} makes more than {} trials, which is the limit. For a run that something "
+          "else ends, use -1.",
+          settings.num_samples, UINT32_MAX);
   const bool searcher_learns = make_searcher(settings)->learns();
   if (make_scheduler(settings.scheduler, objective, settings.search_seed)->clones()) {
     require(!searcher_learns,

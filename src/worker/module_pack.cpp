@@ -1,7 +1,5 @@
 #include "worker/module_pack.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -9,6 +7,7 @@
 #include "core/codec.h"
 #include "core/error.h"
 #include "os/files.h"
+#include "worker/ignore_rules.h"
 
 namespace stretto {
 namespace {
@@ -29,49 +28,44 @@ struct PackedRoot {
   std::vector<PackedFile> files;
 };
 
-bool is_excluded(const fs::path& below, const std::vector<std::string>& excludes) {
-  const fs::path name = below.filename();
-  return std::ranges::count(kSkipped, name.native()) > 0 ||
-         std::ranges::any_of(excludes, [&](std::string pattern) {
-           pattern.erase(0, pattern.find_first_not_of('/'));
-           pattern.erase(pattern.find_last_not_of('/') + 1);
-           return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
-                  ::fnmatch(pattern.c_str(), below.c_str(), 0) == 0;
-         });
-}
-
 // Folders that cannot be read are passed over, as they are by an import.
-std::vector<fs::path> files_below(const fs::path& folder,
-                                  const std::vector<std::string>& excludes) {
-  std::vector<fs::path> files;
+void add_files_below(const fs::path& folder, std::optional<std::vector<IgnoreRules>> rules,
+                     std::set<fs::path>& files) {
+  if (rules) std::ranges::move(IgnoreRules::kept_in(folder), std::back_inserter(*rules));
   std::error_code error;
-  for (fs::recursive_directory_iterator
-           at(folder, fs::directory_options::skip_permission_denied, error),
-       end;
-       at != end; at.increment(error)) {
-    if (is_excluded(at->path().lexically_relative(folder), excludes)) {
-      at.disable_recursion_pending();
+  for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error)) {
+    const bool is_folder = !at->is_symlink(error) && at->is_directory(error);
+    if (std::ranges::count(kSkipped, at->path().filename().native()) > 0 ||
+        (rules && any_ignores(*rules, at->path(), is_folder)))
+      continue;
+    if (is_folder) {
+      add_files_below(at->path(), rules, files);
     } else {
-      files.push_back(at->path());
+      files.insert(at->path());
     }
   }
-  return files;
 }
 
 // All that could be imported from it: a function may import what the driver has not.
 std::set<fs::path> files_for(const fs::path& root, const ModuleSources& sources) {
+  const auto is_whole = [&](const fs::path& folder) {
+    return std::ranges::find(sources.whole, folder.native()) != sources.whole.end();
+  };
+  const bool root_is_whole = is_whole(root);
   std::set<fs::path> files;
   for (const std::string& name : list_directory(root)) {
-    files.insert(root / name);
-    if (name != "stretto" &&
-        (sources.imported.contains(name) || path_exists(root / name / "__init__.py"))) {
-      for (fs::path& file : files_below(root / name, {})) files.insert(std::move(file));
-    }
+    const fs::path path = root / name;
+    // What is ignored goes only if the run plainly needs it.
+    const bool imported = sources.imported.contains(path.stem());
+    if (!imported && (root_is_whole || (is_whole(path) && path.extension() != ".py"))) continue;
+    files.insert(path);
+    if (name != "stretto" && (imported || path_exists(path / "__init__.py")))
+      add_files_below(path, std::nullopt, files);
   }
   std::erase_if(files, [](const fs::path& file) { return file.extension() != ".py"; });
   for (const fs::path folder : sources.whole) {
-    if (root != folder && root != folder.parent_path()) continue;
-    for (fs::path& file : files_below(folder, sources.excludes)) files.insert(std::move(file));
+    if (root == folder || root == folder.parent_path())
+      add_files_below(folder, std::vector{IgnoreRules(folder, sources.excludes)}, files);
   }
   return files;
 }

@@ -14,7 +14,7 @@ struct ModuleSources {
   std::vector<std::string> roots;
   // All is taken of these folders, and elsewhere only Python files.
   std::vector<std::string> whole;
-  // Shell patterns, for a name or for a path below one of those folders.
+  // Patterns as in a .gitignore. They are left out of those folders, like what they ignore.
   std::vector<std::string> excludes;
   // A folder without an __init__.py is a package only if it has been imported.
   std::set<std::string> imported;

@@ -16,6 +16,7 @@ from typing import Any
 import cloudpickle
 
 from stretto import _core
+from stretto._objects.script import reduce_definition
 
 _ALIGNMENT = 64
 # Below this, copying is cheaper than mapping.
@@ -68,7 +69,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             torch.nn.Parameter,
         ):
             return _reduce_tensor(value, torch)
-        return super().reducer_override(value)
+        return reduce_definition(value, super().reducer_override)
 
 
 class Blob:

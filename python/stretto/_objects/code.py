@@ -6,21 +6,21 @@ import types
 from collections.abc import Iterator
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+def nested(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
+            yield from nested(constant)
 
 
 def names_in(code: types.CodeType) -> set[str]:
-    return {name for inner in _nested(code) for name in inner.co_names}
+    return {name for inner in nested(code) for name in inner.co_names}
 
 
 def imports_in(code: types.CodeType) -> set[str]:
     """Modules that the code imports as it runs, and what may be submodules taken from them."""
     found, module = set(), ""
-    for inner in _nested(code):
+    for inner in nested(code):
         if dis.opmap["IMPORT_NAME"] not in inner.co_code[::2]:
             continue
         for instruction in dis.get_instructions(inner):

@@ -1,9 +1,75 @@
-"""Lets a trial pickle what the user's script defines, although the script is never imported."""
+"""Keeps one of each class and function of the user's script, although no trial imports it.
+
+They are pickled by value. A process that has one of that name uses its own, as it would with a
+plain pickle; any other makes it, and puts it in `__main__`, where `torch.save` and `Pool.map` look.
+"""
 
 import functools
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
+
+_CACHED_FUNCTION: Any = type(functools.cache(len))
+# What was made here, by its qualified name.
+made: dict[str, Any] = {}
+# The script's own definitions that a pickle has asked for.
+adopted: dict[str, Any] = {}
+_unfilled: set[int] = set()
+
+
+def _defined_as(name: str) -> Any:
+    value: Any = sys.modules["__main__"]
+    for part in name.split("."):
+        value = getattr(value, "__dict__", {}).get(part)
+    is_it = getattr(value, "__module__", "") == "__main__"
+    return value if is_it and getattr(value, "__qualname__", "") == name else None
+
+
+def _define(name: str, make: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    if name in made:
+        return made[name]
+    if (own := _defined_as(name)) is not None:
+        adopted[name] = own
+        return own
+    value = made[name] = make(*arguments)
+    value.__qualname__ = name
+    _unfilled.add(id(value))
+    if "." not in name:
+        vars(sys.modules["__main__"])[name] = value
+    return value
+
+
+def _fill(value: Any, filling: tuple[Callable[[Any, Any], Any], Any, object]) -> None:
+    if id(value) in _unfilled:
+        _unfilled.remove(id(value))
+        filling[0](value, filling[1])
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _update(value: Any, attributes: dict[str, Any]) -> None:
+    vars(value).update(attributes)
+
+
+def reduce_definition(value: Any, by_value: Callable[[Any], Any]) -> Any:
+    """`by_value` is cloudpickle's reducer, and has the say on all that the script does not name."""
+    is_cached = type(value) is _CACHED_FUNCTION
+    if not (is_cached or isinstance(value, type | types.FunctionType)):
+        return by_value(value)
+    name = getattr(value, "__qualname__", "")
+    if value.__module__ != "__main__" or _defined_as(name) is not value:
+        return by_value(value)
+    if is_cached:
+        make, arguments = _cached, (value.__wrapped__, value.cache_parameters())
+        fill, state = _update, {k: v for k, v in vars(value).items() if k != "cache_parameters"}
+    else:
+        make, arguments, state, _, _, fill = by_value(value)
+    # A name with a dot is found only through the class around it.
+    outer = _defined_as(name.rpartition(".")[0])
+    return _define, (name, make, arguments), (fill, state, outer), None, None, _fill
 
 
 def _functions_of(target: Any) -> list[Any]:
@@ -15,7 +81,7 @@ def _functions_of(target: Any) -> list[Any]:
 
 
 def publish_script_names(target: Any) -> None:
-    """`torch.save(model)` and `Pool.map(f)` look a class or a function up in `__main__`."""
+    """The script's other globals, some of which are pickled by their name too."""
     for function in _functions_of(target):
         names = getattr(function, "__globals__", {})
         if names.get("__name__") == "__main__":

@@ -62,6 +62,8 @@ _own: Store | None = None
 _own_lock = threading.Lock()
 # The descriptor of each store that this process can read, by name.
 readable: dict[str, int] = {}
+# What has brought this process classes or functions of the script, which its children need too.
+with_definitions: list[ObjectRef] = []
 
 
 def own_store() -> Store:
@@ -113,6 +115,7 @@ def get(references: ObjectRef | Sequence[ObjectRef], *, timeout: float | None = 
     Arrays and tensors are shared until written to; a write is seen by no other process.
     """
     from stretto._objects.blob import load
+    from stretto._objects.script import made
 
     if isinstance(references, list | tuple):
         return [get(reference) for reference in references]
@@ -124,4 +127,8 @@ def get(references: ObjectRef | Sequence[ObjectRef], *, timeout: float | None = 
             "kept. Call put() again; for a restored run, pass param_space= with the new reference."
         )
     store, start, size = references._place
-    return load(readable[store], start, size, references)
+    known = len(made)
+    value = load(readable[store], start, size, references)
+    if len(made) > known:
+        with_definitions.append(references)
+    return value

@@ -1,15 +1,20 @@
 """What a trial calls while it runs."""
 
 import shutil
+import sys
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stretto import _core
 from stretto._checkpoint import Checkpoint
 from stretto._objects.opaque import encode_metric
+from stretto._session.ending import Ending
 from stretto._session.job import Job
 from stretto._session.meter import Meter
+
+if TYPE_CHECKING:
+    from stretto._worker.resumed_draws import ResumedDraws
 
 # A function that has been stopped this often without ending is swallowing SystemExit.
 _MOST_IGNORED_STOPS = 3
@@ -20,12 +25,15 @@ class TrialStopped(SystemExit):
 
 
 class RunningTrial:
-    def __init__(self, session: _core.Session, launch: _core.Launch, job: Job) -> None:
+    def __init__(self, session: _core.Session, launch: _core.Launch, job: Job, ending: Ending) -> None:
         self.session = session
         self.launch = launch
         self.job = job
         self.is_class = False
+        self._ending = ending
         self._stops = 0
+        # Set while a resumed trial draws the random numbers of its set-up again.
+        self.draws: ResumedDraws | None = None
         self._meter: Meter | None = None
         # The address of its twin, if it has one, and how many trainers it has fitted.
         self.twin = ""
@@ -51,6 +59,9 @@ class RunningTrial:
             self._meter.stop()
 
     def report(self, metrics: dict[str, Any], checkpoint: str = "") -> None:
+        if self.draws:
+            self.draws.move_on()
+            self.draws = None
         if self._meter:
             self._meter.beat()
         self.last_metrics = metrics
@@ -63,6 +74,7 @@ class RunningTrial:
         self._stops += 1
         if self._stops > _MOST_IGNORED_STOPS:
             self.session.finish(None, may_reuse=False)
+            self._ending.finish()
             _core.exit_worker()
         raise TrialStopped(0)
 
@@ -112,4 +124,6 @@ def get_checkpoint() -> Checkpoint | None:
     if running is None:
         return None
     path = running.session.newest_checkpoint()
+    if running.draws:
+        running.draws.on_checkpoint(sys._getframe(1))
     return Checkpoint(path) if path and path not in running.outdated else running.start_from

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from stretto._checkpoint import Checkpoint
+from stretto._objects.logs import LoggingSetup
 from stretto._objects.store import ObjectRef
 
 
@@ -8,7 +9,7 @@ from stretto._objects.store import ObjectRef
 class Job:
     """What the workers of a run are told. It holds none of the user's objects."""
 
-    # The function or class, and its parameters.
+    # The function or class, its parameters, and the script's definitions that configs name.
     trainable: ObjectRef
     experiment: str
     folder: str
@@ -19,6 +20,12 @@ class Job:
     # "scratch", "results" or "driver".
     working_directory: str
     preload: list[str]
+    # More to preload, unless they read one of the variables that a trial may set.
+    preload_with_care: list[str]
+    variables_set: set[str]
+    # The text of the user's modules when the run began, by their paths.
+    code: ObjectRef
+    logging: LoggingSetup
     # The lines of code that is in no file, such as a notebook's cells, for tracebacks.
     sources: dict[str, list[str]]
     rebound: dict[bytes, bytes]

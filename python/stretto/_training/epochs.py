@@ -22,6 +22,13 @@ def shared_seed() -> int:
     return int.from_bytes(os.urandom(8), "little")
 
 
+def loader_seed() -> int:
+    """Without the run's `seed` it is torch's default, so that a script's orders repeat."""
+    trial = _session.running
+    # torch adds the epoch to it, which must not overflow.
+    return trial.launch.trial_seed // 2 if trial and trial.job.seeded else 0
+
+
 class Epochs:
     """Numbers passes so that a trial which resumes, or is resized, goes on with the same orders."""
 

@@ -14,10 +14,11 @@ from stretto._training.configs import BackendConfig, DataConfig
 _TUNABLE = ("train_loop_config", "scaling_config", "datasets")
 
 
-def _merged(base: Any, changes: Any) -> Any:
-    if not isinstance(base, Mapping) or not isinstance(changes, Mapping):
-        return changes
-    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
+def merged(base: Any, changes: Any) -> Any:
+    for part in (base, changes):
+        if not isinstance(part, Mapping) or part.keys() == {"grid_search"}:
+            return changes
+    return {**base, **{key: merged(base.get(key), value) for key, value in changes.items()}}
 
 
 def takes_config(function: Callable[..., Any]) -> bool:
@@ -70,7 +71,7 @@ class TrainingLoop:
         trial.meter()
         if takes_config(self.function):
             tuned = {key: config[key] for key in self.top_level_keys if key in config}
-            self.function(_merged(self.config, {**tuned, **config.get("train_loop_config", {})}))
+            self.function(merged(self.config, {**tuned, **config.get("train_loop_config", {})}))
         else:
             self.function()
         self.backend._finish()

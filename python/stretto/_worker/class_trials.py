@@ -15,6 +15,10 @@ class ClassTrials:
         self._job = job
         self._instance: Trainable | None = None
 
+    @property
+    def has_instance(self) -> bool:
+        return self._instance is not None
+
     def run(self, trial: _session.RunningTrial, trainable: Bound, config: Any) -> None:
         session = trial.session
         can_save = overrides(trainable.target, "save_checkpoint")
@@ -28,6 +32,8 @@ class ClassTrials:
         if checkpoint := session.newest_checkpoint():
             instance._iteration = session.sequence()
             instance.restore(checkpoint)
+            if trial.draws:
+                trial.draws.move_on_from_checkpoint()
         elif trial.start_from:
             instance.restore(trial.start_from)
 

@@ -1,7 +1,7 @@
 """A rank that Lightning has started: it runs the trial again, and its reports count for nothing."""
 
-import atexit
 import contextlib
+import gc
 import os
 import pickle
 import signal
@@ -12,10 +12,12 @@ from typing import Any, NoReturn, cast
 
 from stretto import _core
 from stretto._objects import store
+from stretto._session.ending import Ending, flush_output
 from stretto._worker import relay, warm
-from stretto._worker.followers import folder_of
+from stretto._worker.followers import Followers, folder_of
+from stretto._worker.preloading import preload
 from stretto._worker.threads import set_thread_count
-from stretto._worker.worker import Worker, flush_output
+from stretto._worker.worker import Worker
 
 FOLDER_VARIABLE = "STRETTO_FOLLOWERS"
 
@@ -82,7 +84,10 @@ def follow() -> NoReturn:
     store.attach(brief["stores"])
     job = warm.take_job(store.ObjectRef(*brief["job"]))
     if not brief["twin"]:
-        warm.preload(job.preload)
+        preload(job.preload)
+        gc.freeze()
+    job.logging.set_levels()
+    sys.modules["__main__"].__spec__ = Followers(brief["job"])
     launch = _core.decode_launch(brief["launch"])
 
     def once_loaded() -> None:
@@ -92,7 +97,8 @@ def follow() -> NoReturn:
             set_thread_count(brief["threads"])
         observe_lightning()
 
-    failure = Worker(job).attempt(cast(_core.Session, _MuteSession(launch)), launch, once_loaded)
+    ending = Ending()
+    failure = Worker(job, ending).attempt(cast(_core.Session, _MuteSession(launch)), launch, once_loaded)
     flush_output()
     # A broken connection means that rank 0 has ended, and knows why.
     if failure and failure.kind != "collective":
@@ -100,7 +106,7 @@ def follow() -> NoReturn:
         # Until the trial is ended, so that no other rank meets a broken connection.
         while True:
             signal.pause()
-    atexit._run_exitfuncs()
+    ending.finish()
     os._exit(0)
 
 

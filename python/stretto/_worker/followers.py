@@ -40,7 +40,12 @@ class Followers(importlib.machinery.ModuleSpec):
         by_lightning = os.environ.get("LOCAL_RANK") == "0" and "WORLD_SIZE" in os.environ
         if trial and by_lightning and not trial.launch.rank.world_size and not self.started:
             self._prepare(trial)
-        return "stretto._worker.follower"
+        if sys._getframe(1).f_globals.get("__name__") != "multiprocessing.spawn" or not trial:
+            return "stretto._worker.follower"
+        from stretto._worker.spawned import leave_brief
+
+        leave_brief(trial, self._job_place)
+        return "stretto._worker.spawned_main"
 
     @name.setter
     def name(self, ignored: str) -> None:

@@ -1,9 +1,7 @@
 """The warm Python: imports the heavy modules once, and then forks a worker for each trial."""
 
-import contextlib
 import faulthandler
 import gc
-import importlib
 import io
 import linecache
 import os
@@ -15,16 +13,12 @@ from typing import NoReturn
 from stretto import _core, _runtime
 from stretto._compat import as_ray
 from stretto._objects import store
+from stretto._session.ending import Ending
 from stretto._session.job import Job
+from stretto._worker import imports
 from stretto._worker.followers import Followers
+from stretto._worker.preloading import preload, preload_unless_affected
 from stretto._worker.worker import Worker
-
-
-def preload(modules: list[str]) -> None:
-    for name in modules:
-        # A trial that needs the module meets the error itself, with its own traceback.
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
 
 
 def _require_safe_forks() -> None:
@@ -33,9 +27,11 @@ def _require_safe_forks() -> None:
         os._exit(_core.UNSAFE_TO_FORK)
 
 
-def _show_stacks_on_request() -> None:
+def _show_stacks_on_request(ending: Ending) -> None:
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-    faulthandler.register(signal.SIGURG, os.open(os.environ["STRETTO_STACK_FILE"], flags, 0o600))
+    stack_file = os.open(os.environ["STRETTO_STACK_FILE"], flags, 0o600)
+    ending.note_own_file(stack_file)
+    faulthandler.register(signal.SIGURG, stack_file)
     faulthandler.enable(2)
     paths = [as_ray.SITE, os.environ.get("PYTHONPATH", "")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
@@ -62,6 +58,7 @@ def take_job(reference: store.ObjectRef) -> Job:
     store.attach(job.outer_stores)
     if job.modules:
         _settle_on_node(job, job.modules)
+    imports.keep_to(store.get(job.code))
     if job.as_ray:
         as_ray.turn_on()
     sys.argv = job.argv
@@ -85,14 +82,17 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
     job = take_job(store.ObjectRef(*place))
     if os.environ.pop("STRETTO_COLD_START", None) is None:
         preload(job.preload)
+        preload_unless_affected(job.preload_with_care, job.variables_set)
         _require_safe_forks()
-    _show_stacks_on_request()
+    job.logging.set_levels()
+    ending = Ending()
+    _show_stacks_on_request(ending)
     # What the preloaded modules would finalise belongs to this process. For torch that is every
     # operator library, which takes a worker several times as long as forking does.
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False
     # Made here, since each page that a worker writes to has to be copied first.
-    worker, followers = Worker(job), Followers(place)
+    worker, followers = Worker(job, ending), Followers(place)
     sys.modules["__main__"].__spec__ = followers
     # Otherwise a worker's first collection would touch, and so copy, every page.
     gc.freeze()

@@ -1,10 +1,7 @@
 """A worker: runs the attempts that it is given, on its main thread."""
 
-import atexit
-import contextlib
 import inspect
 import os
-import random
 import sys
 import traceback
 from collections.abc import Callable
@@ -15,11 +12,13 @@ from stretto._objects import store
 from stretto._objects.opaque import Codec
 from stretto._objects.script import publish_script_names
 from stretto._retired import retired_argument
+from stretto._session.ending import Ending, flush_output
 from stretto._session.job import Job
 from stretto._trainable import Bound
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
 from stretto._worker.followers import Followers
+from stretto._worker.seeds import Seeds
 from stretto._worker.threads import set_thread_count
 
 if TYPE_CHECKING:
@@ -35,15 +34,11 @@ def _tell_rank() -> None:
         sys.modules[name].rank_zero_only.rank = rank
 
 
-def flush_output() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
-            stream.flush()
-
-
 class Worker:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, ending: Ending) -> None:
         self._job = job
+        self._ending = ending
+        self._seeds = Seeds(seeded=job.seeded)
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
         self._twin: Twin | None = None
@@ -59,19 +54,23 @@ class Worker:
 
                     self._twin = Twin(f"{launch.scratch}.twin")
                 failure = self.attempt(session, launch)
+                may_reuse = self._job.reuse and not followers.started and self._can_go_on()
                 flush_output()
-                may_reuse = self._job.reuse and not followers.started
                 if not session.finish(failure and followers.first_cause(failure), may_reuse):
                     break
             self._classes.discard_instance()
         except BaseException:
             traceback.print_exc()
-        # Tearing the interpreter down would take longer than many a trial.
-        atexit._run_exitfuncs()
-        flush_output()
         if self._twin:
             self._twin.end()
+        self._ending.finish()
+        if self._ending.has_files_open():
+            _core.exit_as_python_does()
         session.leave()
+
+    def _can_go_on(self) -> bool:
+        """An instance that is kept for the next trial owns its files and threads until cleanup."""
+        return self._ending.flush_for_next_trial() or self._classes.has_instance
 
     def attempt(
         self,
@@ -79,10 +78,11 @@ class Worker:
         launch: _core.Launch,
         once_loaded: Callable[[], None] | None = None,
     ) -> _core.Failure | None:
-        trial = _session.running = _session.RunningTrial(session, launch, self._job)
+        trial = _session.running = _session.RunningTrial(session, launch, self._job, self._ending)
         if self._twin:
             trial.twin = self._twin.address
         failure = self._run(trial, once_loaded)
+        self._seeds.end()
         trial.stop_meter()
         return failure
 
@@ -98,7 +98,8 @@ class Worker:
         launch = trial.launch
         try:
             self._set_up(trial)
-            trainable = self._load_trainable(launch.seed)
+            trainable = self._load_trainable(launch)
+            trial.draws = self._seeds.resumed
             config = launch.config(Codec(self._job.folder, self._job.rebound).decode)
             if once_loaded:
                 once_loaded()
@@ -134,31 +135,19 @@ class Worker:
         else:
             os.chdir(self._job.driver_directory)
 
-    def _load_trainable(self, seed: int) -> Bound:
+    def _load_trainable(self, launch: _core.Launch) -> Bound:
         # Seeded first, so that a seed which the user's module sets on import wins.
-        seeded = self._seed_libraries(seed, set())
+        self._seeds.begin(launch)
         if self._trainable is None:
-            target, parameters = store.get(self._job.trainable)
+            self._job.logging.add_handlers()
+            target, parameters, _ = store.get(self._job.trainable)
             publish_script_names(target)
             self._trainable = Bound(target)
             self._trainable.parameters = parameters
-            if self._job.seeded:
-                self._seed_libraries(seed, seeded)
+            if self._job.reuse:
+                # The trial may next start in a process that has done its imports.
+                self._seeds.begin(launch)
         return self._trainable
-
-    def _seed_libraries(self, seed: int, skipped: set[str]) -> set[str]:
-        """Forked workers would otherwise all draw the same numbers."""
-        loaded = (sys.modules.keys() & {"random", "numpy", "torch"}) - skipped
-        # Python reseeds its own generator after a fork.
-        if "random" in loaded and self._job.seeded:
-            random.seed(seed)
-        if "numpy" in loaded:
-            sys.modules["numpy"].random.seed(seed % 2**32)
-        if "torch" in loaded:
-            torch = sys.modules["torch"]
-            # Only the CPU's generator is inherited, and seeding the devices' is slow.
-            (torch if self._job.seeded else torch.default_generator).manual_seed(seed)
-        return loaded
 
     def _run_function(self, trial: _session.RunningTrial, function: Bound, config: Any) -> None:
         trial.session.begin()

@@ -9,7 +9,7 @@ from torch.utils import data
 
 from stretto import _context, _core, _session
 from stretto._training.devices import get_device, on_device
-from stretto._training.epochs import Epochs, own_rows, unbroken
+from stretto._training.epochs import Epochs, loader_seed, own_rows, unbroken
 from stretto._training.loader_watch import LoaderWatch, is_split
 
 
@@ -18,7 +18,7 @@ class _SharedOut(data.DistributedSampler):  # type: ignore[misc]
 
     def __init__(self, whole: Any) -> None:
         rank, world_size = _context.place()
-        super().__init__(range(len(whole)), world_size, rank, shuffle=False)
+        super().__init__(range(len(whole)), world_size, rank, shuffle=False, seed=loader_seed())
         self._whole = whole
         if generator := getattr(whole, "generator", None):
             # A copy, since ours is seeded anew for each epoch.
@@ -77,7 +77,7 @@ def _with_distributed_sampler(loader: data.DataLoader, global_batch: int | None)
     else:
         rank, world_size = _context.place()
         shuffle = type(own) is data.RandomSampler
-        seed = own.generator.initial_seed() if shuffle and own.generator else 0
+        seed = own.generator.initial_seed() if shuffle and own.generator else loader_seed()
         sampler = (
             data.DistributedSampler(loader.dataset, world_size, rank, shuffle, seed)
             if plain

@@ -3,10 +3,34 @@
 import contextlib
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from stretto import _core
+from stretto.tune._driver.undrawn import is_grid, refuse_undrawn, undrawn_in
 from stretto.tune.search.sample import Domain
+
+
+def _drawable(value: Any, name: str, depth: int = 0) -> Any:
+    """What a function has returned, with any domains in plain containers of our own.
+
+    The function may return the same container for the next trial, so it must not be drawn into.
+    """
+    if isinstance(value, Domain) or not undrawn_in(value):
+        return value
+    if depth > _core.MAX_NESTING:
+        raise ValueError(f"{name} is nested more than {_core.MAX_NESTING} levels deep.")
+    if is_grid(value):
+        raise ValueError(
+            f"{name} is a grid_search that a function has returned, after the trials were counted. "
+            "Put it in param_space itself, or return a tune.choice."
+        )
+    if isinstance(value, Mapping):
+        return {key: _drawable(it, f"{name}[{key!r}]", depth + 1) for key, it in value.items()}
+    if not isinstance(value, Sequence):
+        refuse_undrawn(value, name)
+    members = [_drawable(it, f"{name}[{at}]", depth + 1) for at, it in enumerate(value)]
+    return tuple(members) if isinstance(value, tuple) else members
 
 
 class _Completion:
@@ -25,6 +49,7 @@ class _Completion:
         value = container[key]
         while isinstance(value, Domain):
             value = value._draw(self._seeds.getrandbits(64), _ConfigView(self, self._config))
+            value = _drawable(value, f"The value of {key!r}")
         if type(value) in (list, tuple):
             value = self.settle_all(value)
         container[key] = value
@@ -77,6 +102,11 @@ def global_generators_seeded(seed: int) -> Iterator[None]:
             restore.callback(numpy_random.set_state, numpy_random.get_state())
             numpy_random.seed(seed % 2**32)
         yield
+
+
+def draw_leftovers(config: dict[str, Any], seed: int, *, seeded: bool) -> Any:
+    """For a config that the user's own searcher or explore function has returned."""
+    return complete_config(_drawable(config, "config"), seed, seeded=seeded)
 
 
 def complete_config(config: dict[str, Any], seed: int, *, seeded: bool) -> Any:

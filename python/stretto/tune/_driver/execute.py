@@ -1,5 +1,6 @@
 """Runs a plan."""
 
+import functools
 import importlib.util
 import linecache
 import os
@@ -14,6 +15,8 @@ from stretto._objects import store
 from stretto._objects.blob import Blob
 from stretto._objects.code import never_reads_first_argument
 from stretto._objects.culprit import pickled
+from stretto._objects.installed import is_library, is_users_file
+from stretto._objects.logs import LoggingSetup
 from stretto._results.run import Run
 from stretto._session.job import Job
 from stretto.tune._driver.callbacks import Callbacks
@@ -21,7 +24,8 @@ from stretto.tune._driver.display import Display, choose_display
 from stretto.tune._driver.hooks import Hooks
 from stretto.tune._driver.interrupts import Interrupts
 from stretto.tune._driver.plan import Plan
-from stretto.tune._driver.preload import modules_to_preload
+from stretto.tune._driver.preload import modules_to_preload, named_by, not_yet_imported
+from stretto.tune._driver.users_code import UsersCode, keep_record, records_in
 from stretto.tune.logger import TBXLoggerCallback
 
 _START_WORKER = (
@@ -33,7 +37,7 @@ _START_WORKER = (
 def _pickled_trainable(plan: Plan) -> Blob:
     target, parameters = plan.trainable.target, plan.trainable.parameters
     try:
-        blob = Blob((target, parameters))
+        blob = Blob((target, parameters, plan.definitions))
     except Exception:
         for name, value in parameters.items():
             pickled(value, name)
@@ -56,20 +60,30 @@ def _import_path(runtime: _runtime.Runtime) -> list[str]:
 def _packed_modules(runtime: _runtime.Runtime) -> store.ObjectRef | None:
     if not runtime._spans_machines:
         return None
-    import site
-
-    libraries = (os.path.dirname(os.__file__), site.getusersitepackages(), *site.getsitepackages())
-    installed = tuple(library + os.sep for library in libraries)
-    roots = [
-        it for it in dict.fromkeys(_import_path(runtime)) if not (it + os.sep).startswith(installed)
-    ]
+    roots = list(filter(is_users_file, dict.fromkeys(_import_path(runtime))))
     return store.put(
         _core.pack_modules(roots, runtime._shipped, runtime._excludes, set(sys.modules))
     )
 
 
+def _copy_and_record(plan: Plan, code: UsersCode) -> store.ObjectRef:
+    earlier = records_in(_core.Settings.read(plan.folder)) if plan.resume else []
+    keep_record(code.record(), earlier, plan.settings)
+    return store.put(code.sources)
+
+
 def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
     trainable, preferences = _pickled_trainable(plan), plan.preferences
+    blobs, outer = [trainable, *plan.codec.blobs], _session.running and _session.running.job
+    preload = modules_to_preload(blobs, runtime._preload, runtime._no_preload)
+    if outer:
+        # A run inside a trial is a part of the outer one, whose code it keeps.
+        code, variables = outer.code, outer.variables_set
+    else:
+        own = UsersCode(_import_path(runtime), [*named_by(blobs), *runtime._preload])
+        code = _copy_and_record(plan, own)
+        variables = own.variables_set(blobs) if not_yet_imported(preload) else set()
+    with_care = not_yet_imported(preload) if variables else []
     return Job(
         trainable=store.own_store().add(trainable),
         experiment=plan.settings.name,
@@ -78,9 +92,11 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         driver_directory=runtime._working_dir or os.getcwd(),
         directory_is_packed=bool(runtime._working_dir),
         working_directory=preferences.working_directory,
-        preload=modules_to_preload(
-            [trainable, *plan.codec.blobs], runtime._preload, runtime._no_preload
-        ),
+        preload=[name for name in preload if name not in with_care],
+        preload_with_care=with_care,
+        variables_set=variables,
+        code=code,
+        logging=LoggingSetup.of_this_process(functools.cache(is_library)),
         sources=_sources_in_memory(trainable),
         rebound=plan.codec.rebound,
         resources=runtime._total(),
@@ -134,8 +150,10 @@ def _options(
 ) -> _core.RunOptions:
     preferences = plan.preferences
     environment = {**runtime._environment, **plan.environment}
-    if preferences.seeded and "PYTHONHASHSEED" not in os.environ:
-        environment.setdefault("PYTHONHASHSEED", "0")
+    if "PYTHONHASHSEED" not in os.environ:
+        # A set must have the same order after a restore, and on every node.
+        hash_seed = 0 if preferences.seeded else plan.settings.trial_seed % 2**32
+        environment.setdefault("PYTHONHASHSEED", str(hash_seed))
     options = _core.RunOptions()
     options.folder = plan.folder
     options.set_fleet(

@@ -34,7 +34,8 @@ class Hooks:
         self.request_for = self._request_for if preferences.resources else None
         self.name_for = self._naming(preferences.trial_name_creator)
         self.directory_for = self._naming(preferences.trial_dirname_creator)
-        self.explore = explore_hook(preferences.scheduler, seeded=preferences.seeded)
+        self._explore = explore_hook(preferences.scheduler, seeded=preferences.seeded)
+        self.explore = self._explore and self._explore_and_draw
         in_python = plan.settings.scheduler.name == _core.FRONTEND_SCHEDULER
         self.scheduler = OwnScheduler(preferences.scheduler) if in_python else None
         self.allocate = preferences.allocator and Allocator(
@@ -47,7 +48,8 @@ class Hooks:
             from stretto.tune._driver.python_searcher import Adapter
 
             self.searcher = Adapter(preferences.searcher, plan.settings, plan.folder)
-        if plan.settings.space.has_computed or plan.settings.mutations.has_computed:
+            self.complete_config = self._draw_leftovers
+        elif plan.settings.space.has_computed or plan.settings.mutations.has_computed:
             from stretto.tune._driver.computed import complete_config
 
             self.complete_config = functools.partial(complete_config, seeded=preferences.seeded)
@@ -59,6 +61,15 @@ class Hooks:
 
     def pickle_config(self, config: Any) -> bytes:
         return bytes(cloudpickle.dumps(config, pickle.HIGHEST_PROTOCOL))
+
+    def _draw_leftovers(self, config: dict[str, Any], seed: int) -> Any:
+        from stretto.tune._driver.computed import draw_leftovers
+
+        return draw_leftovers(config, seed, seeded=self._plan.preferences.seeded)
+
+    def _explore_and_draw(self, config: dict[str, Any], seed: int) -> Any:
+        assert self._explore is not None
+        return self._draw_leftovers(self._explore(config, seed), seed)
 
     def _should_stop(self, trial_id: str, result: dict[str, Any]) -> bool:
         answers = [rule(trial_id, result) for rule in self._plan.preferences.stop]

@@ -9,14 +9,14 @@ from typing import Any
 from stretto import _arguments, _core, _runtime
 from stretto._checkpoint import Checkpoint
 from stretto._configs import CheckpointConfig, FailureConfig, SyncConfig
-from stretto._objects import store
+from stretto._objects import script, store
 from stretto._objects.opaque import Codec
 from stretto._resources import to_request
 from stretto._trainable import Bound, overrides
 from stretto.tune._driver import allocation, scheduling, searching, stopping
 from stretto.tune._driver.destination import Destination
 from stretto.tune._driver.preferences import Preferences
-from stretto.tune._driver.space import to_space
+from stretto.tune._driver.space import refuse_searched_parameters, to_space, trainers_space
 from stretto.tune.callback import Callback
 from stretto.tune.progress_reporter import ProgressReporter
 from stretto.tune.search.sample import _drawn_seed
@@ -55,7 +55,10 @@ class Plan:
         self.preferences = Preferences.stored_in(settings, self.codec)
         # Whether to resume unfinished trials, resume failed ones, and restart failed ones.
         self.resume: tuple[bool, bool, bool] | None = None
+        # The script's classes and functions in a stored space, as they are now.
+        self.definitions: list[Any] = []
         trainable.check_signature()
+        refuse_searched_parameters(trainable.parameters)
         if self.preferences.resized_by_scheduler:
             # The stored request has the scheduler's range, which the trainable's would replace.
             return
@@ -81,7 +84,7 @@ class Plan:
         plan = cls(destination, trainable, settings)
         if {**os.environ, **_runtime.current()._environment}.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
             plan.preferences.working_directory = "driver"
-        space = trainable.plain_space({} if space is None else space)
+        space = trainers_space(trainable, {} if space is None else space)
         if trainable.is_gang and callable(trainable.resources) and "scaling_config" not in space:
             # All trials are alike, so one that can never fit is refused before anything starts.
             settings.request, plan.preferences.resources = to_request(trainable.resources({})), None
@@ -101,8 +104,10 @@ class Plan:
         plan = cls(destination, trainable, settings)
         plan.resume = (True, False, False)
         if space is not None:
-            plan._rebind(trainable.plain_space(space))
+            plan._rebind(trainers_space(trainable, space))
+        script.adopted.clear()
         settings.space.decode_constants(plan._require_usable)
+        plan.definitions = list(script.adopted.values())
         plan._apply(options)
         plan.preferences.store_in(settings, plan.codec)
         settings.search_seed = stored_seed

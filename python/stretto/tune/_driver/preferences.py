@@ -25,6 +25,8 @@ class Preferences:
     parameter_columns: list[str] = field(default_factory=list)
     status_interval_s: float = 30
     resized_by_scheduler: bool = False
+    # What code each start of the run had; see users_code.py.
+    code: list[dict[str, Any]] = field(default_factory=list)
     # The user's own objects.
     restore: Any = None
     callbacks: list[Any] = field(default_factory=list)

@@ -28,7 +28,7 @@ _OURS_THAT_IMPORT = {
 _NEVER = frozenset(["antigravity", "this", "idlelib", "turtledemo", "readline"])
 
 
-def _named_by(blobs: Iterable[Blob]) -> set[str]:
+def named_by(blobs: Iterable[Blob]) -> set[str]:
     names: set[str] = set()
     scanned: set[int] = set()
     for blob in blobs:
@@ -45,6 +45,15 @@ def _named_by(blobs: Iterable[Blob]) -> set[str]:
     return names
 
 
+def not_yet_imported(modules: list[str]) -> list[str]:
+    """In plain Python, a variable that a trial sets would still reach these."""
+    return [
+        name
+        for name in modules
+        if name not in sys.modules and name.partition(".")[0] not in sys.stdlib_module_names
+    ]
+
+
 def modules_to_preload(
     blobs: Iterable[Blob], extra: Sequence[str], excluded: Sequence[str]
 ) -> list[str]:
@@ -54,7 +63,7 @@ def modules_to_preload(
     loaded = [n for n in list(sys.modules) if package(n) in HEAVY_PACKAGES and "._" not in n]
     named = [
         name
-        for name in sorted(_named_by(blobs))
+        for name in sorted(named_by(blobs))
         if package(name) in HEAVY_PACKAGES or package(name) in sys.stdlib_module_names
     ]
     # A package is listed after its modules, and importing one of those first can meet a cycle.

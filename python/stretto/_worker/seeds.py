@@ -1,0 +1,55 @@
+"""The default random generators of `random`, NumPy and torch, in a trial."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from stretto import _core
+from stretto._worker import imports
+
+if TYPE_CHECKING:
+    from stretto._worker.resumed_draws import ResumedDraws
+
+GENERATORS = ("random", "numpy.random", "torch")
+
+
+def seed_generator(name: str, seed: int, *, on_devices: bool) -> None:
+    module = sys.modules[name]
+    if name == "torch":
+        # Seeding the devices' generators is slow.
+        (module if on_devices else module.default_generator).manual_seed(seed)
+    else:
+        module.seed(seed if name == "random" else seed % 2**32)
+
+
+class Seeds:
+    """Each start of a trial has the same seed, also for a library that it imports later."""
+
+    def __init__(self, *, seeded: bool) -> None:
+        self._seeded = seeded
+        self._seed = 0
+        self._on_devices = False
+        self.resumed: ResumedDraws | None = None
+        for name in GENERATORS:
+            imports.call_after_import(name, self._set)
+
+    def begin(self, launch: _core.Launch) -> None:
+        self.end()
+        self._seed, self._on_devices = launch.seed, self._seeded or bool(launch.gpu_names)
+        if launch.sequence:
+            from stretto._worker.resumed_draws import ResumedDraws
+
+            seed = _core.derive_seed(launch.seed, launch.sequence)
+            self.resumed = ResumedDraws(seed, on_devices=self._on_devices)
+        for name in GENERATORS:
+            if name in sys.modules:
+                self._set(name)
+
+    def end(self) -> None:
+        if self.resumed:
+            self.resumed.stop_watching()
+            self.resumed = None
+
+    def _set(self, name: str) -> None:
+        seed_generator(name, self._seed, on_devices=self._on_devices)
+        if self.resumed:
+            self.resumed.watch(name)

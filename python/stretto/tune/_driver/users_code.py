@@ -1,0 +1,110 @@
+"""The user's code as it is when a run begins: a copy for the trials, and a record of it."""
+
+import contextlib
+import hashlib
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from stretto import _core
+from stretto._objects.blob import Blob
+from stretto._objects.installed import is_users_file, places_of
+from stretto._objects.variables import variables_set_in
+
+_MAY_SET_A_VARIABLE = re.compile(rb"environb?\b(?!\.get\()|putenv|unsetenv|load_dotenv")
+_MOST_CHANGES_NAMED = 12
+
+
+def _installed_versions(import_path: list[str]) -> dict[str, str]:
+    """The folders' names say it, and importlib.metadata would take longer than a run's start."""
+    versions = {"python": sys.version.split()[0]}
+    for folder in import_path:
+        with contextlib.suppress(OSError):
+            for entry in sorted(it for it in os.listdir(folder) if it.endswith("-info")):
+                name, *rest = entry.rpartition(".")[0].split("-")
+                if rest and entry.endswith((".dist-info", ".egg-info")):
+                    versions.setdefault(name.lower().replace("_", "-"), rest[0])
+    return {**versions, "stretto": _core.VERSION}
+
+
+class UsersCode:
+    def __init__(self, import_path: list[str], names: Iterable[str]) -> None:
+        """`names` are modules that the trainable may import."""
+        self._import_path = import_path
+        self._roots = list(filter(is_users_file, dict.fromkeys(import_path)))
+        loaded = [name for name in list(sys.modules) if "." not in name and name != "stretto"]
+        places = [it for name in loaded for it in places_of(name) if is_users_file(it)]
+        self._script = next(iter(places_of("__main__")), "")
+        self.used, spare = _core.copy_sources(
+            self._roots,
+            [it for it in places if it.endswith(".py") or os.path.isdir(it)],
+            {part for name in names for part in name.split(".")},
+        )
+        self.sources = {**spare, **self.used}
+
+    def variables_set(self, blobs: Iterable[Blob]) -> set[str]:
+        """The environment variables that a trial may set."""
+        found: set[str] = set()
+        for function in (function for blob in blobs for function in blob.functions):
+            if not str(function.__module__).startswith(("stretto.", "cloudpickle.")):
+                found |= variables_set_in(function.__code__)
+        for path, source in self.used.items():
+            # Of the script, only those functions run in a trial.
+            if path != self._script and _MAY_SET_A_VARIABLE.search(source):
+                with contextlib.suppress(SyntaxError, ValueError):
+                    found |= variables_set_in(compile(source, path, "exec", dont_inherit=True))
+        return found
+
+    def record(self) -> dict[str, Any]:
+        """Files are named as on the import path, so that a project which has moved is the same."""
+        roots = sorted((root + os.sep for root in self._roots), key=len, reverse=True)
+        files: dict[str, str] = {}
+        for path, source in self.used.items():
+            name = path.removeprefix(next(filter(path.startswith, roots), ""))
+            name = (path if name in files else name).encode(errors="backslashreplace").decode()
+            files[name] = hashlib.sha256(source).hexdigest()
+        has_script = self._script in self.used
+        return {
+            "files": files,
+            "git_commit": _core.git_commit(os.path.dirname(self._script) if has_script else os.getcwd()),
+            "packages": _installed_versions(self._import_path),
+        }
+
+
+def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    """A package that is new cannot have made the earlier results, and is left out."""
+    if before["git_commit"] != now["git_commit"]:
+        yield f"the git commit was {before['git_commit']!s:.10} and is {now['git_commit']!s:.10}"
+    for name, digest in before["files"].items():
+        if now["files"].get(name) != digest:
+            yield f"{name} {'has changed' if name in now['files'] else 'is gone or no longer used'}"
+    for name in sorted(now["files"].keys() - before["files"].keys()):
+        yield f"{name} is new"
+    for name, version in before["packages"].items():
+        if now["packages"].get(name) != version:
+            yield f"{name} was {version} and is {now['packages'].get(name, 'not installed')}"
+
+
+def records_in(settings: _core.Settings) -> list[dict[str, Any]]:
+    return list((settings.get_frontend(_core.Opaque) or {}).get("code", []))
+
+
+def keep_record(
+    record: dict[str, Any], earlier: list[dict[str, Any]], settings: _core.Settings
+) -> None:
+    """Stores it after those of the run's earlier starts, and says how it differs from the last."""
+    changes = list(_changes(earlier[-1], record)) if earlier else []
+    if changes:
+        unnamed = len(changes) - _MOST_CHANGES_NAMED
+        warnings.warn(
+            "The run goes on with other code than it had: "
+            + "; ".join(changes[:_MOST_CHANGES_NAMED])
+            + (f"; and {unnamed} more" if unnamed > 0 else "")
+            + ". Its earlier results may not compare with the new ones.",
+            stacklevel=4,
+        )
+    records = [*earlier, record] if changes or not earlier else earlier
+    settings.set_frontend({**settings.get_frontend(_core.Opaque), "code": records}, str)
