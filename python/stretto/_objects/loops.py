@@ -47,7 +47,9 @@ class _Search:
         values = {**{name: shared[name] for name in names & shared.keys()}, **own}
         called = [(name, it) for name, it in values.items() if isinstance(it, FunctionType)]
         for value in values.values():
-            called += _functions_in(value if isinstance(value, ModuleType | type) else type(value), names)
+            called += _functions_in(
+                value if isinstance(value, ModuleType | type) else type(value), names
+            )
         reporting = {name for name, function in called if self.function_reports(function)}
         inner = (it for it in code.co_consts if isinstance(it, CodeType))
         reporting.update(it.co_name for it in inner if self.reports(it, shared, {}))

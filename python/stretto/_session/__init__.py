@@ -25,7 +25,9 @@ class TrialStopped(SystemExit):
 
 
 class RunningTrial:
-    def __init__(self, session: _core.Session, launch: _core.Launch, job: Job, ending: Ending) -> None:
+    def __init__(
+        self, session: _core.Session, launch: _core.Launch, job: Job, ending: Ending
+    ) -> None:
         self.session = session
         self.launch = launch
         self.job = job

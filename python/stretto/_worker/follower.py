@@ -98,7 +98,9 @@ def follow() -> NoReturn:
         observe_lightning()
 
     ending = Ending()
-    failure = Worker(job, ending).attempt(cast(_core.Session, _MuteSession(launch)), launch, once_loaded)
+    failure = Worker(job, ending).attempt(
+        cast(_core.Session, _MuteSession(launch)), launch, once_loaded
+    )
     flush_output()
     # A broken connection means that rank 0 has ended, and knows why.
     if failure and failure.kind != "collective":

@@ -20,7 +20,9 @@ class CodeRecord:
     packages: dict[str, str]
 
 
-def code_records(path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> list[CodeRecord]:
+def code_records(
+    path: "str | os.PathLike[str]", storage_filesystem: Any = None
+) -> list[CodeRecord]:
     """One for the start of the run in `path`, and one for each restore that had other code."""
     folder = Location.of(path, "path", storage_filesystem).fetched().folder
     return [CodeRecord(**record) for record in records_in(_core.Settings.read(folder))]

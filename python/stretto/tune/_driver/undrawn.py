@@ -1,10 +1,12 @@
 """Finds a domain or a grid wherever it lies in an object."""
 
 import contextlib
-import pickle
+import sys
 import types
 from collections.abc import Mapping
 from typing import Any
+
+import cloudpickle
 
 from stretto.tune.search.sample import Domain
 
@@ -22,7 +24,7 @@ class _Nowhere:
         pass
 
 
-class _Search(pickle.Pickler):
+class _Search(cloudpickle.Pickler):  # type: ignore[misc]
     """It visits just what a trial would be sent."""
 
     found: object = None
@@ -33,8 +35,9 @@ class _Search(pickle.Pickler):
             return None
         if issubclass(kind, Domain) or (issubclass(kind, dict) and is_grid(value)):
             self.found = value
-        is_numbers = hasattr(kind, "dtype") and not getattr(value.dtype, "hasobject", False)
-        return self.found is not None or is_numbers or issubclass(kind, _CODE) or None
+        # Pickling a tensor would copy it.
+        is_tensor = issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ()))
+        return self.found is not None or is_tensor or issubclass(kind, _CODE) or None
 
 
 def undrawn_in(value: object) -> str:

@@ -69,7 +69,9 @@ class UsersCode:
         has_script = self._script in self.used
         return {
             "files": files,
-            "git_commit": _core.git_commit(os.path.dirname(self._script) if has_script else os.getcwd()),
+            "git_commit": _core.git_commit(
+                os.path.dirname(self._script) if has_script else os.getcwd()
+            ),
             "packages": _installed_versions(self._import_path),
         }
 
