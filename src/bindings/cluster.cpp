@@ -116,6 +116,9 @@ void bind_files(nb::module_& module) {
                const SourceCopy copy = copy_sources(roots, imported, names);
                return std::pair(by_path(copy.used), by_path(copy.spare));
              });
+  module.def("sha256_of", [](const nb::bytes& contents) {
+    return sha256_of({contents.c_str(), contents.size()});
+  });
   module.def("git_commit", git_commit);
   module.def("unpack_modules", [](const nb::bytes& pack, const std::string& scratch) {
     return unpack_modules({pack.c_str(), pack.size()}, scratch);

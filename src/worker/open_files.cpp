@@ -1,10 +1,14 @@
 #include "worker/open_files.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <optional>
 #include <utility>
 
 #include "core/text.h"
@@ -14,13 +18,40 @@ namespace stretto {
 namespace {
 
 constexpr std::uint64_t kMuchBytes = std::uint64_t{1} << 20U;
+// A process's table of descriptors grows only as it needs to, and seldom beyond this.
+constexpr int kSmallTableSize = 256;
+
+// Listing /proc takes a tenth of the time of an empty trial. None if the table has grown.
+std::optional<std::vector<int>> descriptors_in_small_table() {
+  // Linux's select() refuses a closed descriptor only if the table reaches that far.
+  fd_set beyond;
+  FD_ZERO(&beyond);
+  FD_SET(kSmallTableSize, &beyond);
+  timeval no_wait{};
+  if (select(kSmallTableSize + 1, nullptr, nullptr, &beyond, &no_wait) != 0) return std::nullopt;
+  std::array<pollfd, kSmallTableSize + 1> slots{};
+  for (int descriptor = 0; pollfd& slot : slots) slot.fd = descriptor++;
+  if (poll(slots.data(), slots.size(), 0) < 0 || slots.back().revents != POLLNVAL)
+    return std::nullopt;
+  std::vector<int> open;
+  for (const pollfd& slot : slots) {
+    if (slot.revents != POLLNVAL) open.push_back(slot.fd);
+  }
+  return open;
+}
+
+std::vector<int> open_descriptors() {
+  if (auto few = descriptors_in_small_table()) return *std::move(few);
+  std::vector<int> open;
+  for (const std::string& name : list_directory("/proc/self/fd")) open.push_back(std::stoi(name));
+  return open;
+}
 
 }  // namespace
 
 std::vector<int> files_being_written(const std::vector<int>& known) {
   std::vector<int> found;
-  for (const std::string& name : list_directory("/proc/self/fd")) {
-    const int descriptor = std::stoi(name);
+  for (const int descriptor : open_descriptors()) {
     struct stat status{};
     if (std::ranges::find(known, descriptor) == known.end() && fstat(descriptor, &status) == 0 &&
         S_ISREG(status.st_mode) && status.st_nlink > 0 &&

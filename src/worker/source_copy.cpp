@@ -1,6 +1,7 @@
 #include "worker/source_copy.h"
 
 #include <algorithm>
+#include <boost/hash2/sha2.hpp>
 #include <cctype>
 #include <deque>
 #include <filesystem>
@@ -173,6 +174,12 @@ SourceCopy copy_sources(const std::vector<std::string>& roots,
   for (const std::string& path : imported) copier.want(path);
   for (const std::string& name : names) copier.note_name(name);
   return std::move(copier).finish();
+}
+
+std::string sha256_of(std::string_view contents) {
+  boost::hash2::sha2_256 hash;
+  hash.update(contents.data(), contents.size());
+  return to_string(hash.result());
 }
 
 std::optional<std::string> git_commit(const std::string& folder) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace stretto {
@@ -23,6 +24,9 @@ struct SourceCopy {
 SourceCopy copy_sources(const std::vector<std::string>& roots,
                         const std::vector<std::string>& imported,
                         const std::set<std::string>& names);
+
+// In hexadecimal.
+std::string sha256_of(std::string_view contents);
 
 // What is checked out in the repository that holds the folder. None without git, or outside one.
 std::optional<std::string> git_commit(const std::string& folder);

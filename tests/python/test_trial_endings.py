@@ -128,7 +128,7 @@ def test_a_native_librarys_file_gets_a_real_exit(sweep, tmp_path):
         libc.strdup.restype = ctypes.c_void_p
         os.open(tmp_path / "lock", os.O_CREAT | os.O_WRONLY)
         path = ctypes.c_void_p(libc.strdup(bytes(tmp_path / "lock")))
-        getattr(libc, "__cxa_atexit")(libc.unlink, path, None)  # noqa: B009
+        getattr(libc, "__cxa_atexit")(libc.unlink, path, None)
 
     assert not sweep(work).errors
     assert not (tmp_path / "lock").exists()

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import stretto
-from stretto import _core, tune
+from stretto import _core
 from stretto.tune.provenance import code_records
 
 

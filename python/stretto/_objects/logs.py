@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stretto._objects.blob import Blob
 
@@ -40,8 +40,7 @@ def _loaded(payload: bytes) -> object:
     return None
 
 
-@dataclass
-class _Handler:
+class _Handler(NamedTuple):
     destination: str
     level: int
     formatter: bytes
@@ -99,41 +98,35 @@ def _add_in_place_of_copy(
     type(logger).addHandler(logger, handler)
 
 
-@dataclass
 class LoggingSetup:
-    """Loggers go by name, and the root's is empty."""
+    """That of the process which makes it. Loggers go by name, and the root's is empty."""
 
-    disabled_up_to: int
-    level_names: dict[int, str]
-    levels: dict[str, int] = field(default_factory=dict)
-    not_propagating: list[str] = field(default_factory=list)
-    disabled: list[str] = field(default_factory=list)
-    handlers: dict[str, list[_Handler]] = field(default_factory=dict)
-    filters: dict[str, list[bytes]] = field(default_factory=dict)
-
-    @classmethod
-    def of_this_process(cls, is_library: Callable[[str], bool]) -> "LoggingSetup":
+    def __init__(self, is_library: Callable[[str], bool]) -> None:
         """A library sets its loggers up itself, but for the levels and files that a script adds."""
-        manager = logging.root.manager
-        setup = cls(manager.disable, dict(logging._levelToName))
-        for name, logger in [("", logging.root), *manager.loggerDict.items()]:
+        self.disabled_up_to = logging.root.manager.disable
+        self.level_names = dict(logging._levelToName)
+        self.levels: dict[str, int] = {}
+        self.not_propagating: list[str] = []
+        self.disabled: list[str] = []
+        self.handlers: dict[str, list[_Handler]] = {}
+        self.filters: dict[str, list[bytes]] = {}
+        for name, logger in [("", logging.root), *logging.root.manager.loggerDict.items()]:
             if not isinstance(logger, logging.Logger):
                 continue
             if logger.level or not name:
-                setup.levels[name] = logger.level
+                self.levels[name] = logger.level
             if logger.disabled:
-                setup.disabled.append(name)
+                self.disabled.append(name)
             handlers = logger.handlers
             if is_library(name.partition(".")[0]):
                 handlers = [it for it in handlers if isinstance(it, logging.FileHandler)]
             else:
                 if not logger.propagate:
-                    setup.not_propagating.append(name)
+                    self.not_propagating.append(name)
                 if logger.filters:
-                    setup.filters[name] = [_pickled(it) for it in logger.filters]
+                    self.filters[name] = [_pickled(it) for it in logger.filters]
             if copies := list(filter(None, map(_Handler.of, handlers))):
-                setup.handlers[name] = copies
-        return setup
+                self.handlers[name] = copies
 
     def set_levels(self) -> None:
         """This runs none of the user's code, so it can be done once, before the forks."""

@@ -138,8 +138,9 @@ class Ending:
         """Closes nothing. Returns whether that is enough, or more is written only at the end."""
         for reference in logging._handlerList:  # type: ignore[attr-defined]
             if (handler := reference()) and handler is not logging.lastResort:
-                with contextlib.suppress(ValueError):
-                    _attempt(handler.flush)
+                # Like logging.shutdown(), this passes over a stream that has been closed.
+                with contextlib.suppress(OSError, ValueError):
+                    handler.flush()
         if self._inherited:
             _flush(_outermost_first(self._inherited))
         is_enough = threading.active_count() == 1 or not _running_threads()

@@ -96,7 +96,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         preload_with_care=with_care,
         variables_set=variables,
         code=code,
-        logging=LoggingSetup.of_this_process(functools.cache(is_library)),
+        logging=LoggingSetup(functools.cache(is_library)),
         sources=_sources_in_memory(trainable),
         rebound=plan.codec.rebound,
         resources=runtime._total(),

@@ -1,7 +1,6 @@
 """The user's code as it is when a run begins: a copy for the trials, and a record of it."""
 
 import contextlib
-import hashlib
 import os
 import re
 import sys
@@ -35,7 +34,8 @@ class UsersCode:
         """`names` are modules that the trainable may import."""
         self._import_path = import_path
         self._roots = list(filter(is_users_file, dict.fromkeys(import_path)))
-        loaded = [name for name in list(sys.modules) if "." not in name and name != "stretto"]
+        top_level = {name for name in list(sys.modules) if "." not in name}
+        loaded = sorted(top_level - sys.stdlib_module_names - {"stretto"})
         places = [it for name in loaded for it in places_of(name) if is_users_file(it)]
         self._script = next(iter(places_of("__main__")), "")
         self.used, spare = _core.copy_sources(
@@ -65,7 +65,7 @@ class UsersCode:
         for path, source in self.used.items():
             name = path.removeprefix(next(filter(path.startswith, roots), ""))
             name = (path if name in files else name).encode(errors="backslashreplace").decode()
-            files[name] = hashlib.sha256(source).hexdigest()
+            files[name] = _core.sha256_of(source)
         has_script = self._script in self.used
         return {
             "files": files,
