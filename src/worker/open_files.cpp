@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -18,18 +17,15 @@ namespace stretto {
 namespace {
 
 constexpr std::uint64_t kMuchBytes = std::uint64_t{1} << 20U;
-// A process's table of descriptors grows only as it needs to, and seldom beyond this.
-constexpr int kSmallTableSize = 256;
-
-// Listing /proc takes a tenth of the time of an empty trial. None if the table has grown.
-std::optional<std::vector<int>> descriptors_in_small_table() {
+// None if the process's table of descriptors has grown beyond that size.
+std::optional<std::vector<int>> descriptors_in_table_of(int size) {
   // Linux's select() refuses a closed descriptor only if the table reaches that far.
   fd_set beyond;
   FD_ZERO(&beyond);
-  FD_SET(kSmallTableSize, &beyond);
+  FD_SET(size, &beyond);
   timeval no_wait{};
-  if (select(kSmallTableSize + 1, nullptr, nullptr, &beyond, &no_wait) != 0) return std::nullopt;
-  std::array<pollfd, kSmallTableSize + 1> slots{};
+  if (select(size + 1, nullptr, nullptr, &beyond, &no_wait) != 0) return std::nullopt;
+  std::vector<pollfd> slots(static_cast<std::size_t>(size) + 1);
   for (int descriptor = 0; pollfd& slot : slots) slot.fd = descriptor++;
   if (poll(slots.data(), slots.size(), 0) < 0 || slots.back().revents != POLLNVAL)
     return std::nullopt;
@@ -41,7 +37,10 @@ std::optional<std::vector<int>> descriptors_in_small_table() {
 }
 
 std::vector<int> open_descriptors() {
-  if (auto few = descriptors_in_small_table()) return *std::move(few);
+  // Listing /proc takes a tenth of the time of an empty trial, and most tables stay small.
+  for (const int size : {64, 256}) {
+    if (auto few = descriptors_in_table_of(size)) return *std::move(few);
+  }
   std::vector<int> open;
   for (const std::string& name : list_directory("/proc/self/fd")) open.push_back(std::stoi(name));
   return open;

@@ -154,3 +154,39 @@ def test_a_file_that_cannot_be_written_is_not_passed_over(sweep, capsys):
 
     sweep(work)
     assert "No space left on device" in capsys.readouterr().err
+
+
+@pytest.mark.torch
+def test_a_rank_that_lightning_starts_spawns_loaders_and_closes_its_files(scripts, tmp_path):
+    scripts.run(
+        """
+        import gzip, os, sys
+        import lightning.pytorch as pl, stretto, torch
+        from stretto import tune
+
+        class Rows(torch.utils.data.TensorDataset):
+            pass
+
+        class Model(pl.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(1, 1)
+
+            def training_step(self, batch, index):
+                return self.layer(batch[0]).sum()
+
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters())
+
+        def train(config):
+            spawned = {"num_workers": 1, "multiprocessing_context": "spawn"}
+            trainer = pl.Trainer(accelerator="cpu", devices=2, max_epochs=1, barebones=True)
+            trainer.fit(Model(), torch.utils.data.DataLoader(Rows(torch.ones(2, 1)), **spawned))
+            sys.left = gzip.open(f"{config['folder']}/{trainer.global_rank}.gz", "wt")
+            sys.left.write("kept")
+
+        stretto.init(num_cpus=2)
+        tune.run(train, config={"folder": os.getcwd()}, resources_per_trial={"cpu": 2})
+        """
+    )
+    assert [gzip.decompress(it.read_bytes()) for it in tmp_path.glob("*.gz")] == [b"kept"] * 2

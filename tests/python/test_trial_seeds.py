@@ -115,6 +115,12 @@ def test_a_state_that_the_trial_restores_is_left_to_it(sweep, tmp_path):
     assert failed == repeated
 
 
+def test_functions_taken_from_random_use_the_trials_generator(sweep):
+    uniform, normal = random.uniform, np.random.normal
+    results = sweep(lambda _: {"a": uniform(0, 1), "b": normal()}, num_samples=2)
+    assert len({result.metrics[key] for result in results for key in "ab"}) == 4
+
+
 def test_a_library_that_the_trial_imports_itself_is_seeded(sweep):
     def work(config):
         import numpy
@@ -164,3 +170,19 @@ def test_torch_keeps_its_split_and_a_seed_reaches_a_prepared_loader(scripts):
         assert resumed["shared"] != first["shared"] != other["shared"]
         """
     )
+
+
+def test_a_program_gets_the_same_seed_when_it_resumes(command, tmp_path):
+    (tmp_path / "job.sh").write_text(
+        f"""echo $STRETTO_SEED >> {tmp_path}/seeds
+        [ -e {tmp_path}/failed ] && echo loss=0 && exit 0
+        touch {tmp_path}/failed $STRETTO_CHECKPOINT_DIR/state
+        echo loss=1 checkpoint=state
+        exit 1
+        """
+    )
+    command(
+        "run", "--metric", "loss", "--mode", "min", "--retries", 1, "--", "sh", tmp_path / "job.sh"
+    )
+    first, second = notes(tmp_path / "seeds")
+    assert first == second

@@ -4,6 +4,7 @@ A blob is the number of parts, each part's size (all as 8 bytes, little-endian),
 parts, each at a multiple of 64 bytes. The first part is the pickle, and the rest are its buffers.
 """
 
+import importlib
 import io
 import os
 import pickle
@@ -21,6 +22,12 @@ from stretto._objects.script import reduce_definition
 _ALIGNMENT = 64
 # Below this, copying is cheaper than mapping.
 _MAPPED_BYTES = 1 << 16
+# `from random import shuffle` gives a method of one. A copy would draw the same in every trial.
+_DEFAULT_GENERATORS = {
+    "random": "_inst",
+    "numpy.random.mtrand": "_rand",
+    "torch": "default_generator",
+}
 
 
 def _rebuild_tensor(data: Any, dtype: Any, shape: Any, grad: bool, parameter: bool) -> Any:
@@ -43,6 +50,10 @@ def _reduce_tensor(tensor: Any, torch: Any) -> Any:
     return _rebuild_tensor, (pickle.PickleBuffer(data), *details)
 
 
+def _default_generator(module: str) -> Any:
+    return getattr(importlib.import_module(module), _DEFAULT_GENERATORS[module])
+
+
 def _is_no_file(part: object) -> bool:
     return isinstance(part, str) and part == "<dynamic-code>"
 
@@ -52,8 +63,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, protocol=5, buffer_callback=on_buffer)
         self.functions: list[types.FunctionType] = []
         self.modules: set[str] = set()
+        self._generators = {
+            id(getattr(sys.modules[module], name)): module
+            for module, name in _DEFAULT_GENERATORS.items()
+            if hasattr(sys.modules.get(module), name)
+        }
 
     def reducer_override(self, value: Any) -> Any:
+        if module := self._generators.get(id(value)):
+            self.modules.add(module)
+            return _default_generator, (module,)
         if isinstance(value, types.CodeType):
             # cloudpickle drops the file's name, without which a traceback shows no source.
             build, parts = self.dispatch_table[types.CodeType](value)

@@ -1,9 +1,10 @@
 """Keeps one of each class and function of the user's script, although no trial imports it.
 
 They are pickled by value. A process that has one of that name uses its own, as it would with a
-plain pickle; any other makes it, and puts it in `__main__`, where `torch.save` and `Pool.map` look.
+plain pickle. A trial's process makes it, and puts it in `__main__`, where `torch.save` and `Pool.map` look.
 """
 
+import enum
 import functools
 import sys
 import types
@@ -11,7 +12,9 @@ from collections.abc import Callable
 from typing import Any
 
 _CACHED_FUNCTION: Any = type(functools.cache(len))
-# What was made here, by its qualified name.
+# Whether this is a trial's process, whose `__main__` is there to be filled.
+stands_in = False
+# What was made in one, by its qualified name.
 made: dict[str, Any] = {}
 # The script's own definitions that a pickle has asked for.
 adopted: dict[str, Any] = {}
@@ -32,10 +35,12 @@ def _define(name: str, make: Callable[..., Any], arguments: tuple[Any, ...]) -> 
     if (own := _defined_as(name)) is not None:
         adopted[name] = own
         return own
-    value = made[name] = make(*arguments)
+    value = make(*arguments)
     value.__qualname__ = name
     _unfilled.add(id(value))
-    if "." not in name:
+    if stands_in:
+        made[name] = value
+    if stands_in and "." not in name:
         vars(sys.modules["__main__"])[name] = value
     return value
 
@@ -56,6 +61,10 @@ def _update(value: Any, attributes: dict[str, Any]) -> None:
 
 def reduce_definition(value: Any, by_value: Callable[[Any], Any]) -> Any:
     """`by_value` is cloudpickle's reducer, and has the say on all that the script does not name."""
+    if isinstance(value, enum.Enum) and type(value).__module__ == "__main__":
+        # An edit to the script may renumber the members.
+        is_named = value._name_ in type(value).__members__
+        return (getattr, (type(value), value._name_)) if is_named else by_value(value)
     is_cached = type(value) is _CACHED_FUNCTION
     if not (is_cached or isinstance(value, type | types.FunctionType)):
         return by_value(value)

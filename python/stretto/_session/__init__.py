@@ -62,7 +62,8 @@ class RunningTrial:
 
     def report(self, metrics: dict[str, Any], checkpoint: str = "") -> None:
         if self.draws:
-            self.draws.move_on()
+            # A trial that has not asked for its checkpoint starts over, with the same numbers.
+            (self.draws.move_on if self.session.sequence() else self.draws.stop_watching)()
             self.draws = None
         if self._meter:
             self._meter.beat()

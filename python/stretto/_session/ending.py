@@ -15,6 +15,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable
+from types import GeneratorType
 from typing import Any
 
 from stretto import _core
@@ -183,7 +184,8 @@ class Ending:
     def _close(values: list[Any]) -> None:
         for value in values:
             if not issubclass(type(value), _ANY_STREAM):
-                _core.finalize(value)
+                if not (type(value) is GeneratorType and value.gi_running):
+                    _core.finalize(value)
             elif _is_output(value):
                 # A stream's own finalizer would hide a full disk.
                 _attempt(value.flush if _is_standard(value) else value.close)

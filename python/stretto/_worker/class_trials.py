@@ -33,7 +33,7 @@ class ClassTrials:
             instance._iteration = session.sequence()
             instance.restore(checkpoint)
             if trial.draws:
-                trial.draws.move_on_from_checkpoint()
+                trial.draws.move_on()
         elif trial.start_from:
             instance.restore(trial.start_from)
 

@@ -109,6 +109,7 @@ def follow() -> NoReturn:
         while True:
             signal.pause()
     ending.finish()
+    _leave_note(f"{os.environ['LOCAL_RANK']}.done", b"", replace=True)
     os._exit(0)
 
 

@@ -17,6 +17,7 @@ from stretto._objects import store
 from stretto._worker.threads import set_thread_count
 
 _SECONDS_FOR_FIRST_CAUSE = 1
+_SECONDS_TO_END = 5
 
 
 def folder_of(trial_process: int) -> str:
@@ -32,6 +33,7 @@ class Followers(importlib.machinery.ModuleSpec):
         super().__init__("", None)
         self._job_place = job_place
         self._folder = ""
+        self._count = 0
 
     @property
     def name(self) -> str:
@@ -65,12 +67,21 @@ class Followers(importlib.machinery.ModuleSpec):
                 return _core.decode_failure(failure)
         return own
 
+    def await_ends(self) -> None:
+        """They are killed when the trial's process goes, and may still have files to close."""
+        deadline = time.monotonic() + _SECONDS_TO_END
+        for rank in range(1, self._count + 1):
+            note = os.path.join(self._folder, f"{rank}.done")
+            while not os.path.exists(note) and time.monotonic() < deadline:
+                time.sleep(0.01)
+
     def _prepare(self, trial: _session.RunningTrial) -> None:
         import shutil
 
         from stretto._training.lightning_observer import observe_lightning
 
         launch = trial.launch
+        self._count = int(os.environ["WORLD_SIZE"]) - 1
         threads = launch.threads and max(launch.threads // int(os.environ["WORLD_SIZE"]), 1)
         if threads:
             set_thread_count(threads)

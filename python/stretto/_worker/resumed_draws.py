@@ -33,7 +33,7 @@ class ResumedDraws:
         # Of each generator that is still ours: how many states were read, and may be put back.
         self._states_read: dict[str, int] = {}
         self._undo = contextlib.ExitStack()
-        self._has_checkpoint = False
+        self._awaits_checkpoint = True
 
     def watch(self, name: str) -> None:
         def on_read() -> None:
@@ -56,9 +56,9 @@ class ResumedDraws:
                 self._note_calls(sys.modules[module], call, note)
 
     def on_checkpoint(self, caller: FrameType) -> None:
-        if self._has_checkpoint:
+        if not self._awaits_checkpoint:
             return
-        self._has_checkpoint = True
+        self._awaits_checkpoint = False
         if samplers := sys.modules.get("torch.utils.data.sampler"):
             self._vary_shuffles(samplers.RandomSampler)
         # A debugger's tracing is not ours to replace.
@@ -66,18 +66,14 @@ class ResumedDraws:
             self._await_loop(caller)
 
     def move_on(self) -> None:
-        names = list(self._states_read) if self._has_checkpoint else []
+        names = list(self._states_read)
         self.stop_watching()
         for name in names:
             seed_generator(name, self._seed, on_devices=self._on_devices)
 
-    def move_on_from_checkpoint(self) -> None:
-        self._has_checkpoint = True
-        self.move_on()
-
     def stop_watching(self) -> None:
         self._states_read = {}
-        self._has_checkpoint = True
+        self._awaits_checkpoint = False
         self._undo.close()
 
     def _replace(self, owner: object, name: str, value: object) -> None:

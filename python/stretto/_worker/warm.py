@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from stretto import _core, _runtime
 from stretto._compat import as_ray
-from stretto._objects import store
+from stretto._objects import script, store
 from stretto._session.ending import Ending
 from stretto._session.job import Job
 from stretto._worker import imports
@@ -58,6 +58,7 @@ def take_job(reference: store.ObjectRef) -> Job:
     store.attach(job.outer_stores)
     if job.modules:
         _settle_on_node(job, job.modules)
+    script.stands_in = True
     imports.keep_to(store.get(job.code))
     if job.as_ray:
         as_ray.turn_on()

@@ -47,6 +47,7 @@ class Worker:
         self._has_rank_zero_only = bool(sys.modules.keys() & _RANK_ZERO_MODULES)
 
     def work(self, session: _core.Session, followers: Followers) -> NoReturn:
+        ranks_will_end = False
         try:
             while launch := session.await_launch():
                 if self._trainable is None and self._may_start_processes(launch):
@@ -56,14 +57,17 @@ class Worker:
                 failure = self.attempt(session, launch)
                 may_reuse = self._job.reuse and not followers.started and self._can_go_on()
                 flush_output()
+                ranks_will_end = followers.started and not failure and not session.stopped()
                 if not session.finish(failure and followers.first_cause(failure), may_reuse):
                     break
             self._classes.discard_instance()
         except BaseException:
             traceback.print_exc()
+        self._ending.finish()
+        if ranks_will_end:
+            followers.await_ends()
         if self._twin:
             self._twin.end()
-        self._ending.finish()
         if self._ending.has_files_open():
             _core.exit_as_python_does()
         session.leave()

@@ -17,27 +17,44 @@ _MAY_SET_A_VARIABLE = re.compile(rb"environb?\b(?!\.get\()|putenv|unsetenv|load_
 _MOST_CHANGES_NAMED = 12
 
 
-def _installed_versions(import_path: list[str]) -> dict[str, str]:
-    """The folders' names say it, and importlib.metadata would take longer than a run's start."""
-    versions = {"python": sys.version.split()[0]}
-    for folder in import_path:
-        with contextlib.suppress(OSError):
-            for entry in sorted(it for it in os.listdir(folder) if it.endswith("-info")):
-                name, *rest = entry.rpartition(".")[0].split("-")
-                if rest and entry.endswith((".dist-info", ".egg-info")):
-                    versions.setdefault(name.lower().replace("_", "-"), rest[0])
-    return {**versions, "stretto": _core.VERSION}
+def _installed_in(folder: str) -> list[str]:
+    """The names of the folders in which installers describe each package."""
+    try:
+        return sorted(it for it in os.listdir(folder) if it.endswith((".dist-info", ".egg-info")))
+    except OSError:
+        return []
+
+
+def _versions(descriptions: Iterable[str]) -> dict[str, str]:
+    """Their names say it, and importlib.metadata would take longer than a run's start."""
+    versions = {"python": sys.version.split()[0], "stretto": _core.VERSION}
+    for entry in descriptions:
+        name, *rest = entry.rpartition(".")[0].split("-")
+        if rest:
+            versions.setdefault(name.lower().replace("_", "-"), rest[0])
+    return versions
 
 
 class UsersCode:
     def __init__(self, import_path: list[str], names: Iterable[str]) -> None:
         """`names` are modules that the trainable may import."""
-        self._import_path = import_path
-        self._roots = list(filter(is_users_file, dict.fromkeys(import_path)))
-        top_level = {name for name in list(sys.modules) if "." not in name}
-        loaded = sorted(top_level - sys.stdlib_module_names - {"stretto"})
-        places = [it for name in loaded for it in places_of(name) if is_users_file(it)]
         self._script = next(iter(places_of("__main__")), "")
+        installed = {folder: _installed_in(folder) for folder in import_path}
+        self._packages = _versions(it for found in installed.values() for it in found)
+        # `pip install --target` and the like put whole libraries on the import path.
+        libraries = {
+            folder
+            for folder, found in installed.items()
+            if any(it.endswith(".dist-info") for it in found)
+        } - {os.path.dirname(self._script), os.getcwd()}
+        self._roots = [it for it in installed if is_users_file(it) and it not in libraries]
+        top_level = {name for name in list(sys.modules) if "." not in name}
+        places = [
+            place
+            for name in sorted(top_level - sys.stdlib_module_names - {"stretto"})
+            for place in places_of(name)
+            if is_users_file(place) and os.path.dirname(place) not in libraries
+        ]
         self.used, spare = _core.copy_sources(
             self._roots,
             [it for it in places if it.endswith(".py") or os.path.isdir(it)],
@@ -72,7 +89,7 @@ class UsersCode:
             "git_commit": _core.git_commit(
                 os.path.dirname(self._script) if has_script else os.getcwd()
             ),
-            "packages": _installed_versions(self._import_path),
+            "packages": self._packages,
         }
 
 
@@ -106,7 +123,7 @@ def keep_record(
             + "; ".join(changes[:_MOST_CHANGES_NAMED])
             + (f"; and {unnamed} more" if unnamed > 0 else "")
             + ". Its earlier results may not compare with the new ones.",
-            stacklevel=4,
+            stacklevel=6,
         )
     records = [*earlier, record] if changes or not earlier else earlier
     settings.set_frontend({**settings.get_frontend(_core.Opaque), "code": records}, str)
