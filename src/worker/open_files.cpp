@@ -54,7 +54,7 @@ std::vector<int> files_being_written(const std::vector<int>& known) {
     struct stat status{};
     if (std::ranges::find(known, descriptor) == known.end() && fstat(descriptor, &status) == 0 &&
         S_ISREG(status.st_mode) && status.st_nlink > 0 &&
-        (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        (static_cast<unsigned>(fcntl(descriptor, F_GETFL)) & unsigned{O_ACCMODE}) != O_RDONLY)
       found.push_back(descriptor);
   }
   return found;

@@ -1,7 +1,8 @@
 """Keeps one of each class and function of the user's script, although no trial imports it.
 
 They are pickled by value. A process that has one of that name uses its own, as it would with a
-plain pickle. A trial's process makes it, and puts it in `__main__`, where `torch.save` and `Pool.map` look.
+plain pickle. A trial's process makes it, and puts it in `__main__`, where `torch.save` and
+`Pool.map` look.
 """
 
 import enum

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from stretto import _core
+from stretto._objects.script import made
 
 if TYPE_CHECKING:
     from stretto._objects.blob import Blob
@@ -115,7 +116,6 @@ def get(references: ObjectRef | Sequence[ObjectRef], *, timeout: float | None = 
     Arrays and tensors are shared until written to; a write is seen by no other process.
     """
     from stretto._objects.blob import load
-    from stretto._objects.script import made
 
     if isinstance(references, list | tuple):
         return [get(reference) for reference in references]

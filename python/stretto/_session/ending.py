@@ -31,8 +31,11 @@ class _WaitedEnough(BaseException):
 
 def flush_output() -> None:
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
+        # Every trial comes here, and contextlib would cost more than the flush.
+        try:  # noqa: SIM105
             stream.flush()
+        except Exception:
+            pass
     if not _core.flush_c_streams():
         os.write(2, b"A file that a C library has open could not be written.\n")
 
@@ -85,16 +88,17 @@ def _outermost_first(values: list[Any]) -> list[Any]:
 
 def _unfinished() -> list[Any]:
     """Streams that are being written, and other objects that do something at their end."""
-    return [
-        value
-        for value in _core.with_finalizers(gc.get_objects())
-        if not issubclass(type(value), _ANY_STREAM) or _is_output(value)
-    ]
+    found = _core.with_finalizers(gc.get_objects())
+    return found and [it for it in found if not issubclass(type(it), _ANY_STREAM) or _is_output(it)]
 
 
 def _flush(values: Iterable[Any]) -> None:
     for stream in filter(_is_output, values):
         _attempt(stream.flush)
+
+
+def _has_threads() -> bool:
+    return len(threading._active) > 1  # type: ignore[attr-defined]
 
 
 def _running_threads() -> list[str]:
@@ -144,7 +148,7 @@ class Ending:
                     handler.flush()
         if self._inherited:
             _flush(_outermost_first(self._inherited))
-        is_enough = threading.active_count() == 1 or not _running_threads()
+        is_enough = not (_has_threads() and _running_threads())
         if not _core.files_being_written(self._own_files):
             return is_enough
         values = _outermost_first(_unfinished())
@@ -155,8 +159,8 @@ class Ending:
 
     def finish(self) -> None:
         """Takes the steps of Python's exit, in its order. Nothing of the user's may run later."""
-        may_wait = threading.current_thread() is threading.main_thread()
-        has_threads = threading.active_count() > 1
+        has_threads = _has_threads()
+        may_wait = not has_threads or threading.current_thread() is threading.main_thread()
         if has_threads and may_wait:
             _with_patience(threading._shutdown)  # type: ignore[attr-defined]
             if names := _running_threads():

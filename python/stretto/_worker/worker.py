@@ -42,6 +42,7 @@ class Worker:
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
         self._twin: Twin | None = None
+        self._has_handlers = bool(job.logging.handlers or job.logging.filters)
         self._has_trainers = "stretto.train.data_parallel_trainer" in sys.modules
         self._has_lightning = bool(sys.modules.keys() & {"lightning", "pytorch_lightning"})
         self._has_rank_zero_only = bool(sys.modules.keys() & _RANK_ZERO_MODULES)
@@ -143,7 +144,8 @@ class Worker:
         # Seeded first, so that a seed which the user's module sets on import wins.
         self._seeds.begin(launch)
         if self._trainable is None:
-            self._job.logging.add_handlers()
+            if self._has_handlers:
+                self._job.logging.add_handlers()
             target, parameters, _ = store.get(self._job.trainable)
             publish_script_names(target)
             self._trainable = Bound(target)
