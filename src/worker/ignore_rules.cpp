@@ -15,16 +15,13 @@ namespace {
 
 using Names = std::span<const std::string>;
 
-// Whether the pattern fits the first of the names, with at least `spare` of them left over.
-bool fits_start(Names pattern, Names names, std::size_t spare) {
-  if (pattern.empty()) return names.size() >= spare;
-  if (names.empty()) return false;
-  if (pattern.front() == "**") {
-    return (pattern.size() > 1 && fits_start(pattern.subspan(1), names, spare)) ||
-           fits_start(pattern.size() > 1 ? pattern : Names(), names.subspan(1), spare);
-  }
+bool fits(Names pattern, Names names) {
+  if (pattern.empty() || names.empty()) return pattern.empty() && names.empty();
+  if (pattern.front() == "**")
+    return pattern.size() == 1 || fits(pattern.subspan(1), names) ||
+           fits(pattern, names.subspan(1));
   return ::fnmatch(pattern.front().c_str(), names.front().c_str(), 0) == 0 &&
-         fits_start(pattern.subspan(1), names.subspan(1), spare);
+         fits(pattern.subspan(1), names.subspan(1));
 }
 
 }  // namespace
@@ -64,13 +61,19 @@ std::vector<IgnoreRules> IgnoreRules::kept_in(const std::filesystem::path& folde
 bool IgnoreRules::ignores(const std::filesystem::path& path, bool is_folder) const {
   if (rules_.empty()) return false;
   const std::vector<std::string> names = split(path.lexically_relative(folder_).native(), '/');
-  bool may_keep_contents = false;
-  for (const Rule& rule : std::views::reverse(rules_)) {
-    // Under Ray, though not under git, "!data/keep" takes a file back from "data/".
-    const bool counts_as_folder = is_folder && !may_keep_contents;
-    if (fits_start(rule.parts, names, rule.only_folders && !counts_as_folder ? 1 : 0))
-      return !rule.keeps;
-    may_keep_contents = may_keep_contents || rule.keeps;
+  // The last rule for the path decides, or else that for the nearest folder above it.
+  for (std::size_t depth = names.size(); depth > 0; --depth) {
+    bool may_keep_contents = false;
+    for (const Rule& rule : std::views::reverse(rules_)) {
+      if ((is_folder || depth < names.size() || !rule.only_folders) &&
+          fits(rule.parts, Names(names).first(depth))) {
+        // Under Ray, though not under git, "!data/keep" takes a file back from "data/".
+        const bool is_entered =
+            is_folder && depth == names.size() && rule.only_folders && may_keep_contents;
+        return !rule.keeps && !is_entered;
+      }
+      may_keep_contents = may_keep_contents || rule.keeps;
+    }
   }
   return false;
 }

@@ -258,6 +258,31 @@ def test_a_variable_reaches_a_module_that_would_have_been_preloaded(
     assert (metrics["mode"], metrics["preloaded"]) == ("set", ["idle"])
 
 
+def test_only_code_that_trials_run_keeps_a_library_from_being_preloaded(scripts, tmp_path):
+    setter = "import os\nos.environ['{}'] = '1'"
+    write(
+        tmp_path, {"trials.py": setter.format("OPENBLAS_NUM_THREADS"), "helper.py": "import trials"}
+    )
+    write(tmp_path, {"drivers.py": "import os\ndef change(more): os.environ.update(more)"})
+    scripts.run(
+        """
+        import sys, drivers
+        from stretto import tune
+
+        def plain(config):
+            assert "numpy" in sys.modules
+            import numpy
+
+        def choosy(config):
+            assert "numpy" not in sys.modules
+            import helper, numpy
+
+        tune.run(plain)
+        tune.run(choosy)
+        """
+    )
+
+
 def shipped(project, scratch, excludes=()):
     pack = _core.pack_modules([str(project)], [str(project)], list(excludes), {"needed"})
     project.rename(scratch / "away")
@@ -274,3 +299,9 @@ def test_a_working_dir_leaves_out_what_is_ignored(tmp_path):
     ignores = {".gitignore": rules, "sub/.gitignore": "own.py", ".rayignore": "key.py"}
     write(tmp_path / "project", files | ignores)
     assert shipped(tmp_path / "project", tmp_path, ["**/*.bin"]) == set(kept.split())
+
+
+def test_a_gitignore_that_lists_what_to_keep_keeps_only_that(tmp_path):
+    files = dict.fromkeys(["a.py", ".env", "sub/b.py", "sub/.env"], "")
+    write(tmp_path / "project", {**files, ".gitignore": "*\n!*/\n!*.py\n"})
+    assert shipped(tmp_path / "project", tmp_path) == {"a.py", "sub/b.py"}

@@ -63,6 +63,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, protocol=5, buffer_callback=on_buffer)
         self.functions: list[types.FunctionType] = []
         self.modules: set[str] = set()
+        self.imported: set[str] = set()
         self._generators = {
             id(getattr(sys.modules[module], name)): module
             for module, name in _DEFAULT_GENERATORS.items()
@@ -79,6 +80,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return build, tuple(value.co_filename if _is_no_file(p) else p for p in parts)
         if isinstance(value, types.ModuleType):
             self.modules.add(value.__name__)
+            self.imported.add(value.__name__)
         elif isinstance(value, types.FunctionType | type):
             self.modules.add(str(value.__module__))
             if isinstance(value, types.FunctionType):
@@ -88,7 +90,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             torch.nn.Parameter,
         ):
             return _reduce_tensor(value, torch)
-        return reduce_definition(value, super().reducer_override)
+        reduced = reduce_definition(value, super().reducer_override)
+        if reduced is NotImplemented and isinstance(value, types.FunctionType | type):
+            self.imported.add(str(value.__module__))
+        return reduced
 
 
 class Blob:
@@ -109,6 +114,8 @@ class Blob:
         # What a worker will need in order to load and run it.
         self.functions = pickler.functions
         self.modules = pickler.modules
+        # Those of them that loading it imports.
+        self.imported = pickler.imported
         self.parts = [file.getbuffer(), *buffers]
         self._sizes = [part.nbytes for part in self.parts]
         self.size = list(_offsets(self._sizes))[-1] + self._sizes[-1]

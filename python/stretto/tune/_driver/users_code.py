@@ -10,6 +10,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._objects.blob import Blob
+from stretto._objects.code import imports_in
 from stretto._objects.installed import is_users_file, places_of
 from stretto._objects.variables import variables_set_in
 
@@ -42,34 +43,42 @@ class UsersCode:
         installed = {folder: _installed_in(folder) for folder in import_path}
         self._packages = _versions(it for found in installed.values() for it in found)
         # `pip install --target` and the like put whole libraries on the import path.
-        libraries = {
+        self._libraries = {
             folder
             for folder, found in installed.items()
             if any(it.endswith(".dist-info") for it in found)
         } - {os.path.dirname(self._script), os.getcwd()}
-        self._roots = [it for it in installed if is_users_file(it) and it not in libraries]
-        top_level = {name for name in list(sys.modules) if "." not in name}
+        self._roots = [it for it in installed if is_users_file(it) and it not in self._libraries]
+        self.used, spare = self._copy([it for it in list(sys.modules) if "." not in it], names)
+        self.sources = {**spare, **self.used}
+
+    def _copy(
+        self, loaded: Iterable[str], names: Iterable[str]
+    ) -> tuple[dict[str, bytes], dict[str, bytes]]:
         places = [
             place
-            for name in sorted(top_level - sys.stdlib_module_names - {"stretto"})
+            for name in sorted(set(loaded) - sys.stdlib_module_names - {"stretto"})
             for place in places_of(name)
-            if is_users_file(place) and os.path.dirname(place) not in libraries
+            if is_users_file(place) and os.path.dirname(place) not in self._libraries
         ]
-        self.used, spare = _core.copy_sources(
+        return _core.copy_sources(
             self._roots,
             [it for it in places if it.endswith(".py") or os.path.isdir(it)],
             {part for name in names for part in name.split(".")},
         )
-        self.sources = {**spare, **self.used}
 
     def variables_set(self, blobs: Iterable[Blob]) -> set[str]:
-        """The environment variables that a trial may set."""
+        """The environment variables that a trial may set. What only the driver runs is left out."""
         found: set[str] = set()
-        for function in (function for blob in blobs for function in blob.functions):
-            if not str(function.__module__).startswith(("stretto.", "cloudpickle.")):
-                found |= variables_set_in(function.__code__)
-        for path, source in self.used.items():
-            # Of the script, only those functions run in a trial.
+        names: set[str] = set()
+        for blob in blobs:
+            names |= blob.imported
+            for function in blob.functions:
+                if not str(function.__module__).startswith(("stretto.", "cloudpickle.")):
+                    found |= variables_set_in(function.__code__)
+                    names |= imports_in(function.__code__)
+        packages = {name.partition(".")[0] for name in names} - {"__main__"}
+        for path, source in self._copy(packages, names)[0].items():
             if path != self._script and _MAY_SET_A_VARIABLE.search(source):
                 with contextlib.suppress(SyntaxError, ValueError):
                     found |= variables_set_in(compile(source, path, "exec", dont_inherit=True))
