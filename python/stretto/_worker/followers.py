@@ -17,6 +17,7 @@ from stretto._objects import store
 from stretto._worker.threads import set_thread_count
 
 _SECONDS_FOR_FIRST_CAUSE = 1
+_SECONDS_TO_END = 5
 
 
 def folder_of(trial_process: int) -> str:
@@ -32,6 +33,7 @@ class Followers(importlib.machinery.ModuleSpec):
         super().__init__("", None)
         self._job_place = job_place
         self._folder = ""
+        self._count = 0
 
     @property
     def name(self) -> str:
@@ -40,7 +42,12 @@ class Followers(importlib.machinery.ModuleSpec):
         by_lightning = os.environ.get("LOCAL_RANK") == "0" and "WORLD_SIZE" in os.environ
         if trial and by_lightning and not trial.launch.rank.world_size and not self.started:
             self._prepare(trial)
-        return "stretto._worker.follower"
+        if sys._getframe(1).f_globals.get("__name__") != "multiprocessing.spawn" or not trial:
+            return "stretto._worker.follower"
+        from stretto._worker.spawned import leave_brief
+
+        leave_brief(trial, self._job_place)
+        return "stretto._worker.spawned_main"
 
     @name.setter
     def name(self, ignored: str) -> None:
@@ -60,12 +67,21 @@ class Followers(importlib.machinery.ModuleSpec):
                 return _core.decode_failure(failure)
         return own
 
+    def await_ends(self) -> None:
+        """They are killed when the trial's process goes, and may still have files to close."""
+        deadline = time.monotonic() + _SECONDS_TO_END
+        for rank in range(1, self._count + 1):
+            note = os.path.join(self._folder, f"{rank}.done")
+            while not os.path.exists(note) and time.monotonic() < deadline:
+                time.sleep(0.01)
+
     def _prepare(self, trial: _session.RunningTrial) -> None:
         import shutil
 
         from stretto._training.lightning_observer import observe_lightning
 
         launch = trial.launch
+        self._count = int(os.environ["WORLD_SIZE"]) - 1
         threads = launch.threads and max(launch.threads // int(os.environ["WORLD_SIZE"]), 1)
         if threads:
             set_thread_count(threads)
