@@ -27,11 +27,12 @@ test: programs .venv/has-test servers
 	build/release/stretto-tests --gtest_brief=1
 	python -m pytest -q -n 2
 
-# The tests that need no torch, server, browser or root.
+# The tests that need no torch, server, browser or root. A file that is marked as a whole is not even
+# imported, since its packages may be absent.
 check: build .venv/has-check
 	cmake --build build/release -j $(JOBS) --target stretto-tests
 	build/release/stretto-tests --gtest_brief=1
-	python -m pytest -q -n 2 -m 'not ($(subst $() , or ,$(KINDS)))'
+	python -m pytest -q -n 2 -m 'not ($(subst $() , or ,$(KINDS)))' $$(grep -L '^pytestmark' tests/python/test_*.py)
 
 # It uses the torch that .venv has, which must be a build for CUDA.
 test-gpu: build .venv/has-check .venv/has-torch
@@ -45,7 +46,7 @@ gpu-bundle: .venv/has-build
 servers:
 	tools/install-packages chromium
 ifeq ($(shell id -u),0)
-	tools/install-packages iproute2
+	tools/install-packages iproute2 libfuse2
 	tools/slurm-sandbox -- true
 	test -d build/s3 || ! command -v micromamba >/dev/null || micromamba create -qy -p $(CURDIR)/build/s3 -c conda-forge minio-server
 endif

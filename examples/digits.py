@@ -62,6 +62,6 @@ results = tune.Tuner(
     run_config=tune.RunConfig(checkpoint_config=tune.CheckpointConfig(num_to_keep=1)),
 ).fit()
 
-best = results.get_best_result()
+best = results.get_best_report()
 print(f"\nBest configuration: {best.config}")
 print(f"Held-out accuracy: {load(best.checkpoint).score(x_test, y_test):.1%}")

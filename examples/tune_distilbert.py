@@ -107,7 +107,7 @@ results = tune.Tuner(
         scheduler=tune.schedulers.ASHAScheduler(max_t=3),
     ),
 ).fit()
-best = results.get_best_result()
+best = results.get_best_report()
 print(
     f"Validation accuracy: {best.metrics['accuracy']:.3f} with {best.config['train_loop_config']}"
 )

@@ -15,12 +15,15 @@ function drawHeadline() {
 
   const tile = (label, value, note) => element("div", { className: "tile", title: note },
     element("span", { className: "note" }, label), element("b", {}, value), element("span", { className: "note" }, note));
-  const [best] = run.ranked;
+  const { best } = run.summary;
+  const bestTrial = best && run.trials[best.number];
+  const worse = best && best.value !== best.last_value ? ` (its last is worse: ${shown(best.last_value)})` : "";
   const { lanes } = run.timeline;
   const ended = counts.TERMINATED + counts.ERROR;
   const reports = run.trials.reduce((sum, trial) => sum + trial.steps, 0);
   byId("tiles").replaceChildren(
-    best ? tile(`Best ${run.objective.name}`, shown(run.objective.of(best)), run.parameterColumns.map((it) => `${it.name}=${shown(it.of(best))}`).join(", ") || best.id) : "",
+    best ? tile(`Best ${run.objective.name}${worse}`, shown(best.value), run.parameterColumns.map((it) => `${it.name}=${shown(it.of(bestTrial))}`).join(", ") || bestTrial.id) : "",
+    best?.checkpoint_iteration ? tile("Best checkpoint", `iteration ${best.checkpoint_iteration}`, `${best.checkpoint.split("/").pop()} of ${bestTrial.id}`) : "",
     tile("Trials", planned ? `${ended} of ${planned}` : String(ended), run.activity),
     tile("Time", duration(seconds), queue || `${reports.toLocaleString("en")} reports`),
     lanes.length ? tile("Hardware busy", percent(busyShare()), `over ${lanes.length} ${lanes[0].includes("GPU") ? "GPUs" : "slots"}`) : "",

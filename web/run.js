@@ -27,15 +27,16 @@ function compareBy(of, direction) {
 }
 
 function readRun(data) {
-  const trials = data.trials.map(([id, status, condition, steps, seconds, reportedAt, parameters, metrics], number) => (
-    { number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, rank: null }
+  const trials = data.trials.map(([id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier], number) => (
+    { number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, rank: null }
   ));
   const columnsOf = (kind) => data[kind].map((name, at) => ({ key: `${kind} ${name}`, name, at, of: (trial) => trial[kind][at] }));
   const metricColumns = columnsOf("metrics");
   data.modes.forEach((mode, at) => (metricColumns[at].direction = mode === "min" ? 1 : -1));
   const objective = data.modes.length ? metricColumns[0] : null;
   const ranked = objective ? trials.filter((trial) => objective.of(trial) !== null) : [];
-  ranked.sort(compareBy(objective?.of, objective?.direction));
+  // Pruned trials come after the others, and failed ones last.
+  ranked.sort(compareBy(objective?.of, objective?.direction)).sort((a, b) => a.tier - b.tier);
   ranked.forEach((trial, place) => (trial.rank = place / Math.max(ranked.length - 1, 1)));
   const timeColumn = { key: "time", name: "time", of: (trial) => trial.seconds, write: duration, direction: 1 };
   const parameterColumns = columnsOf("parameters");

@@ -6,7 +6,7 @@ let sorting = null;
 
 function rowFor(trial) {
   const columns = run.columns.slice(2);
-  const early = trial.status === "TERMINATED" && trial.condition !== "finished";
+  const early = trial.status === "TERMINATED" && trial.condition !== "completed";
   return element("tr", {
     tabIndex: 0,
     onclick: () => openDetails(trial),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from stretto._storage import paths
+from stretto._storage.credentials import without_keys
 
 if TYPE_CHECKING:
     from stretto._storage.store import Store
@@ -136,6 +137,10 @@ class Checkpoint:
                 f"The checkpoint {self.path} does not exist. It may have been moved, or deleted "
                 "under num_to_keep."
             )
+
+    def _without_credentials(self) -> "Checkpoint":
+        """For storing. Whoever opens it then needs credentials of their own."""
+        return Checkpoint(self.path, self._filesystem and without_keys(self._filesystem))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Checkpoint) and self.path == other.path

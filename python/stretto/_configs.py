@@ -3,7 +3,7 @@
 import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from stretto import _arguments, _core
@@ -49,9 +49,9 @@ class FailureConfig:
 class CheckpointConfig:
     """`num_to_keep` limits each trial's checkpoints, and `num_to_keep_in_run` those of all trials.
 
-    The best by `checkpoint_score_attribute` stay. Without one, a trial keeps its newest, and the
-    run its best by the run's metric. `checkpoint_frequency` and `checkpoint_at_end` are for class
-    trainables.
+    The best by `checkpoint_score_attribute` stay; if that is the run's metric, it follows the run's
+    mode. Without one, a trial keeps its newest, and the run its best by the run's metric. The run's
+    best checkpoint always stays. `checkpoint_frequency` and `checkpoint_at_end` are for classes.
     """
 
     num_to_keep: int | None = None
@@ -77,7 +77,8 @@ class CheckpointConfig:
 @_spell_checked
 @dataclass
 class SyncConfig:
-    """With `sync_artifacts`, a trial works in its results folder, so its files are kept.
+    """`sync_artifacts=False` discards the files that a trial leaves in its working folder, which
+    are otherwise kept with its results. With True, the trial works in its results folder itself.
 
     The other arguments are for an object store: uploads begin every `sync_period` seconds, and an
     outage that keeps the run from ending is sat out for `sync_timeout`.
@@ -85,7 +86,7 @@ class SyncConfig:
 
     sync_period: float = 5
     sync_timeout: float = 1800
-    sync_artifacts: bool = False
+    sync_artifacts: bool | None = None
     sync_artifacts_on_checkpoint: bool = True
 
 
@@ -98,7 +99,8 @@ class RunConfig:
     """
 
     name: str | None = None
-    storage_path: "str | os.PathLike[str] | None" = None
+    # This and the environment may hold credentials, and configs get printed.
+    storage_path: "str | os.PathLike[str] | None" = field(default=None, repr=False)
     storage_filesystem: Any = None
     failure_config: FailureConfig | None = None
     checkpoint_config: CheckpointConfig | None = None
@@ -110,7 +112,7 @@ class RunConfig:
     log_to_file: bool | str | Sequence[str] = False
     local_dir: "str | os.PathLike[str] | None" = None
     chdir_to_trial_dir: bool | None = None
-    worker_runtime_env: Mapping[str, Any] | None = None
+    worker_runtime_env: Mapping[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.failure_config = self.failure_config or FailureConfig()

@@ -23,6 +23,7 @@ namespace {
 // gone by the time that they start elsewhere.
 constexpr double kBeatShare = 0.1;
 constexpr double kGiveUpShare = 0.7;
+constexpr double kLocalBeatSeconds = 1;
 
 // The one that leads to the controller. Beside the controller that could be any, so the best.
 Interface outward_interface(int socket) {
@@ -125,14 +126,15 @@ void Agent::on_setup(Setup setup) {
   }
   scratch_ = setup.scratch;
   supervisor_.emplace(loop_, controller_, std::move(setup));
+  if (!remote_) loop_.after(kLocalBeatSeconds, [this] { beat(); });
 }
 
 // The controller sends no beats: a slow callback may hold it up, and its kernel answers for it.
 void Agent::beat() {
-  if (unanswered_seconds(channel_.fd()) >= timeout_s_ * kGiveUpShare)
+  if (remote_ && unanswered_seconds(channel_.fd()) >= timeout_s_ * kGiveUpShare)
     exit_status_ = kControllerLost;
-  controller_.queue(Heartbeat{});
-  loop_.after(timeout_s_ * kBeatShare, [this] { beat(); });
+  controller_.queue(Heartbeat{supervisor_ && supervisor_->mend_frozen_fork_server()});
+  loop_.after(remote_ ? timeout_s_ * kBeatShare : kLocalBeatSeconds, [this] { beat(); });
 }
 
 }  // namespace stretto

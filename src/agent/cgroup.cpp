@@ -18,7 +18,7 @@ bool lists(const std::string& commas, std::string_view word) {
 // The folders of this process's group and of those above it. The v2 hierarchy has no controller.
 std::vector<std::string> group_folders(const std::string& root, std::string_view controller) {
   std::optional<std::string> group;
-  for (const std::string& line : split(read_file(root + "/proc/self/cgroup").value_or(""), '\n')) {
+  for (const std::string& line : split(try_read_file(root + "/proc/self/cgroup"), '\n')) {
     const std::vector<std::string> fields = split(line, ':');
     if (fields.size() >= 3 &&
         (controller.empty() ? fields[1].empty() : lists(fields[1], controller))) {
@@ -27,8 +27,7 @@ std::vector<std::string> group_folders(const std::string& root, std::string_view
   }
   std::vector<std::string> folders;
   if (!group) return folders;
-  for (const std::string& line :
-       split(read_file(root + "/proc/self/mountinfo").value_or(""), '\n')) {
+  for (const std::string& line : split(try_read_file(root + "/proc/self/mountinfo"), '\n')) {
     const std::vector<std::string> fields = split(line, ' ');
     if (fields.size() < 10) continue;
     const std::string& type = fields[fields.size() - 3];
@@ -50,7 +49,7 @@ std::vector<std::string> group_folders(const std::string& root, std::string_view
 
 // "max", -1 and a missing file all mean no limit.
 std::optional<double> positive_field(const std::string& path, std::size_t index = 0) {
-  const std::vector<std::string> fields = split(read_file(path).value_or(""), ' ');
+  const std::vector<std::string> fields = split(try_read_file(path), ' ');
   const double number = index < fields.size() ? std::strtod(fields[index].c_str(), nullptr) : 0;
   return number > 0 ? std::optional(number) : std::nullopt;
 }

@@ -12,6 +12,7 @@
 #include "os/files.h"
 #include "os/process.h"
 #include "os/usage.h"
+#include "program/secrets.h"
 
 namespace stretto {
 namespace {
@@ -27,7 +28,8 @@ double cpu_seconds(const std::vector<ProcessInfo>& tree) {
 }
 
 std::string command_line(pid_t pid) {
-  std::string line = read_file(text("/proc/{}/cmdline", pid)).value_or("");
+  const std::vector<std::string> words = split(try_read_file(text("/proc/{}/cmdline", pid)), '\0');
+  std::string line = join(hide_in_command(words, asterisks), " ");
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
   return std::string(cut(line, 100));
 }
@@ -45,7 +47,7 @@ std::string python_stack(pid_t pid, const std::string& stack_file) {
   std::string stack;
   // The heading of a thread, until it turns out to have a frame that is not ours.
   std::string heading;
-  for (const std::string& line : split(read_file(stack_file).value_or(""), '\n')) {
+  for (const std::string& line : split(try_read_file(stack_file), '\n')) {
     const bool ours = line.find("/stretto/_worker/") != std::string::npos ||
                       line.find("File \"<string>\"") != std::string::npos;
     if (!line.empty() && line[0] != ' ') {

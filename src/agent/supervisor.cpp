@@ -12,6 +12,7 @@
 #include "core/limits.h"
 #include "core/text.h"
 #include "diagnose/classify.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -27,6 +28,15 @@ constexpr std::size_t kMostForksUnderWay = 16;
 // Beyond this much unsent output, a trial's print() waits.
 constexpr std::size_t kMostBacklog = std::size_t{4} << 20U;
 constexpr int kMostFailedStarts = 3;
+// A fork takes milliseconds, but the server also waits for a dead worker's children to die, and one
+// that has much memory on a GPU takes seconds.
+constexpr double kFrozenSeconds = 20;
+
+// The fork server has yet to say that it has ended.
+bool is_dead(const WorkerProcess& worker) {
+  const auto process = read_process(text("/proc/{}", worker.pid));
+  return process && process->state == 'Z';
+}
 
 bool share_a_gpu(const std::vector<std::string>& left, const std::vector<std::string>& right) {
   return std::ranges::find_first_of(left, right) != left.end();
@@ -109,6 +119,21 @@ void Supervisor::on_fork_server_lost() {
   start_fork_server();
 }
 
+bool Supervisor::mend_frozen_fork_server() {
+  if (!forks_) return false;
+  if (wake_if_stopped(forks_->pid())) return true;
+  const bool owes = forks_->ready() && (forks_->forks_under_way() > 0 ||
+                                        std::ranges::any_of(workers_, [](const auto& entry) {
+                                          return entry.second.leaving && is_dead(entry.second);
+                                        }));
+  if (!owes) owed_since_.reset();
+  if (owes && !owed_since_) owed_since_ = steady_now();
+  if (!owed_since_ || steady_now() < *owed_since_ + kFrozenSeconds) return false;
+  owed_since_.reset();
+  ::kill(forks_->pid(), SIGKILL);
+  return true;
+}
+
 void Supervisor::on_fork_refused(int error) {
   if (waiting_.empty()) return;
   const std::string cause =
@@ -123,6 +148,7 @@ void Supervisor::on_fork_refused(int error) {
 }
 
 void Supervisor::adopt(pid_t pid, WorkerEnds ends) {
+  owed_since_.reset();
   WorkerProcess& worker = workers_[pid];
   worker.pid = pid;
   worker.channel = std::make_unique<Channel>(
@@ -262,6 +288,7 @@ void Supervisor::end_finished_task(WorkerProcess& worker) {
 }
 
 void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain) {
+  owed_since_.reset();
   WorkerProcess& worker = workers_.at(pid);
   worker.leaving = true;
   worker.channel->drain();

@@ -24,6 +24,8 @@ class Supervisor {
   void pass_on(AttemptId attempt, const Message& message);
   void kill(AttemptId attempt);
   void inspect(const Inspect& request);
+  // Call it about once a second. Returns whether it was frozen.
+  bool mend_frozen_fork_server();
   void dismiss_used_workers();
   bool has_used_workers() const;
 
@@ -55,6 +57,8 @@ class Supervisor {
   std::string cold_start_cause_;
   std::vector<OccupiedGpu> occupied_gpus_;
   int failed_starts_ = 0;
+  // Since when the fork server has owed an answer, without giving any.
+  std::optional<double> owed_since_;
   std::uint64_t scratch_count_ = 0;
   Workers workers_;
   std::deque<Launch> waiting_;

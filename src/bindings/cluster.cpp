@@ -80,6 +80,12 @@ class PythonStore final : public Store {
     store_.call("upload", name, size);
   }
   void download(const std::string& name) override { store_.call("download", name); }
+  std::string read(const std::string& name) override {
+    return store_.call<std::string>("read_text", name);
+  }
+  void write(const std::string& name, const std::string& contents) override {
+    store_.call("write_text", name, contents);
+  }
   void remove(const std::string& name) override { store_.call("remove", name); }
 
  private:

@@ -3,12 +3,17 @@
 
 #include <nanobind/stl/tuple.h>
 
+#include <ranges>
+
+#include "control/new_run.h"
 #include "core/text.h"
 #include "journal/reader.h"
+#include "os/files.h"
 #include "report/page.h"
 #include "report/summary.h"
 #include "results/names.h"
 #include "results/result.h"
+#include "state/ranking.h"
 #include "state/waiting.h"
 
 namespace stretto {
@@ -20,24 +25,35 @@ struct TrialInfo {
   std::string name;
   std::string path;
   std::string_view status;
-  std::string_view stop_reason;
+  std::string_view outcome;
   std::uint32_t attempts = 0;
   Resources request;
   std::optional<Failure> failure;
-  std::optional<std::string> checkpoint;
   bool can_pause = false;
 };
 
 TrialInfo info_of(const RunView& view, const Trial& trial) {
   const Experiment& experiment = view.experiment();
-  TrialInfo info{
-      experiment.id_of(trial.id), experiment.name_of(trial),  trial.path_in(view.location().folder),
-      name_of(trial.status),      name_of(trial.stop_reason), trial.attempts,
-      trial.granted().total()};
+  TrialInfo info{experiment.id_of(trial.id),
+                 experiment.name_of(trial),
+                 trial.path_in(view.location().folder),
+                 name_of(trial.status),
+                 name_of(outcome_in(experiment, trial)),
+                 trial.attempts,
+                 trial.granted().total()};
   info.can_pause = trial.last && trial.last->can_pause;
   if (trial.failure) info.failure = *trial.failure;
-  if (!trial.checkpoints.empty()) info.checkpoint = checkpoint_name(trial.checkpoints.back().index);
   return info;
+}
+
+// The newest that has not been deleted by hand. A store's working copy may have none at all.
+std::optional<std::string> newest_checkpoint(RunView& view, const Trial& trial, bool is_local) {
+  for (const KeptCheckpoint& kept : std::views::reverse(trial.checkpoints)) {
+    std::string name = checkpoint_name(kept.index);
+    if (!is_local || path_exists(text("{}/{}", trial.path_in(view.location().folder), name)))
+      return name;
+  }
+  return std::nullopt;
 }
 
 // Binds a function of one trial, which runs while the driver keeps still.
@@ -83,8 +99,8 @@ void bind_records(nb::module_& module) {
       .def_ro("attempts", &TrialInfo::attempts)
       .def_ro("request", &TrialInfo::request)
       .def_ro("can_pause", &TrialInfo::can_pause)
-      .def_ro("failure", &TrialInfo::failure)
-      .def_ro("checkpoint", &TrialInfo::checkpoint);
+      .def_ro("outcome", &TrialInfo::outcome)
+      .def_ro("failure", &TrialInfo::failure);
 }
 
 std::vector<AnyDict> findings_of(RunView& view) {
@@ -118,15 +134,44 @@ void bind_results(nb::module_& module) {
   for (const Item& item : result_of(Row{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {}))
     added_keys.push_back(to_text(item.key));
   module.attr("ADDED_KEYS") = added_keys;
+  module.def("run_named_by", [](const std::string& path) {
+    const RunLocation named = run_named_by(path);
+    return std::pair(named.folder, named.run);
+  });
+  module.def("default_run_name", default_run_name);
   nb::class_<RunView>(module, "RunView")
       .def_static(
           "open",
           [](const std::string& folder, std::uint32_t run) {
-            return RunView::open(run == 0 ? locate_run(folder) : RunLocation{folder, run});
+            return RunView::open(
+                locate_run(run == 0 ? folder : RunLocation{folder, run}.own_path()));
           },
           nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("folder", [](const RunView& view) { return view.location().folder; })
       .def_prop_ro("run", [](const RunView& view) { return view.location().run; })
+      .def("is_newest",
+           [](const RunView& view) { return view.location().path() == view.location().folder; })
+      .def_prop_ro("own_path", [](const RunView& view) { return view.location().own_path(); })
+      .def("state", of_run(+[](RunView& view) { return state_of(view); }))
+      .def("ran_out_of_time", of_run(+[](RunView& view) {
+             const auto& ended = view.experiment().ended();
+             return ended && ended->message == kOutOfTime;
+           }))
+      .def("started_afresh", of_run(+[](RunView& view) {
+             const auto& ended = view.experiment().ended();
+             return ended && ended->ending == Ending::started_afresh;
+           }))
+      .def("outcomes", of_run(+[](RunView& view) {
+             std::vector<std::pair<std::string_view, std::size_t>> counts;
+             for (const auto& [outcome, count] : count_outcomes(view.experiment()))
+               counts.emplace_back(name_of(outcome), count);
+             return counts;
+           }))
+      .def("newest_checkpoint", of_trial(newest_checkpoint))
+      .def("would_resume", of_trial(+[](RunView&, const Trial& trial) {
+             if (!trial.last) return trial.status != TrialStatus::terminated;
+             return !trial.checkpoints.empty() && trial.checkpoints.back().would_be_loaded;
+           }))
       .def("objective",
            of_run(+[](RunView& view) { return view.experiment().settings().objective; }))
       .def("page", of_run(+[](RunView& view) { return whole_page(view); }))

@@ -14,6 +14,7 @@
 #include "results/run_view.h"
 #include "search/pareto.h"
 #include "space/sample.h"
+#include "state/ranking.h"
 
 namespace stretto {
 namespace {
@@ -113,12 +114,17 @@ std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
           R"(modes=["min", "max"].)");
   std::vector<std::uint32_t> trials;
   std::vector<Losses> losses;
+  std::size_t tier = kTiers;
   for (const Trial& trial : experiment.trials()) {
-    if (!trial.last || trial.status == TrialStatus::failed) continue;
+    if (!trial.last || trial.status == TrialStatus::failed || tier_of(trial) > tier) continue;
     Losses own;
     for (const Objective& objective : objectives)
       own.push_back(-objective.merit(trial.last->number(objective.metric).value_or(NAN)));
     if (!std::ranges::all_of(own, [](double loss) { return std::isfinite(loss); })) continue;
+    if (std::exchange(tier, tier_of(trial)) != tier_of(trial)) {
+      trials.clear();
+      losses.clear();
+    }
     trials.push_back(index_of(trial.id));
     losses.push_back(std::move(own));
   }

@@ -124,6 +124,7 @@ void bind_worker(nb::module_& module) {
       .def_ro("trial_seed", &Launch::trial_seed)
       .def_ro("rank", &Launch::rank)
       .def_ro("scratch", &Launch::scratch)
+      .def("working_folder", working_folder_of)
       .def("environment", environment_for)
       .def("own_devices", own_devices)
       .def_prop_ro("checkpoint", [](const Launch& launch) { return launch.resume.checkpoint_path; })
@@ -141,7 +142,9 @@ void bind_worker(nb::module_& module) {
           },
           nb::rv_policy::take_ownership)
       .def("await_launch", &Session::await_launch, WithoutGil())
-      .def("enter_scratch", &Session::enter_scratch)
+      .def("enter_temporary_folder", &Session::enter_temporary_folder)
+      .def("enter_working_folder", &Session::enter_working_folder)
+      .def("note_checkpoint_read", &Session::note_checkpoint_read, WithoutGil())
       .def(
           "begin",
           [](Session& session, bool cleans_up, bool saves_on_request, bool saves_on_stop) {

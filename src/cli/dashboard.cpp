@@ -6,7 +6,6 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "os/files.h"
-#include "os/lease.h"
 #include "os/network.h"
 #include "os/process.h"
 #include "os/secret.h"
@@ -18,7 +17,7 @@ namespace {
 // Reads the journal again only when it has grown.
 class Watched {
  public:
-  explicit Watched(std::string folder) : folder_(std::move(folder)) {}
+  explicit Watched(std::string path) : path_(std::move(path)) {}
 
   HttpAnswer answer(const HttpRequest& request) {
     if (request.path == "/") return {200, "text/html; charset=utf-8", live_page()};
@@ -26,7 +25,7 @@ class Watched {
     if (request.path == "/run") {
       if (request.query("seen") == version_) return {204};
       if (data_.empty()) {
-        Dict data = page_data(*view_);
+        Dict data = page_data(*view_, chronicle_);
         set(data, "version", version_);
         data_ = strict_json(data);
       }
@@ -43,20 +42,21 @@ class Watched {
 
  private:
   void refresh() {
-    const RunLocation location{folder_, newest_run(folder_)};
-    const std::uint32_t segment = location.segment_count();
-    std::string version = text("{}-{}-{}-{}", location.run, segment,
-                               file_size(location.segment_path(segment)).value_or(0),
-                               Lease::is_held(lock_file(folder_)));
-    if (version == version_) return;
-    view_ = std::make_unique<RunView>(RunView::open(location));
-    version_ = std::move(version);
+    const RunLocation location = locate_run(path_);
+    if (!view_ || view_->location().run != location.run) {
+      chronicle_.reset();
+      view_ = std::make_unique<RunView>(RunView::open(location));
+    } else if (!view_->catch_up()) {
+      return;
+    }
+    version_ = text("{}-{}-{}", location.run, view_->experiment().entry_count(), view_->live());
     data_.clear();
   }
 
-  std::string folder_;
+  std::string path_;
   std::string version_;
   std::unique_ptr<RunView> view_;
+  std::optional<Chronicle> chronicle_;
   std::string data_;
 };
 
@@ -80,7 +80,7 @@ int dashboard_command(const Words& words) {
   const std::string token = make_secret();
   print(text("http://{}:{}/?token={}", host == "0.0.0.0" ? host_name() : host,
              local_port(listener.get()), token));
-  Watched run(location.folder);
+  Watched run(location.path());
   serve_http(listener.get(), [&](const HttpRequest& request) -> HttpAnswer {
     if (!same_secret(request.query("token"), token))
       return {403, "text/plain",

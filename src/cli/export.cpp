@@ -7,19 +7,20 @@
 #include "os/files.h"
 #include "results/csv.h"
 #include "results/result.h"
+#include "state/ranking.h"
 
 namespace stretto {
 namespace {
 
 Value exported(const Experiment& experiment, const Trial& trial, const Row* row) {
   Dict fields = {{"trial_id", experiment.id_of(trial.id)},
-                 {"status", std::string(name_of(trial.status))}};
+                 {"status", std::string(name_of(trial.status))},
+                 {"outcome", std::string(name_of(outcome_in(experiment, trial)))}};
   if (row != nullptr) {
     for (Item& item : result_of(*row, origin_of(experiment, trial.id, row->node))) {
-      if (item.key != Value("status"))
-        set(fields, std::move(item.key), std::move(item.value));
-      else
-        set(fields, "reported_status", std::move(item.value));
+      if (item.key == Value("status") || item.key == Value("outcome"))
+        item.key = "reported_" + to_text(item.key);
+      if (item.key != Value("trial_id")) fields.push_back(std::move(item));
     }
   }
   set(fields, "config", row != nullptr ? trial.config_at(row->sequence) : trial.config);

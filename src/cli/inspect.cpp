@@ -14,6 +14,7 @@
 #include "os/files.h"
 #include "os/lease.h"
 #include "report/summary.h"
+#include "state/ranking.h"
 #include "state/waiting.h"
 #include "view/console.h"
 
@@ -27,7 +28,8 @@ Option json_option(bool& json) { return switch_option("json", "Print JSON", json
 
 // Its id, its number, or "best".
 const Trial& trial_named(const Experiment& experiment, const std::string& name) {
-  if (const Trial* best = name == "best" ? leader_of(experiment) : nullptr) return *best;
+  if (const Trial* best = name == "best" ? trial_with_best_report(experiment) : nullptr)
+    return *best;
   Words ids;
   for (const Trial& trial : experiment.trials()) {
     ids.push_back(experiment.id_of(trial.id));
@@ -78,7 +80,7 @@ int status_command(const Words& words) {
   lines.insert(lines.end(), {status.best, status.queue});
   if (const auto count = static_cast<double>(view.experiment().findings().size()); count > 0)
     lines.push_back(text("{}: {}", count_of(count, "finding"),
-                         shell_line({"stretto", "why", view.location().folder})));
+                         shell_line({"stretto", "why", view.location().path()})));
   std::erase(lines, "");
   print(join(lines, "\n"));
   return kSuccess;
@@ -132,13 +134,14 @@ int best_command(const Words& words) {
   bool json = false;
   std::string metric;
   std::string mode;
-  std::string scope = "last";
+  std::string scope = "all";
   RunView view = RunView::open(run_named_in(parse_arguments(
       {"best FOLDER",
-       "Shows the best trial. The exit status is 1 if none has a value yet.",
+       "Shows the best report and its checkpoint. With another --scope, it shows the best trial's\n"
+       "last report. The exit status is 1 if no trial has a value yet.",
        {text_option("metric", "NAME", "In place of the run's", metric),
         text_option("mode", "min|max", "In place of the run's", mode),
-        text_option("scope", "SCOPE", "last, all, avg, last-5-avg or last-10-avg (last)", scope),
+        text_option("scope", "SCOPE", "last, all, avg, last-5-avg or last-10-avg (all)", scope),
         json_option(json)},
        "stretto best results/sweep\nstretto best results/sweep --json | jq -r .checkpoint"},
       words)));
@@ -156,7 +159,9 @@ int best_command(const Words& words) {
                stderr);
     return kTrialsFailed;
   }
-  const Value summary = trial_summary(view, experiment.trial(*best));
+  const Trial& trial = experiment.trial(*best);
+  const Value summary =
+      scope == "all" ? best_report_summary(view, trial, objective) : trial_summary(view, trial);
   if (json) {
     print_json(summary);
     return kSuccess;
@@ -169,6 +174,9 @@ int best_command(const Words& words) {
     for (const auto& [inner, leaf] : nested ? flatten(value) : FlatItems())
       append(said, "  {}: {}\n", inner, to_text(*leaf));
   }
+  if (const Value* value = summary.find("value");
+      value != nullptr && *value != *summary.find("last_value"))
+    append(said, "The trial's last {} is worse than this report's.\n", objective.metric);
   print(printable(said));
   return kSuccess;
 }
@@ -185,7 +193,7 @@ int logs_command(const Words& words) {
                        "stretto logs results/sweep 7\nstretto logs results/sweep best --follow"},
                       words);
   const RunLocation location = run_named_in(names, 2);
-  const RunView view = RunView::open(location);
+  RunView view = RunView::open(location);
   const auto& trials = view.experiment().trials();
   const auto failed = std::ranges::find(trials, TrialStatus::failed, &Trial::status);
   const std::size_t usual = failed != trials.end() ? index_of(failed->id) : trials.size() - 1;
@@ -202,10 +210,8 @@ int logs_command(const Words& words) {
     std::fputs(text("Trial {}:\n", view.experiment().id_of(trial.id)).c_str(), stderr);
   std::array<std::size_t, 2> offsets{};
   for (bool more = true; more;) {
-    const auto is_going = [&](const RunView& now) {
-      return now.live() && !now.experiment().trial(trial.id).is_final();
-    };
-    more = follow && is_going(RunView::open(location));
+    view.catch_up();
+    more = follow && view.live() && !trial.is_final();
     // The driver writes output out a moment after it has recorded the trial's end.
     if (follow) std::this_thread::sleep_for(kLookInterval);
     print_more(paths[0], stdout, offsets[0]);
@@ -231,7 +237,7 @@ int stop_command(const Words& words) {
     if (steady_now() > deadline)
       fail(ErrorKind::in_use,
            "The driver, {}, has not stopped after {}. It may be in a callback, or suspended.",
-           read_file(lock).value_or(""), duration_text(kPatienceSeconds));
+           read_first_line(lock), duration_text(kPatienceSeconds));
     std::this_thread::sleep_for(kLookInterval / 10);
   }
   const RunView view = RunView::open(location);
@@ -239,7 +245,7 @@ int stop_command(const Words& words) {
     print_json(run_summary(view));
   } else {
     print(was_live ? text("Stopped. To go on: {}",
-                          how_to_resume(view.experiment().settings(), location.folder))
+                          how_to_resume(view.experiment().settings(), location.path()))
                    : "No driver is running it.");
   }
   return kSuccess;

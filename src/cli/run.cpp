@@ -267,12 +267,12 @@ int resume_command(const Words& words) {
   settings = read_settings(location);
   require(settings.program() != nullptr,
           "That run was not started by `stretto run`, and no run stores its code. Go on with {}.",
-          how_to_resume(settings, location.folder));
+          how_to_resume(settings, location.path()));
   occasion = {};
   parse_arguments(usage, words);
   Site site = site_for(occasion);
   if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
-  return drive(settings, secrets, occasion, std::move(site), location.folder, resume);
+  return drive(settings, secrets, occasion, std::move(site), location.path(), resume);
 }
 
 }  // namespace stretto

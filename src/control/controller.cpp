@@ -17,17 +17,25 @@ namespace {
 
 // How often the display, the files and the front end are attended to.
 constexpr double kChoreSeconds = 0.1;
+// The loop turns at least that often, so a gap this long means that it was held up.
+constexpr double kStallSeconds = 1;
 
 Settings checked(Settings settings, const Site& site) {
   check_run(settings, site);
   return settings;
 }
 
-std::unique_ptr<Lease> take_lease(const RunOptions& options) {
-  if (options.resume) locate_run(options.folder);
-  make_directories(journal_directory(options.folder));
-  auto lease = std::make_unique<Lease>(lock_file(options.folder), options.folder);
-  remove_tree(stop_file(options.folder));
+// Until the lease is held, another driver may add a run, so the run's number is settled here.
+std::unique_ptr<Lease> take_lease(RunLocation& location, bool resumes) {
+  const std::string& folder = location.folder;
+  if (resumes) locate_run(location.run == 0 ? folder : location.own_path());
+  require(resumes || location.run == 0, "{} names an earlier run. Choose another name.",
+          location.own_path());
+  make_directories(journal_directory(folder));
+  auto lease = std::make_unique<Lease>(lock_file(folder), folder);
+  if (location.run == 0) location.run = newest_run(folder) + (resumes ? 0 : 1);
+  lease->name_run(location.run);
+  remove_wholly(stop_file(folder));
   return lease;
 }
 
@@ -56,10 +64,10 @@ Controller::Controller(const Settings& settings, RunOptions options, Hooks hooks
     : options_(std::move(options)),
       hooks_(std::move(hooks)),
       engine_(checked(settings, options_.site),
-              {options_.folder, hooks_.should_stop || hooks_.allocate,
+              {run_named_by(options_.folder).folder, hooks_.should_stop || hooks_.allocate,
                options_.resume.value_or(ResumeOptions{})}),
-      lease_(take_lease(options_)),
-      location_{options_.folder, newest_run(options_.folder) + (options_.resume ? 0 : 1)},
+      location_(run_named_by(options_.folder)),
+      lease_(take_lease(location_, options_.resume.has_value())),
       files_(location_, experiment(), options_.files, hooks_.pickle_config),
       console_(experiment(), address(), options_.console),
       search_(loop_, hooks_.searcher ? hooks_.searcher : make_searcher(settings)) {
@@ -76,7 +84,9 @@ void Controller::run() {
     drive();
   } catch (const Error& error) {
     fleet_.reset();
-    if (error.kind() != ErrorKind::storage || location_.segment_count() == 0) throw;
+    if (error.kind() != ErrorKind::storage) throw;
+    journal_->require_in_place();
+    if (!path_exists(location_.segment_path(1))) throw;
     fail(ErrorKind::storage,
          "{} The run has stopped with every reported result kept; go on with {}.", error.what(),
          how_to_resume(experiment().settings(), address()));
@@ -94,12 +104,11 @@ void Controller::begin() {
         text("The journal ends in a record that was not fully written ({} bytes). It is left out.",
              journal_end_.torn_bytes));
   }
-  if (!options_.resume && location_.run > 1)
-    console_.notice("This folder holds an earlier run, which is kept. A new one starts beside it.");
+  if (!options_.resume && location_.run > 1) keep_earlier_runs();
 
   if (options_.store.store)
     uploader_ = std::make_unique<Uploader>(options_.store.store, location_, experiment(),
-                                           options_.store.period_s);
+                                           options_.store.period_s, address());
   if (hooks_.tell_scheduler) replay_to_scheduler();
   with_state_locked([&] { engine_.start(clock_.now()); });
   if (engine_.has_work()) start_fleet();
@@ -115,7 +124,7 @@ void Controller::drive() {
   begin();
   for (double next_chores = 0; true;) {
     settle();
-    const double now = clock_.now();
+    const double now = this->now();
     if (engine_.finished()) break;
     if (now >= next_chores) {
       next_chores = now + kChoreSeconds;
@@ -126,7 +135,9 @@ void Controller::drive() {
       loop_.turn(sending_ ? 0 : std::min(next_chores, engine_.next_wakeup()) - now);
     }
   }
+  journal_->require_in_place();
   journal_->finish();
+  if (!undeleted_.empty()) console_.warn(undeleted_);
   search_.finish();
   if (fleet_) fleet_->dismiss();
   // Before the launcher's wait for its agents, since a job that is being ended has little time.
@@ -139,18 +150,22 @@ void Controller::drive() {
 void Controller::do_chores(double now) {
   upload_if_due(now);
   ask_whether_to_end();
+  watch_working_files();
   watch_time_limit();
   watch_stop_file(now);
   journal_->sync_if_due(now);
+  if (const std::scoped_lock lock(undeleted_mutex_); !undeleted_.empty())
+    console_.warn(std::exchange(undeleted_, {}));
   files_.flush();
   search_.flush();
+  if (uploader_) uploader_->require_lease();
   console_.refresh(now);
 }
 
 void Controller::start_fleet() {
   FleetHost host{.loop = loop_,
                  .experiment = experiment(),
-                 .folder = options_.folder,
+                 .folder = location_.folder,
                  .feed = [this](Event event) { feed(std::move(event)); },
                  .on_output =
                      [this](Output output) {
@@ -164,18 +179,32 @@ void Controller::start_fleet() {
                              : options_.site.start_fleet(std::move(host), options_.fleet);
 }
 
+// The engine hears of a stall before it is given a time that would pass any deadline.
+double Controller::now() {
+  const double time = clock_.now();
+  if (const double gap = time - std::exchange(last_awake_, time); gap > kStallSeconds)
+    with_state_locked([&] { engine_.handle(time, DriverStalled{gap}); });
+  return time;
+}
+
 // Commands are performed after each event, so whoever is shown an entry sees the state it left.
 void Controller::feed(Event event) {
-  with_state_locked([&] { engine_.handle(clock_.now(), std::move(event)); });
+  with_state_locked([&] { engine_.handle(now(), std::move(event)); });
   perform_commands();
 }
 
 void Controller::settle() {
   if (fleet_) fleet_->deliver(clock_.now());
   take_suggestion();
+  // The last trial's files must be heard of before the run ends.
+  if (experiment().running().empty() && !experiment().trials().empty() && !engine_.has_work()) {
+    journal_->flush();
+    files_.finish();
+    watch_working_files();
+  }
   for (std::uint64_t entries = UINT64_MAX; entries != experiment().entry_count();) {
     entries = experiment().entry_count();
-    with_state_locked([&] { engine_.advance(clock_.now()); });
+    with_state_locked([&] { engine_.advance(now()); });
     perform_commands();
     take_suggestion();
   }
@@ -230,6 +259,7 @@ void Controller::perform(Entry entry) {
 }
 
 void Controller::commit_checkpoint(const CommitCheckpoint& commit) const {
+  journal_->require_in_place();
   const std::string folder = trial_path(commit.attempt.trial);
   // Workers sync what they write themselves.
   if (!std::ranges::all_of(experiment().trial(commit.attempt.trial).placement,
@@ -242,19 +272,44 @@ void Controller::commit_checkpoint(const CommitCheckpoint& commit) const {
 
 // One write for all the entries of a burst, and only then the answers.
 void Controller::commit_batch() {
+  lease_->confirm();
   journal_->flush();
   if (options_.observes_first) let_frontend_observe();
+  std::vector<AttemptId> unlaunched;
   for (Send& send : outbox_) {
-    if (const auto* launch = std::get_if<Launch>(&send.message); launch != nullptr && uploader_)
-      fetch_checkpoint(launch->resume.checkpoint_path);
-    fleet_->queue(send.node, std::move(send.message));
+    if (lacks_checkpoint(send.message)) {
+      unlaunched.push_back(std::get<Launch>(send.message).attempt);
+    } else {
+      fleet_->queue(send.node, std::move(send.message));
+    }
   }
   outbox_.clear();
   sending_ = fleet_ && fleet_->flush();
   let_frontend_observe();
-  if (to_delete_.empty()) return;
-  journal_->after_sync([paths = std::exchange(to_delete_, {})] {
-    for (const std::string& path : paths) remove_tree(path);
+  if (!to_delete_.empty()) delete_pruned_checkpoints();
+  if (unlaunched.empty()) return;
+  journal_->require_in_place();
+  for (const AttemptId attempt : unlaunched) feed(CheckpointMissing{attempt});
+}
+
+bool Controller::lacks_checkpoint(const Message& message) {
+  const auto* launch = std::get_if<Launch>(&message);
+  if (launch == nullptr || launch->resume.checkpoint_path.empty()) return false;
+  if (uploader_) fetch_checkpoint(launch->resume.checkpoint_path);
+  return !path_exists(launch->resume.checkpoint_path);
+}
+
+// One that stays only takes space, which is no reason to stop the run.
+void Controller::delete_pruned_checkpoints() {
+  journal_->after_sync([this, paths = std::exchange(to_delete_, {})] {
+    for (const std::string& path : paths) {
+      try {
+        remove_wholly(path);
+      } catch (const Error& error) {
+        const std::scoped_lock lock(undeleted_mutex_);
+        undeleted_ = text("{} That checkpoint is no longer needed.", error.what());
+      }
+    }
   });
 }
 
@@ -295,7 +350,7 @@ TrialCreated Controller::prepare(Value config) {
   check_size(trial.config);
   if (hooks_.request_for) trial.request = hooks_.request_for(trial.config);
   if (settings.training) {
-    trial.directory = ".";
+    trial.directory = location_.run == 1 ? "." : text("run_{}", location_.run);
     return trial;
   }
   if (hooks_.name_for) trial.name = hooks_.name_for(trial);
@@ -306,7 +361,7 @@ TrialCreated Controller::prepare(Value config) {
       for (const Trial& earlier : experiment().trials()) directories_.insert(earlier.directory);
     }
     if (!directories_.insert(trial.directory).second ||
-        path_exists(text("{}/{}", options_.folder, trial.directory))) {
+        path_exists(text("{}/{}", location_.folder, trial.directory))) {
       append(trial.directory, "_{}", experiment().id_of(trial.trial));
     }
   }
@@ -344,8 +399,15 @@ void Controller::ask_whether_to_end() {
   feed(StopRun{*ending});
 }
 
+std::string Controller::address_of(const RunLocation& run, bool is_newest) const {
+  const std::string inside = is_newest ? "" : run.own_path().substr(run.folder.size());
+  if (!options_.store.store) return run.folder + inside;
+  std::string uri = options_.store.address;
+  return uri.insert(std::min(uri.find('?'), uri.size()), inside);
+}
+
 std::string Controller::trial_path(TrialId trial) const {
-  return experiment().trial(trial).path_in(options_.folder);
+  return experiment().trial(trial).path_in(location_.folder);
 }
 
 }  // namespace stretto

@@ -36,6 +36,7 @@ class Controller {
   void begin();
   void do_chores(double now);
   void start_fleet();
+  double now();
   void feed(Event event);
   void settle();
   void perform_commands();
@@ -48,6 +49,8 @@ class Controller {
   void ask_whether_to_end();
   void commit_batch();
   void let_frontend_observe();
+  bool lacks_checkpoint(const Message& message);
+  void delete_pruned_checkpoints();
 
   // keeping.cpp: the store, and endings that come from outside.
   void upload_if_due(double now);
@@ -55,12 +58,16 @@ class Controller {
   void fetch_checkpoint(const std::string& path);
   void sit_out_outage(std::string_view aim,
                       const std::function<std::optional<std::string>()>& attempt);
+  void keep_earlier_runs();
+  void watch_working_files();
   void watch_time_limit();
   void watch_stop_file(double now);
   void requeue_if_asked();
 
-  const std::string& address() const {
-    return options_.store.store ? options_.store.address : options_.folder;
+  // What the user calls a run of this folder.
+  std::string address_of(const RunLocation& run, bool is_newest) const;
+  std::string address() const {
+    return address_of(location_, location_.path() == location_.folder);
   }
   std::string trial_path(TrialId trial) const;
   const Experiment& experiment() const { return engine_.experiment(); }
@@ -74,13 +81,17 @@ class Controller {
   RunOptions options_;
   Hooks hooks_;
   Engine engine_;
-  std::unique_ptr<Lease> lease_;
   RunLocation location_;
+  std::unique_ptr<Lease> lease_;
+  // Why pruned checkpoints could not be deleted. The journal's thread adds to it.
+  std::mutex undeleted_mutex_;
+  std::string undeleted_;
   JournalEnd journal_end_;
   std::unique_ptr<JournalWriter> journal_;
   FileWriter files_;
   Console console_;
   RunClock clock_;
+  double last_awake_ = kNever;
   EventLoop loop_;
   SearchRunner search_;
 

@@ -57,8 +57,9 @@ struct StoreOptions {
 };
 
 struct RunOptions {
+  // To resume an earlier run than the folder's newest, this is that run's own path.
   std::string folder;
-  // Set to carry on the folder's newest run, and not start another.
+  // Set to carry on that run, and not start another.
   std::optional<ResumeOptions> resume;
   Site site;
   FleetOptions fleet;

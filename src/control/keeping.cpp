@@ -3,6 +3,7 @@
 
 #include "control/controller.h"
 #include "core/error.h"
+#include "diagnose/findings.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -20,7 +21,7 @@ void Controller::upload_if_due(double now) {
     feed(Finding{.code = "store-unreachable",
                  .evidence = text("An upload to {} failed. The run goes on in {}, and uploads are "
                                   "retried until they succeed.",
-                                  address(), options_.folder),
+                                  address(), location_.folder),
                  .fix = "If it lasts, check the store, the credentials and the free space there.",
                  .details = *trouble});
   }
@@ -38,7 +39,7 @@ void Controller::sit_out_outage(std::string_view aim,
       fail(ErrorKind::storage,
            "Could not {} {}: {} All results are in {}, from where a restore on this machine "
            "uploads them.",
-           aim, address(), *trouble, options_.folder);
+           aim, address(), *trouble, location_.folder);
     }
     if (!std::exchange(told, true)) {
       console_.warn(text("Could not {} {}: {} Trying again for up to {} (sync_timeout).", aim,
@@ -55,6 +56,7 @@ void Controller::finish_uploads() {
   constexpr double kQuietSeconds = 3;
   double announce_at = steady_now() + kQuietSeconds;
   sit_out_outage("upload to", [&] {
+    uploader_->require_lease();
     uploader_->start_round(clock_.now());
     while (!uploader_->idle()) {
       if (steady_now() >= announce_at) {
@@ -73,12 +75,27 @@ void Controller::fetch_checkpoint(const std::string& path) {
   if (path.empty() || path_exists(path)) return;
   sit_out_outage("download a checkpoint from", [&]() -> std::optional<std::string> {
     try {
-      options_.store.store->download(path.substr(options_.folder.size() + 1));
+      options_.store.store->download(path.substr(location_.folder.size() + 1));
     } catch (const Error& error) {
       return error.what();
     }
     return std::nullopt;
   });
+}
+
+// The folder's name now leads to the new run, so each earlier one gets a path that can be seen.
+void Controller::keep_earlier_runs() {
+  for (std::uint32_t run = 1; run < location_.run; ++run)
+    make_directories(RunLocation{location_.folder, run}.own_path());
+  console_.notice(
+      "A new run starts beside this folder's earlier one, which opens and restores from " +
+      address_of({location_.folder, location_.run - 1}, false));
+}
+
+void Controller::watch_working_files() {
+  constexpr std::uint64_t kLargeBytes = std::uint64_t{100} << 20U;
+  if (const std::uint64_t bytes = files_.working_bytes(); bytes >= kLargeBytes)
+    feed(large_files(experiment(), static_cast<double>(bytes)));
 }
 
 void Controller::watch_time_limit() {
@@ -97,7 +114,7 @@ void Controller::watch_time_limit() {
       text("Slurm job {} is about to reach its time limit, so the run stops with all results kept. "
            "It carries on if the job is requeued.",
            job->id));
-  feed(StopRun{Ending::interrupted});
+  feed(StopRun{Ending::interrupted, std::string(kOutOfTime)});
 }
 
 // A file, and not a signal, so that a run can be stopped from another machine.
@@ -105,9 +122,10 @@ void Controller::watch_stop_file(double now) {
   constexpr double kLookSeconds = 0.5;
   if (now < next_stop_look_) return;
   next_stop_look_ = now + kLookSeconds;
-  refresh_directory(journal_directory(options_.folder));
-  if (!path_exists(stop_file(options_.folder))) return;
-  remove_tree(stop_file(options_.folder));
+  journal_->require_in_place();
+  refresh_directory(journal_directory(location_.folder));
+  if (!path_exists(stop_file(location_.folder))) return;
+  remove_wholly(stop_file(location_.folder));
   console_.notice("`stretto stop` has asked the run to stop. All results so far are kept.");
   feed(StopRun{Ending::interrupted});
 }

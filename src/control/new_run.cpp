@@ -66,12 +66,11 @@ std::string folder_for_run(std::string storage, const std::string& name,
   if (storage.empty()) storage = "~/ray_results";
   if (storage.starts_with("~/")) storage.replace(0, 1, variable("HOME").value_or("."));
   const std::filesystem::path root = std::filesystem::absolute(storage);
-  if (!name.empty()) return (root / name).lexically_normal();
-  std::string dated =
-      (root / text("{}_{}", cut(trainable, 100), date_text(unix_now()))).lexically_normal();
-  if (path_exists(dated) || variable("SLURM_JOB_ID"))
-    append(dated, "_{}", make_secret().substr(0, 6));
-  return dated;
+  return (root / (name.empty() ? default_run_name(trainable) : name)).lexically_normal();
+}
+
+std::string default_run_name(const std::string& trainable) {
+  return text("{}_{}_{:.6}", cut(trainable, 100), date_text(unix_now()), make_secret());
 }
 
 ConsoleOptions standard_console(bool quiet) {

@@ -17,6 +17,9 @@ void settle_mutations(Settings& settings);
 std::string folder_for_run(std::string storage, const std::string& name,
                            const std::string& trainable);
 // Writes to the standard streams, with a live view if that is a terminal.
+// It has the date and a random ending, since runs start in the same second, on several machines.
+std::string default_run_name(const std::string& trainable);
+
 ConsoleOptions standard_console(bool quiet);
 
 }  // namespace stretto

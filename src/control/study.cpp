@@ -79,9 +79,11 @@ void Study::end(TrialId trial, TrialEnd how) {
   asked.ended = true;
   searcher_->on_ended(trial, how);
   scheduler_->on_phase(trial, how == TrialEnd::completed ? Phase::completed : Phase::cut_short);
-  if (std::isfinite(asked.value) &&
-      (!best_ || objective_.merit(asked.value) > objective_.merit(value(*best_))))
-    best_ = trial;
+  // One that was pruned is the best only until any has completed.
+  const std::pair standing(how == TrialEnd::completed, objective_.merit(asked.value));
+  if (!std::isfinite(asked.value) || (best_ && standing <= best_standing_)) return;
+  best_ = trial;
+  best_standing_ = standing;
 }
 
 }  // namespace stretto

@@ -48,6 +48,7 @@ class Study {
   std::unique_ptr<Scheduler> scheduler_;
   std::vector<Asked> trials_;
   std::optional<TrialId> best_;
+  std::pair<bool, double> best_standing_;
 };
 
 }  // namespace stretto

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <cerrno>
+
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "os/files.h"
@@ -16,14 +18,25 @@ std::string joined(const std::string& folder, const std::string& name) {
 
 std::string relative(const std::string& path) { return path.substr(path.find('/') + 1); }
 
+// Each renewal is two requests, and a driver that has died is waited for six times as long.
+constexpr double kRenewalSeconds = 3;
+
+Lease::Record lease_in(const std::shared_ptr<Store>& store) {
+  const std::string name = relative(store_lease_file("."));
+  return {[store, name] { return store->read(name); },
+          [store, name](const std::string& record) { store->write(name, record); },
+          kRenewalSeconds};
+}
+
 }  // namespace
 
 Uploader::Uploader(std::shared_ptr<Store> store, RunLocation location, const Experiment& experiment,
-                   double period_s)
+                   double period_s, std::string address)
     : store_(std::move(store)),
       location_(std::move(location)),
       experiment_(experiment),
-      period_s_(period_s) {
+      period_s_(period_s),
+      lease_(lease_in(store_), std::move(address)) {
   // An earlier driver may have died with any of it not uploaded.
   for (const Trial& trial : experiment.trials()) {
     observed_.folders.insert(trial.directory);
@@ -62,6 +75,12 @@ void Uploader::start_round(double now) {
   next_round_ = now + period_s_;
   for (const TrialId id : experiment_.running())
     observed_.folders.insert(experiment_.trial(id).directory);
+  // Working files change all the time, so they go up only if the run ends before their trial.
+  observed_.has_ended = experiment_.ended().has_value();
+  for (const Trial& trial : experiment_.trials()) {
+    if (!observed_.has_ended) break;
+    if (!trial.is_final() && trial.attempts > 0) observed_.folders.insert(trial.directory);
+  }
   for (std::uint32_t segment = 1; segment <= location_.segment_count(); ++segment) {
     const std::string name = relative(RunLocation{".", location_.run}.segment_path(segment));
     observed_.segments[name] = file_size(path_of(name)).value_or(0);
@@ -88,6 +107,7 @@ std::optional<std::string> Uploader::trouble() {
 void Uploader::take_on(Work more) {
   undone_.folders.merge(more.folders);
   undone_.segments = std::move(more.segments);
+  undone_.has_ended = more.has_ended;
   for (const auto& [name, is_new] : more.checkpoints) undone_.checkpoints[name] = is_new;
   if (!undone_.segments.empty()) sync_path(path_of(undone_.segments.rbegin()->first));
   for (const auto& [name, is_new] : more.checkpoints) {
@@ -96,6 +116,7 @@ void Uploader::take_on(Work more) {
 }
 
 void Uploader::run_round() {
+  lease_.confirm();
   if (!stored_) {
     std::map<std::string, Version> found;
     for (const auto& [name, size] : store_->list()) found[name] = {size};
@@ -115,8 +136,10 @@ void Uploader::run_round() {
   while (!undone_.folders.empty()) {
     const std::string& name = *undone_.folders.begin();
     upload_tree(name, is_checkpoint_name(name.substr(name.rfind('/') + 1)));
+    remove_moved_working_files(name);
     undone_.folders.erase(undone_.folders.begin());
   }
+  lease_.confirm();
   for (const auto& [name, size] : undone_.segments) {
     if (Version& stored = (*stored_)[name]; stored.size != size) {
       store_->upload(name, size);
@@ -133,10 +156,14 @@ void Uploader::upload_tree(const std::string& name, bool whole) {
   for (const std::string& inside : list_directory(path_of(name))) {
     const std::string entry = joined(name, inside);
     if (!whole && (is_checkpoint_name(inside) || is_staging_name(inside) ||
+                   (is_working_name(inside) && !undone_.has_ended) ||
                    entry == relative(journal_directory("."))))
       continue;
     struct stat status{};
-    if ((whole ? stat : lstat)(path_of(entry).c_str(), &status) != 0) continue;
+    if ((whole ? stat : lstat)(path_of(entry).c_str(), &status) != 0) {
+      if (errno == ENOENT || errno == ELOOP) continue;
+      fail_storage("read", path_of(entry), errno);
+    }
     if (S_ISDIR(status.st_mode)) upload_tree(entry, true);
     if (!S_ISREG(status.st_mode)) continue;
     const Version version{static_cast<std::uint64_t>(status.st_size),
@@ -147,6 +174,20 @@ void Uploader::upload_tree(const std::string& name, bool whole) {
         (known->second != version && known->second != Version{version.size}))
       store_->upload(entry, version.size);
     (*stored_)[entry] = version;
+  }
+}
+
+// Those that went up while their trial was unfinished have since moved into its own folder.
+void Uploader::remove_moved_working_files(const std::string& trial_folder) {
+  if (!stored_) return;
+  const std::string prefix = joined(trial_folder, working_name());
+  std::set<std::string> folders;
+  for (auto file = stored_->lower_bound(prefix);
+       file != stored_->end() && file->first.starts_with(prefix); ++file)
+    folders.insert(file->first.substr(0, file->first.find('/', prefix.size())));
+  for (const std::string& folder : folders) {
+    if (is_working_name(folder.substr(folder.rfind('/') + 1)) && !path_exists(path_of(folder)))
+      remove_from_store(folder);
   }
 }
 

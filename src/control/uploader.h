@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "journal/layout.h"
+#include "os/lease.h"
 #include "os/task_thread.h"
 #include "state/experiment.h"
 
@@ -26,6 +27,9 @@ class Store {
   virtual void upload(const std::string& name, std::uint64_t size) = 0;
   // A checkpoint, into the folder.
   virtual void download(const std::string& name) = 0;
+  // A small file that the folder does not have; empty if the store has none.
+  virtual std::string read(const std::string& name) = 0;
+  virtual void write(const std::string& name, const std::string& contents) = 0;
   // A folder, with all that is in it.
   virtual void remove(const std::string& name) = 0;
 };
@@ -35,9 +39,11 @@ class Store {
 // whenever the driver dies, the store holds a run that can be restored.
 class Uploader {
  public:
+  // Takes the store's lease. `address` is what the user calls the experiment.
   Uploader(std::shared_ptr<Store> store, RunLocation location, const Experiment& experiment,
-           double period_s);
+           double period_s, std::string address);
 
+  void require_lease() const { lease_.require_held(); }
   void observe(const Entry& entry);
   bool due(double now) { return now >= next_round_ && idle(); }
   // The journal must have been flushed, and the files of trials that have ended written.
@@ -55,6 +61,7 @@ class Uploader {
     // Checkpoints, and whether each is new or has been removed.
     std::map<std::string, bool> checkpoints;
     std::map<std::string, std::uint64_t> segments;
+    bool has_ended = false;
   };
   struct Version {
     std::uint64_t size = 0;
@@ -65,6 +72,7 @@ class Uploader {
   void take_on(Work more);
   void run_round();
   void upload_tree(const std::string& name, bool whole);
+  void remove_moved_working_files(const std::string& trial_folder);
   void remove_from_store(const std::string& name);
   std::string path_of(const std::string& name) const;
   std::string name_in(TrialId trial, const std::string& inside) const;
@@ -73,6 +81,7 @@ class Uploader {
   RunLocation location_;
   const Experiment& experiment_;
   double period_s_;
+  Lease lease_;
   double next_round_ = 0;
   Work observed_;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "core/text.h"
 #include "journal/layout.h"
@@ -27,16 +28,19 @@ bool is_in_checkpoint(std::string_view name) {
   return false;
 }
 
-// Whether the working copy has the store's newest segment, and at least as much of it.
+// Whether the working copy has each run's newest segment in the store, and at least as much of it.
 bool is_in_step(const std::string& folder, const std::map<std::string, std::uint64_t>& stored,
                 const ReadStart& read_start) {
+  std::string run;
   for (const auto& [name, size] : std::views::reverse(stored)) {
-    if (!is_segment(name)) continue;
+    const std::string of_run = name.substr(0, name.rfind('-'));
+    if (!is_segment(name) || std::exchange(run, of_run) == of_run) continue;
     const std::string path = text("{}/{}", folder, name);
-    return file_size(path) >= size &&
-           MappedFile(path).bytes().starts_with(read_start(name, std::min(size, kSegmentStart)));
+    if (file_size(path) < size ||
+        !MappedFile(path).bytes().starts_with(read_start(name, std::min(size, kSegmentStart))))
+      return false;
   }
-  return path_exists(ahead_file(folder));
+  return !run.empty() || path_exists(ahead_file(folder));
 }
 
 }  // namespace
@@ -60,7 +64,8 @@ std::vector<std::string> reconcile(const std::string& folder,
   }
   std::vector<std::string> missing;
   for (const auto& [name, size] : stored) {
-    if (!is_in_checkpoint(name) && !path_exists(text("{}/{}", folder, name)))
+    const std::string path = text("{}/{}", folder, name);
+    if (!is_in_checkpoint(name) && path != store_lease_file(folder) && !path_exists(path))
       missing.push_back(name);
   }
   return missing;

@@ -40,7 +40,6 @@ std::unique_ptr<Check> make_metric_check(const Experiment& experiment, const Set
 std::unique_ptr<Check> make_scheduler_check(const Experiment& experiment,
                                             const Scheduler& scheduler);
 std::unique_ptr<Check> make_config_check(const Experiment& experiment);
-std::unique_ptr<Check> make_epoch_check(const Experiment& experiment);
 std::unique_ptr<Check> make_same_failure_check(const Experiment& experiment);
 std::unique_ptr<Check> make_failure_region_check(const Experiment& experiment);
 

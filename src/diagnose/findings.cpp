@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 #include "core/text.h"
+#include "journal/layout.h"
 
 namespace stretto {
 namespace {
@@ -48,13 +49,62 @@ Finding searcher_waits(double seconds) {
 }
 
 Finding checkpoint_not_loaded(const Experiment& experiment, const Trial& trial) {
+  return {.code = "checkpoint-not-loaded",
+          .evidence = text("{} had a checkpoint to resume from, but did not go on from it. "
+                           "It is taken to have started over, and its results count from 1 again.",
+                           experiment.id_of(trial.id)),
+          .fix = "Call tune.get_checkpoint() at the start, and go on from it when it is not None.",
+          .trials = {trial.id}};
+}
+
+Finding checkpoint_missing(const Experiment& experiment, const Trial& trial,
+                           const std::string& name) {
+  const KeptCheckpoint* earlier = trial.resume_point();
   return {
-      .code = "checkpoint-not-loaded",
-      .evidence = text("{} had a checkpoint to resume from, but reported without asking for it. "
-                       "It is taken to have started over, and its results count from 1 again.",
-                       experiment.id_of(trial.id)),
-      .fix = "Call tune.get_checkpoint() at the start, and go on from it when it is not None.",
+      .code = "checkpoint-missing",
+      .evidence = text(
+          "{} was to resume from {}, which is gone. It {}.", experiment.id_of(trial.id), name,
+          earlier == nullptr ? "starts over" : "goes on from " + checkpoint_name(earlier->index)),
+      .fix = "To save space, limit checkpoints with CheckpointConfig and delete none by hand.",
       .trials = {trial.id}};
+}
+
+Finding score_attribute_missing(const Experiment& experiment) {
+  return {.code = "checkpoints-unranked",
+          .evidence = text("Checkpoints are to be ranked by '{}', but none has been reported with "
+                           "it. Until one is, all are kept.",
+                           experiment.checkpoint_objective().metric),
+          .fix = "Name a metric that is in the same report() as the checkpoint."};
+}
+
+Finding nothing_trained(const Experiment& experiment, const Trial& trial) {
+  return {.code = "nothing-trained",
+          .evidence = text("The loop went on from the checkpoint of an earlier run named {}, and "
+                           "reported nothing more. The result is that run's, with its config and "
+                           "not the new one.",
+                           experiment.settings().name),
+          .fix = "To train the new config from the start, choose another name.",
+          .trials = {trial.id}};
+}
+
+Finding large_files(const Experiment& experiment, double bytes) {
+  return {.code = "large-files",
+          .evidence = text("{} of files left in {} are kept with the results.", bytes_text(bytes),
+                           experiment.settings().training ? "the working folder"
+                                                          : "the trials' working folders"),
+          .fix =
+              "Write what is not needed to a temporary folder, or discard all such files with "
+              "RunConfig(sync_config=SyncConfig(sync_artifacts=False))."};
+}
+
+Finding process_frozen(const std::string& who) {
+  return {
+      .code = "process-frozen",
+      .subject = who,
+      .evidence = text("{} has stopped answering. It is woken if it was only suspended, and "
+                       "otherwise replaced, after which its trials go on from their checkpoints.",
+                       who),
+      .fix = "Look for what sends it SIGSTOP, or for a hung disk or a lack of memory."};
 }
 
 Finding cannot_pause(const Experiment& experiment, const Trial& trial, bool row_has_checkpoint) {

@@ -95,7 +95,7 @@ std::vector<Finding> review_ranks(const Experiment& experiment, const Trial& tri
 Finding ranks_out_of_step(const Experiment& experiment, const Trial& trial,
                           const std::string& evidence, std::string stacks, bool ended) {
   return {.code = "ranks-out-of-step",
-          .subject = ended ? "" : experiment.id_of(trial.id),
+          .subject = ended ? "" : "waiting",
           .evidence = with_trial(
               experiment, trial,
               evidence + (ended ? " The ranks were stopped." : " They were left running.")),

@@ -1,6 +1,7 @@
 #include "diagnose/silence.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/text.h"
 
@@ -10,6 +11,16 @@ namespace {
 // A silence is long at this many times the longest step seen.
 constexpr double kFactor = 10;
 constexpr std::uint64_t kStepsToKnowOwnPace = 3;
+
+// Equal for trials that wait at the same place. One that computes is somewhere else each time.
+std::string cause_of(const Inspection& inspection) {
+  if (!inspection.blocked()) return "busy";
+  std::set<std::string> frames;
+  for (const std::string& line : split(inspection.stacks, '\n')) {
+    if (trimmed(line).starts_with("File ")) frames.emplace(trimmed(line));
+  }
+  return join({frames.begin(), frames.end()}, "\n");
+}
 
 }  // namespace
 
@@ -62,7 +73,7 @@ std::optional<Finding> SilenceWatch::judge(const Experiment& experiment,
   const std::string id = experiment.id_of(inspection.attempt.trial);
   return Finding{
       .code = "silent-trial",
-      .subject = id,
+      .subject = cause_of(inspection),
       .evidence =
           text("{} has been silent for {}; {}. It is {}. It was left running.", id,
                duration_text(silence), comparison,

@@ -101,6 +101,9 @@ void Engine::on_report(Report report, Attempt& attempt) {
     report = *std::move(whole);
   }
   if (report.serial != attempt.serial + 1 || attempt.verdict != Verdict::proceed) return;
+  correct_if_started_over(trial, report, attempt);
+  if (before_refit_ && !report.loads_checkpoints) return stop_run(Ending::started_afresh);
+  before_refit_.reset();
   attempt.serial = report.serial;
   report.row.node = trial.node();
   silence_.on_step(attempt.pace, now_);
@@ -152,7 +155,7 @@ void Engine::commit_report(Report sent, Attempt& attempt, Decision decision) {
   }
   send(trial, reply);
 
-  if (sent.staged) prune_checkpoints(trial);
+  prune_checkpoints();
   if (reply.verdict != Verdict::proceed) {
     attempt.timeout_at = kNever;
     if (!sent.cleans_up) attempt.grace_ends_at = now_ + kGraceSeconds;
@@ -171,7 +174,7 @@ void Engine::on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& att
                                           std::vector<std::uint32_t>(attempt.gang ? 1 : 0)});
   record(CheckpointAdded{trial.id, trial.next_checkpoint});
   send(trial, Reply{checkpoint.attempt, checkpoint.serial, attempt.verdict});
-  prune_checkpoints(trial);
+  prune_checkpoints();
 }
 
 void Engine::on_ended(Ended ended, Attempt& attempt) {
@@ -196,7 +199,12 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
     outcome = {.trial = trial.id, .failure = ended.failure, .size_failed = true};
   } else if (resizing_.contains(trial.id) && !ended.failure) {
     outcome = {trial.id, TrialStatus::pending};
+  } else if (before_refit_ && ending_ == Ending::started_afresh) {
+    outcome = *before_refit_;
   }
+  if (before_refit_ && ended.busy_seconds && !ended.failure && !ending_ &&
+      trial.config != trial.config_at(trial.sequence()))
+    report({nothing_trained(experiment(), trial), {}});
   if (attempt.missed_resize && trial.next_checkpoint == 0 && !ended.failure)
     report({cannot_resize(experiment(), trial, true), {}});
   std::optional<Request> fallback = std::move(attempt.fallback);
@@ -216,33 +224,6 @@ void Engine::on_ended(Ended ended, Attempt& attempt) {
     stop_run(Ending::storage, ended.failure->message);
   }
   if (trial.status == TrialStatus::failed && settings_.fail_fast) stop_run(Ending::fail_fast);
-}
-
-// Without a limit they stay on disk, unlisted: nobody has agreed to lose any.
-void Engine::drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence) {
-  if (!settings_.checkpoints.keep_per_trial && !settings_.checkpoints.keep_per_run) return;
-  for (std::size_t left = trial.checkpoints.size();
-       left > 0 && trial.checkpoints[left - 1].sequence >= sequence; --left) {
-    const std::uint32_t index = trial.checkpoints[left - 1].index;
-    if (!experiment().is_pinned(trial.id, index)) record(CheckpointRemoved{trial.id, index});
-  }
-}
-
-void Engine::prune_checkpoints(const Trial& trial) {
-  if (trial.checkpoints.empty() && !trial.source) return;
-  prune_to_trial_limit(trial);
-  for (const CheckpointRemoved& removed : ledger_.retention().beyond_run_limit(experiment()))
-    record(removed);
-}
-
-// The trial may no longer need the checkpoint that it inherited.
-void Engine::prune_to_trial_limit(const Trial& trial) {
-  const auto prune = [&](const Trial& holder) {
-    for (const CheckpointRemoved& removed : Retention::beyond_trial_limit(experiment(), holder))
-      record(removed);
-  };
-  prune(trial);
-  if (trial.source) prune(experiment().trial(*trial.source));
 }
 
 void Engine::kill(const Trial& trial, Attempt& attempt) {

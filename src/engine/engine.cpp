@@ -20,10 +20,17 @@ void Engine::start(double now) {
   if (settings_.time_budget_s)
     budget_ends_at_ = now + *settings_.time_budget_s - experiment().elapsed(now);
   for (const Trial& trial : experiment().trials()) restore(trial);
+  // The driver may have died between writing a checkpoint's record and pruning.
+  prune_checkpoints();
   if (ledger_.rules_stop_run()) stop_run(Ending::stopper);
 }
 
 void Engine::restore(const Trial& trial) {
+  if (settings_.training && trial.last) {
+    before_refit_ = {trial.id, trial.is_final() ? trial.status : TrialStatus::pending,
+                     trial.stop_reason};
+    if (trial.status == TrialStatus::failed) before_refit_->failure = *trial.failure;
+  }
   for (int changes = trial.status == TrialStatus::running ? 2 : 1; changes > 0; --changes) {
     if (auto change = change_on_restore(experiment(), trial, ledger_.scheduler(), options_.resume))
       record(*std::move(change));
@@ -35,8 +42,6 @@ void Engine::restore(const Trial& trial) {
     Value config = sample(settings_.space, 0, unused);
     if (config != trial.config) record(Reconfigured{trial.id, std::move(config)});
   }
-  // The driver may have died between writing a checkpoint's record and pruning.
-  prune_checkpoints(trial);
 }
 
 void Engine::handle(double now, Event event) {
@@ -66,6 +71,8 @@ void Engine::handle(double now, Event event) {
             for (const OccupiedGpu& gpu : occupied.gpus)
               follow(gpu_health_.on_occupied(occupied.node, gpu));
           },
+          [&](CheckpointMissing& missing) { on_checkpoint_missing(missing.attempt); },
+          [&](DriverStalled& stalled) { on_driver_stalled(stalled.seconds); },
           [&](Finding& finding) { report({std::move(finding), {}}); },
       },
       event);
@@ -119,9 +126,8 @@ void Engine::record(Fact fact) {
 }
 
 void Engine::change_status(StatusChanged change) {
-  const Trial& trial = experiment().trial(change.trial);
   record(std::move(change));
-  prune_checkpoints(trial);
+  prune_checkpoints();
 }
 
 void Engine::report(Diagnosis diagnosis) {
@@ -141,6 +147,19 @@ void Engine::send(const Trial& trial, Message message) {
   commands_.emplace_back(Send{trial.node(), std::move(message)});
 }
 
+// Trials may have spent all that time waiting for an answer, so it counts against none.
+void Engine::on_driver_stalled(double seconds) {
+  for (const TrialId id : experiment().running()) {
+    Attempt* attempt = attempts_.find(id);
+    if (attempt == nullptr) continue;
+    attempt->timeout_at += seconds;
+    attempt->grace_ends_at += seconds;
+    attempt->pace.last_heard = std::min(attempt->pace.last_heard + seconds, now_);
+    if (attempt->gang) attempt->gang->on_stall(now_);
+    set_wakeup(id, *attempt);
+  }
+}
+
 void Engine::stop_run(Ending ending, std::string message) {
   if (!ending_) {
     ending_ = ending;
@@ -158,13 +177,9 @@ void Engine::stop_run(Ending ending, std::string message) {
 void Engine::end_run(Ending ending) {
   if (const auto reason = closing_reason(ending)) {
     for (const TrialSet& waiting : {experiment().pending(), experiment().paused()}) {
-      for (const TrialId id : waiting) {
-        record(StatusChanged{id, TrialStatus::terminated, *reason});
-        prune_to_trial_limit(experiment().trial(id));
-      }
+      for (const TrialId id : waiting) record(StatusChanged{id, TrialStatus::terminated, *reason});
     }
-    for (const CheckpointRemoved& removed : ledger_.retention().beyond_run_limit(experiment()))
-      record(removed);
+    prune_checkpoints();
     Diagnoses found;
     ledger_.review_finished_run(found);
     for (Diagnosis& diagnosis : found) report(std::move(diagnosis));

@@ -10,6 +10,7 @@
 #include "core/by_trial.h"
 #include "diagnose/gpu_health.h"
 #include "diagnose/node_health.h"
+#include "diagnose/restarts.h"
 #include "diagnose/silence.h"
 #include "diagnose/slot_clock.h"
 #include "engine/gang.h"
@@ -88,6 +89,9 @@ class Engine {
     std::optional<Request> fallback;
     // A resize was due at its latest chance, and was not safe.
     bool missed_resize = false;
+    // Where it claims to have resumed, if it has been found to have started over.
+    std::uint64_t false_rows = 0;
+    double false_seconds = 0;
   };
 
   struct PlannedResize {
@@ -115,6 +119,7 @@ class Engine {
   // To each of its nodes.
   void send(const Trial& trial, Message message);
   void restore(const Trial& trial);
+  void on_driver_stalled(double seconds);
   void stop_run(Ending ending, std::string message = "");
   void end_run(Ending ending);
 
@@ -128,12 +133,15 @@ class Engine {
   void commit_report(Report sent, Attempt& attempt, Decision decision);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
   void on_ended(Ended ended, Attempt& attempt);
-  void drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence);
-  void prune_checkpoints(const Trial& trial);
-  void prune_to_trial_limit(const Trial& trial);
   void kill(const Trial& trial, Attempt& attempt);
   void set_wakeup(TrialId trial, Attempt& attempt);
   void on_wakeup(TrialId id);
+
+  // checkpoints.cpp: which checkpoints stay, and whether a trial goes on from its own.
+  void drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence);
+  void prune_checkpoints();
+  void on_checkpoint_missing(AttemptId id);
+  void correct_if_started_over(const Trial& trial, Report& sent, Attempt& attempt);
 
   // ranks.cpp: trials that have several processes.
   void watch_gang(const Trial& trial, Attempt& attempt);
@@ -206,6 +214,7 @@ class Engine {
 
   Planner planner_{ledger_.experiment(), ledger_.measurements()};
   SilenceWatch silence_;
+  RestartWatch restarts_{ledger_.experiment()};
   NodeHealth health_{ledger_.experiment()};
   GpuHealth gpu_health_{ledger_.experiment()};
   Cluster awaited_;
@@ -235,6 +244,9 @@ class Engine {
   // Set while the searcher has asked for time: until then, or until an attempt ends.
   std::optional<double> draw_again_at_;
   double budget_ends_at_ = kNever;
+  // For a trainer that has been started again on earlier results, until it adds to them: how it
+  // had ended.
+  std::optional<StatusChanged> before_refit_;
   std::optional<Ending> ending_;
   std::string ending_message_;
 };

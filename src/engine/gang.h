@@ -25,6 +25,8 @@ class Gang {
   // Rank 0's, once every rank has sent its own.
   std::optional<Gather> on_gather(Gather gather, double now);
 
+  // Nothing could be heard until now, so what has been heard is stale.
+  void on_stall(double now) { moved_at_ = now; }
   void on_collectives(std::uint32_t rank, std::uint64_t count, double now);
   void on_returned(std::uint32_t rank, std::optional<Failure> failure, double now);
   // The end of the attempt, once every rank has ended.

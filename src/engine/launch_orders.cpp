@@ -59,12 +59,15 @@ std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& tri
                                              .trial_path = trial.path_in(folder),
                                              .config = trial.config,
                                              .request = trial.granted().each});
+  const CheckpointPolicy& policy = experiment.settings().checkpoints;
+  first.limits_checkpoints = policy.keep_per_trial || policy.keep_per_run;
   if (const KeptCheckpoint* resumed = trial.resume_point()) {
     const Trial& owner = experiment.trial(trial.resumes_from());
     first.resume = {text("{}/{}", owner.path_in(folder), checkpoint_name(resumed->index)),
                     resumed->sequence, resumed->total_seconds};
   }
-  Random seeds = random_for(experiment.settings().trial_seed, SeedUse::trial, index_of(trial.id));
+  Random seeds = random_for(experiment.settings().trial_seed, SeedUse::trial,
+                            index_of(trial.ancestor.value_or(trial.id)));
   // The same at each start, so that a split which the trial draws survives a pause.
   first.seed = seeds.stream(0).bits();
   first.trial_seed = seeds.bits();

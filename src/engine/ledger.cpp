@@ -40,7 +40,6 @@ Ledger::Ledger(const Settings& settings) {
   checks_.push_back(make_metric_check(*experiment_, settings));
   checks_.push_back(make_scheduler_check(*experiment_, *scheduler_));
   checks_.push_back(make_config_check(*experiment_));
-  checks_.push_back(make_epoch_check(*experiment_));
   checks_.push_back(make_same_failure_check(*experiment_));
   checks_.push_back(make_failure_region_check(*experiment_));
 }
@@ -59,6 +58,7 @@ void Ledger::replay(const Entry& entry) {
 void Ledger::absorb(const Entry& entry, Diagnoses& found) {
   experiment_->apply(entry);
   measurements_.observe(entry);
+  retention_.observe(entry);
   std::visit(
       Overloaded{
           [&](const Reported& fact) {
@@ -83,7 +83,6 @@ void Ledger::absorb(const Entry& entry, Diagnoses& found) {
 }
 
 void Ledger::on_checkpoint(TrialId trial) {
-  retention_.on_checkpoint(trial);
   scheduler_->on_checkpoint(trial, experiment_->trial(trial).sequence());
 }
 

@@ -45,7 +45,7 @@ class Ledger {
   std::unique_ptr<Scheduler> scheduler_;
   std::vector<std::unique_ptr<StopRule>> stop_rules_;
   std::vector<std::unique_ptr<Check>> checks_;
-  Retention retention_;
+  Retention retention_{*experiment_};
   std::unique_ptr<Bandit> bandit_;
   Measurements measurements_{*experiment_};
 };

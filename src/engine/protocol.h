@@ -70,9 +70,19 @@ struct GpusOccupied {
   std::vector<OccupiedGpu> gpus;
 };
 
-using Event =
-    std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen, Explored,
-                 StopRun, NodeJoined, NodeLost, NodesAwaited, GpusOccupied, Finding>;
+// Takes the place of an attempt's launch: the checkpoint that it would resume from is gone.
+struct CheckpointMissing {
+  AttemptId attempt;
+};
+
+// The driver has been suspended or held up, and could neither hear nor answer any trial.
+struct DriverStalled {
+  double seconds = 0;
+};
+
+using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen,
+                           Explored, StopRun, NodeJoined, NodeLost, NodesAwaited, GpusOccupied,
+                           CheckpointMissing, DriverStalled, Finding>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 
@@ -86,7 +96,7 @@ struct Send {
 struct CommitCheckpoint {
   AttemptId attempt;
   std::uint32_t index = 0;
-  // For a gang, the ranks whose files make it up. Of two with one name, the first rank's stays.
+  // For a gang, the ranks whose files make it up.
   std::vector<std::uint32_t> ranks;
 };
 

@@ -76,12 +76,14 @@ void Engine::on_inspection(NodeId node, Inspection inspection, Attempt& attempt)
     kill(trial, attempt);
   } else if (auto finding = silence_.judge(experiment(), inspection, attempt.pace, now_);
              finding && !trial.awaits_loan()) {
-    attempt.pace.not_before = kNever;
+    if (std::exchange(attempt.pace.not_before, kNever) == kNever) return;
     if (standoff) {
       const std::string evidence = text("{} Nothing has been reported for {}.", standoff->evidence,
                                         duration_text(now_ - attempt.pace.last_heard));
       finding = ranks_out_of_step(experiment(), trial, evidence, finding->details, false);
     }
+    if (experiment().has_finding(finding->code, finding->subject))
+      record(Finding{.code = finding->code, .subject = finding->subject, .trials = {trial.id}});
     report({*std::move(finding), {}});
   }
 }

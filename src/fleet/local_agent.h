@@ -20,6 +20,7 @@ class LocalAgent {
   ~LocalAgent();
 
   Channel& channel() { return *channel_; }
+  pid_t pid() const { return pid_; }
   // Lets idle workers run their exit handlers, and waits for that.
   void dismiss();
   // Ends the agent and whatever it has started, and says how the agent itself ended.

@@ -3,12 +3,18 @@
 #include "core/text.h"
 #include "diagnose/findings.h"
 #include "fleet/local_agent.h"
+#include "os/process.h"
 
 namespace stretto {
 namespace {
 
 // With no report between them.
 constexpr int kMostAgentLosses = 5;
+// The agent beats once a second. A machine that is short of memory stalls too, and replacing the
+// agent costs its trials' progress, so that comes late.
+constexpr double kSilenceToSay = 10;
+constexpr double kSilenceToReplace = 60;
+constexpr double kLookSeconds = 1;
 
 class LocalFleet final : public Fleet {
  public:
@@ -17,12 +23,18 @@ class LocalFleet final : public Fleet {
     start_agent();
   }
 
-  void deliver(double /*now*/) override {
+  void deliver(double now) override {
+    if (!inbox_.empty()) {
+      silent_looks_ = 0;
+      is_awaited_ = false;
+    }
     for (Message& message : std::exchange(inbox_, {})) on_message(std::move(message));
+    if (agent_ && !closed_ && now >= next_look_) look_at_agent(now);
     if (agent_ && closed_) on_agent_lost();
   }
 
   void queue(NodeId node, Message message) override {
+    if (std::holds_alternative<Kill>(message)) is_awaited_ = true;
     if (node == node_) agent_->channel().queue(message);
   }
 
@@ -38,10 +50,21 @@ class LocalFleet final : public Fleet {
  private:
   void start_agent() {
     closed_ = false;
+    silent_looks_ = 0;
     agent_ = std::make_unique<LocalAgent>(
         host_.loop, options_.agent_command, setup_for(spec_, host_.experiment, options_),
         options_.objects_fd, [this](Message&& message) { inbox_.push_back(std::move(message)); },
         [this] { closed_ = true; });
+  }
+
+  // Looks are counted, and not seconds, since it may be the driver that was held up.
+  void look_at_agent(double now) {
+    next_look_ = now + kLookSeconds;
+    const double silence = ++silent_looks_ * kLookSeconds;
+    if (wake_if_stopped(agent_->pid()) || silence > kSilenceToSay)
+      host_.feed(process_frozen("The agent on " + spec_.hostname));
+    // A budget or a time-out has passed, and must not wait for it any longer.
+    if (silence > (is_awaited_ ? kSilenceToSay : kSilenceToReplace)) closed_ = true;
   }
 
   void on_message(Message message) {
@@ -54,6 +77,9 @@ class LocalFleet final : public Fleet {
       if (!ready->cold_start_cause.empty()) host_.feed(cold_start(ready->cold_start_cause));
     } else if (auto* failed = std::get_if<AgentFailed>(&message)) {
       host_.feed(StopRun{Ending::nodes_lost, std::move(failed->cause)});
+    } else if (const auto* beat = std::get_if<Heartbeat>(&message)) {
+      if (beat->fork_server_froze)
+        host_.feed(process_frozen("The fork server on " + spec_.hostname));
     } else if (auto* output = std::get_if<Output>(&message)) {
       host_.on_output(std::move(*output));
     } else if (node_) {
@@ -82,6 +108,10 @@ class LocalFleet final : public Fleet {
   std::optional<NodeId> node_;
   bool closed_ = false;
   int losses_ = 0;
+  double next_look_ = 0;
+  int silent_looks_ = 0;
+  // It has been told to kill a trial since it was last heard.
+  bool is_awaited_ = false;
   std::unique_ptr<LocalAgent> agent_;
 };
 

@@ -18,8 +18,12 @@ NodeLink::NodeLink(EventLoop& loop, Fd socket, Seals seals, Channel::OnMessage o
 void NodeLink::send(Message message) {
   const auto* launch = std::get_if<Launch>(&message);
   if (launch != nullptr || std::holds_alternative<Setup>(message)) send_new_objects();
-  if (launch != nullptr && !shares_storage && launch->rank.local_index == 0)
-    send_checkpoint(*launch);
+  if (launch != nullptr && !shares_storage) {
+    if (launch->rank.local_index == 0) send_checkpoint(*launch);
+    const std::string working = text("{}/{}", launch->trial_path, working_name(launch->rank.index));
+    courier_.send_tree(launch->attempt, working,
+                       text("{}{}", kMirrorName, working.substr(folder_.size())));
+  }
   courier_.send(std::move(message));
 }
 

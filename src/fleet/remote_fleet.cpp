@@ -132,12 +132,14 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
         .details = failed->cause});
     set_aside(id, last_failure_);
   } else if (std::holds_alternative<Warned>(message)) {
-    host_.feed(StopRun{Ending::interrupted});
+    host_.feed(StopRun{Ending::interrupted, std::string(kOutOfTime)});
   } else if (auto* piece = std::get_if<Piece>(&message)) {
     on_piece(*piece);
   } else if (auto* output = std::get_if<Output>(&message)) {
     host_.on_output(std::move(*output));
-  } else if (link.node && !std::holds_alternative<Heartbeat>(message)) {
+  } else if (const auto* beat = std::get_if<Heartbeat>(&message)) {
+    if (beat->fork_server_froze) host_.feed(process_frozen("The fork server on " + link.name));
+  } else if (link.node) {
     host_.feed(Received{*link.node, std::move(message)});
   }
 }

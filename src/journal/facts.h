@@ -80,6 +80,7 @@ struct StatusChanged {
   bool size_failed = false;
 };
 
+// One with an earlier one's code and subject only adds its trials to that.
 struct Finding {
   // Stable; docs/findings.md has an entry for each.
   std::string code;
@@ -114,12 +115,17 @@ enum class Ending : std::uint8_t {
   nodes_lost,
   // The trials cannot work with the scheduler.
   refused,
+  // A trainer was started again and loaded no checkpoint, so it belongs in a new run.
+  started_afresh,
 };
+
+// The message of a run that its job's time limit has interrupted.
+constexpr std::string_view kOutOfTime = "Its job reached the time limit.";
 
 // Closes a segment. Without it, the driver is still running or was killed.
 struct RunEnded {
   Ending ending = Ending::completed;
-  // What went wrong, for the endings that are errors.
+  // What went wrong, for the endings that are errors; or what interrupted the run from outside.
   std::string message;
   SlotTime slot_time;
 };

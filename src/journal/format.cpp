@@ -72,9 +72,9 @@ void append_entry(std::string& out, const Entry& entry) {
 Entry decode_entry(std::string_view payload) { return decode<Entry>(payload); }
 
 SegmentSummary read_segment(std::string_view bytes, const std::string& path,
-                            const EntryVisitor& visit) {
+                            const EntryVisitor& visit, std::uint64_t start) {
   if (bytes.size() < kSegmentHeaderSize) return {};
-  SegmentSummary summary{read_segment_header(bytes, path), kSegmentHeaderSize};
+  SegmentSummary summary{read_segment_header(bytes, path), std::max(start, kSegmentHeaderSize)};
   for (bool wanted = true; wanted && summary.intact_length < bytes.size();) {
     const std::string_view rest = bytes.substr(summary.intact_length);
     const auto length = declared_length(rest);

@@ -30,9 +30,9 @@ struct SegmentSummary {
 using EntryVisitor = std::function<bool(Entry&& entry, std::string_view payload)>;
 
 // Throws an Error of kind `corrupt`, which names `path`, for damage anywhere but in the tail and
-// for a newer format.
+// for a newer format. `start` is the intact length of an earlier reading, to go on from there.
 SegmentSummary read_segment(std::string_view bytes, const std::string& path,
-                            const EntryVisitor& visit);
+                            const EntryVisitor& visit, std::uint64_t start = 0);
 
 Entry decode_entry(std::string_view payload);
 

@@ -47,6 +47,18 @@ std::uint32_t RunLocation::segment_count() const {
   return count;
 }
 
+std::string RunLocation::own_path() const {
+  return text("{}/run{}", journal_directory(folder), run);
+}
+
+std::string RunLocation::path() const { return run < newest_run(folder) ? own_path() : folder; }
+
+RunLocation run_named_by(const std::string& path) {
+  const std::size_t start = std::min(path.rfind(journal_directory("")), path.size());
+  const RunLocation named{path.substr(0, start), number_after(path.substr(start), 'n')};
+  return named.own_path() == path ? named : RunLocation{path};
+}
+
 // Hidden, because scripts take every folder in an experiment for a trial's.
 std::string journal_directory(const std::string& folder) { return folder + "/.stretto"; }
 
@@ -55,6 +67,10 @@ std::string objects_directory(const std::string& folder) {
 }
 
 std::string lock_file(const std::string& folder) { return journal_directory(folder) + "/lock"; }
+
+std::string store_lease_file(const std::string& folder) {
+  return journal_directory(folder) + "/lease";
+}
 
 std::string stop_file(const std::string& folder) { return journal_directory(folder) + "/stop"; }
 
@@ -66,6 +82,15 @@ bool is_segment(std::string_view name) {
 std::uint32_t newest_run(const std::string& folder) {
   const auto segments = list_segments(folder);
   return segments.empty() ? 0 : std::ranges::max(segments).first;
+}
+
+std::string working_name(std::uint32_t rank) {
+  return rank == 0 ? "working" : text("working_rank{}", rank);
+}
+
+bool is_working_name(std::string_view name) {
+  return name ==
+         working_name(number_after(name.substr(std::min(name.size(), working_name().size())), 'k'));
 }
 
 std::string checkpoint_name(std::uint32_t index) { return text("checkpoint_{:06}", index); }
@@ -82,6 +107,23 @@ std::string staging_name(std::uint32_t attempt_number) {
 
 bool is_staging_name(std::string_view name) { return name.starts_with(kStagingPrefix); }
 
+void merge_ranks(const std::string& first, const std::map<std::uint32_t, std::string>& others) {
+  std::vector<std::uint32_t> differing;
+  for (const auto& [rank, folder] : others) {
+    if (merge_tree(folder, first)) {
+      differing.push_back(rank);
+    } else {
+      remove_tree(folder);
+    }
+  }
+  for (const std::uint32_t rank : differing) {
+    std::string own = text("{}/rank_{}", first, rank);
+    while (path_exists(own)) own += '_';
+    rename_path(others.at(rank), own);
+  }
+  if (!differing.empty()) sync_path(first);
+}
+
 void commit_staging(const std::string& trial_path, std::uint32_t attempt_number,
                     std::span<const std::uint32_t> ranks, std::uint32_t index) {
   refresh_directory(trial_path);
@@ -91,7 +133,9 @@ void commit_staging(const std::string& trial_path, std::uint32_t attempt_number,
   const std::string staging = text("{}/{}", trial_path, staging_name(attempt_number));
   if (ranks.empty()) return rename_path(staging, target);
   const std::string first = text("{}/{}", staging, ranks.front());
-  for (const std::uint32_t rank : ranks.subspan(1)) merge_tree(text("{}/{}", staging, rank), first);
+  std::map<std::uint32_t, std::string> others;
+  for (const std::uint32_t rank : ranks.subspan(1)) others[rank] = text("{}/{}", staging, rank);
+  merge_ranks(first, others);
   rename_path(first, target);
   remove_tree(staging);
 }

@@ -1,8 +1,6 @@
 #include "journal/reader.h"
 
-#include <unistd.h>
-
-#include <cerrno>
+#include <algorithm>
 
 #include "core/error.h"
 #include "os/files.h"
@@ -22,9 +20,9 @@ MappedFile open_segment(const std::string& path) {
 
 }  // namespace
 
-JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit) {
+JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit, JournalEnd from) {
   const std::uint32_t count = location.segment_count();
-  JournalEnd end;
+  JournalEnd end{from.segments - std::min(from.segments, 1U)};
   bool wanted = true;
   while (wanted && end.segments < count) {
     const std::string path = location.segment_path(++end.segments);
@@ -39,10 +37,12 @@ JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit) 
                       }).previous_length;
     }
     if (sealed_length > 0) bytes = bytes.substr(0, sealed_length);
-    end.intact_length = read_segment(bytes, path, [&](Entry&& entry, std::string_view payload) {
-                          return wanted = visit(std::move(entry), payload);
-                        }).intact_length;
-    end.torn_bytes = bytes.size() - end.intact_length;
+    const auto visit_while_wanted = [&](Entry&& entry, std::string_view payload) {
+      return wanted = visit(std::move(entry), payload);
+    };
+    const std::uint64_t start = end.segments == from.segments ? from.intact_length : 0;
+    end.intact_length = read_segment(bytes, path, visit_while_wanted, start).intact_length;
+    end.torn_bytes = bytes.size() - std::min(end.intact_length, bytes.size());
     if (wanted && end.intact_length < sealed_length) {
       fail_damaged(path, end.intact_length, "records that a later segment builds on are gone");
     }
@@ -68,17 +68,23 @@ Settings read_settings(const RunLocation& location) {
        location.segment_path(1));
 }
 
-RunLocation locate_run(const std::string& folder) {
-  if (const std::uint32_t run = newest_run(folder); run > 0) return {folder, run};
-  const std::string journal = journal_directory(folder);
-  if (access(journal.c_str(), R_OK) != 0 && errno == EACCES) fail_storage("read", journal, errno);
+RunLocation locate_run(const std::string& path) {
+  RunLocation named = run_named_by(path);
+  const std::string& folder = named.folder;
+  const std::uint32_t newest = newest_run(folder);
+  if (named.run == 0) named.run = newest;
+  if (newest > 0) {
+    require(named.segment_count() > 0, "{} has no run number {}; its newest is {}.", folder,
+            named.run, newest);
+    return named;
+  }
   require(path_exists(folder), "There is no experiment at {}: the folder does not exist.", folder);
   std::vector<std::string> inside;
   for (const std::string& name : list_directory(folder)) {
     require(name != "tuner.pkl" && !name.starts_with("experiment_state-"),
             "{} was written by Ray, whose state files Stretto cannot read. Start a new run.",
             folder);
-    if (newest_run(text("{}/{}", folder, name)) > 0) inside.push_back(name);
+    if (path_exists(journal_directory(text("{}/{}", folder, name)))) inside.push_back(name);
   }
   require(inside.empty(),
           "{} is not an experiment, but holds some: {}. Add one's name to the path.", folder,

@@ -17,12 +17,15 @@ struct JournalEnd {
 };
 
 // Visits a run's entries in order. It takes no lease and writes nothing, so a live run can be read.
-JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit);
+// `from` is what an earlier reading returned, to visit only what has come since.
+JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit,
+                        JournalEnd from = {});
 
 // The settings that the run last started with, without reading all of it.
 Settings read_settings(const RunLocation& location);
 
-// The newest run in a folder. If there is none, the error says what is there instead.
-RunLocation locate_run(const std::string& folder);
+// The newest run in a folder, or the one that a run's own path names. If there is none, the error
+// says what is there instead.
+RunLocation locate_run(const std::string& path);
 
 }  // namespace stretto

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "core/error.h"
 #include "os/files.h"
@@ -27,6 +28,10 @@ void JournalWriter::append(const Entry& entry) { append_entry(buffer_, entry); }
 void JournalWriter::create() {
   // The header vouches for the previous segment, so that must be on disk first.
   if (!previous_path_.empty()) sync_path(previous_path_);
+  if (path_exists(path_)) {
+    fail(ErrorKind::in_use, "{} has appeared meanwhile, so another driver is writing this run.",
+         path_);
+  }
   replace_file(path_, buffer_);
   fd_ = open_file(path_, O_WRONLY | O_APPEND);
   background_.submit([directory = directory_] {
@@ -63,6 +68,26 @@ void JournalWriter::finish() {
   flush();
   after_sync([] {});
   background_.wait_until_idle();
+  if (fd_) close_written(std::move(fd_), path_);
+}
+
+void JournalWriter::require_in_place() const {
+  if (!fd_ || path_exists(path_)) return;
+  // The descriptor follows the file wherever it goes.
+  std::error_code unknown;
+  const std::filesystem::path now =
+      std::filesystem::read_symlink(text("/proc/self/fd/{}", fd_.get()), unknown);
+  const std::string folder = std::filesystem::path(directory_).parent_path();
+  if (path_exists(now)) {
+    fail(ErrorKind::storage,
+         "{} was moved while the run was writing to it, so the run has stopped. All results so far "
+         "are in {}, from where it can be restored.",
+         folder, now.parent_path().parent_path().string());
+  }
+  fail(ErrorKind::storage,
+       "The journal in {} was deleted, or moved to another disk, while the run was writing to it, "
+       "so the run has stopped.",
+       folder);
 }
 
 }  // namespace stretto

@@ -23,8 +23,10 @@ class JournalWriter {
   void sync_if_due(double now);
   // Runs `task` in the background once everything flushed so far survives a power cut.
   void after_sync(std::function<void()> task);
-  // Flushes, syncs, and waits for the tasks.
+  // Flushes, syncs, waits for the tasks, and closes the segment.
   void finish();
+  // Throws if the segment has been moved or deleted.
+  void require_in_place() const;
 
  private:
   void create();

@@ -2,14 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <span>
 
 #include "core/error.h"
 
@@ -31,16 +32,73 @@ std::string_view remedy(int code) {
   }
 }
 
-void copy_contents(const std::string& from, const std::string& to, mode_t mode) {
+bool means_absent(int code) { return code == ENOENT || code == ENOTDIR || code == ESTALE; }
+
+// Empty at the end of the file.
+std::string_view read_chunk(int fd, std::span<char> buffer, const std::string& path) {
+  while (true) {
+    const ssize_t count = read(fd, buffer.data(), buffer.size());
+    if (count >= 0) return {buffer.data(), static_cast<std::size_t>(count)};
+    if (errno != EINTR) fail_storage("read", path, errno);
+  }
+}
+
+// Plain reads and writes, since sendfile fails on some GPFS, ZFS and Lustre mounts.
+void copy_contents(const std::string& from, const std::string& to, const struct stat& status) {
+  constexpr off_t kLeastChunk = 4096;
+  constexpr off_t kMostChunk = 64 * kLeastChunk;
   const Fd source = open_file(from, O_RDONLY);
-  const Fd target = open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
-  constexpr std::size_t kChunk = std::size_t{1} << 30U;
-  ssize_t copied = 0;
-  do {
-    copied = sendfile(target.get(), source.get(), nullptr, kChunk);
-    if (copied < 0 && errno != EINTR) fail_storage("write", to, errno);
-  } while (copied != 0);
-  fchmod(target.get(), (mode & 0777U) | S_IRUSR | S_IWUSR);
+  Fd target = open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
+  std::string buffer(static_cast<std::size_t>(std::clamp(status.st_size, kLeastChunk, kMostChunk)),
+                     0);
+  for (std::string_view chunk; !(chunk = read_chunk(source.get(), buffer, from)).empty();)
+    write_all(target.get(), chunk, to);
+  // Some mounts have no modes, and the copy is whole without them.
+  fchmod(target.get(), (status.st_mode & 0777U) | S_IRUSR | S_IWUSR);
+  if (fsync(target.get()) != 0 && errno != EINVAL) fail_storage("write", to, errno);
+  close_written(std::move(target), to);
+}
+
+void write_with(int flags, const std::string& path, std::string_view bytes) {
+  Fd file = open_file(path, flags);
+  write_all(file.get(), bytes, path);
+  close_written(std::move(file), path);
+}
+
+std::optional<std::string> read_until(const std::string& path, bool first_line_only) {
+  const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd && means_absent(errno)) return std::nullopt;
+  if (!fd) fail_storage("read", path, errno);
+  std::array<char, 4096> buffer{};
+  std::string contents;
+  for (std::string_view chunk; !(chunk = read_chunk(fd.get(), buffer, path)).empty();) {
+    const std::size_t end = first_line_only ? chunk.find('\n') : std::string_view::npos;
+    contents += chunk.substr(0, end);
+    if (end != std::string_view::npos) break;
+  }
+  return contents;
+}
+
+std::vector<std::string> names_in(const std::string& path, std::error_code& error) {
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+fs::file_type type_of(const std::string& path) {
+  std::error_code error;
+  const fs::file_type type = fs::symlink_status(path, error).type();
+  if (error && !means_absent(error.value())) fail_storage("read", path, error.value());
+  return type;
+}
+
+bool have_same_contents(const std::string& left, const std::string& right) {
+  return type_of(left) == fs::file_type::regular && type_of(right) == fs::file_type::regular &&
+         MappedFile(left).bytes() == MappedFile(right).bytes();
 }
 
 }  // namespace
@@ -66,12 +124,16 @@ void write_all(int fd, std::string_view bytes, const std::string& path) {
   }
 }
 
+void close_written(Fd fd, const std::string& path) {
+  if (close(fd.release()) != 0 && errno != EINTR) fail_storage("write", path, errno);
+}
+
 void append_file(const std::string& path, std::string_view bytes) {
-  write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND).get(), bytes, path);
+  write_with(O_WRONLY | O_CREAT | O_APPEND, path, bytes);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
+  write_with(O_WRONLY | O_CREAT | O_TRUNC, path, bytes);
 }
 
 void replace_file(const std::string& path, std::string_view bytes) {
@@ -85,32 +147,50 @@ void replace_file(const std::string& path, std::string_view bytes) {
   }
 }
 
-std::optional<std::string> read_file(const std::string& path) {
+std::optional<std::string> read_file(const std::string& path) { return read_until(path, false); }
+
+std::string read_first_line(const std::string& path) { return read_until(path, true).value_or(""); }
+
+std::string try_read_file(const std::string& path) {
   const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!fd) return std::nullopt;
   std::string contents;
-  while (read_some(fd.get(), contents) == ReadResult::data) {
+  while (fd && read_some(fd.get(), contents) == ReadResult::data) {
   }
   return contents;
 }
 
 std::optional<std::size_t> file_size(const std::string& path) {
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return static_cast<std::size_t>(status.st_size);
+  if (stat(path.c_str(), &status) == 0) return static_cast<std::size_t>(status.st_size);
+  // With these three, whatever is done with the path next says more than this could.
+  if (means_absent(errno) || errno == EACCES || errno == ELOOP || errno == ENAMETOOLONG)
+    return std::nullopt;
+  fail_storage("read", path, errno);
 }
 
 bool path_exists(const std::string& path) { return file_size(path).has_value(); }
 
 std::vector<std::string> list_directory(const std::string& path) {
-  std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  std::ranges::sort(names);
+  std::vector<std::string> names = names_in(path, error);
+  if (error && !means_absent(error.value())) fail_storage("read", path, error.value());
   return names;
+}
+
+std::vector<std::string> try_list_directory(const std::string& path) {
+  std::error_code ignored;
+  return names_in(path, ignored);
+}
+
+std::uint64_t tree_size(const std::string& path) {
+  std::uint64_t size = 0;
+  for (const std::string& name : list_directory(path)) {
+    const std::string entry = text("{}/{}", path, name);
+    const fs::file_type type = type_of(entry);
+    if (type == fs::file_type::directory) size += tree_size(entry);
+    if (type == fs::file_type::regular) size += file_size(entry).value_or(0);
+  }
+  return size;
 }
 
 bool is_same_file(const std::string& left, const std::string& right) {
@@ -147,7 +227,7 @@ void copy_tree(const std::string& from, const std::string& to) {
     fail(ErrorKind::invalid, "Could not read {}: {}.", from,
          std::generic_category().message(errno));
   }
-  if (S_ISREG(status.st_mode)) copy_contents(from, to, status.st_mode);
+  if (S_ISREG(status.st_mode)) copy_contents(from, to, status);
   if (!S_ISDIR(status.st_mode)) return;
   // Listed first, because the copy may lie inside the original.
   const std::vector<std::string> names = list_directory(from);
@@ -156,17 +236,24 @@ void copy_tree(const std::string& from, const std::string& to) {
     copy_tree(text("{}/{}", from, name), text("{}/{}", to, name));
 }
 
-void merge_tree(const std::string& from, const std::string& to) {
+bool merge_tree(const std::string& from, const std::string& to) {
+  bool differs = false;
   for (const std::string& name : list_directory(from)) {
     const std::string source = text("{}/{}", from, name);
     const std::string target = text("{}/{}", to, name);
-    if (!path_exists(target)) {
+    const fs::file_type type = type_of(target);
+    if (type == fs::file_type::not_found) {
       rename_path(source, target);
-    } else if (path_exists(target + "/.")) {
-      merge_tree(source, target);
+    } else if (type == fs::file_type::directory && type_of(source) == type
+                   ? merge_tree(source, target)
+                   : !have_same_contents(source, target)) {
+      differs = true;
+    } else {
+      remove_tree(source);
     }
   }
   sync_path(to);
+  return differs;
 }
 
 void rename_path(const std::string& from, const std::string& to) {
@@ -194,10 +281,9 @@ void sync_path(const std::string& path) {
 void sync_tree(const std::string& path) {
   for (const std::string& name : list_directory(path)) {
     const std::string entry = text("{}/{}", path, name);
-    std::error_code ignored;
-    const fs::file_status status = fs::symlink_status(entry, ignored);
-    if (fs::is_directory(status)) sync_tree(entry);
-    if (fs::is_regular_file(status)) sync_path(entry);
+    const fs::file_type type = type_of(entry);
+    if (type == fs::file_type::directory) sync_tree(entry);
+    if (type == fs::file_type::regular) sync_path(entry);
   }
   sync_path(path);
 }

@@ -1,6 +1,7 @@
 // File operations. A failure throws an Error of kind `storage` that names the file and the fix.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,17 +15,27 @@ namespace stretto {
 
 Fd open_file(const std::string& path, int flags);
 void write_all(int fd, std::string_view bytes, const std::string& path);
+// Network file systems report a failed write only here.
+void close_written(Fd fd, const std::string& path);
 void append_file(const std::string& path, std::string_view bytes);
 void write_file(const std::string& path, std::string_view bytes);
 // A reader sees the old contents or the new, never a part.
 void replace_file(const std::string& path, std::string_view bytes);
-// None if the file cannot be read.
+// None if there is no such file.
 std::optional<std::string> read_file(const std::string& path);
+// Without its end of line; empty if there is no such file.
+std::string read_first_line(const std::string& path);
 std::optional<std::size_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
 bool is_same_file(const std::string& left, const std::string& right);
-// Sorted; empty if the folder cannot be read.
+// Sorted; empty if there is no such folder.
 std::vector<std::string> list_directory(const std::string& path);
+// Of all the files in a folder and below it. Links are not followed.
+std::uint64_t tree_size(const std::string& path);
+
+// For /proc and /sys, where a failure only means that a process has gone or is another user's.
+std::string try_read_file(const std::string& path);
+std::vector<std::string> try_list_directory(const std::string& path);
 
 // Makes NFS forget the names that it has cached for a folder, which another machine has changed.
 void refresh_directory(const std::string& path);
@@ -35,10 +46,11 @@ std::string make_private_directory(const std::string& prefix);
 std::string make_scratch_directory();
 // Follows links, so that the copy outlives what they point to.
 void copy_tree(const std::string& from, const std::string& to);
-// Moves into `to` whatever it lacks of `from`, and syncs the folders that change.
-void merge_tree(const std::string& from, const std::string& to);
+// Moves into `to` whatever it lacks of `from`, and syncs the folders that change. What both have
+// alike is removed, so `from` is left with what differs. Returns whether anything does.
+bool merge_tree(const std::string& from, const std::string& to);
 void rename_path(const std::string& from, const std::string& to);
-// Does its best and does not throw.
+// For what is of no more use, and does no harm if it stays. It does not throw.
 void remove_tree(const std::string& path);
 // Throws if anything is left.
 void remove_wholly(const std::string& path);

@@ -159,8 +159,15 @@ std::string describe_exit(int status) {
   return text("exited with status {}", WEXITSTATUS(status));
 }
 
+bool wake_if_stopped(pid_t child) {
+  siginfo_t stopped{};
+  // NOLINTNEXTLINE(bugprone-signed-bitwise): the system's flags are ints.
+  waitid(child == 0 ? P_ALL : P_PID, static_cast<id_t>(child), &stopped, WSTOPPED | WNOHANG);
+  return stopped.si_pid != 0 && kill(stopped.si_pid, SIGCONT) == 0;
+}
+
 std::optional<ProcessInfo> read_process(const std::string& directory) {
-  const std::string line = read_file(directory + "/stat").value_or("");
+  const std::string line = try_read_file(directory + "/stat");
   // The second field is the program's name, which may hold anything.
   const std::size_t name_end = line.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
@@ -180,7 +187,7 @@ std::optional<ProcessInfo> read_process(const std::string& directory) {
 }
 
 ProcessTable::ProcessTable() {
-  for (const std::string& name : list_directory("/proc")) {
+  for (const std::string& name : try_list_directory("/proc")) {
     if (std::isdigit(static_cast<unsigned char>(name[0])) == 0) continue;
     if (const auto process = read_process("/proc/" + name)) processes_.push_back(*process);
   }

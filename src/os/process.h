@@ -45,6 +45,8 @@ Completed run_program(const std::vector<std::string>& command,
                       const std::vector<std::string>& environment, std::string_view input = "");
 // For a program's standard input.
 Fd file_holding(std::string_view contents);
+// Lets a child that has been stopped by a signal go on, and says whether it had been. With 0, any.
+bool wake_if_stopped(pid_t child);
 // "SIGKILL".
 std::string signal_name(int signal);
 // How a process with this wait status ended: "was killed by SIGKILL", "exited with status 3".

@@ -21,7 +21,7 @@ std::optional<std::uint64_t> labelled_number(const std::string& contents, std::s
 }
 
 std::string read_proc(pid_t pid, std::string_view file) {
-  return read_file(text("/proc/{}/{}", pid, file)).value_or("");
+  return try_read_file(text("/proc/{}/{}", pid, file));
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ double anonymous_bytes(pid_t pid) {
 std::uint32_t runnable_threads(pid_t pid) {
   const std::string tasks = text("/proc/{}/task/", pid);
   return static_cast<std::uint32_t>(
-      std::ranges::count_if(list_directory(tasks), [&](const std::string& name) {
+      std::ranges::count_if(try_list_directory(tasks), [&](const std::string& name) {
         const auto thread = read_process(tasks + name);
         return thread && thread->state == 'R';
       }));
@@ -48,7 +48,7 @@ std::uint32_t runnable_threads(pid_t pid) {
 
 bool has_gpu_open(pid_t pid) {
   const std::string descriptors = text("/proc/{}/fd/", pid);
-  return std::ranges::any_of(list_directory(descriptors), [&](const std::string& name) {
+  return std::ranges::any_of(try_list_directory(descriptors), [&](const std::string& name) {
     std::array<char, 32> target{};
     if (readlink((descriptors + name).c_str(), target.data(), target.size() - 1) < 0) return false;
     // CUDA, ROCm and CUDA under WSL. Merely counting GPUs through NVML opens other devices.
@@ -63,7 +63,7 @@ bool handles_signal(pid_t pid, int signal) {
 }
 
 std::uint64_t out_of_memory_kills() {
-  return labelled_number(read_file("/proc/vmstat").value_or(""), "oom_kill ").value_or(0);
+  return labelled_number(try_read_file("/proc/vmstat"), "oom_kill ").value_or(0);
 }
 
 }  // namespace stretto

@@ -115,10 +115,10 @@ class Runner {
     places_ = {launch_.trial_id, launch_.trial_path, scratch + "/params.json",
                scratch + "/checkpoint", launch_.resume.checkpoint_path};
     for (const std::string& name : list_directory(places_.checkpoint_dir))
-      remove_tree(text("{}/{}", places_.checkpoint_dir, name));
+      remove_wholly(text("{}/{}", places_.checkpoint_dir, name));
     if (first || !path_exists(places_.checkpoint_dir)) make_directories(places_.checkpoint_dir);
     const bool has_own = program_.directory.empty();
-    const std::string directory = has_own ? own_folder("work") : program_.directory;
+    const std::string directory = has_own ? working_folder_of(launch_) : program_.directory;
     make_directories(has_own ? directory : launch_.trial_path);
     if (chdir(directory.c_str()) != 0) fail_system(text("enter {} on {}", directory, host_name()));
     // Not over the old one: ext4 writes a truncated file out at once.

@@ -4,7 +4,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "report/summary.h"
+#include "state/ranking.h"
 
 // CMake joins the files of web/ into this one.
 asm(".pushsection .rodata\n"
@@ -36,15 +36,16 @@ std::string page_with(const Value& data) {
 
 std::string live_page() { return page_with({}); }
 
-std::string whole_page(const RunView& view) {
+std::string whole_page(RunView& view) {
   const auto& trials = view.experiment().trials();
   const std::size_t log_bytes = std::clamp(kLogBytesInAll / std::max<std::size_t>(trials.size(), 1),
                                            kLeastLogBytes, kMostLogBytes);
-  const Trial* best = leader_of(view.experiment());
+  const Trial* best = trial_with_best_report(view.experiment());
   List details;
   for (const Trial& trial : trials)
     details.push_back(trial_details(view, trial.id, &trial == best ? kMostLogBytes : log_bytes));
-  Dict data = page_data(view);
+  std::optional<Chronicle> chronicle;
+  Dict data = page_data(view, chronicle);
   set(data, "details", std::move(details));
   return page_with(std::move(data));
 }

@@ -9,6 +9,6 @@ namespace stretto {
 // It asks its server for /run and /trial.
 std::string live_page();
 // It holds its data, and loads nothing.
-std::string whole_page(const RunView& view);
+std::string whole_page(RunView& view);
 
 }  // namespace stretto

@@ -4,12 +4,11 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "journal/reader.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "report/importance.h"
 #include "report/summary.h"
-#include "report/timeline.h"
+#include "state/ranking.h"
 #include "state/waiting.h"
 
 namespace stretto {
@@ -17,9 +16,6 @@ namespace {
 
 constexpr std::size_t kMostMetrics = 16;
 constexpr std::size_t kMostCurveMetrics = 6;
-// Over all curves, and of one.
-constexpr std::size_t kMostPoints = 300'000;
-constexpr std::size_t kMostPointsEach = 200;
 
 // The objectives, and then other numbers in the order in which they were reported.
 std::vector<std::string> metrics_to_show(const Experiment& experiment) {
@@ -35,83 +31,6 @@ std::vector<std::string> metrics_to_show(const Experiment& experiment) {
   }
   return names;
 }
-
-// Six digits are more than a chart shows, and a third of the text.
-Value shortened(double number) { return parse_number(text("{:.6g}", number)).value_or(Value()); }
-
-// What takes a reading of the whole journal.
-class Chronicle {
- public:
-  Chronicle(const RunView& view, std::vector<std::string> metrics)
-      : metrics_(std::move(metrics)),
-        timeline_(view.experiment(), so_far_),
-        curves_(metrics_.size(), std::vector<Curve>(view.experiment().trials().size())),
-        reported_at_(view.experiment().trials().size(), NAN) {
-    if (const auto objectives = objectives_of(view.experiment()); !objectives.empty())
-      objective_ = objectives[0];
-    read_journal(view.location(), [&](Entry&& entry, std::string_view) {
-      so_far_.apply(entry);
-      timeline_.observe(entry);
-      if (const auto* reported = std::get_if<Reported>(&entry.fact))
-        on_report(*reported, so_far_.elapsed(entry.time));
-      return so_far_.entry_count() < view.experiment().entry_count();
-    });
-  }
-
-  double reported_at(TrialId trial) const { return reported_at_[index_of(trial)]; }
-  const List& records() const { return records_; }
-  Dict timeline(double end) { return timeline_.finish(end); }
-
-  // For each metric and trial: step, value, step, value.
-  List curves() const {
-    const std::size_t most = std::clamp<std::size_t>(
-        kMostPoints / std::max<std::size_t>(metrics_.size() * reported_at_.size(), 1), 5,
-        kMostPointsEach);
-    List all;
-    for (const std::vector<Curve>& of_metric : curves_) {
-      List trials;
-      for (const Curve& curve : of_metric) {
-        List points;
-        const std::size_t count = std::min(curve.size(), most);
-        for (std::size_t at = 0; at < count; ++at) {
-          const auto& [step, value] = curve[count == 1 ? 0 : at * (curve.size() - 1) / (count - 1)];
-          points.insert(points.end(), {static_cast<std::int64_t>(step), shortened(value)});
-        }
-        trials.emplace_back(std::move(points));
-      }
-      all.emplace_back(std::move(trials));
-    }
-    return all;
-  }
-
- private:
-  using Curve = std::vector<std::pair<std::uint64_t, double>>;
-
-  void on_report(const Reported& reported, double now) {
-    const Row& row = reported.row;
-    reported_at_[index_of(reported.trial)] = now;
-    for (std::size_t metric = 0; metric < metrics_.size(); ++metric) {
-      Curve& curve = curves_[metric][index_of(reported.trial)];
-      while (!curve.empty() && curve.back().first >= row.sequence) curve.pop_back();
-      if (const double value = row.number(metrics_[metric]).value_or(NAN); std::isfinite(value))
-        curve.emplace_back(row.sequence, value);
-    }
-    const double value = objective_.complete() ? row.number(objective_.metric).value_or(NAN) : NAN;
-    if (!std::isfinite(value) || objective_.merit(value) <= best_merit_) return;
-    best_merit_ = objective_.merit(value);
-    records_.emplace_back(
-        List{shortened(now), shortened(value), std::int64_t{index_of(reported.trial)}});
-  }
-
-  std::vector<std::string> metrics_;
-  Objective objective_;
-  Experiment so_far_;
-  Timeline timeline_;
-  std::vector<std::vector<Curve>> curves_;
-  std::vector<double> reported_at_;
-  double best_merit_ = -HUGE_VAL;
-  List records_;
-};
 
 Value trial_row(const Experiment& experiment, const Trial& trial,
                 const std::vector<std::string>& metrics, double reported_at) {
@@ -137,7 +56,8 @@ Value trial_row(const Experiment& experiment, const Trial& trial,
               shortened(trial.last ? trial.last->total_seconds : NAN),
               shortened(reported_at),
               std::move(parameters),
-              std::move(values)};
+              std::move(values),
+              static_cast<std::int64_t>(tier_of(trial))};
 }
 
 std::string tail_of(const std::string& path, std::size_t bytes) {
@@ -152,12 +72,13 @@ std::string tail_of(const std::string& path, std::size_t bytes) {
 
 }  // namespace
 
-Dict page_data(const RunView& view) {
+Dict page_data(RunView& view, std::optional<Chronicle>& chronicle) {
   const Experiment& experiment = view.experiment();
   const std::vector<std::string> metrics = metrics_to_show(experiment);
-  Chronicle chronicle(
-      view, {metrics.begin(), metrics.begin() + static_cast<std::ptrdiff_t>(
-                                                    std::min(metrics.size(), kMostCurveMetrics))});
+  std::vector<std::string> drawn = metrics;
+  drawn.resize(std::min(drawn.size(), kMostCurveMetrics));
+  if (!chronicle || !chronicle->suits(view, drawn)) chronicle.emplace(view, drawn);
+  chronicle->catch_up(view);
   List objectives;
   Value importance;
   for (const Objective& objective : objectives_of(experiment)) {
@@ -171,20 +92,20 @@ Dict page_data(const RunView& view) {
     parameters.emplace_back(parameter.name);
   List trials;
   for (const Trial& trial : experiment.trials())
-    trials.push_back(trial_row(experiment, trial, metrics, chronicle.reported_at(trial.id)));
+    trials.push_back(trial_row(experiment, trial, metrics, chronicle->reported_at(trial.id)));
   List resizes;
   for (const Resized& resized : experiment.resizes())
     resizes.emplace_back(resize_text(experiment, resized));
   Dict data = {
       {"summary", run_summary(view)},        {"activity", status_now(view).activity},
       {"modes", std::move(objectives)},      {"metrics", List(metrics.begin(), metrics.end())},
-      {"parameters", std::move(parameters)}, {"records", chronicle.records()},
+      {"parameters", std::move(parameters)}, {"records", chronicle->records()},
       {"importance", std::move(importance)}, {"resizes", std::move(resizes)}};
   // Moved in: a list in braces would copy them.
   set(data, "trials", std::move(trials));
-  set(data, "curves", chronicle.curves());
+  set(data, "curves", chronicle->curves());
   set(data, "timeline",
-      chronicle.timeline(experiment.elapsed(view.live() ? unix_now() : experiment.latest_time())));
+      chronicle->timeline(experiment.elapsed(view.live() ? unix_now() : experiment.latest_time())));
   return data;
 }
 

@@ -1,11 +1,14 @@
 // What the dashboard's scripts, in web/, are given.
 #pragma once
 
-#include "results/run_view.h"
+#include <optional>
+
+#include "report/chronicle.h"
 
 namespace stretto {
 
-Dict page_data(const RunView& view);
+// Pass the same `chronicle` again for the same run, and only what is new is read.
+Dict page_data(RunView& view, std::optional<Chronicle>& chronicle);
 // With the last `log_bytes` of each stream.
 Value trial_details(const RunView& view, TrialId id,
                     std::size_t log_bytes = std::size_t{64} << 10U);

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "engine/search_feed.h"
 #include "os/clock.h"
+#include "state/ranking.h"
 #include "state/waiting.h"
 
 namespace stretto {
@@ -30,17 +31,8 @@ Status status_now(const RunView& view) {
 }
 
 const Trial* leader_of(const Experiment& experiment) {
-  const Objective& objective = experiment.objective();
-  const Trial* best = nullptr;
-  double best_merit = -HUGE_VAL;
-  for (const Trial& trial : experiment.trials()) {
-    const double score = trial.score.value_or(NAN);
-    if (!objective.complete() || !std::isfinite(score) || objective.merit(score) <= best_merit)
-      continue;
-    best = &trial;
-    best_merit = objective.merit(score);
-  }
-  return best;
+  const auto best = leaders(experiment, 1);
+  return best.empty() ? nullptr : best[0];
 }
 
 std::vector<Objective> objectives_of(const Experiment& experiment) {
@@ -76,7 +68,9 @@ List findings_of(const Experiment& experiment) {
 Value trial_summary(const RunView& view, const Trial& trial) {
   const std::string folder = trial.path_in(view.location().folder);
   return Dict{{"trial_id", view.experiment().id_of(trial.id)},
+              {"number", std::int64_t{index_of(trial.id)}},
               {"status", std::string(name_of(trial.status))},
+              {"outcome", std::string(name_of(outcome_in(view.experiment(), trial)))},
               {"iterations", static_cast<std::int64_t>(trial.sequence())},
               {"config", trial.shown_config()},
               {"metrics", trial.last ? trial.last->metrics : Value(Dict{})},
@@ -90,23 +84,51 @@ Value trial_summary(const RunView& view, const Trial& trial) {
                             : Value()}};
 }
 
-Value run_summary(const RunView& view) {
+Value best_report_summary(RunView& view, const Trial& trial, const Objective& objective) {
+  Value summary = trial_summary(view, trial);
+  const auto best = view.best_row(trial.id, objective);
+  if (!best) return summary;
+  Dict& fields = *summary.as<Dict>();
+  set(fields, "config", trial.config_at(best->sequence));
+  set(fields, "metrics", best->metrics);
+  set(fields, "iteration", static_cast<std::int64_t>(best->sequence));
+  set(fields, "value", best->number(objective.metric).value_or(NAN));
+  auto last = objective.metric == view.experiment().objective().metric ? trial.score : std::nullopt;
+  for (const Row& row : last ? std::vector<Row>() : view.rows(trial.id)) {
+    if (const auto value = row.number(objective.metric)) last = value;
+  }
+  set(fields, "last_value", last.value_or(NAN));
+  if (const auto saved = view.best_row(trial.id, objective, true)) {
+    set(fields, "checkpoint",
+        text("{}/{}", trial.path_in(view.location().folder),
+             checkpoint_name(saved->checkpoint.value_or(0))));
+    set(fields, "checkpoint_iteration", static_cast<std::int64_t>(saved->sequence));
+  }
+  return summary;
+}
+
+Value run_summary(RunView view) {
   const Experiment& experiment = view.experiment();
   Dict counts;
   for (const TrialStatus status : {TrialStatus::pending, TrialStatus::running, TrialStatus::paused,
                                    TrialStatus::terminated, TrialStatus::failed})
     counts.push_back(
         {std::string(name_of(status)), static_cast<std::int64_t>(experiment.count(status))});
+  Dict outcomes;
+  for (const auto& [outcome, count] : count_outcomes(experiment))
+    outcomes.push_back({std::string(name_of(outcome)), static_cast<std::int64_t>(count)});
   const auto planned = experiment.planned_trials();
-  const Trial* best = leader_of(experiment);
+  const Trial* best = trial_with_best_report(experiment);
   return Dict{{"name", experiment.settings().name},
-              {"path", view.location().folder},
+              {"path", view.location().path()},
               {"state", state_of(view)},
               {"seconds", experiment.elapsed(view.live() ? unix_now() : experiment.latest_time())},
               {"planned_trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value()},
               {"counts", std::move(counts)},
+              {"outcomes", std::move(outcomes)},
               {"queue", status_now(view).queue},
-              {"best", best != nullptr ? trial_summary(view, *best) : Value()},
+              {"best", best != nullptr ? best_report_summary(view, *best, experiment.objective())
+                                       : Value()},
               {"findings", findings_of(experiment)}};
 }
 

@@ -20,7 +20,9 @@ std::vector<Objective> objectives_of(const Experiment& experiment);
 // Of standard output and error.
 std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial);
 
-Value run_summary(const RunView& view);
+Value run_summary(RunView view);
+// A trial's summary, with the metrics and the checkpoint of its best report in place of its last.
+Value best_report_summary(RunView& view, const Trial& trial, const Objective& objective);
 Value trial_summary(const RunView& view, const Trial& trial);
 List findings_of(const Experiment& experiment);
 

@@ -13,12 +13,17 @@ namespace {
 // A node may declare any number of CPUs.
 constexpr std::uint64_t kMostIdleSlots = 256;
 
+bool uses_gpus(const Experiment& whole) {
+  return std::ranges::any_of(whole.trials(),
+                             [](const Trial& trial) { return trial.held().units(kGpu) > 0; });
+}
+
 }  // namespace
 
 Timeline::Timeline(const Experiment& whole, const Experiment& so_far)
-    : so_far_(so_far), uses_gpus_(std::ranges::any_of(whole.trials(), [](const Trial& trial) {
-        return trial.held().units(kGpu) > 0;
-      })) {}
+    : so_far_(so_far), uses_gpus_(uses_gpus(whole)) {}
+
+bool Timeline::suits(const Experiment& whole) const { return uses_gpus_ == uses_gpus(whole); }
 
 void Timeline::observe(const Entry& entry) {
   const double now = so_far_.elapsed(entry.time);

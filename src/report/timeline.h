@@ -14,6 +14,8 @@ class Timeline {
   // `whole` is the run as it ends; `so_far` has just taken each observed entry in.
   Timeline(const Experiment& whole, const Experiment& so_far);
 
+  // Its lanes are GPUs or else slots, which a run's later trials may change.
+  bool suits(const Experiment& whole) const;
   void observe(const Entry& entry);
   // "lanes": their names. "spans": lane, start, end, trial, and whether it began with a resize.
   Dict finish(double end);

@@ -55,25 +55,24 @@ void append_padded(std::string& out, std::string_view record, std::size_t column
 
 }  // namespace
 
-void CsvAppender::resume(std::string_view contents, std::size_t rows) {
+void CsvAppender::resume(std::string_view header, std::size_t rows, bool is_cut) {
   *this = {};
-  for (std::string_view header = take_until(contents, '\n'); rows > 0 && !header.empty();) {
-    columns_.emplace_back(take_until(header, ','));
-  }
+  header = take_until(header, '\n');
+  while (rows > 0 && !header.empty()) columns_.emplace_back(take_until(header, ','));
   rows_in_file_ = rows;
+  header_is_stale_ = is_cut || columns_.empty();
 }
 
 std::size_t CsvAppender::column_for(const std::string& name, std::size_t guess) {
   std::string cell;
   append_text_cell(cell, name);
   if (guess < columns_.size() && columns_[guess] == cell) return guess;
-  const auto column =
-      static_cast<std::size_t>(std::ranges::find(columns_, cell) - columns_.begin());
-  if (column == columns_.size()) {
-    columns_.push_back(std::move(cell));
-    header_is_stale_ = true;
-  }
-  return column;
+  for (std::size_t at = positions_.size(); at < columns_.size(); ++at)
+    positions_.emplace(columns_[at], at);
+  if (const auto known = positions_.find(cell); known != positions_.end()) return known->second;
+  columns_.push_back(std::move(cell));
+  header_is_stale_ = true;
+  return columns_.size() - 1;
 }
 
 void CsvAppender::add(const FlatItems& row) {

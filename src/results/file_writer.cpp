@@ -1,9 +1,12 @@
 #include "results/file_writer.h"
 
+#include <bit>
+
 #include "core/error.h"
 #include "core/overloaded.h"
 #include "os/files.h"
 #include "results/history.h"
+#include "results/working_folder.h"
 #include "wire/framing.h"
 
 namespace stretto {
@@ -41,7 +44,8 @@ std::string FileWriter::path_of(const Trial& trial) const {
 }
 
 void FileWriter::repair() const {
-  const History history(location_, experiment_);
+  History history;
+  history.catch_up(location_, experiment_);
   for (const auto& [trial, index] : history.removed_checkpoints()) {
     remove_tree(text("{}/{}", path_of(experiment_.trial(trial)), checkpoint_name(index)));
   }
@@ -49,14 +53,16 @@ void FileWriter::repair() const {
     if (trial.attempts == 0) continue;
     const std::string path = path_of(trial);
     remove_staging(path);
+    if (trial.is_final()) keep_working_files(path, trial.request.is_gang(), options_);
     // Renamed, but the record that would have acknowledged it was never written.
     if (trial.status == TrialStatus::running)
       remove_tree(text("{}/{}", path, checkpoint_name(trial.next_checkpoint)));
 
-    TrialFolder folder(path, trial.config, options_, 0);
+    const Value& config = trial.last ? trial.config_at(trial.sequence()) : trial.config;
+    TrialFolder folder(path, config, options_, 0);
     // A clone's may still be those from before it was cloned.
     if (file_size(path + "/params.pkl").value_or(0) == 0 || trial.source)
-      folder.write_params(pickle_config_(trial.config));
+      folder.write_params(pickle_config_(config));
     if (trial.failure && file_size(path + "/error.txt").value_or(0) == 0)
       folder.write_error(*trial.failure);
     std::vector<std::pair<Row, RowOrigin>> rows;
@@ -93,7 +99,7 @@ void FileWriter::observe(const Entry& entry) {
 }
 
 void FileWriter::on_placed(const Trial& trial) {
-  const bool new_config = trial.attempts == 1 || trial.inherited || experiment_.settings().training;
+  const bool new_config = trial.attempts == 1 || trial.source || experiment_.settings().training;
   std::string pickled = new_config ? pickle_config_(trial.config) : "";
   const std::size_t size = pickled.size();
   push(
@@ -101,7 +107,8 @@ void FileWriter::on_placed(const Trial& trial) {
        rows = trial.sequence(), origin = origin_of(experiment_, trial.id, trial.node()),
        pickled = std::move(pickled)] {
         TrialFolder folder(path, config, options_, rows);
-        if (new_config) folder.write_params(pickled);
+        if (new_config && rows == 0) folder.write_params(pickled);
+        if (new_config && rows > 0) folder.write_params_with_next_row(pickled);
         open_.emplace(id, OpenTrial{std::move(folder), origin});
       },
       size);
@@ -109,8 +116,21 @@ void FileWriter::on_placed(const Trial& trial) {
 
 void FileWriter::on_status(const Trial& trial, const StatusChanged& change) {
   push([this, id = trial.id] {
-    if (auto closed = open_.extract(id)) closed.mapped().folder.flush();
+    if (auto closed = open_.extract(id)) closed.mapped().folder.flush(true);
   });
+  if (trial.is_final()) {
+    push([this, id = trial.id, path = path_of(trial), is_gang = trial.request.is_gang()] {
+      count_working_bytes(id, keep_working_files(path, is_gang, options_));
+    });
+  } else if (std::has_single_bit(trial.attempts)) {
+    // Ever more seldom, since a trial may be paused at every step.
+    push([this, id = trial.id, path = path_of(trial)] {
+      count_working_bytes(id, working_files_size(path));
+    });
+  }
+  // One that has failed on a bad node or GPU runs again at once, in that same folder.
+  if (failed_.erase(trial.id) > 0) finish();
+  if (trial.status == TrialStatus::failed) failed_.insert(trial.id);
   if (change.reason == StopReason::returned) return;
   // An attempt that was cut off may have left a checkpoint half copied.
   push([this, path = path_of(trial), staging = staging_name(trial.attempts),
@@ -118,6 +138,10 @@ void FileWriter::on_status(const Trial& trial, const StatusChanged& change) {
     remove_tree(text("{}/{}", path, staging));
     if (failure) TrialFolder(path, {}, options_, 0).write_error(*failure);
   });
+}
+
+void FileWriter::count_working_bytes(TrialId trial, std::uint64_t bytes) {
+  if (bytes > 0) working_bytes_ += bytes - std::exchange(working_sizes_[trial], bytes);
 }
 
 void FileWriter::add_output(TrialId trial, Stream stream, std::string bytes) {
@@ -140,7 +164,7 @@ void FileWriter::flush() {
   batch_bytes_ = 0;
   thread_.submit([this, batch = std::exchange(batch_, {})] {
     for (const Change& change : batch) change();
-    for (auto& [id, open] : open_) open.folder.flush();
+    for (auto& [id, open] : open_) open.folder.flush(false);
   });
 }
 

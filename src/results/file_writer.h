@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +34,8 @@ class FileWriter {
   // Starts writing what has been observed.
   void flush();
   void finish();
+  // Of what trials have left in their working folders, as far as it has been looked at.
+  std::uint64_t working_bytes() const { return working_bytes_; }
 
  private:
   using Change = std::function<void()>;
@@ -43,6 +47,7 @@ class FileWriter {
   std::string path_of(const Trial& trial) const;
   void on_placed(const Trial& trial);
   void on_status(const Trial& trial, const StatusChanged& change);
+  void count_working_bytes(TrialId trial, std::uint64_t bytes);
   void push(Change change, std::size_t bytes = 0);
 
   RunLocation location_;
@@ -52,7 +57,12 @@ class FileWriter {
   std::vector<Change> batch_;
   std::size_t batch_bytes_ = 0;
 
+  // Failed trials whose working files may still be on their way up.
+  std::set<TrialId> failed_;
+  std::atomic<std::uint64_t> working_bytes_ = 0;
+
   // Used only on the thread.
+  std::map<TrialId, std::uint64_t> working_sizes_;
   std::map<TrialId, OpenTrial> open_;
   TaskThread thread_;
 };

@@ -1,28 +1,19 @@
 #include "results/history.h"
 
 #include "core/error.h"
-#include "journal/reader.h"
 
 namespace stretto {
 
-History::History(const RunLocation& location, const Experiment& experiment)
-    : trials_(experiment.trials().size()) {
-  std::uint64_t entries = 0;
-  read_journal(location, [&](Entry&& entry, std::string_view payload) {
-    const Fact fact = std::move(entry).fact;
-    if (const auto* reported = std::get_if<Reported>(&fact)) {
-      std::vector<Stored>& rows = trials_.at(index_of(reported->trial));
-      rows.resize(reported->row.sequence - 1);
-      rows.push_back({payloads_.size(), static_cast<std::uint32_t>(payload.size())});
-      payloads_ += payload;
-    } else if (const auto* added = std::get_if<CheckpointAdded>(&fact)) {
-      trials_.at(index_of(added->trial)).back().checkpoint = added->index;
-    } else if (const auto* removed = std::get_if<CheckpointRemoved>(&fact)) {
-      removed_.push_back(*removed);
-    }
-    return ++entries < experiment.entry_count();
-  });
-  if (entries < experiment.entry_count()) {
+void History::catch_up(const RunLocation& location, const Experiment& experiment) {
+  if (entries_ == experiment.entry_count()) return;
+  trials_.resize(experiment.trials().size());
+  const auto take_in = [&](Entry&& entry, std::string_view payload) {
+    add(entry.fact, payload);
+    return ++entries_ < experiment.entry_count();
+  };
+  read_to_ = read_journal(location, take_in, read_to_);
+  if (entries_ < experiment.entry_count()) {
+    *this = {};
     fail(ErrorKind::storage,
          "Earlier results are read from {}, which has been moved or deleted. Open the run where it "
          "is now, with ExperimentAnalysis(path).",
@@ -30,12 +21,28 @@ History::History(const RunLocation& location, const Experiment& experiment)
   }
 }
 
-std::vector<Row> History::rows(TrialId trial) const {
+void History::add(const Fact& fact, std::string_view payload) {
+  if (const auto* reported = std::get_if<Reported>(&fact)) {
+    auto& [rows, superseded] = trials_.at(index_of(reported->trial));
+    for (std::size_t at = reported->row.sequence - 1; at < rows.size(); ++at) {
+      if (rows[at].checkpoint) superseded.push_back(rows[at]);
+    }
+    rows.resize(reported->row.sequence - 1);
+    rows.push_back(
+        {payloads_.size(), static_cast<std::uint32_t>(payload.size()), reported->row.checkpoint});
+    payloads_ += payload;
+  } else if (const auto* added = std::get_if<CheckpointAdded>(&fact)) {
+    trials_.at(index_of(added->trial)).rows.back().checkpoint = added->index;
+  } else if (const auto* removed = std::get_if<CheckpointRemoved>(&fact)) {
+    removed_.push_back(*removed);
+  }
+}
+
+std::vector<Row> History::decoded(const std::vector<Stored>& all) const {
   std::vector<Row> rows;
-  for (const Stored& stored : trials_.at(index_of(trial))) {
+  for (const Stored& stored : all) {
     Entry entry = decode_entry(std::string_view(payloads_).substr(stored.offset, stored.size));
-    Row& row = rows.emplace_back(std::move(std::get<Reported>(entry.fact).row));
-    if (stored.checkpoint) row.checkpoint = stored.checkpoint;
+    rows.emplace_back(std::move(std::get<Reported>(entry.fact).row)).checkpoint = stored.checkpoint;
   }
   return rows;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <utility>
 
 #include "core/error.h"
@@ -9,11 +10,17 @@
 namespace stretto {
 namespace {
 
-constexpr std::size_t kLongestDefault = 130;
+// With the date, and the id that tells equal names apart, this makes 143 bytes: the most that a
+// name may have in an encrypted home folder.
+constexpr std::size_t kLongestDefault = 110;
 constexpr std::size_t kLongestChosen = 230;
 
 std::string tag_text(const Value& value) {
-  if (const auto* real = value.as<double>()) return text("{:.4f}", *real);
+  if (const auto* real = value.as<double>()) {
+    const double size = std::abs(*real);
+    return size == 0 || (size >= 1e-3 && size < 1e9) ? text("{:.4f}", *real)
+                                                     : text("{:.3g}", *real);
+  }
   std::string clean;
   for (const char letter : to_text(value)) {
     if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_') {
@@ -64,7 +71,7 @@ std::string trial_directory(const Experiment& experiment, const TrialCreated& tr
   }
   const std::string name =
       trial.name.empty()
-          ? text("{}_{}", cut(experiment.settings().trainable, 100), experiment.id_of(trial.trial))
+          ? text("{}_{}", cut(experiment.settings().trainable, 80), experiment.id_of(trial.trial))
           : trial.name;
   const std::string described =
       text("{}_{}", name, experiment_tag(experiment, trial.trial, trial.config));

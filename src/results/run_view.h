@@ -20,6 +20,9 @@ class RunView {
   // Of a folder as it is now. It is only read, so it may be live, moved or read-only.
   static RunView open(const RunLocation& location);
 
+  // For one that was opened: reads what has been added since. Returns whether anything has changed.
+  bool catch_up();
+
   // Keeps the driver from changing the run. Hold it to read from another thread than the driver's.
   std::unique_lock<std::recursive_mutex> lock() const { return std::unique_lock(*mutex_); }
 
@@ -32,7 +35,7 @@ class RunView {
   // Those of the best checkpoints: from worst to best if checkpoints are ranked, else in order.
   std::vector<Row> checkpointed_rows(TrialId id);
 
-  // `scope` is "last", "all", "avg", "last-5-avg" or "last-10-avg". Of equals, the earlier wins.
+  // `scope` is "last", "all", "avg", "last-5-avg" or "last-10-avg"; see state/ranking.h.
   std::optional<TrialId> best_trial(const Objective& objective, std::string_view scope,
                                     bool skip_non_finite);
   // With `kept_checkpoint`, only rows whose checkpoint still exists are looked at.
@@ -48,8 +51,10 @@ class RunView {
   std::shared_ptr<const Experiment> experiment_;
   std::shared_ptr<std::recursive_mutex> mutex_;
   bool had_driver_ = true;
-  std::shared_ptr<const History> history_;
-  std::uint64_t history_entries_ = 0;
+  // Null for a driver's own.
+  std::shared_ptr<Experiment> opened_;
+  JournalEnd read_to_;
+  std::shared_ptr<History> history_ = std::make_shared<History>();
 };
 
 }  // namespace stretto

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "core/json.h"
@@ -49,20 +50,28 @@ void TrialFolder::write_params(const std::string& pickled_config) const {
   }
 }
 
+void TrialFolder::write_params_with_next_row(std::string pickled_config) {
+  next_params_ = std::move(pickled_config);
+}
+
 void TrialFolder::write_error(const Failure& failure) const {
   append_file(file("error.txt"), failure.details() + "\n");
   if (!failure.payload.empty()) write_file(file("error.pkl"), failure.payload);
 }
 
 void TrialFolder::continue_after(std::uint64_t rows) {
-  flush();
+  flush(false);
   if (rows < rows_) keep_first_lines(file(kJson), rows);
-  csv_.resume(read_file(file(kCsv)).value_or(""), rows);
+  std::string header = read_first_line(file(kCsv));
+  // A name in quotes may hold a line's end.
+  if (std::ranges::count(header, '"') % 2 == 1) header = read_file(file(kCsv)).value_or("");
+  csv_.resume(header, rows, rows < rows_);
   csv_exists_ = true;
 }
 
 void TrialFolder::add_row(const Row& row, const RowOrigin& origin) {
   const bool first_of_attempt = !std::exchange(continued_, true);
+  if (const auto pickled = std::exchange(next_params_, std::nullopt)) write_params(*pickled);
   if (first_of_attempt && rows_ > 0) continue_after(row.sequence - 1);
   if (options_.tensorboard) {
     if (rows_ == 0) append_events_header(events_, row.unix_time, config_);
@@ -84,8 +93,9 @@ void TrialFolder::add_output(Stream stream, std::string_view bytes) {
   output_.at(stream == Stream::err && !shared ? 1 : 0) += bytes;
 }
 
-void TrialFolder::flush() {
-  if (json_.empty() && output_[0].empty() && output_[1].empty()) return;
+void TrialFolder::flush(bool is_last) {
+  const bool owes_csv = is_last && csv_.new_bytes() > 0;
+  if (json_.empty() && output_[0].empty() && output_[1].empty() && !owes_csv) return;
   // Someone who clears a trial's folder away must not end the run.
   if (!path_exists(path_)) make_directories(path_);
   const auto append_pending = [this](std::string_view name, std::string& pending) {
@@ -93,16 +103,22 @@ void TrialFolder::flush() {
   };
   append_pending(options_.output_names[0], output_[0]);
   append_pending(options_.output_names[1], output_[1]);
-  if (json_.empty()) return;
+  if (json_.empty() && !owes_csv) return;
   append_pending(kJson, json_);
   append_pending(kEvents, events_);
-  if (!csv_.needs_rewrite()) {
-    append_file(file(kCsv), csv_.take_new_rows());
-  } else if (std::exchange(csv_exists_, true)) {
-    replace_file(file(kCsv), csv_.take_whole(read_file(file(kCsv)).value_or("")));
-  } else {
-    write_file(file(kCsv), csv_.take_whole(""));
-  }
+  write_csv(is_last);
+}
+
+void TrialFolder::write_csv(bool is_last) {
+  if (!csv_.needs_rewrite()) return append_file(file(kCsv), csv_.take_new_rows());
+  if (!std::exchange(csv_exists_, true)) return write_file(file(kCsv), csv_.take_whole(""));
+  // A trial may bring new names with every report, so rewriting is kept in step with the size.
+  constexpr std::size_t kFreeBytes = std::size_t{16} << 10U;
+  const std::size_t size = file_size(file(kCsv)).value_or(0) + csv_.new_bytes();
+  if (!is_last && csv_bytes_rewritten_ > (2 * size) + kFreeBytes) return;
+  const std::string whole = csv_.take_whole(read_file(file(kCsv)).value_or(""));
+  csv_bytes_rewritten_ += whole.size();
+  replace_file(file(kCsv), whole);
 }
 
 void TrialFolder::restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows,

@@ -27,10 +27,13 @@ class TrialFolder {
   TrialFolder(std::string path, Value config, const FileOptions& options, std::uint64_t rows);
 
   void write_params(const std::string& pickled_config) const;
+  // For a new config, so that the files never show one that has made none of the results.
+  void write_params_with_next_row(std::string pickled_config);
   void write_error(const Failure& failure) const;
   void add_row(const Row& row, const RowOrigin& origin);
   void add_output(Stream stream, std::string_view bytes);
-  void flush();
+  // Until the last, rows with new columns may be held back from progress.csv.
+  void flush(bool is_last);
 
   // Writes the files of rows anew unless they have exactly these, in a folder made with `rows` 0.
   void restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows, const Trial& trial);
@@ -38,6 +41,7 @@ class TrialFolder {
  private:
   std::string file(std::string_view name) const;
   void continue_after(std::uint64_t rows);
+  void write_csv(bool is_last);
 
   std::string path_;
   Value config_;
@@ -45,6 +49,8 @@ class TrialFolder {
   std::uint64_t rows_;
   bool continued_ = false;
   bool csv_exists_ = false;
+  std::size_t csv_bytes_rewritten_ = 0;
+  std::optional<std::string> next_params_;
   std::string json_;
   CsvAppender csv_;
   std::string events_;

@@ -168,7 +168,9 @@ void Referee::on(const StatusChanged& fact) {
 }
 
 void Referee::on(const Finding& fact) {
-  expect(findings_.emplace(fact.code, fact.subject).second, "A finding is recorded twice");
+  // One without evidence only adds trials to an earlier one.
+  expect(findings_.emplace(fact.code, fact.subject).second != fact.evidence.empty(),
+         "A finding is recorded twice, or trials are added to none");
 }
 
 void Referee::on(const RunEnded& fact) {
@@ -194,11 +196,12 @@ void Referee::on(const Cloned& fact) {
 
 void Referee::check_checkpoint_limits() const {
   const CheckpointPolicy& policy = settings_.checkpoints;
-  expect(std::ssize(listed_paths_) <= policy.keep_per_run.value_or(INT64_MAX),
+  // The run's best checkpoint stays on top of either limit.
+  expect(std::ssize(listed_paths_) - 1 <= policy.keep_per_run.value_or(INT64_MAX),
          "The run keeps more checkpoints than its limit");
   for (const Account& trial : accounts_) {
     // The newest stays on top of the best.
-    expect(std::ssize(trial.listed) - 1 <= policy.keep_per_trial.value_or(INT64_MAX),
+    expect(std::ssize(trial.listed) - 2 <= policy.keep_per_trial.value_or(INT64_MAX),
            "A trial keeps more checkpoints than its limit");
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/codec.h"
 #include "core/error.h"
 #include "core/limits.h"
 #include "schedule/scheduler.h"
@@ -56,7 +57,25 @@ bool is_well_formed(const Space& space) {
          std::ranges::all_of(space.children, is_well_formed);
 }
 
+// Without the number that a Repeater adds.
+Value repeated_part(Value config) {
+  if (Dict* items = config.as<Dict>())
+    std::erase_if(*items, [](const Item& item) { return item.key == Value("__trial_index__"); });
+  return config;
+}
+
 }  // namespace
+
+std::string_view name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::unfinished: break;
+    case Outcome::completed: return "completed";
+    case Outcome::pruned: return "pruned";
+    case Outcome::interrupted: return "interrupted";
+    case Outcome::failed: return "failed";
+  }
+  return "unfinished";
+}
 
 std::string_view name_of(TrialStatus status) {
   switch (status) {
@@ -81,8 +100,7 @@ std::string Experiment::name_of(const Trial& trial) const {
 }
 
 const Objective& Experiment::checkpoint_objective() const {
-  const Objective& own = settings_.checkpoints.rank_by;
-  return own.metric.empty() ? objective_ : own;
+  return score_attribute_.metric.empty() ? objective_ : score_attribute_;
 }
 
 std::vector<TrialId> Experiment::running_on(NodeId node) const {
@@ -116,6 +134,9 @@ void Experiment::on(const RunStarted& fact) {
          "a malformed search space");
   settings_ = fact.settings;
   objective_ = effective_objective(settings_.scheduler, settings_.objective);
+  score_attribute_ = settings_.checkpoints.rank_by;
+  if (objective_.complete() && score_attribute_.metric == objective_.metric)
+    score_attribute_ = objective_;
   parameters_ = parameters_of(settings_.space);
   planned_trials_ =
       count_planned_trials(settings_.searcher, settings_.space, settings_.num_samples);
@@ -158,6 +179,17 @@ void Experiment::on(const TrialCreated& fact) {
   trial.directory = fact.directory;
   pending_.insert(trial.id);
   ++counts_.at(static_cast<std::size_t>(trial.status));
+  // Where nothing is searched, there is no other config to rank a mean against.
+  if (!parameters_.empty()) find_repeats(trial);
+}
+
+void Experiment::find_repeats(Trial& trial) {
+  const bool is_numbered = trial.config.find("__trial_index__") != nullptr;
+  std::string encoded;
+  Encoder(encoded).put(is_numbered ? repeated_part(trial.config) : trial.config);
+  const auto [first, is_new] =
+      first_with_config_.try_emplace(std::hash<std::string>{}(encoded), trial.id);
+  if (is_numbered || !is_new) trial.repeat_of = known(first->second).repeat_of = first->second;
 }
 
 void Experiment::on(const RequestChanged& fact) {
@@ -188,16 +220,27 @@ void Experiment::on(const Reported& fact) {
   if (row.sequence <= trial.sequence()) supersede(trial, row.sequence);
   trial.from_scratch = false;
   trial.last = row;
-  if (const auto score = row.number(objective_.metric)) trial.score = score;
+  const auto score = row.number(objective_.metric);
+  if (row.sequence == 1) trial.first_score = score;
+  if (score) trial.score = score;
+  if (score && std::isfinite(*score) && objective_.complete() &&
+      (trial.best.sequence == 0 || objective_.merit(*score) > objective_.merit(trial.best.score)))
+    trial.best = {row.sequence, *score};
   if (row.verdict == Verdict::stop) trial.stop_order = {row.sequence, row.stop_reason};
   if (row.checkpoint) keep_checkpoint(trial, *trial.last, *row.checkpoint);
 }
 
 void Experiment::supersede(Trial& trial, std::uint64_t sequence) {
-  std::erase_if(trial.checkpoints,
-                [&](const KeptCheckpoint& kept) { return kept.sequence >= sequence; });
+  std::erase_if(trial.checkpoints, [&](const KeptCheckpoint& kept) {
+    if (kept.sequence >= sequence) trial.superseded_checkpoints.push_back(kept.index);
+    return kept.sequence >= sequence;
+  });
   trial.score.reset();
   if (trial.inherited && trial.inherited->sequence >= sequence) disinherit(trial);
+  if (trial.best.sequence >= sequence) {
+    trial.best = trial.checkpoints.empty() ? BestReport{} : trial.checkpoints.back().best_so_far;
+    if (trial.inherited) trial.best = trial.inherited->best_so_far;
+  }
   for (FormerConfig& former : trial.former_configs) {
     former.last_sequence = std::min(former.last_sequence, sequence - 1);
   }
@@ -212,8 +255,11 @@ void Experiment::on(const CheckpointAdded& fact) {
 void Experiment::keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) {
   expect(index == trial.next_checkpoint++, "a checkpoint out of order");
   row.checkpoint = index;
-  trial.checkpoints.push_back({index, row.sequence, row.total_seconds,
-                               row.number(checkpoint_objective().metric).value_or(NAN)});
+  const auto score = row.number(checkpoint_objective().metric);
+  has_ranked_checkpoint_ = has_ranked_checkpoint_ || score.has_value();
+  trial.checkpoints.push_back({index, row.sequence, row.total_seconds, score.value_or(NAN),
+                               row.number(objective_.metric).value_or(NAN), trial.best,
+                               row.can_pause});
   trial.free_retries = 0;
   disinherit(trial);
 }
@@ -235,7 +281,9 @@ void Experiment::on(const Cloned& fact) {
   expect(known(fact.source).keeps(fact.checkpoint), "a clone of an unknown checkpoint");
   disinherit(trial);
   trial.source = fact.source;
-  trial.inherited = {fact.checkpoint, trial.last->sequence, trial.last->total_seconds, NAN};
+  trial.ancestor = known(fact.source).ancestor.value_or(fact.source);
+  trial.inherited = {fact.checkpoint, trial.last->sequence, trial.last->total_seconds, NAN, NAN,
+                     trial.best};
   heirs_.emplace(std::pair(fact.source, fact.checkpoint), trial.id);
   trial.former_configs.push_back({trial.last->sequence, std::exchange(trial.config, fact.config)});
 }
@@ -316,7 +364,14 @@ void Experiment::on(const StatusChanged& fact) {
 
 void Experiment::on(const Finding& fact) {
   for (const TrialId trial : fact.trials) known(trial);
-  findings_.push_back(fact);
+  const auto earlier = std::ranges::find_if(findings_, [&](const Finding& finding) {
+    return finding.code == fact.code && finding.subject == fact.subject;
+  });
+  if (earlier == findings_.end()) {
+    findings_.push_back(fact);
+  } else {
+    earlier->trials.insert(earlier->trials.end(), fact.trials.begin(), fact.trials.end());
+  }
 }
 
 void Experiment::on(const RunEnded& fact) { ended_ = fact; }

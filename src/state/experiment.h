@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/trial_set.h"
@@ -25,7 +26,11 @@ class Experiment {
   const Settings& settings() const { return settings_; }
   // What trials are ranked by: the run's objective, or else its scheduler's.
   const Objective& objective() const { return objective_; }
+  // What the user has checkpoints ranked by, if anything; and that or else the run's objective.
+  const Objective& score_attribute() const { return score_attribute_; }
   const Objective& checkpoint_objective() const;
+  // Whether any checkpoint has been reported with the metric of the latter.
+  bool has_ranked_checkpoint() const { return has_ranked_checkpoint_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
   const Cluster& cluster() const { return cluster_; }
   const std::vector<Finding>& findings() const { return findings_; }
@@ -93,12 +98,17 @@ class Experiment {
   TrialSet* members(TrialStatus status);
   void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index);
   void supersede(Trial& trial, std::uint64_t sequence);
+  void find_repeats(Trial& trial);
   void disinherit(Trial& trial);
   void give_back(Trial& trial);
 
   std::uint64_t entry_count_ = 0;
   Settings settings_;
   Objective objective_;
+  Objective score_attribute_;
+  bool has_ranked_checkpoint_ = false;
+  // From the hash of a config to the first trial that has it.
+  std::unordered_map<std::size_t, TrialId> first_with_config_;
   std::vector<Parameter> parameters_;
   std::optional<std::uint64_t> planned_trials_;
   Cluster cluster_;
@@ -121,6 +131,8 @@ class Experiment {
 
 // As Ray spells them: PENDING, RUNNING, PAUSED, TERMINATED, ERROR.
 std::string_view name_of(TrialStatus status);
+
+std::string_view name_of(Outcome outcome);
 
 // "ab12c_00003", for a trial that may not have been created yet.
 std::string trial_id_text(const Settings& settings, TrialId trial);

@@ -1,6 +1,7 @@
 #include "state/trial.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace stretto {
 
@@ -10,6 +11,26 @@ std::string Trial::path_in(const std::string& experiment_folder) const {
 
 bool Trial::keeps(std::uint32_t checkpoint) const {
   return std::ranges::binary_search(checkpoints, checkpoint, {}, &KeptCheckpoint::index);
+}
+
+const KeptCheckpoint* Trial::best_checkpoint(const Objective& objective) const {
+  const KeptCheckpoint* found = nullptr;
+  for (const KeptCheckpoint& kept : checkpoints) {
+    if (objective.complete() && std::isfinite(kept.objective_score) &&
+        (found == nullptr ||
+         objective.merit(kept.objective_score) > objective.merit(found->objective_score)))
+      found = &kept;
+  }
+  return found;
+}
+
+Outcome Trial::outcome() const {
+  if (status == TrialStatus::failed) return Outcome::failed;
+  if (status != TrialStatus::terminated) return Outcome::unfinished;
+  if (completed()) return Outcome::completed;
+  const bool by_scheduler =
+      stop_reason == StopReason::scheduler || stop_reason == StopReason::not_promoted;
+  return by_scheduler ? Outcome::pruned : Outcome::interrupted;
 }
 
 const Value& Trial::config_at(std::uint64_t row_sequence) const {

@@ -9,6 +9,13 @@
 
 namespace stretto {
 
+// A trial's best report by the run's objective.
+struct BestReport {
+  // 0 if it has none with a finite value.
+  std::uint64_t sequence = 0;
+  double score = 0;
+};
+
 struct KeptCheckpoint {
   std::uint32_t index = 0;
   // Of the row that it belongs to.
@@ -16,7 +23,16 @@ struct KeptCheckpoint {
   double total_seconds = 0;
   // That row's value of the metric that checkpoints are ranked by; NaN if it had none.
   double score = 0;
+  // The same for the run's metric.
+  double objective_score = 0;
+  // Up to that row, for a trial that goes back to it.
+  BestReport best_so_far;
+  // The trial had asked for a checkpoint to resume from.
+  bool would_be_loaded = false;
 };
+
+// How a trial has ended. An interrupted one was cut short by its run's end, or by a budget.
+enum class Outcome : std::uint8_t { unfinished, completed, pruned, interrupted, failed };
 
 // A decision to stop a trial, which outlives the attempt that it was given to.
 struct StopOrder {
@@ -60,14 +76,23 @@ struct Trial {
   std::optional<Row> last;
   // The latest value of the target metric.
   std::optional<double> score;
+  // Its first row's value of the target metric.
+  std::optional<double> first_score;
+  BestReport best;
+  // The first trial with this config, if there are several; it may be this one.
+  std::optional<TrialId> repeat_of;
   std::optional<StopOrder> stop_order;
   // Oldest first.
   std::vector<KeptCheckpoint> checkpoints;
+  // Those of rows that the trial has since reported again. It never resumes from them.
+  std::vector<std::uint32_t> superseded_checkpoints;
   std::uint32_t next_checkpoint = 0;
 
   // The trial that it was last cloned from.
   std::optional<TrialId> source;
-  // That trial's checkpoint, until this one has its own. It takes the place of one at the last row.
+  // The trial whose weights that lineage began with. A clone takes its seed, and so its data split.
+  std::optional<TrialId> ancestor;
+  // The source's checkpoint, until this one has its own. It takes the place of one at the last row.
   std::optional<KeptCheckpoint> inherited;
   // Oldest first.
   std::vector<FormerConfig> former_configs;
@@ -94,13 +119,17 @@ struct Trial {
   // The trial in whose folder the resume point lies.
   TrialId resumes_from() const { return inherited ? source.value_or(id) : id; }
   bool keeps(std::uint32_t checkpoint) const;
+  // `objective` is the run's. Null if none was reported with a finite value of it.
+  const KeptCheckpoint* best_checkpoint(const Objective& objective) const;
   // The config that a row was reported under.
   const Value& config_at(std::uint64_t row_sequence) const;
-  // The config that goes with its results: a clone can end before it reports under its new one.
+  // The config that goes with its results: a trial can end before it reports under a new one.
   const Value& shown_config() const {
-    return is_final() && last ? config_at(last->sequence) : config;
+    const bool will_report = status == TrialStatus::running || (inherited && !is_final());
+    return last && !will_report ? config_at(last->sequence) : config;
   }
   bool completed() const { return is_full_course(stop_reason); }
+  Outcome outcome() const;
 };
 
 }  // namespace stretto

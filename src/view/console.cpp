@@ -68,7 +68,9 @@ void Console::observe(const Entry& entry) {
                    announce_halving(reported);
                    announce_report(reported, entry.time);
                  },
-                 [&](const Finding& finding) { on_finding(finding); },
+                 [&](const Finding& finding) {
+                   if (!finding.evidence.empty()) on_finding(finding);
+                 },
                  [&](const Resized& resized) {
                    if (resized.former) notice(resize_text(experiment_, resized));
                  },
@@ -207,17 +209,19 @@ void Console::on_finding(const Finding& finding) {
 void Console::on_end(const RunEnded& ended, double now) {
   flush_echo();
   if (options_.style == ConsoleStyle::quiet) return;
+  if (ended.ending == Ending::started_afresh)
+    return notice("The loop did not go on from that checkpoint, so it starts again as a new run.");
   const Status status = status_of(experiment_, options_.columns, now, ended_before_);
   if (options_.style != ConsoleStyle::plain)
     options_.show(options_.style == ConsoleStyle::notebook ? notebook_html(status) : "");
   std::vector<std::string> lines = {
-      text("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity)};
+      text("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity),
+      status.best, best_checkpoint_text(experiment_, run_named_by(folder_).folder)};
   if (options_.style != ConsoleStyle::notebook && status.trials.size() > 1) {
     const std::size_t width =
         options_.style == ConsoleStyle::terminal ? terminal_size().ws_col : 200;
     for (std::string& line : table_lines(status.trials, width)) lines.push_back(std::move(line));
   }
-  lines.push_back(status.best);
   lines.push_back(rank_time_text(experiment_));
   if (!experiment_.settings().training) {
     lines.push_back(slot_time_text(ended.slot_time));
@@ -232,7 +236,8 @@ void Console::on_end(const RunEnded& ended, double now) {
     lines.push_back(text("{} in {}.diagnoses.", count_of(findings, "finding"),
                          experiment_.settings().training ? "result" : "results"));
   if (ended.ending == Ending::interrupted)
-    lines.push_back(text("To go on: {}", how_to_resume(experiment_.settings(), folder_)));
+    lines.push_back(text("The results are partial. To go on: {}",
+                         how_to_resume(experiment_.settings(), folder_)));
   std::erase(lines, "");
   notice(join(lines, "\n"));
 }

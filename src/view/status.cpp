@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "journal/layout.h"
+#include "state/ranking.h"
 #include "state/waiting.h"
 
 namespace stretto {
@@ -13,20 +15,26 @@ constexpr std::size_t kLeadersShown = 5;
 constexpr std::size_t kRowsShown = 8;
 constexpr std::size_t kMetricsShown = 3;
 
-std::vector<const Trial*> leaders(const Experiment& experiment) {
-  const Objective& objective = experiment.objective();
-  std::vector<const Trial*> best;
-  if (!objective.complete()) return best;
-  const auto merit = [&](const Trial* trial) {
-    return objective.merit(trial->score.value_or(NAN));
-  };
-  for (const Trial& trial : experiment.trials()) {
-    if (!trial.score || !std::isfinite(*trial.score)) continue;
-    if (best.size() == kLeadersShown && merit(&trial) <= merit(best.back())) continue;
-    best.insert(std::ranges::upper_bound(best, merit(&trial), std::greater{}, merit), &trial);
-    best.resize(std::min(best.size(), kLeadersShown));
+std::string values_text(const Experiment& experiment, const Value& config) {
+  std::vector<std::string> parts;
+  for (const Parameter& parameter : experiment.parameters()) {
+    if (const Value* value = parameter.in(config))
+      parts.push_back(text("{}={}", parameter.name, brief_text(*value)));
   }
-  return best;
+  return printable(join_some(parts, 12));
+}
+
+std::string best_text(const Experiment& experiment, const Trial& trial) {
+  const BestReport& best = trial.best;
+  std::string line = text("Best {}: {} in {}", printable(experiment.objective().metric),
+                          brief_text(best.score), experiment.id_of(trial.id));
+  if (trial.score != best.score) {
+    append(line, " at iteration {} (its last, {}, is worse: {})", best.sequence, trial.sequence(),
+           brief_text(trial.score.value_or(NAN)));
+  }
+  if (tier_of(trial) > 0) append(line, ", a {} trial", name_of(trial.outcome()));
+  const std::string parameters = values_text(experiment, trial.config_at(best.sequence));
+  return parameters.empty() ? line : text("{}, with {}", line, parameters);
 }
 
 std::vector<const Trial*> with_active_trials(const Experiment& experiment,
@@ -123,16 +131,15 @@ void add_progress(Status& status, const Experiment& experiment, double now,
 
 std::string activity_text(const Experiment& experiment) {
   std::vector<std::string> parts;
-  for (const auto& [status, word] : {std::pair{TrialStatus::running, "running"},
-                                     {TrialStatus::paused, "paused"},
-                                     {TrialStatus::terminated, "finished"},
-                                     {TrialStatus::failed, "failed"}}) {
-    if (experiment.count(status) > 0)
+  for (const auto& [status, word] :
+       {std::pair{TrialStatus::running, "running"}, {TrialStatus::paused, "paused"}}) {
+    if (experiment.count(status) > 0 && !experiment.ended())
       parts.push_back(text("{} {}", experiment.count(status), word));
   }
-  if (const std::size_t left = experiment.count(TrialStatus::pending);
-      experiment.ended() && left > 0)
-    parts.push_back(text("{} unfinished", left));
+  for (const auto& [outcome, count] : count_outcomes(experiment)) {
+    if (count > 0 && outcome != Outcome::unfinished)
+      parts.push_back(text("{} {}", count, name_of(outcome)));
+  }
   std::string activity = parts.empty() ? "Starting" : join(parts, ", ");
   if (experiment.ended()) return activity;
   parts.clear();
@@ -170,16 +177,22 @@ std::string condition_text(const Trial& trial) {
     case TrialStatus::failed: return text("failed ({})", name_of(trial.failure->kind));
     case TrialStatus::terminated: break;
   }
-  return trial.completed() ? "finished" : std::string(name_of(trial.stop_reason));
+  if (trial.outcome() != Outcome::interrupted) return std::string(name_of(trial.outcome()));
+  return text("interrupted ({})", name_of(trial.stop_reason));
 }
 
 std::string parameters_text(const Experiment& experiment, const Trial& trial) {
-  std::vector<std::string> parts;
-  for (const Parameter& parameter : experiment.parameters()) {
-    if (const Value* value = parameter.in(trial.shown_config()))
-      parts.push_back(text("{}={}", parameter.name, brief_text(*value)));
-  }
-  return printable(join_some(parts, 12));
+  return values_text(experiment, trial.shown_config());
+}
+
+std::string best_checkpoint_text(const Experiment& experiment, const std::string& folder) {
+  const Trial* trial = trial_with_best_report(experiment);
+  const auto* kept = trial == nullptr ? nullptr : trial->best_checkpoint(experiment.objective());
+  if (kept == nullptr) return "";
+  const std::string path = text("{}/{}", trial->path_in(folder), checkpoint_name(kept->index));
+  if (kept->objective_score == trial->best.score) return "Its checkpoint: " + path;
+  return text("That report has no checkpoint. The trial's best has {}: {}",
+              brief_text(kept->objective_score), path);
 }
 
 Status status_of(const Experiment& experiment, const Columns& columns, double now,
@@ -187,12 +200,11 @@ Status status_of(const Experiment& experiment, const Columns& columns, double no
   Status status{.name = printable(experiment.settings().name),
                 .activity = activity_text(experiment)};
   add_progress(status, experiment, now, ended_before);
-  const std::vector<const Trial*> best = leaders(experiment);
-  if (!best.empty()) {
-    const std::string parameters = parameters_text(experiment, *best[0]);
-    status.best = text("Best {}: {} in {}{}{}", printable(experiment.objective().metric),
-                       brief_text(best[0]->score.value_or(NAN)), experiment.id_of(best[0]->id),
-                       parameters.empty() ? "" : ", with ", parameters);
+  std::vector<const Trial*> best = leaders(experiment, kLeadersShown);
+  if (const Trial* first = trial_with_best_report(experiment)) {
+    status.best = best_text(experiment, *first);
+    std::erase(best, first);
+    best.insert(best.begin(), first);
   }
   status.trials = trial_table(experiment, with_active_trials(experiment, best), columns);
   if (!experiment.ended()) status.queue = queue_summary(experiment, true);
@@ -263,7 +275,7 @@ std::string range_advice_text(const Experiment& experiment, const RunEnded& ende
 }
 
 std::string rank_time_text(const Experiment& experiment) {
-  const std::vector<const Trial*> best = leaders(experiment);
+  const std::vector<const Trial*> best = leaders(experiment, 1);
   const auto& trials = experiment.trials();
   const auto first =
       std::ranges::find_if(trials, [](const Trial& it) { return !it.rank_times.empty(); });

@@ -22,6 +22,7 @@ struct Status {
   std::optional<double> fraction;
   // "12/40 trials, 9.1 s, about 21 s left".
   std::string progress;
+  // The run's best report.
   std::string best;
   // The leaders, and then trials that are running.
   Table trials;
@@ -36,6 +37,9 @@ Status status_of(const Experiment& experiment, const Columns& columns, double no
 std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
                            bool colour);
 std::string notebook_html(const Status& status);
+
+// Where the model of the run's best report lies, given the run's folder; empty if it has none.
+std::string best_checkpoint_text(const Experiment& experiment, const std::string& folder);
 
 // "lr=0.01, width=64".
 std::string parameters_text(const Experiment& experiment, const Trial& trial);

@@ -74,7 +74,8 @@ class TreeReader {
     if (is_plain_name(target))
       return Piece{.kind = Piece::Kind::link, .path = current_.name, .bytes = target};
     struct stat status{};
-    if (stat(current_.source.c_str(), &status) != 0) return std::nullopt;
+    if (!path_exists(current_.source)) return std::nullopt;
+    if (stat(current_.source.c_str(), &status) != 0) fail_storage("read", current_.source, errno);
     if (S_ISDIR(status.st_mode)) {
       for (const std::string& name : list_directory(current_.source))
         unread_.push_back(
@@ -186,7 +187,7 @@ void store_piece(const Piece& piece, const std::string& root, int memory_fd) {
     fail(ErrorKind::corrupt, "a file named '{}'", piece.path);
   }
   const std::string path = text("{}/{}", root, piece.path);
-  if (piece.kind == Piece::Kind::removal) return remove_tree(path);
+  if (piece.kind == Piece::Kind::removal) return remove_wholly(path);
   if (piece.kind == Piece::Kind::folder) return make_directories(path);
   if (piece.offset == 0) {
     make_directories(path.substr(0, path.rfind('/')));
@@ -197,13 +198,14 @@ void store_piece(const Piece& piece, const std::string& root, int memory_fd) {
       fail_storage("write", path, errno);
     return;
   }
-  const Fd file = open_file(path, O_WRONLY | O_CREAT);
+  Fd file = open_file(path, O_WRONLY | O_CREAT);
   write_at(file.get(), piece, path);
   if (piece.offset == 0) fchmod(file.get(), (piece.mode & 0777U) | S_IRUSR | S_IWUSR);
   // Started now, the sync before a checkpoint is acknowledged has little left to do.
   if (piece.bytes.size() == kPieceBytes)
     sync_file_range(file.get(), static_cast<off_t>(piece.offset), kPieceBytes,
                     SYNC_FILE_RANGE_WRITE);
+  close_written(std::move(file), path);
 }
 
 std::string resume_folder_name(AttemptId attempt) {

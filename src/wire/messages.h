@@ -73,6 +73,7 @@ struct Launch {
   std::uint64_t trial_seed = 0;
   ResumePoint resume;
   Rank rank;
+  bool limits_checkpoints = false;
 
   // The agent sets the rest. A folder for the attempt's own use, which may not exist yet.
   std::string scratch;
@@ -135,6 +136,8 @@ struct Report {
   bool mid_epoch = false;
   // Rank 0 speaks for a gang whose other ranks do not report.
   bool alone = false;
+  // The trial was given a checkpoint to resume from, and is known not to have looked into it.
+  bool checkpoint_unread = false;
 };
 
 // The staged checkpoint belongs to the last report. Answered by a Reply.
@@ -284,7 +287,10 @@ struct Hello {
   bool shares_storage = false;
 };
 
-struct Heartbeat {};
+// The agent on the driver's machine sends it too.
+struct Heartbeat {
+  bool fork_server_froze = false;
+};
 
 // The node has been warned that the job is about to end.
 struct Warned {};

@@ -42,7 +42,8 @@ std::vector<int> open_descriptors() {
     if (auto few = descriptors_in_table_of(size)) return *std::move(few);
   }
   std::vector<int> open;
-  for (const std::string& name : list_directory("/proc/self/fd")) open.push_back(std::stoi(name));
+  for (const std::string& name : try_list_directory("/proc/self/fd"))
+    open.push_back(std::stoi(name));
   return open;
 }
 
@@ -64,7 +65,7 @@ WritingWatch::WritingWatch(pid_t pid) : pid_(pid) {}
 
 bool WritingWatch::wrote_much() {
   constexpr std::string_view kLabel = "wchar: ";
-  const std::string counts = read_file(text("/proc/{}/io", pid_)).value_or("");
+  const std::string counts = try_read_file(text("/proc/{}/io", pid_));
   const std::size_t at = counts.find(kLabel);
   if (at == std::string::npos) return false;
   std::uint64_t written = 0;

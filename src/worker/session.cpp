@@ -45,7 +45,10 @@ Session::Session(Fd socket) : socket_(std::move(socket)), pid_(getpid()) {}
 std::optional<Launch> Session::await_launch() {
   const std::scoped_lock lock(mutex_);
   Message message = receive();
-  if (std::holds_alternative<Dismiss>(message)) return std::nullopt;
+  if (std::holds_alternative<Dismiss>(message)) {
+    working_directory_.return_to_last();
+    return std::nullopt;
+  }
   launch_ = std::get<Launch>(std::move(message));
   if (const std::string& path = launch_.resume.checkpoint_path; !path.empty())
     refresh_directory(path.substr(0, path.rfind('/')));
@@ -53,13 +56,16 @@ std::optional<Launch> Session::await_launch() {
   return launch_;
 }
 
-void Session::enter_scratch() {
+void Session::enter_temporary_folder() const {
   // A reused worker finds what its last trial left.
   for (const std::string& name : list_directory(launch_.scratch))
-    remove_tree(text("{}/{}", launch_.scratch, name));
-  if (chdir(launch_.scratch.c_str()) == 0) return;
-  make_directories(launch_.scratch);
-  if (chdir(launch_.scratch.c_str()) != 0) fail_storage("enter", launch_.scratch, errno);
+    remove_wholly(text("{}/{}", launch_.scratch, name));
+  enter_folder(launch_.scratch);
+}
+
+void Session::note_checkpoint_read(bool was_read) {
+  const std::scoped_lock lock(mutex_);
+  progress_.checkpoint_was_read = was_read || progress_.checkpoint_was_read.value_or(false);
 }
 
 void Session::begin(Abilities abilities) {
@@ -110,17 +116,18 @@ std::string Session::staging_path() const {
 
 std::string Session::open_staging() {
   std::string path = staging_path();
-  remove_tree(path);
+  remove_wholly(path);
   make_directories(path);
   return path;
 }
 
-void Session::stage(const std::string& checkpoint) const {
+void Session::stage(const std::string& checkpoint) {
   const std::string staging = staging_path();
   try {
     if (checkpoint != staging) {
-      remove_tree(staging);
+      remove_wholly(staging);
       copy_checkpoint(checkpoint, staging, launch_.trial_path);
+      if (launch_.limits_checkpoints) reported_folders_.add(checkpoint, working_folder_of(launch_));
     }
     sync_tree(staging);
   } catch (const Error&) {
@@ -165,7 +172,8 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   row.global_batch = progress_.global_batch;
   send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
               progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index,
-              progress_.mid_epoch, abilities.reports_alone});
+              progress_.mid_epoch, abilities.reports_alone,
+              progress_.checkpoint_was_read == false});
 
   // After a longer step, nobody would notice the time saved.
   if (measured_seconds < Vigil::kSeconds) {
@@ -250,6 +258,9 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   const bool holds_gpu = !launch_.gpu_names.empty();
   const bool is_rank = launch_.rank.world_size > 0;
   const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_descendants());
+  // The last report may not have been recorded, if that is what failed.
+  if (!failure) reported_folders_.remove_unchanged();
+  if (reusable && progress_.verdict != Verdict::pause) working_directory_.offer_if_empty();
   send(Finished{std::move(failure),
                 progress_.busy_seconds + (steady_now() - progress_.step_started),
                 holds_gpu && has_gpu_open(pid_), reusable});
@@ -260,6 +271,7 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
 }
 
 void Session::leave() {
+  if (getpid() == pid_) working_directory_.remove_if_empty();
   if (getpid() == pid_ && !has_descendants()) send(Leaving{});
   exit_worker();
 }

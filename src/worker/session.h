@@ -9,6 +9,8 @@
 #include "os/fd.h"
 #include "os/vigil.h"
 #include "wire/messages.h"
+#include "worker/reported_folders.h"
+#include "worker/working_directory.h"
 
 namespace stretto {
 
@@ -29,14 +31,18 @@ class Session {
 
   // None if the worker is dismissed.
   std::optional<Launch> await_launch();
-  // Makes the attempt's scratch folder the working directory. It is empty.
-  void enter_scratch();
+  // Makes an empty folder the working directory, which is deleted after the attempt.
+  void enter_temporary_folder() const;
+  // The same for the trial's own working folder, which is kept.
+  void enter_working_folder() { working_directory_.enter(launch_); }
   // The trial's own code starts now.
   void begin(Abilities abilities);
 
   // Empty if there is none. Asking tells the engine that this trial would resume from one.
   std::string newest_checkpoint();
-  // The same, without telling it that.
+  // A front end that can tell whether the trial has looked into that checkpoint says so here.
+  void note_checkpoint_read(bool was_read);
+  // The newest checkpoint, without telling the engine anything.
   std::string last_saved();
   // The position of the latest report in the trial's history.
   std::uint64_t sequence();
@@ -75,7 +81,7 @@ class Session {
 
  private:
   std::string staging_path() const;
-  void stage(const std::string& checkpoint) const;
+  void stage(const std::string& checkpoint);
   void require_own_process() const;
   std::uint64_t position() const;
   void send(const Message& message);
@@ -96,6 +102,7 @@ class Session {
     Abilities abilities;
     std::string newest_checkpoint;
     bool loads_checkpoints = false;
+    std::optional<bool> checkpoint_was_read;
     // The attempt goes on from its checkpoint's counters. Settled by the first report.
     bool resumed = false;
     std::uint64_t serial = 0;
@@ -110,6 +117,8 @@ class Session {
   };
   Launch launch_;
   Progress progress_;
+  ReportedFolders reported_folders_;
+  WorkingDirectory working_directory_;
 };
 
 }  // namespace stretto

@@ -1,5 +1,7 @@
 #include "worker/source_copy.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <boost/hash2/sha2.hpp>
 #include <cctype>
@@ -12,6 +14,12 @@
 
 namespace stretto {
 namespace {
+
+// Python could not import one that we may not read either.
+std::optional<std::string> read_if_allowed(const std::string& file) {
+  return access(file.c_str(), R_OK) == 0 && !path_exists(file + "/.") ? read_file(file)
+                                                                      : std::nullopt;
+}
 
 namespace fs = std::filesystem;
 
@@ -115,7 +123,7 @@ class Copier {
 
   void take_file(const fs::path& file) {
     if (copy_.used.contains(file)) return;
-    if (auto source = read_file(file)) note_imports(copy_.used[file] = *std::move(source));
+    if (auto source = read_if_allowed(file)) note_imports(copy_.used[file] = *std::move(source));
   }
 
   // Any word on such a line counts, so that import_module("models." + name) is followed too.
@@ -142,7 +150,8 @@ class Copier {
         if (copy_.used.contains(file) ||
             bytes + file_size(file.native()).value_or(0) > kMostSpareBytes)
           continue;
-        if (auto source = read_file(file)) bytes += (copy_.spare[file] = *std::move(source)).size();
+        if (auto source = read_if_allowed(file))
+          bytes += (copy_.spare[file] = *std::move(source)).size();
       } else if (!spare_folders_.empty()) {
         const fs::path folder = std::move(spare_folders_.front());
         spare_folders_.pop_front();

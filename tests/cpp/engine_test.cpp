@@ -224,9 +224,28 @@ TEST_F(EngineTest, AClonedCheckpointOutlivesItsLimitAndTheDriverUntilTheCloneHas
       start(2).ends_with("send Launch trial 1 attempt 3 {'x': 2} run/t0/checkpoint_000000"));
   Report resumed = report(attempt(1, 3), 1, 1, true);
   resumed.row.sequence = 2;
-  EXPECT_TRUE(hear(resumed).ends_with("CheckpointRemoved trial 0 checkpoint 0"));
+  EXPECT_TRUE(hear(resumed).ends_with(
+      "CheckpointRemoved trial 0 checkpoint 0; CheckpointRemoved trial 1 checkpoint 0"));
   const Trial& cloned = engine->experiment().trial(TrialId{1});
   EXPECT_EQ(to_text(cloned.config_at(1)) + to_text(cloned.config_at(2)), "{}{'x': 2}");
+}
+
+TEST_F(EngineTest, AGangOnGpusIsKilledOnlyOnceItsStacksHaveStoodStill) {
+  settings.request = make_gang_request({{"gpu", 1}}, 2);
+  start();
+  node = NodeId{1};
+  give(NodeJoined{sim::make_node(1, 2)});
+  give(Prepared{{TrialId{0}, Dict{}, settings.request, "", "t0"}});
+  for (const std::uint32_t rank : {0U, 1U}) hear(Started{attempt(0), 1, rank});
+  hear(Pulse{.attempt = attempt(0), .rank = 1, .collectives = 1});
+  hear(report(attempt(0), 1, 0.5));
+  const auto is_killed_with = [&](const std::string& stacks) {
+    wait(40);
+    return hear(Inspection{attempt(0), 1, stacks}).find("Kill") != std::string::npos;
+  };
+  for (const char* stacks : {"saving", "evaluating", "stuck", "stuck"})
+    EXPECT_FALSE(is_killed_with(stacks));
+  EXPECT_TRUE(is_killed_with("stuck"));
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ TEST(Csv, ALateKeyGetsAColumnAndEarlierRowsArePadded) {
 TEST(Csv, ResumingKeepsTheColumnsAndDropsSupersededRows) {
   std::string file = "a,\"b,c\"\n1,2\n3,4\n";
   CsvAppender csv;
-  csv.resume(file, 1);
+  csv.resume(file, 1, true);
   EXPECT_EQ(add_row(csv, file, Dict{{"b,c", 5}, {"d", 6}}), "a,\"b,c\",d\n1,2,\n,5,6\n");
 }
 

@@ -60,9 +60,7 @@ def stop_decisions():
     scopes = ("last", "all", "avg", "last-5-avg")
     return {
         "steps": [result.metrics["training_iteration"] for result in in_order(results)],
-        "best": [
-            results.get_best_result(mode="min", scope=scope).config["start"] for scope in scopes
-        ],
+        "best": [results.get_best_result(scope=scope).config["start"] for scope in scopes],
     }
 
 

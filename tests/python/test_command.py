@@ -226,6 +226,7 @@ def test_what_is_left_in_the_checkpoint_folder_is_kept_and_a_target_ends_the_run
     assert Path(results()[1].checkpoint.path, "model").read_text() == "2\n"
 
 
+@pytest.mark.torch
 def test_workers_meet_through_torchruns_variables_and_stop_together(command):
     script = """if True:
         import os, signal, torch, torch.distributed as dist
@@ -412,6 +413,7 @@ def test_submit_keeps_arguments_as_text(command):
     assert r"""'my tune.py' --note 'it'\''s $HOME'""" in job
 
 
+@pytest.mark.slow
 def test_output_past_the_limit_is_dropped_with_a_finding(command):
     flood = "head -c 1100M /dev/zero >&2; echo loss=1"
     assert "[output-cut]" in command("run", *HERE, *LOSS, "--quiet", "--", "sh", "-c", flood)

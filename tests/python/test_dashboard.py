@@ -14,6 +14,8 @@ import stretto
 from stretto import tune
 from support import ROOT, need, report_with_state, touch, wait_for_file, wait_until
 
+pytestmark = pytest.mark.browser
+
 NASTY = '</script><img src=x onerror="window.pwned=1"><!--'
 expect.set_options(timeout=60_000)
 
@@ -85,7 +87,7 @@ def test_the_report_sorts_filters_and_opens_trials_and_text_stays_text(page, swe
     page.get_by_label("Horizontal aim").select_option("min size")
     expect(page.locator("#pareto")).to_have_attribute("data-front", "3,2,1,0")
 
-    page.fill("#filter", "x < 10 finished")
+    page.fill("#filter", "x < 10 completed")
     expect(page.locator("#shown")).to_have_text("9 of 40")
     rows(page).first.click()
     expect(page.locator("dialog")).to_contain_text("checkpoint_000000")
@@ -193,5 +195,5 @@ def test_a_notebook_shows_the_results_and_their_plot(page):
     (runner := threading.Thread(target=nbclient.execute, args=[notebook])).start()
     runner.join()
     page.set_content("".join(cell.outputs[-1].data["text/html"] for cell in notebook.cells))
-    expect(page.locator("td", has_text="finished")).to_have_count(1)
+    expect(page.locator("td", has_text="completed")).to_have_count(1)
     expect(page.frame_locator("iframe").locator("#state")).to_have_text("finished")

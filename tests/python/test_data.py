@@ -9,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -140,7 +139,10 @@ def test_shuffling_moves_every_arrow_type_intact(draws):
     assert sorted(shuffled.to_pylist(), key=lambda row: row["id"]) == table[1:].to_pylist()
 
 
+@pytest.mark.torch
 def test_torch_batches_hold_tensors_for_numbers_and_lists_for_the_rest(tmp_path):
+    import torch
+
     table = pa.table(
         {
             "x": pa.array([0.5, None, 1.5], pa.float32()),
@@ -162,7 +164,10 @@ def test_torch_batches_hold_tensors_for_numbers_and_lists_for_the_rest(tmp_path)
     assert batch["kind"] == ["a", None, "a"]
 
 
+@pytest.mark.torch
 def test_batches_are_the_loops_own_to_keep_and_to_change():
+    import torch
+
     images = np.arange(240, dtype=np.float32).reshape(10, 2, 3, 4)
     stream = data.from_numpy(images).iter_torch_batches(batch_size=4)
     kept = [batch["data"].neg_() for batch in stream]
@@ -171,7 +176,10 @@ def test_batches_are_the_loops_own_to_keep_and_to_change():
     assert list(data.range(3).iter_torch_batches(collate_fn=lambda it: it["id"].sum())) == [3]
 
 
+@pytest.mark.torch
 def test_missing_whole_numbers_name_the_file_and_column(tmp_path):
+    import torch
+
     pq.write_table(pa.table({"label": [1, 2]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"label": [3, None]}), tmp_path / "b.parquet")
     dataset = data.read_parquet(tmp_path)
@@ -266,7 +274,10 @@ def test_splits_are_disjoint_and_stay_so(tmp_path):
     assert [part.count() for part in dataset.split(3)] == [17, 17, 16]
 
 
+@pytest.mark.torch
 def test_objects_become_rows():
+    import torch
+
     frame = pd.DataFrame(
         {"a": [1, 2], "text": ["x", None], "kind": pd.Categorical(["u", "v"])}, index=[7, 9]
     )

@@ -15,6 +15,8 @@ import stretto
 from stretto import data, tune
 from support import ROOT, snippets
 
+pytestmark = pytest.mark.examples
+
 PAGES = sorted(
     str(path.relative_to(ROOT))
     for path in [Path(ROOT, "README.md"), *Path(ROOT, "docs").glob("*.md")]

@@ -78,6 +78,7 @@ def test_of_five_trials_on_four_slots_the_last_grows_and_repeats_no_step(sweep, 
     assert "to 4 CPUs, 4 GPUs: nothing queued" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_size_that_fails_falls_back_without_failing_the_trial(sweep, tmp_path):
     def train(config):
         assert held() == 1, "it cannot run larger"
@@ -93,6 +94,7 @@ def test_a_size_that_fails_falls_back_without_failing_the_trial(sweep, tmp_path)
     assert [resize.reason for resize in results[4].resizes][1:] == ["it failed with more"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("asks", [False, True])
 def test_a_trial_that_cannot_resume_keeps_its_size_and_the_run_says_why(sweep, tmp_path, asks):
     def train(config):
@@ -111,6 +113,7 @@ def test_a_trial_that_cannot_resume_keeps_its_size_and_the_run_says_why(sweep, t
     assert ("saved no checkpoint" if asks else "never asked") in results.diagnoses[0].evidence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distribute", [DistributeResources, DistributeResourcesToTopJob])
 def test_rays_scheduler_and_its_distributors(sweep, tmp_path, distribute):
     scheduler = ResourceChangingScheduler(
@@ -133,6 +136,7 @@ def test_rays_scheduler_and_its_distributors(sweep, tmp_path, distribute):
     )
 
 
+@pytest.mark.slow
 def test_200_resizes_in_a_row_of_a_function_and_of_a_class(sweep, tmp_path):
     def function(config):
         for epoch in epochs_left(201):

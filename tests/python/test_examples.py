@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.examples
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # Tests get a home folder of their own, but need not download the model again.
 MODEL_CACHE = os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
@@ -46,4 +48,4 @@ def test_tuning_distilbert(scripts):
 
 @pytest.mark.parametrize("library", ["torch", "lightning", "xgboost"])
 def test_elastic_trials(scripts, library):
-    assert "(3 finished)" in output(scripts, f"elastic_{library}.py")
+    assert "(3 completed)" in output(scripts, f"elastic_{library}.py")

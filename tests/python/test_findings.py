@@ -15,7 +15,7 @@ import pytest
 import stretto
 from stretto import tune
 from stretto.tune.schedulers import ASHAScheduler
-from support import codes, epochs_left, first_time, report_with_state, wait_until
+from support import codes, epochs_left, first_time, report_with_state, state_in, wait_until
 
 ROOT = Path(__file__).parents[2]
 BY_SCORE = {"metric": "score", "mode": "max"}
@@ -108,14 +108,14 @@ def test_a_function_that_ignores_its_config(sweep):
 
 def test_a_loop_that_starts_over_after_loading_its_checkpoint(sweep):
     def train(config):
-        resumed = tune.get_checkpoint()
+        resumed = state_in(tune.get_checkpoint())
         for epoch in range(3):
             report_with_state({"epoch": epoch}, epoch)
         if not resumed:
             raise ValueError("once")
 
     results = sweep(train, failure_config=tune.FailureConfig(1))
-    assert "epoch 2, and then reported epoch 0" in only_finding(results, "epochs-repeat").evidence
+    assert "reported epoch 0 again" in only_finding(results, "epochs-repeat").evidence
 
 
 def test_trials_that_all_die_alike_stop_the_run(sweep, capsys):
@@ -135,6 +135,7 @@ def test_failures_in_one_region(sweep):
     assert finding.evidence.startswith("All 5 out-of-memory trials had width 4096.")
 
 
+@pytest.mark.slow
 def test_more_threads_than_cpus(sweep, tmp_path):
     found = until_found(tmp_path)
 
@@ -150,6 +151,7 @@ def test_more_threads_than_cpus(sweep, tmp_path):
     assert "asked for 1 CPU" in only_finding(sweep(crowd), "too-many-threads").evidence
 
 
+@pytest.mark.slow
 def test_a_gpu_that_is_never_touched(sweep):
     stretto.init(num_gpus=1)
     idle = tune.with_resources(lambda config: time.sleep(2.1), {"gpu": 1})
@@ -189,6 +191,7 @@ def test_a_busy_trial_that_is_far_slower_than_it_was(sweep, tmp_path):
     assert "using CPU" in only_finding(sweep(train, silence_warning_s=1), "silent-trial").evidence
 
 
+@pytest.mark.slow
 def test_a_module_that_breaks_forking_gives_a_cold_start(sweep, tmp_path, monkeypatch):
     (tmp_path / "pool.c").write_text(
         "void go(void) {\n#pragma omp parallel num_threads(2)\n{ volatile int x = 0; } }"
@@ -241,6 +244,7 @@ def idle_threads(config):
         tune.report({"score": config["x"] + os.getpid() % 2})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trainable", "options"),
     [

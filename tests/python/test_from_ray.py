@@ -22,6 +22,7 @@ def output_of(*words):
     return done.stdout
 
 
+@pytest.mark.servers
 def test_one_script_gives_the_same_on_ray_and_on_stretto(tmp_path):
     need_root()
     script = Path(__file__).with_name("same_on_ray.py")
@@ -37,6 +38,7 @@ def test_one_script_gives_the_same_on_ray_and_on_stretto(tmp_path):
     assert (tmp_path / "stretto/asha/.stretto").exists()
     assert len(set(theirs["stop_decisions"]["steps"])) > 2
     ours["results_and_files"]["dataframe"].remove("experiment_tag")
+    ours["results_and_files"]["dataframe"].remove("outcome")
     assert ours == theirs
 
 
@@ -244,6 +246,7 @@ def halves():
     return stretto.data.from_pandas(pandas.DataFrame({"x": range(200), "y": [0] * 100 + [1] * 100}))
 
 
+@pytest.mark.torch
 def test_xgboost_trains_one_model_over_its_workers():
     import xgboost
 

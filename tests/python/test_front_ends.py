@@ -151,6 +151,7 @@ def test_a_second_ctrl_c_aborts(scripts, tmp_path):
     assert tune.ResultGrid.from_path(tmp_path / "run")[0].metrics["_metric"] == 1
 
 
+@pytest.mark.servers
 def test_a_notebook_shows_a_table_and_the_source_of_a_failure(monkeypatch):
     import nbclient
     import nbformat
@@ -173,6 +174,7 @@ def test_a_notebook_shows_a_table_and_the_source_of_a_failure(monkeypatch):
     assert outputs[-1].data["text/plain"] == "1"
 
 
+@pytest.mark.torch
 def test_torch_and_lightning_under_slurms_variables_from_a_thread(scripts, tmp_path):
     script = """
         import os, signal, sys, threading

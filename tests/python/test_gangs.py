@@ -236,6 +236,7 @@ SCHEDULERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheduler", SCHEDULERS)
 @pytest.mark.parametrize("form", ["trainer", "nested", "reserved"])
 def test_every_scheduler_runs_every_form_of_gang(sweep, form, scheduler):

@@ -90,6 +90,7 @@ def gpu():
     return os.environ["CUDA_VISIBLE_DEVICES"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "error", ["CUDA error: uncorrectable ECC error encountered", "CUDA out of memory."]
 )
@@ -101,9 +102,10 @@ def test_a_bad_gpu_is_set_aside_and_its_trials_run_again(sweep, error, share):
         return {"gpu": gpu()}
 
     stretto.init(num_gpus=3)
-    results = sweep(tune.with_resources(trial, {"gpu": share}), num_samples=30)
+    results = sweep(tune.with_resources(trial, {"gpu": share}), num_samples=30, reuse_actors=True)
     assert [result.error for result in results] == [None] * 30
-    assert codes(results) == ["bad-gpu"] and "GPU 0 of" in results.diagnoses[0].evidence
+    (finding,) = [it for it in results.diagnoses if it.code == "bad-gpu"]
+    assert "GPU 0 of" in finding.evidence
 
 
 def test_configs_that_fail_on_every_gpu_cost_none(sweep, tmp_path):

@@ -34,6 +34,7 @@ def offline(scripts):
     return lambda source: scripts.run(PRELUDE + textwrap.dedent(source), prefix=ISOLATED)
 
 
+@pytest.mark.servers
 def test_mlflow_gets_a_run_for_each_trial_and_a_restore_carries_it_on(offline):
     offline("""
         import mlflow
@@ -87,6 +88,7 @@ def test_a_trackers_credentials_are_neither_stored_nor_printed(offline):
     assert "hush" not in out
 
 
+@pytest.mark.servers
 def test_wandb_gets_a_run_for_each_trial(offline):
     out = offline("""
         import struct
@@ -182,6 +184,7 @@ def rows_and_labels():
     return rows, rows[:, 0] > 0
 
 
+@pytest.mark.torch
 def test_xgboost_reports_each_round_and_saves_its_model(sweep):
     import xgboost
 
@@ -218,6 +221,7 @@ def test_xgboost_reports_each_round_and_saves_its_model(sweep):
     assert (0 < crossed.metrics["loss"] < 0.5, crossed.checkpoint) == (True, None)
 
 
+@pytest.mark.torch
 def test_lightgbm_reports_each_round_and_saves_its_model(sweep):
     import lightgbm
 

@@ -56,7 +56,9 @@ def assert_whole(folder):
             assert [int(row["epoch"]) for row in csv.DictReader(file)] == list(range(1, EPOCHS + 1))
         assert [row["token"] for row in rows] == list(result.metrics_dataframe["token"])
         assert [row["training_iteration"] for row in rows] == list(range(1, EPOCHS + 1))
-        folders = sorted(path for path in Path(result.path).iterdir() if path.is_dir())
+        folders = sorted(
+            path for path in Path(result.path).iterdir() if path.is_dir() and path.name != "state"
+        )
         assert folders == [Path(checkpoint.path) for checkpoint, _ in result.best_checkpoints]
         tokens.update({(str(result.config["x"]), str(row["epoch"])): row["token"] for row in rows})
     returned = set()
@@ -67,6 +69,7 @@ def assert_whole(folder):
             assert [tokens[trial, epoch]] == token, "a report that had returned was lost"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STRETTO_KILL_SEEDS", "3"))))
 def test_any_process_may_be_killed_at_any_moment(scripts, tmp_path, seed):
     chance = random.Random(seed)
@@ -126,6 +129,7 @@ def courses(folder):
     return [(result.config, result.metrics["training_iteration"]) for result in results]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 def test_a_run_stopped_after_4_of_12_trials_is_restored_as_if_unbroken(scripts, tmp_path, how):
     driver = scripts.start(HALTING, "broken")
@@ -134,9 +138,10 @@ def test_a_run_stopped_after_4_of_12_trials_is_restored_as_if_unbroken(scripts, 
     assert {int(pid) for (pid,) in notes(tmp_path / "pids")} < set(pids)
     driver.send_signal(how)
     if how != signal.SIGKILL:
-        assert driver.wait(PATIENCE_S) == 0
-        assert "returned 5" in driver.log.read_text() and "Tuner.restore" in driver.log.read_text()
-        assert "1 unfinished" in driver.log.read_text()
+        assert driver.wait(PATIENCE_S) == (0 if how == signal.SIGINT else 128 + how)
+        said = driver.log.read_text()
+        assert ("returned 5" in said) == (how == signal.SIGINT)
+        assert "1 interrupted" in said and "Tuner.restore" in said
     driver.wait(PATIENCE_S)
     wait_until(lambda: not any(map(is_alive, pids)))
     assert "waits for a restore" in tune.ResultGrid.from_path(tmp_path / "broken")[4].waiting_reason

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.torch
+
 MODEL = """
 import json, os, signal
 import torch
@@ -212,3 +214,21 @@ TorchTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2)).fit()
 assert notes(LOG) == [("0",), ("0",)], notes(LOG)
 """
     scripts.run(MODEL.format(package="lightning.pytorch") + source)
+
+
+def test_a_checkpoint_has_early_stoppings_state_and_lightnings_logs_are_kept(scripts):
+    source = """
+from stretto.train.lightning import RayTrainReportCallback
+from stretto.train.torch import TorchTrainer
+
+def loop():
+    never_better = pl.callbacks.EarlyStopping("ranks", patience=9)
+    options = {**QUIET, "logger": pl.loggers.CSVLogger(".")}
+    pl.Trainer(callbacks=[RayTrainReportCallback(), never_better], **options).fit(Model(), loader(), loader())
+
+result = TorchTrainer(loop).fit()
+(state,) = torch.load(f"{result.checkpoint.path}/checkpoint.ckpt", weights_only=False)["callbacks"].values()
+print("GOT", state["wait_count"], os.listdir(f"{result.path}/lightning_logs"))
+"""
+    said = scripts.run(MODEL.format(package="lightning.pytorch") + source)
+    assert "GOT 2 ['version_0']" in said

@@ -86,6 +86,7 @@ def nodes(monkeypatch):
     return use
 
 
+@pytest.mark.servers
 def test_modules_objects_checkpoints_and_logs_travel_to_nodes_that_share_nothing(
     nodes, sweep, tmp_path, monkeypatch
 ):
@@ -126,6 +127,7 @@ def test_modules_objects_checkpoints_and_logs_travel_to_nodes_that_share_nothing
     assert Path(best.path, "plot4").read_text() == "plot"
 
 
+@pytest.mark.servers
 def test_a_working_dir_travels_less_its_excludes_and_within_a_limit(nodes, sweep, tmp_path):
     project = tmp_path / "project"
     nodes(1, hidden=[project], runtime_env={"working_dir": project, "excludes": ["/raw/", "*.bin"]})
@@ -145,13 +147,14 @@ def test_a_working_dir_travels_less_its_excludes_and_within_a_limit(nodes, sweep
         sweep(look)
 
 
+@pytest.mark.servers
 def test_a_gang_on_nodes_that_share_nothing_merges_its_checkpoints_and_resumes(nodes, tmp_path):
     nodes(2, cpus=2, hidden=[tmp_path / "run"])
 
     def loop():
         rank, start = train.get_context().get_world_rank(), train.get_checkpoint()
         note(tmp_path / "log", rank, *(sorted(os.listdir(start.path)) if start else ()))
-        os.mkdir("own")
+        os.makedirs("own", exist_ok=True)
         touch(f"own/rank{rank}")
         train.report({}, train.Checkpoint("own"), checkpoint_dir_name="latest")
         train.report({})
@@ -166,6 +169,7 @@ def test_a_gang_on_nodes_that_share_nothing_merges_its_checkpoints_and_resumes(n
     assert os.path.samefile(result.checkpoint.path, tmp_path / "run" / "latest")
 
 
+@pytest.mark.servers
 def test_class_trials_are_cloned_between_nodes_that_share_nothing(nodes, sweep, tmp_path):
     nodes(2, hidden=[tmp_path / "run"])
 
@@ -200,6 +204,7 @@ def test_class_trials_are_cloned_between_nodes_that_share_nothing(nodes, sweep, 
     assert [result.metrics["height"] >= 20 for result in results] == [True, True]
 
 
+@pytest.mark.slow
 def test_a_node_on_which_every_trial_fails_is_set_aside(nodes, sweep):
     nodes(3)
 
@@ -250,6 +255,7 @@ def test_a_frozen_agent_that_wakes_cannot_write_over_its_trials_successor(nodes,
     assert [state_in(checkpoint) for checkpoint, _ in result.best_checkpoints] == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_driver_that_is_held_up_loses_no_node(nodes, sweep):
     nodes(1, node_timeout_s=1)
 
@@ -378,6 +384,7 @@ def test_a_run_on_one_machine_opens_no_port(sweep):
     assert sweep(count_sockets)[0].metrics["open"] == set()
 
 
+@pytest.mark.slow
 def test_a_wait_for_a_larger_node_has_a_reason_and_an_end(nodes, sweep, capsys):
     # The node that is too small has to be up before the wait ends.
     nodes(1, node_wait_s=12).grows = True
@@ -392,3 +399,15 @@ def test_nodes_whose_python_does_not_start_are_named(nodes, sweep, monkeypatch):
     monkeypatch.setattr(sys, "executable", "/no/such/python")
     with pytest.raises(TuneError, match=r"(?s)No node is up.*n[01]: .*/no/such/python"):
         sweep(lambda config: 1)
+
+
+@pytest.mark.servers
+def test_working_files_travel_with_a_trial_on_nodes_that_share_nothing(nodes, sweep, tmp_path):
+    def trial(config):
+        note("train.log", os.environ["NODE"])
+        assert len(notes("train.log")) == 2
+
+    (storage := tmp_path / "storage").mkdir()
+    nodes(1, hidden=[storage])
+    result = sweep(trial, storage_path=storage, failure_config=tune.FailureConfig(1))[0]
+    assert result.error is None and notes(f"{result.path}/train.log") == [("n0",), ("n0",)]

@@ -11,6 +11,8 @@ from stretto import train, tune
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 from support import ISOLATED, ROOT, epochs_left, need, need_root, report_with_state, state_in
 
+pytestmark = pytest.mark.servers
+
 SERVER = f"{ROOT}/build/s3/bin/minio"
 PRELUDE = f"""
 import atexit, os, signal, socket, subprocess, sys
@@ -180,3 +182,31 @@ def test_a_trainer_resumes_by_name_from_any_file_system(tmp_path, monkeypatch):
     checkpoint.set_metadata({"best": True})
     assert (checkpoint.path, state_in(checkpoint)) == ("all/run/checkpoint_000002", 3)
     assert tune.Checkpoint(checkpoint.path, filesystem).get_metadata() == {"best": True}
+
+
+def test_working_files_reach_the_store_and_a_second_driver_does_not(with_s3):
+    out = with_s3("""
+        def work(config):
+            open("model.pt", "w").write("weights")
+            touch(HERE + "/going")
+            wait_for_file(HERE + "/go")
+
+        def fit():
+            return tune.Tuner(work, run_config=tune.RunConfig("run", "s3://bucket/all" + QUERY)).fit()
+
+        if sys.argv[1:]:
+            sys.exit(fit().num_errors)
+        start_server()
+        move_to("first")
+        driver = subprocess.Popen([sys.executable, sys.argv[0], "drive"])
+        wait_for_file(HERE + "/going")
+        move_to("second")
+        try:
+            fit()
+        except stretto.exceptions.ExperimentInUseError as error:
+            print("REFUSED", f"process {driver.pid} " in str(error))
+        touch(HERE + "/go")
+        assert driver.wait() == 0
+        print("KEPT", [name.count("/") for name in stored("bucket/all/run") if name.endswith("model.pt")])
+    """)
+    assert "REFUSED True" in out and "KEPT [1]" in out

@@ -243,5 +243,5 @@ def test_what_a_program_saves_is_kept_though_no_report_names_it(command):
         "run", *HERE, "--metric", "loss", "--scratch", "--stop", "loss=1", "--", "sh", "-c", script
     )
     folder = Path(tune.ResultGrid.from_path("run")[0].path)
-    assert (folder / "work/model").read_text() == "1\n"
+    assert (folder / "model").read_text() == "1\n"
     assert (folder / "unnamed_checkpoint/state").read_text() == "2\n"

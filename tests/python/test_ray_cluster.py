@@ -6,6 +6,8 @@ import pytest
 
 from support import ISOLATED, need_root
 
+pytestmark = pytest.mark.servers
+
 PRELUDE = """
 import os, tempfile
 os.environ["RAY_TMPDIR"] = (ray_files := tempfile.TemporaryDirectory(dir="/tmp")).name

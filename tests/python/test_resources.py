@@ -74,6 +74,7 @@ def test_an_affinity_mask_limits_the_slots(scripts):
         assert int(scripts.run(MOST_AT_ONCE, prefix=["taskset", "-c", mask])) == cores
 
 
+@pytest.mark.servers
 def test_a_cgroup_quota_limits_the_slots(scripts, cgroup):
     enter = cgroup("cpu", v1={"cpu.cfs_quota_us": "100000"}, v2={"cpu.max": "100000 100000"})
     assert int(scripts.run(MOST_AT_ONCE, prefix=enter)) == 1
@@ -186,6 +187,7 @@ def test_a_run_leaves_no_descriptor_process_or_scratch_folder(sweep, tmp_path, m
     wait_until(lambda: not os.listdir(tmp_path / "tmp"))
 
 
+@pytest.mark.slow
 def test_the_last_thousand_of_10000_trials_cost_the_driver_no_more_than_the_first(sweep):
     # Counted in bytes moved, which is where a long run's cost would grow; benchmarks/ has the time.
     moved = []

@@ -134,6 +134,7 @@ def test_a_crash_shows_its_stack_however_many_libraries_are_loaded(sweep):
     assert "in die" in error and "scipy" not in error
 
 
+@pytest.mark.servers
 def test_a_trial_that_the_kernel_kills_for_memory_is_named_so(scripts, cgroup):
     limit = str(300 << 20)
     enter = cgroup("memory", v1={"memory.limit_in_bytes": limit}, v2={"memory.max": limit})

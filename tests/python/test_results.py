@@ -92,6 +92,7 @@ def test_the_files_of_a_trial(sweep):
     assert sorted(logged.read_text().splitlines()) == ["to err", "to out"]
 
 
+@pytest.mark.servers
 def test_tensorboard_events_decode_with_the_real_schema(sweep):
     from tensorboardX.proto.event_pb2 import Event
     from tensorboardX.record_writer import masked_crc32c

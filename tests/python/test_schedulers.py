@@ -138,6 +138,7 @@ def test_halving_stops_a_function_that_cannot_pause_and_says_so_once(sweep):
     assert codes(results) == ["cannot-pause"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hard_stop", "wanted"), [(True, [9, 9, 2, 9]), (False, [9, 9, 9, 9])])
 def test_the_median_rule(sweep, hard_stop, wanted):
     scheduler = MedianStoppingRule(
@@ -150,6 +151,7 @@ def test_the_median_rule(sweep, hard_stop, wanted):
     ] == (2 if hard_stop else 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scheduler",
     [
@@ -441,6 +443,7 @@ def test_auto_ends_trials_at_a_max_t_that_a_restore_can_raise(sweep):
     assert epochs(tune.Tuner.restore(first.experiment_path, steady, max_t=5).fit()) == [5, 2, 2]
 
 
+@pytest.mark.slow
 def test_pb2_gives_clones_the_values_that_improve_fastest(sweep):
     from stretto.tune.schedulers.pb2 import PB2
 

@@ -44,6 +44,7 @@ def restore(results, trainable, **changes):
     return tune.Tuner.restore(results.experiment_path, trainable, **changes).fit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_small_space_is_covered_without_repeats(sweep, name):
     def train(config):

@@ -45,6 +45,7 @@ def test_a_program_gets_its_secrets_and_a_resume_asks_for_them(command, monkeypa
     assert b"hush" not in stored()
 
 
+@pytest.mark.slow
 def test_a_silent_programs_arguments_stay_out_of_its_finding(command):
     words = ["--silence-warning", "1s", "--", "sh", "-c", "sleep 100; :", "--token", "hush"]
     with subprocess.Popen(["stretto", "run", *HERE, *words]) as driver:
@@ -115,3 +116,15 @@ def test_a_store_that_cannot_be_opened_is_named_without_its_key():
     with pytest.raises(ValueError, match="nothing://bucket") as caught:
         tune.Checkpoint("nothing://key:hu/sh@bucket/a?token=hush")
     assert "hu" not in str(caught.value)
+
+
+def test_a_checkpoint_is_stored_without_its_stores_keys():
+    import pickle
+
+    from stretto import tune
+
+    uri = "s3://tester:hunter2hunter2@bucket/x?endpoint_override=127.0.0.1:9&region=us-east-1"
+    assert "hunter2" not in repr(tune.RunConfig(storage_path=uri))
+    assert b"hunter2" in pickle.dumps(checkpoint := tune.Checkpoint(uri))
+    assert b"hunter2" not in pickle.dumps(stored := checkpoint._without_credentials())
+    assert stored.path == "bucket/x"

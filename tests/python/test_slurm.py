@@ -11,6 +11,8 @@ import pytest
 from stretto import tune
 from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk, snippets
 
+pytestmark = pytest.mark.servers
+
 PRELUDE = """
 import json, os, socket, sys, time
 import stretto
@@ -263,8 +265,8 @@ def test_a_requeued_job_carries_its_runs_on(slurm, tmp_path):
 
 @pytest.mark.parametrize("warning", ["scancel --signal=USR1 1", "scancel --batch --signal=USR1 1"])
 def test_a_warning_signal_stops_the_run_cleanly(slurm, tmp_path, warning):
-    out = slurm(TWO_TRIALS, f"batch -N2; lines 2; {warning}; ended")
-    assert "Interrupted" in out
+    out = slurm(TWO_TRIALS + "print('WENT ON')", f"batch -N2; lines 2; {warning}; ended")
+    assert "Interrupted" in out and "WENT ON" not in out
     assert [result.status for result in results(tmp_path)] == ["PENDING"] * 2
 
 

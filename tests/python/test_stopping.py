@@ -85,6 +85,7 @@ def test_a_time_budget_needs_no_report(sweep, limit):
     assert results.num_terminated == len(results) <= 2
 
 
+@pytest.mark.slow
 def test_a_trial_that_loops_is_killed_at_its_limit_and_its_slot_is_reused(sweep, tmp_path):
     def spin(config):
         import os

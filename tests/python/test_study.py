@@ -37,6 +37,7 @@ def test_a_grid_ends_and_a_scheduler_stops_the_worse_trials():
     assert (steps, study.best) == ([9, 1, 1], ((0, {"x": 3}), 3))
 
 
+@pytest.mark.examples
 def test_an_outside_project_builds_against_the_installed_package(command):
     for words in (
         [

@@ -19,6 +19,8 @@ from stretto._session import meter
 from stretto.train.torch import TorchTrainer, prepare_data_loader, prepare_model
 from support import codes
 
+pytestmark = pytest.mark.torch
+
 
 @pytest.fixture(autouse=True)
 def machine():

@@ -211,7 +211,7 @@ def test_trials_work_in_folders_of_their_own(sweep, tmp_path):
 
     for reuse in (False, True):
         assert not sweep(write, num_samples=4, reuse_actors=reuse).errors
-    assert not list(tmp_path.rglob("out.txt"))
+    assert len(list(tmp_path.rglob("out.txt"))) == 8
     kept = sweep(write, num_samples=2, sync_config=tune.SyncConfig(sync_artifacts=True))
     assert all("out.txt" in os.listdir(result.path) for result in kept)
 

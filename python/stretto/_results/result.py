@@ -40,6 +40,8 @@ class Result:
         self.trial_id: str = info.id
         #: PENDING, RUNNING, PAUSED, TERMINATED or ERROR.
         self.status: str = info.status
+        #: "completed", "pruned", "interrupted", "failed", or while the run goes on "unfinished".
+        self.outcome: str = info.outcome
         #: The class of the failure, such as "timeout"; None unless the trial has failed.
         self.failure: str | None = None
         if info.status == "ERROR" and info.failure is not None:
@@ -48,14 +50,16 @@ class Result:
         self.waiting_reason: str | None = run.view.waiting_reason(index) or None
         self.metrics: dict[str, Any] = run.last_result(index)
         self.config: dict[str, Any] = run.view.config(index, run.decode)
-        self.checkpoint: Checkpoint | None = run.checkpoint(index, info.checkpoint)
+        self.checkpoint: Checkpoint | None = run.newest_checkpoint(index)
         self.error: BaseException | None = run.error(index)
 
     @classmethod
     def from_path(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> "Result":
         """Reads the trial whose folder this is. The folder must lie in its experiment's."""
         own = location = Location.of(path, "path", storage_filesystem).fetched()
-        # A trainer's folder is its experiment's.
+        if own.run and (run := Run.open(own)).view.trial_count() == 1:
+            return cls(run, 0)
+        # The folder of a trainer's first run is its experiment's.
         if not _core.newest_run(own.folder):
             location = own.child("..").fetched()
         for number in range(_core.newest_run(location.folder), 0, -1):
@@ -87,7 +91,7 @@ class Result:
 
     @functools.cached_property
     def best_checkpoints(self) -> list[tuple[Checkpoint, dict[str, Any]]]:
-        """The best `num_to_keep` checkpoints with their metrics; the best, or the newest, last."""
+        """The kept checkpoints with their metrics; the best, or the newest, last."""
         run = self._run
         folder = run.view.info(self._index).path
         return [
@@ -137,5 +141,6 @@ class Result:
     def __repr__(self) -> str:
         reported = {k: v for k, v in self.metrics.items() if k not in _core.ADDED_KEYS}
         lines = [f"error={self.error!r:.200}"] if self.error else []
+        lines += [] if self.error or self.outcome == "completed" else [f"outcome={self.outcome!r}"]
         lines += [f"metrics={reported!r}", f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
         return "Result(\n  " + ",\n  ".join(lines) + "\n)"

@@ -45,7 +45,7 @@ class Run:
     @classmethod
     def open(cls, location: Location, number: int = 0) -> "Run":
         folder = location.folder
-        return cls(_core.RunView.open(folder, number), Codec(folder), location)
+        return cls(_core.RunView.open(folder, number or location.run), Codec(folder), location)
 
     # A pickled run is only its address, and is opened when something is first read from it.
     def __getstate__(self) -> dict[str, Any]:
@@ -68,6 +68,15 @@ class Run:
     def decode(self) -> Any:
         return Codec(self.folder).decode_or_show
 
+    @property
+    def path(self) -> str:
+        """It opens and restores this run, also once its folder has a newer one."""
+        return self.location.kept_at(self.folder if self.view.is_newest() else self.view.own_path)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.view.state() != "finished"
+
     def indices(self) -> range:
         return range(self.view.trial_count())
 
@@ -80,7 +89,12 @@ class Run:
         return plot
 
     def diagnoses(self) -> list[Diagnosis]:
-        return [Diagnosis(**fields) for fields in self.view.findings()]
+        found = [Diagnosis(**fields) for fields in self.view.findings()]
+        # Not in the journal, since it stops being true when the run is restored.
+        if (state := self.view.state()) in ("interrupted", "killed"):
+            evidence = f"The run was {state} before its end, so these results are partial."
+            found.append(Diagnosis("partial", evidence, f"Restore it from {self.path}.", "", ()))
+        return found
 
     def objective(self, metric: str | None, mode: str | None) -> _core.Objective:
         """What was asked for, filled in from the run's own."""
@@ -104,6 +118,10 @@ class Run:
     def checkpoint(self, index: int, name: str | None) -> Checkpoint | None:
         path = self.view.info(index).path
         return self.checkpoint_at(os.path.join(path, name)) if name else None
+
+    def newest_checkpoint(self, index: int) -> Checkpoint | None:
+        is_local = self.location.filesystem is None
+        return self.checkpoint(index, self.view.newest_checkpoint(index, is_local))
 
     def checkpoint_at(self, local: str) -> Checkpoint:
         """While a run goes on, its store may not have it yet."""
@@ -137,9 +155,9 @@ class Run:
         for index in self.indices():
             best = objective and self.view.best_result(index, objective, False, self.decode)
             row = best or self.last_result(index)
-            trial_id = self.view.info(index).id
-            row = row or {"trial_id": trial_id, "config": self.view.config(index, self.decode)}
-            rows.append({**row, "logdir": trial_id})
+            info = self.view.info(index)
+            row = row or {"trial_id": info.id, "config": self.view.config(index, self.decode)}
+            rows.append({**row, "logdir": info.id, "outcome": row.get("outcome", info.outcome)})
         return dataframe(rows)
 
 

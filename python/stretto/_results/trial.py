@@ -50,6 +50,11 @@ class Trial:
         return self._run.view.info(self._index).status
 
     @property
+    def outcome(self) -> str:
+        """One of "completed", "pruned", "interrupted", "failed" and "unfinished"."""
+        return self._run.view.info(self._index).outcome
+
+    @property
     def waiting_reason(self) -> str | None:
         """What the trial waits for and who holds it; None if it is running or has ended."""
         return self._run.view.waiting_reason(self._index) or None
@@ -61,7 +66,7 @@ class Trial:
     @property
     def checkpoint(self) -> Checkpoint | None:
         """The newest."""
-        return self._run.checkpoint(self._index, self._run.view.info(self._index).checkpoint)
+        return self._run.newest_checkpoint(self._index)
 
     @property
     def path(self) -> str:

@@ -82,6 +82,22 @@ class RunningTrial:
         raise TrialStopped(0)
 
 
+class _WatchedCheckpoint(Checkpoint):
+    """A trial that never asks for the path cannot have gone on from what lies there."""
+
+    def __init__(self, path: str, session: _core.Session) -> None:
+        self._path, self._session = path, session
+        session.note_checkpoint_read(False)
+
+    @property
+    def path(self) -> str:  # type: ignore[override]
+        self._session.note_checkpoint_read(True)
+        return self._path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Checkpoint, (self.path,)
+
+
 running: RunningTrial | None = None
 
 
@@ -129,4 +145,6 @@ def get_checkpoint() -> Checkpoint | None:
     path = running.session.newest_checkpoint()
     if running.draws:
         running.draws.on_checkpoint(sys._getframe(1))
-    return Checkpoint(path) if path and path not in running.outdated else running.start_from
+    if not path or path in running.outdated:
+        return running.start_from
+    return _WatchedCheckpoint(path, running.session)

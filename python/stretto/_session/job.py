@@ -17,7 +17,7 @@ class Job:
     driver_directory: str
     # Whether all of it is sent to other nodes, and not only its modules.
     directory_is_packed: bool
-    # "scratch", "results" or "driver".
+    # As in Preferences.
     working_directory: str
     preload: list[str]
     # More to preload, unless they read one of the variables that a trial may set.

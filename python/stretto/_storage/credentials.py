@@ -2,6 +2,7 @@
 
 import re
 import urllib.parse
+from typing import Any
 
 # A password may have a slash, but digits and a slash are a port unless a store's key comes first.
 # On the web, a lone user is a token.
@@ -34,6 +35,15 @@ def without_credentials(uri: str) -> str:
     scheme, _, place, options = _parts(uri)
     kept = "&".join(option for option in options if not _is_secret(scheme, option))
     return scheme + place + (f"?{kept}" if kept else "")
+
+
+def without_keys(filesystem: Any) -> Any:
+    """pyarrow pickles a store's file system as its options, among which are its keys."""
+    if filesystem.type_name not in ("s3", "gcs", "abfs"):
+        return filesystem
+    build, (options,) = filesystem.__reduce__()
+    secret = [name for name in options if _SECRET_OPTION.search(name) or "token" in name]
+    return build({name: value for name, value in options.items() if name not in secret})
 
 
 def with_quoted_credentials(uri: str) -> str:

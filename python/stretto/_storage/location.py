@@ -35,20 +35,29 @@ class Location:
     _lead: str = ""
     # As the user wrote the storage, if as a URI.
     _uri: str = ""
+    #: Which of the folder's runs the path named; 0 for the newest.
+    run: int = 0
 
     @classmethod
     def of(cls, path: paths.PathLike, name: str, filesystem: Any = None) -> "Location":
         resolved, where = paths.resolve(path, name, filesystem)
         if resolved is None:
-            return cls(where)
+            return cls("").at(where)
         root = _working_copies(resolved)
         uri = paths.without_credentials(os.fspath(path)) if filesystem is None else ""
         folder = root + os.path.normpath("/" + where.lstrip("/")).rstrip("/")
-        return cls(folder, resolved, root, "/" * where.startswith("/"), uri)
+        return cls("", resolved, root, "/" * where.startswith("/"), uri).at(folder)
 
-    def at(self, folder: str) -> "Location":
-        """Another place in the same storage, by its local folder."""
-        return replace(self, folder=folder) if folder.startswith(self._root) else Location(folder)
+    def at(self, path: str) -> "Location":
+        """Another place in the same storage, by its local folder or by a run's own path."""
+        folder, run = _core.run_named_by(path)
+        same = self if folder.startswith(self._root) else Location("")
+        return replace(same, folder=folder, run=run)
+
+    @property
+    def run_path(self) -> str:
+        """The local path that names its run."""
+        return f"{_core.journal_directory(self.folder)}/run{self.run}" if self.run else self.folder
 
     def child(self, name: paths.PathLike) -> "Location":
         return self.at(os.path.normpath(os.path.join(self.folder, name)))

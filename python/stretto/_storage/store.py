@@ -66,6 +66,12 @@ class Store:
         if draft != target:
             self.filesystem.move(draft, target)
 
+    def read_text(self, name: str) -> str:
+        return (self.read(name) or b"").decode()
+
+    def write_text(self, name: str, contents: str) -> None:
+        self.write(name, [contents.encode()])
+
     def upload(self, name: str, size: int) -> None:
         with open(os.path.join(self.folder, name), "rb") as file:
             starts = range(0, size, _CHUNK_BYTES)
@@ -95,6 +101,6 @@ class Store:
         target = os.path.join(self.folder, name)
         draft = Store(self.filesystem, self.path_of(name), f"{target}.new")
         shutil.rmtree(draft.folder, ignore_errors=True)
-        os.makedirs(draft.folder)
-        draft.download_files(draft.sizes())
-        os.rename(draft.folder, target)
+        if names := draft.sizes():
+            draft.download_files(names)
+            os.rename(draft.folder, target)

@@ -25,7 +25,7 @@ def refresh(store: Store, address: str, *, to_write: bool) -> None:
 def require_writable(store: Store, address: str) -> None:
     """Found out now, and not at the end of the run."""
     try:
-        store.write(f"{_JOURNAL}/lock", [b""])
+        store.write(f"{_JOURNAL}/writable", [b""])
     except OSError as error:
         raise StorageError(
             f"Could not write to {address}: {error}\nCheck that the bucket exists, and the "

@@ -1,3 +1,5 @@
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from stretto import _session
@@ -5,6 +7,23 @@ from stretto import _session
 
 def logged_metrics(trainer: Any) -> dict[str, Any]:
     return {name: value.item() for name, value in trainer.callback_metrics.items()}
+
+
+def after_other_callbacks(
+    trainer: Any, package: str, hook: str, action: Callable[[], None]
+) -> None:
+    """From within a hook, runs `action` once EarlyStopping and the like have seen it too.
+
+    Otherwise a checkpoint would hold their state of the epoch before. Lightning calls the callbacks
+    of its Checkpoint class last, but refuses a Trainer that has one and no checkpointing.
+    """
+
+    def run_once(self: Any, *arguments: Any, **named: Any) -> None:
+        trainer.callbacks.remove(self)
+        action()
+
+    base = sys.modules[package].callbacks.Checkpoint
+    trainer.callbacks.append(type("StrettoReport", (base,), {hook: run_once})())
 
 
 def report_from(trainer: Any, metrics: dict[str, Any], filename: str | None) -> None:

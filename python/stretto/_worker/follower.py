@@ -42,8 +42,14 @@ class _MuteSession:
     def __init__(self, launch: _core.Launch) -> None:
         self._launch = launch
 
-    def enter_scratch(self) -> None:
+    def enter_temporary_folder(self) -> None:
         os.chdir(self._launch.scratch)
+
+    def enter_working_folder(self) -> None:
+        os.chdir(self._launch.working_folder())
+
+    def note_checkpoint_read(self, was_read: bool) -> None:
+        pass
 
     def begin(self, **abilities: bool) -> None:
         pass

@@ -132,13 +132,15 @@ class Worker:
             _tell_rank()
         if launch.threads and os.environ.get("OMP_NUM_THREADS") != str(launch.threads):
             set_thread_count(launch.threads)
-        if self._job.working_directory == "scratch":
-            trial.session.enter_scratch()
+        if self._job.working_directory == "temporary":
+            trial.session.enter_temporary_folder()
         elif self._job.working_directory == "results":
             os.makedirs(launch.trial_path, exist_ok=True)
             os.chdir(launch.trial_path)
-        else:
+        elif self._job.working_directory == "driver":
             os.chdir(self._job.driver_directory)
+        else:
+            trial.session.enter_working_folder()
 
     def _load_trainable(self, launch: _core.Launch) -> Bound:
         # Seeded first, so that a seed which the user's module sets on import wins.

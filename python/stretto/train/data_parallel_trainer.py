@@ -21,12 +21,35 @@ from stretto._training import nested
 from stretto._training.configs import BackendConfig, DataConfig
 from stretto._training.loop import TrainingLoop, request_for, takes_config
 from stretto.exceptions import TrainingFailedError
-from stretto.tune._driver.destination import choose_destination
+from stretto.tune._driver.destination import Destination, choose_destination
 from stretto.tune._driver.execute import execute
 from stretto.tune._driver.plan import Plan
 from stretto.tune.integration.ray_train import TuneReportCallback
 
 __all__ = ["DataParallelTrainer"]
+
+
+def _earlier_run(location: Location) -> Run | None:
+    if not _core.newest_run(location.folder):
+        return None
+    if not _core.Settings.read(location.run_path).training:
+        raise ValueError(f"{location.folder} holds a Tuner's run. Choose another name.")
+    return Run.open(location)
+
+
+def _goes_on(earlier: Run) -> bool:
+    """Whether it has nothing to lose, or a checkpoint that its loop would load."""
+    return not earlier.indices() or earlier.view.would_resume(0)
+
+
+def _raise_if_interrupted(run: Run, by_ctrl_c: bool) -> None:
+    if by_ctrl_c:
+        raise KeyboardInterrupt
+    if run.view.state() == "interrupted":
+        raise TrainingFailedError(
+            f"Training was stopped before its end. The results so far are in "
+            f"{run.location.address}; fit() under the same name goes on from there."
+        )
 
 
 def _raise_if_failed(run: Run) -> None:
@@ -95,8 +118,8 @@ class DataParallelTrainer:
     @classmethod
     def can_restore(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> bool:
         """Whether `path`, which is `<storage_path>/<name>`, holds a training run."""
-        folder = Location.of(path, "path", storage_filesystem).fetched().folder
-        return _core.newest_run(folder) > 0 and _core.Settings.read(folder).training
+        found = Location.of(path, "path", storage_filesystem).fetched()
+        return _core.newest_run(found.folder) > 0 and _core.Settings.read(found.run_path).training
 
     @classmethod
     def restore(cls, path: "str | os.PathLike[str]", **arguments: Any) -> "DataParallelTrainer":
@@ -110,6 +133,7 @@ class DataParallelTrainer:
                 f"A run stores no code, so restore needs {', '.join(sorted(missing))}=."
             )
         storage, name = os.path.split(location.kept_at(location.folder))
+        name += location.run_path.removeprefix(location.folder)
         config = arguments.pop("run_config", None) or RunConfig()
         return cls(
             run_config=dataclasses.replace(
@@ -119,48 +143,58 @@ class DataParallelTrainer:
         )
 
     def fit(self) -> Result:
-        """Returns when all workers have. If the run's name has been used, it goes on from there."""
+        """Returns when all workers have, and raises if they failed or were interrupted.
+
+        Under a name that has been used, `get_checkpoint()` gives that run's newest checkpoint. A
+        loop that loads none makes a new run, and the earlier one stays as it is.
+        """
         host, config = _session.running, self.run_config or RunConfig()
+        destination = choose_destination(self._loop.name, config)
+        if host:
+            folder = nested.folder_for(host, config, destination.location.folder)
+            destination.location = destination.location.at(folder).fetched(to_write=True)
         request = self.scaling_config._request()
+        plan = self._plan(destination, _earlier_run(destination.location))
+        with nested.borrowed(host, request) if host else contextlib.nullcontext() as runtime:
+            run, by_ctrl_c = execute(plan, runtime=runtime)
+            if run.view.started_afresh():
+                destination.location = dataclasses.replace(destination.location, run=0)
+                run, by_ctrl_c = execute(self._plan(destination, None), runtime=runtime)
+        _raise_if_interrupted(run, by_ctrl_c)
+        _raise_if_failed(run)
+        return Result(run, 0)
+
+    def _plan(self, destination: Destination, earlier: Run | None) -> Plan:
+        config = self.run_config or RunConfig()
         trainable = self._as_trainable()
         # The config goes the way of a trial's, so that the results have it.
         trainable.target = loop = dataclasses.replace(self._loop, config={})
         trainable.resources = None
-        destination = choose_destination(trainable.__name__, config)
         options = dict(vars(config))
-        if host:
-            folder = nested.folder_for(host, config, destination.location.folder)
-            destination.location = destination.location.at(folder).fetched(to_write=True)
+        if _session.running:
             options["verbose"] = config.verbose or 0
-            for callback in config.callbacks or ():
-                if isinstance(callback, TuneReportCallback) and (start := callback._start_from()):
-                    loop.start_from = start
-                    loop.outdated = frozenset(glob.glob(f"{glob.escape(folder)}/checkpoint_*"))
         plan = Plan.new(
             destination, trainable, {"train_loop_config": dict(self._loop.config)}, options
         )
-        plan.settings.request, plan.settings.training = request, True
-        self._resume_if_named_before(plan)
-        with nested.borrowed(host, request) if host else contextlib.nullcontext() as runtime:
-            run, interrupted = execute(plan, runtime=runtime)
-        if interrupted and (host or not run.indices()):
-            raise _session.TrialStopped(0) if host else KeyboardInterrupt
-        _raise_if_failed(run)
-        return Result(run, 0)
-
-    def _resume_if_named_before(self, plan: Plan) -> None:
         if plan.settings.space.varies:
             raise ValueError(
                 "train_loop_config holds a search space. To tune it, write Tuner(trainer, "
                 'param_space={"train_loop_config": ...}).'
             )
-        if not _core.newest_run(plan.folder):
-            return
-        stored = _core.Settings.read(plan.folder)
-        if not stored.training:
-            raise ValueError(f"{plan.folder} holds a Tuner's run. Choose another name.")
-        plan.settings.id_prefix, plan.settings.trial_seed = stored.id_prefix, stored.trial_seed
-        plan.resume = (True, True, False)
+        plan.settings.request, plan.settings.training = self.scaling_config._request(), True
+        if earlier and (destination.location.run or _goes_on(earlier)):
+            stored = _core.Settings.read(destination.location.run_path)
+            plan.settings.id_prefix, plan.settings.trial_seed = stored.id_prefix, stored.trial_seed
+            plan.resume = (True, True, False)
+        elif earlier:
+            # The loop loaded none before, and may have been edited to.
+            loop.start_from = earlier.newest_checkpoint(0) or loop.start_from
+        for callback in config.callbacks or ():
+            if isinstance(callback, TuneReportCallback) and (start := callback._start_from()):
+                loop.start_from = start
+                own = earlier.view.info(0).path if earlier and earlier.indices() else plan.folder
+                loop.outdated = frozenset(glob.glob(f"{glob.escape(own)}/checkpoint_*"))
+        return plan
 
     def _check_datasets(self) -> None:
         for name, dataset in self.datasets.items():

@@ -44,7 +44,12 @@ class ExperimentAnalysis:
 
     @property
     def experiment_path(self) -> str:
-        return self._run.location.kept_at(self._run.folder)
+        return self._run.path
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the run was cut short, or is still going."""
+        return self._run.is_partial
 
     @property
     def trials(self) -> list[Trial]:

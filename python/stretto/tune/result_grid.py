@@ -50,7 +50,18 @@ class ResultGrid:
 
     @property
     def experiment_path(self) -> str:
-        return self._run.location.kept_at(self._run.folder)
+        """The path that opens and restores this run."""
+        return self._run.path
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the run was cut short, or is still going."""
+        return self._run.is_partial
+
+    @property
+    def outcomes(self) -> dict[str, int]:
+        """How many trials have each `Result.outcome`."""
+        return dict(self._run.view.outcomes())
 
     @property
     def filesystem(self) -> Any:
@@ -91,7 +102,8 @@ class ResultGrid:
     ) -> Result:
         """The best trial by its "last" value, "all" (its best), "avg", "last-5-avg" and so on.
 
-        The scope only picks the trial: `metrics` is still its last report.
+        The scope only picks the trial: `metrics` is still its last report. A pruned or failed trial
+        is the best only if no other has the metric, and repeats of a config rank by their mean.
         """
         if len(self) == 1:
             return self[0]
@@ -100,12 +112,13 @@ class ResultGrid:
     def get_best_report(self, metric: str | None = None, mode: str | None = None) -> Result:
         """The best single report of the run: its trial, with that report's metrics and checkpoint.
 
-        `checkpoint` is None if the report had none, or if it was not kept.
+        Trials rank as in `get_best_result`. `checkpoint` is None if the report had none.
         """
         objective = self._run.objective(metric, mode)
         index = self._best(objective, "all", True)
         result = self[index]
         result.metrics = self._run.view.best_result(index, objective, False, self._run.decode) or {}
+        result.config = result.metrics["config"]
         saved = self._run.checkpoint(index, result.metrics["checkpoint_dir_name"])
         result.checkpoint = saved if saved == self._run.best_checkpoint(index, objective) else None
         return result
@@ -154,4 +167,4 @@ class ResultGrid:
         shown = [repr(result).replace("\n", "\n  ") for result in self[:_RESULTS_SHOWN]]
         if len(self) > _RESULTS_SHOWN:
             shown.append(f"and {len(self) - _RESULTS_SHOWN} more")
-        return "ResultGrid<[\n  " + ",\n  ".join(shown) + "\n]>"
+        return f"ResultGrid{' (partial)' * self.is_partial}<[\n  " + ",\n  ".join(shown) + "\n]>"

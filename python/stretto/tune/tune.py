@@ -133,10 +133,10 @@ def run(
     choice = _resume_choice(resume or destination.was_begun, destination.location.folder)
     plan = (Plan.restored if choice else Plan.new)(destination, trainable, config, options)
     plan.resume = choice
-    finished, interrupted = execute(plan)
+    finished, _ = execute(plan)
 
     failed = finished.view.failed_trials()
-    if failed and raise_on_failed_trial and not interrupted:
+    if failed and raise_on_failed_trial and finished.view.state() != "interrupted":
         first = finished.view.info(failed[0])
         raise TuneError(
             f"{len(failed)} of {finished.view.trial_count()} trials failed; the first, {first.id}, "

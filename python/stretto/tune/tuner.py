@@ -97,7 +97,7 @@ class Tuner:
         tuner = cls(trainable)
         leave_if_extra_task()
         location = tuner._restored = Location.of(path, "path", storage_filesystem).fetched()
-        stored_settings(location.folder, tuner._trainable)
+        stored_settings(location.run_path, tuner._trainable)
 
         def plan() -> Plan:
             destination = Destination(location.fetched(to_write=True))

@@ -8,7 +8,7 @@ from stretto import _context
 from stretto._training.devices import get_device
 from stretto._training.lightning_observer import observe_lightning
 from stretto._training.lightning_packages import LightningSubclass
-from stretto._training.lightning_reports import logged_metrics, report_from
+from stretto._training.lightning_reports import after_other_callbacks, logged_metrics, report_from
 
 __all__ = [
     "RayDDPStrategy",
@@ -76,6 +76,11 @@ class RayTrainReportCallback(LightningSubclass):
     CHECKPOINT_NAME = "checkpoint.ckpt"
 
     def on_train_epoch_end(self, trainer: Any, pl_module: Any) -> None:
+        after_other_callbacks(
+            trainer, self._package, "on_train_epoch_end", lambda: self._report(trainer)
+        )
+
+    def _report(self, trainer: Any) -> None:
         metrics = {
             **logged_metrics(trainer),
             "epoch": trainer.current_epoch,

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from dataclasses import dataclass
 
 from stretto import _arguments, _core, _runtime
@@ -36,10 +35,5 @@ def choose_destination(trainable_name: str, config: RunConfig) -> Destination:
     note = JobNote.if_in_job(storage, os.fspath(config.name or trainable_name))
     if note and (earlier := note.earlier_run()):
         return Destination(earlier, note, was_begun=True)
-    name = config.name
-    if not name:
-        name = f"{trainable_name:.100}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
-        # The tasks of a job array start in the same second.
-        if note or os.path.exists(storage.child(name).folder):
-            name += f"_{os.urandom(3).hex()}"
+    name = config.name or _core.default_run_name(trainable_name)
     return Destination(storage.child(name).fetched(to_write=True), note)

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import linecache
 import os
+import signal
 import sys
 from collections.abc import Callable
 
@@ -67,7 +68,9 @@ def _packed_modules(runtime: _runtime.Runtime) -> store.ObjectRef | None:
 
 
 def _copy_and_record(plan: Plan, code: UsersCode) -> store.ObjectRef:
-    earlier = records_in(_core.Settings.read(plan.folder)) if plan.resume else []
+    earlier = (
+        records_in(_core.Settings.read(plan.destination.location.run_path)) if plan.resume else []
+    )
     keep_record(code.record(), earlier, plan.settings)
     return store.put(code.sources)
 
@@ -155,7 +158,7 @@ def _options(
         hash_seed = 0 if preferences.seeded else plan.settings.trial_seed % 2**32
         environment.setdefault("PYTHONHASHSEED", str(hash_seed))
     options = _core.RunOptions()
-    options.folder = plan.folder
+    options.folder = plan.destination.location.run_path
     options.set_fleet(
         agent.PROGRAM,
         _worker_command(job, runtime),
@@ -193,7 +196,7 @@ def execute(
     on_start: Callable[[Run], None] = lambda run: None,
     runtime: _runtime.Runtime | None = None,
 ) -> tuple[Run, bool]:
-    """Returns the run, and whether a signal stopped it. `on_start` is given it while it is live."""
+    """Returns the run, and whether Ctrl-C stopped it. `on_start` is given it while it is live."""
     runtime = runtime or _runtime.current()
     site = _site(plan, runtime)
     plan.settings.check(site)
@@ -237,6 +240,8 @@ def execute(
             hooks.searcher.save()
         callbacks.end()
 
+    if run.view.ran_out_of_time():
+        raise SystemExit(128 + signal.SIGTERM)
     if plan.preferences.raise_first_error:
         for error in filter(None, map(run.error, run.view.failed_trials())):
             raise error

@@ -99,7 +99,7 @@ class Plan:
     def restored(
         cls, destination: Destination, trainable: Bound, space: Any, options: Mapping[str, Any]
     ) -> "Plan":
-        settings = stored_settings(destination.location.folder, trainable)
+        settings = stored_settings(destination.location.run_path, trainable)
         stored_samples, stored_seed = settings.num_samples, settings.search_seed
         plan = cls(destination, trainable, settings)
         plan.resume = (True, False, False)
@@ -229,8 +229,8 @@ class Plan:
         if "chdir_to_trial_dir" in given:
             preferences.working_directory = "scratch" if given["chdir_to_trial_dir"] else "driver"
         self.sync = given.get("sync_config", self.sync)
-        if self.sync.sync_artifacts and preferences.working_directory == "scratch":
-            preferences.working_directory = "results"
+        if self.sync.sync_artifacts is not None and preferences.working_directory == "scratch":
+            preferences.working_directory = "results" if self.sync.sync_artifacts else "temporary"
         if names := given.get("log_to_file"):
             names = [names, names] if isinstance(names, str) else names
             names = ["stdout", "stderr"] if names is True else names

@@ -17,7 +17,8 @@ class Preferences:
     raise_first_error: bool = False
     checkpoint_frequency: int = 0
     checkpoint_at_end: bool = False
-    # "scratch", "results" or "driver".
+    # "scratch" is a folder of the trial's own, whose files are kept, and "temporary" one whose
+    # files are not. The others are "results" and "driver".
     working_directory: str = "scratch"
     verbose: int = 1
     output_files: list[str] = field(default_factory=list)
@@ -59,4 +60,5 @@ class Preferences:
                         f"The run's {name} ({item:.80}) could not be stored, or cannot be loaded "
                         f"here. {fix}."
                     )
-        settings.set_frontend(vars(self), codec.encode_if_possible)
+        stored = {**vars(self), "restore": self.restore and self.restore._without_credentials()}
+        settings.set_frontend(stored, codec.encode_if_possible)

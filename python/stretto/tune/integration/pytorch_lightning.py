@@ -1,11 +1,12 @@
 """Reports from Lightning. These work with both `lightning` and `pytorch_lightning`."""
 
+import functools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stretto._training.lightning_packages import LightningSubclass
-from stretto._training.lightning_reports import logged_metrics, report_from
+from stretto._training.lightning_reports import after_other_callbacks, logged_metrics, report_from
 
 __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
 
@@ -38,9 +39,12 @@ class TuneReportCheckpointCallback(LightningSubclass):
                 raise ValueError(
                     f'Lightning has no hook on_{hook}. Try "validation_end" or "train_epoch_end".'
                 )
-            setattr(self, f"on_{hook}", self._report)
+            setattr(self, f"on_{hook}", functools.partial(self._on_hook, f"on_{hook}"))
 
-    def _report(self, trainer: Any, *arguments: Any, **named: Any) -> None:
+    def _on_hook(self, hook: str, trainer: Any, *arguments: Any, **named: Any) -> None:
+        after_other_callbacks(trainer, self._package, hook, lambda: self._report(trainer))
+
+    def _report(self, trainer: Any) -> None:
         if trainer.sanity_checking:
             return
         metrics = logged = logged_metrics(trainer)

@@ -1,0 +1,83 @@
+#include "report/chronicle.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "report/summary.h"
+
+namespace stretto {
+namespace {
+
+// Over all curves, and of one.
+constexpr std::size_t kMostPoints = 300'000;
+constexpr std::size_t kMostPointsEach = 200;
+
+}  // namespace
+
+Value shortened(double number) { return parse_number(text("{:.6g}", number)).value_or(Value()); }
+
+Chronicle::Chronicle(const RunView& view, std::vector<std::string> metrics)
+    : metrics_(std::move(metrics)),
+      timeline_(view.experiment(), so_far_),
+      curves_(metrics_.size()) {
+  if (const auto objectives = objectives_of(view.experiment()); !objectives.empty())
+    objective_ = objectives[0];
+}
+
+bool Chronicle::suits(const RunView& view, const std::vector<std::string>& metrics) const {
+  return metrics == metrics_ && timeline_.suits(view.experiment());
+}
+
+void Chronicle::catch_up(const RunView& view) {
+  const Experiment& experiment = view.experiment();
+  if (so_far_.entry_count() == experiment.entry_count()) return;
+  reported_at_.resize(experiment.trials().size(), NAN);
+  for (std::vector<Curve>& of_metric : curves_) of_metric.resize(experiment.trials().size());
+  const auto take_in = [&](Entry&& entry, std::string_view) {
+    so_far_.apply(entry);
+    timeline_.observe(entry);
+    if (const auto* reported = std::get_if<Reported>(&entry.fact))
+      on_report(*reported, so_far_.elapsed(entry.time));
+    return so_far_.entry_count() < experiment.entry_count();
+  };
+  read_to_ = read_journal(view.location(), take_in, read_to_);
+}
+
+List Chronicle::curves() const {
+  const std::size_t most = std::clamp<std::size_t>(
+      kMostPoints / std::max<std::size_t>(metrics_.size() * reported_at_.size(), 1), 5,
+      kMostPointsEach);
+  List all;
+  for (const std::vector<Curve>& of_metric : curves_) {
+    List trials;
+    for (const Curve& curve : of_metric) {
+      List points;
+      const std::size_t count = std::min(curve.size(), most);
+      for (std::size_t at = 0; at < count; ++at) {
+        const auto& [step, value] = curve[count == 1 ? 0 : at * (curve.size() - 1) / (count - 1)];
+        points.insert(points.end(), {static_cast<std::int64_t>(step), shortened(value)});
+      }
+      trials.emplace_back(std::move(points));
+    }
+    all.emplace_back(std::move(trials));
+  }
+  return all;
+}
+
+void Chronicle::on_report(const Reported& reported, double now) {
+  const Row& row = reported.row;
+  reported_at_[index_of(reported.trial)] = now;
+  for (std::size_t metric = 0; metric < metrics_.size(); ++metric) {
+    Curve& curve = curves_[metric][index_of(reported.trial)];
+    while (!curve.empty() && curve.back().first >= row.sequence) curve.pop_back();
+    if (const double value = row.number(metrics_[metric]).value_or(NAN); std::isfinite(value))
+      curve.emplace_back(row.sequence, value);
+  }
+  const double value = objective_.complete() ? row.number(objective_.metric).value_or(NAN) : NAN;
+  if (!std::isfinite(value) || objective_.merit(value) <= best_merit_) return;
+  best_merit_ = objective_.merit(value);
+  records_.emplace_back(
+      List{shortened(now), shortened(value), std::int64_t{index_of(reported.trial)}});
+}
+
+}  // namespace stretto

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "journal/reader.h"
+#include "report/timeline.h"
+#include "results/run_view.h"
+
+namespace stretto {
+
+// What the dashboard shows of a run's past. It reads each entry of the journal once.
+class Chronicle {
+ public:
+  // `metrics` are those to keep curves of.
+  Chronicle(const RunView& view, std::vector<std::string> metrics);
+
+  // False if the run has changed so that it must be read anew.
+  bool suits(const RunView& view, const std::vector<std::string>& metrics) const;
+  void catch_up(const RunView& view);
+
+  double reported_at(TrialId trial) const { return reported_at_.at(index_of(trial)); }
+  const List& records() const { return records_; }
+  Dict timeline(double end) const { return Timeline(timeline_).finish(end); }
+  // For each metric and trial: step, value, step, value.
+  List curves() const;
+
+ private:
+  using Curve = std::vector<std::pair<std::uint64_t, double>>;
+
+  void on_report(const Reported& reported, double now);
+
+  std::vector<std::string> metrics_;
+  Objective objective_;
+  Experiment so_far_;
+  JournalEnd read_to_;
+  Timeline timeline_;
+  std::vector<std::vector<Curve>> curves_;
+  std::vector<double> reported_at_;
+  double best_merit_ = -HUGE_VAL;
+  List records_;
+};
+
+// Six digits are more than a chart shows, and a third of the text.
+Value shortened(double number);
+
+}  // namespace stretto

@@ -1,0 +1,92 @@
+#include "state/ranking.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <unordered_map>
+
+namespace stretto {
+namespace {
+
+struct Ranked {
+  const Trial* trial = nullptr;
+  std::size_t tier = 0;
+  double config_merit = 0;
+  double merit = 0;
+
+  auto order() const { return std::tuple(tier, -config_merit, -merit, trial->id); }
+};
+
+struct Mean {
+  double sum = 0;
+  double count = 0;
+};
+
+// A clone has another's history, whatever its config.
+bool is_repeat(const Trial& trial) { return trial.repeat_of && !trial.source; }
+
+}  // namespace
+
+std::size_t tier_of(const Trial& trial) {
+  if (trial.outcome() == Outcome::failed) return 2;
+  return trial.outcome() == Outcome::pruned ? 1 : 0;
+}
+
+std::vector<std::pair<Outcome, std::size_t>> count_outcomes(const Experiment& experiment) {
+  using enum Outcome;
+  std::vector<std::pair<Outcome, std::size_t>> counts = {
+      {unfinished, 0}, {completed, 0}, {pruned, 0}, {interrupted, 0}, {failed, 0}};
+  for (const Trial& trial : experiment.trials())
+    ++counts[static_cast<std::size_t>(outcome_in(experiment, trial))].second;
+  return counts;
+}
+
+Outcome outcome_in(const Experiment& experiment, const Trial& trial) {
+  return experiment.ended() && !trial.is_final() ? Outcome::interrupted : trial.outcome();
+}
+
+std::vector<const Trial*> best_trials(const Experiment& experiment, const Objective& objective,
+                                      const ValueOf& value_of, std::size_t most) {
+  std::vector<Ranked> all;
+  std::unordered_map<TrialId, Mean> means;
+  for (const Trial& trial : experiment.trials()) {
+    const auto value = value_of(trial);
+    if (!value) continue;
+    const double merit = objective.merit(*value);
+    all.push_back({&trial, tier_of(trial), merit, merit});
+    if (trial.repeat_of && is_repeat(trial) && trial.completed() && std::isfinite(merit)) {
+      Mean& mean = means[*trial.repeat_of];
+      mean.sum += merit;
+      ++mean.count;
+    }
+  }
+  for (Ranked& ranked : all) {
+    const Trial& trial = *ranked.trial;
+    const auto mean =
+        is_repeat(trial) ? means.find(trial.repeat_of.value_or(trial.id)) : means.end();
+    if (mean != means.end()) ranked.config_merit = mean->second.sum / mean->second.count;
+  }
+  const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(most, all.size()));
+  std::ranges::partial_sort(all, end, {}, &Ranked::order);
+  std::vector<const Trial*> best;
+  std::transform(all.begin(), end, std::back_inserter(best), std::mem_fn(&Ranked::trial));
+  return best;
+}
+
+std::vector<const Trial*> leaders(const Experiment& experiment, std::size_t most) {
+  if (!experiment.objective().complete()) return {};
+  const auto latest = [](const Trial& trial) {
+    return std::isfinite(trial.score.value_or(NAN)) ? trial.score : std::nullopt;
+  };
+  return best_trials(experiment, experiment.objective(), latest, most);
+}
+
+const Trial* trial_with_best_report(const Experiment& experiment) {
+  const auto own_best = [](const Trial& trial) {
+    return trial.best.sequence > 0 ? std::optional(trial.best.score) : std::nullopt;
+  };
+  const auto best = best_trials(experiment, experiment.objective(), own_best, 1);
+  return best.empty() ? nullptr : best[0];
+}
+
+}  // namespace stretto
