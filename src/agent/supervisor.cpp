@@ -15,6 +15,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "worker/working_directory.h"
 
 namespace stretto {
 namespace {
@@ -210,7 +211,7 @@ void Supervisor::assign(WorkerProcess& worker, Launch launch) {
   if (worker.fresh()) worker.scratch = text("{}/{}", setup_.scratch, ++scratch_count_);
   worker.request = launch.request;
   worker.gpu_names = launch.gpu_names;
-  worker.task = Task{.attempt = launch.attempt};
+  worker.task = Task{.attempt = launch.attempt, .working_folder = working_folder_of(launch)};
   if (launch.rank.world_size > 0) worker.task->rank = launch.rank.index;
   monitor_.on_start(worker);
   launch.scratch = worker.scratch;
@@ -297,6 +298,7 @@ void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>&
   end_finished_task(worker);
   if (worker.task) {
     const Task& task = *worker.task;
+    rescue_working_files(task.working_folder, pid);
     Ended ended{.attempt = task.attempt, .failure = task.condemned, .rank = task.rank.value_or(0)};
     if (!task.condemned && !task.killed) ended.failure = explain(task);
     controller_.queue(std::move(ended));

@@ -16,6 +16,7 @@ struct Task {
   AttemptId attempt;
   // Absent for a lone process.
   std::optional<std::uint32_t> rank;
+  std::string working_folder;
   std::optional<Finished> finished;
   bool killed = false;
   // Why the agent itself killed it.

@@ -46,7 +46,7 @@ std::optional<Launch> Session::await_launch() {
   const std::scoped_lock lock(mutex_);
   Message message = receive();
   if (std::holds_alternative<Dismiss>(message)) {
-    working_directory_.return_to_last();
+    working_directory_.on_dismissal();
     return std::nullopt;
   }
   launch_ = std::get<Launch>(std::move(message));
@@ -127,7 +127,7 @@ void Session::stage(const std::string& checkpoint) {
     if (checkpoint != staging) {
       remove_wholly(staging);
       copy_checkpoint(checkpoint, staging, launch_.trial_path);
-      if (launch_.limits_checkpoints) reported_folders_.add(checkpoint, working_folder_of(launch_));
+      if (launch_.limits_checkpoints) reported_folders_.add(checkpoint, working_directory_.path());
     }
     sync_tree(staging);
   } catch (const Error&) {
@@ -260,10 +260,9 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_descendants());
   // The last report may not have been recorded, if that is what failed.
   if (!failure) reported_folders_.remove_unchanged();
-  if (reusable && progress_.verdict != Verdict::pause) working_directory_.offer_if_empty();
-  send(Finished{std::move(failure),
-                progress_.busy_seconds + (steady_now() - progress_.step_started),
-                holds_gpu && has_gpu_open(pid_), reusable});
+  const double busy_seconds = progress_.busy_seconds + (steady_now() - progress_.step_started);
+  working_directory_.on_trial_end(busy_seconds, reusable);
+  send(Finished{std::move(failure), busy_seconds, holds_gpu && has_gpu_open(pid_), reusable});
   // A thread that the trial left behind must not report any more.
   progress_.verdict = Verdict::stop;
   if (is_rank) await<Dismiss>();
@@ -271,7 +270,7 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
 }
 
 void Session::leave() {
-  if (getpid() == pid_) working_directory_.remove_if_empty();
+  if (getpid() == pid_) working_directory_.on_exit();
   if (getpid() == pid_ && !has_descendants()) send(Leaving{});
   exit_worker();
 }

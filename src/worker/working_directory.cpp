@@ -1,19 +1,38 @@
 #include "worker/working_directory.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <tuple>
-#include <utility>
 
-#include "core/text.h"
+#include "core/error.h"
 #include "journal/layout.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace stretto {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Beside a longer trial, a new folder costs nothing that could be noticed.
+constexpr double kShortSeconds = 0.005;
+
+// It lies in the experiment, so that it can be renamed into a trial's folder.
+std::string own_folder_of(const std::string& working_folder, pid_t worker) {
+  const std::string experiment = fs::path(working_folder).parent_path().parent_path();
+  return text("{}/working-{}-{}", journal_directory(experiment), host_name(), worker);
+}
+
+// If that fails, the files stay where they are.
+void hand_over(const std::string& own, const std::string& working_folder) {
+  if (rmdir(own.c_str()) == 0 || errno == ENOENT) return;
+  std::error_code failed;
+  fs::create_directories(working_folder, failed);
+  fs::rename(own, working_folder, failed);
+}
+
+}  // namespace
 
 std::string working_folder_of(const Launch& launch) {
   return text("{}/{}", launch.trial_path, working_name(launch.rank.index));
@@ -24,29 +43,45 @@ void enter_folder(const std::string& folder) {
   if (chdir(folder.c_str()) != 0) fail_storage("enter", folder, errno);
 }
 
+void rescue_working_files(const std::string& working_folder, pid_t worker) {
+  hand_over(own_folder_of(working_folder, worker), working_folder);
+}
+
 void WorkingDirectory::enter(const Launch& launch) {
-  const std::string last = std::exchange(current_, working_folder_of(launch));
-  // Usually it is new. If not, the error that matters comes from entering it.
-  mkdir(launch.trial_path.c_str(), 0777);
-  // The move fails if the driver has cleared the folder away, or if this trial already has files.
-  const bool moved =
-      std::exchange(is_offered_, false) && std::rename(last.c_str(), current_.c_str()) == 0;
-  if (!moved || chdir(current_.c_str()) != 0) enter_folder(current_);
+  trials_ = working_folder_of(launch);
+  // A later attempt may have files to find.
+  if (expects_nothing_ && launch.attempt.number == 1) return enter_own();
+  if (is_in_own_) hand_over(own_, trials_);
+  is_in_own_ = false;
+  enter_folder(trials_);
 }
 
-void WorkingDirectory::offer_if_empty() {
+void WorkingDirectory::enter_own() {
+  if (own_.empty()) own_ = own_folder_of(trials_, getpid());
+  if (chdir(own_.c_str()) != 0) enter_folder(own_);
+  is_in_own_ = true;
+}
+
+void WorkingDirectory::on_trial_end(double seconds, bool is_reused) {
   std::error_code unreadable;
-  is_offered_ = !current_.empty() && std::filesystem::is_empty(current_, unreadable);
+  expects_nothing_ =
+      is_reused && !trials_.empty() && seconds < kShortSeconds && fs::is_empty(path(), unreadable);
+  if (!is_in_own_ || expects_nothing_) return;
+  make_directories(trials_);
+  rename_path(own_, trials_);
+  is_in_own_ = false;
 }
 
-void WorkingDirectory::return_to_last() {
-  if (current_.empty()) return;
-  has_returned_ = mkdir(current_.c_str(), 0777) == 0;
-  std::ignore = chdir(current_.c_str());
+void WorkingDirectory::on_dismissal() {
+  try {
+    if (!trials_.empty() && !path_exists(trials_)) enter_own();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // A handler that writes meets the same error, and most write nothing.
+  }
 }
 
-void WorkingDirectory::remove_if_empty() const {
-  if (has_returned_) rmdir(current_.c_str());
+void WorkingDirectory::on_exit() const {
+  if (is_in_own_) hand_over(own_, trials_);
 }
 
 }  // namespace stretto

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 
 #include "wire/messages.h"
@@ -8,22 +10,29 @@ namespace stretto {
 
 std::string working_folder_of(const Launch& launch);
 void enter_folder(const std::string& folder);
+// For a worker that has died: gives the trial what it had written into the worker's own folder.
+void rescue_working_files(const std::string& working_folder, pid_t worker);
 
-// Takes a worker through its trials' working folders. Making and deleting a folder costs more than
-// a whole empty trial, so a reused worker takes an empty one along to its next trial.
+// Takes a worker through its trials' working folders. Making and deleting one costs as much as a
+// whole empty trial. So while a reused worker's trials are that short and write nothing, it stays
+// in a folder of its own, which becomes the trial's as soon as one has left something there.
 class WorkingDirectory {
  public:
   void enter(const Launch& launch);
-  // When a trial has ended for good, and another may follow.
-  void offer_if_empty();
-  // Around a dismissed worker's exit handlers, which may write there too.
-  void return_to_last();
-  void remove_if_empty() const;
+  const std::string& path() const { return is_in_own_ ? own_ : trials_; }
+  void on_trial_end(double seconds, bool is_reused);
+  // Before a dismissed worker's exit handlers: its last trial's folder may be gone.
+  void on_dismissal();
+  // What those have written goes to its last trial.
+  void on_exit() const;
 
  private:
-  std::string current_;
-  bool is_offered_ = false;
-  bool has_returned_ = false;
+  void enter_own();
+
+  std::string trials_;
+  std::string own_;
+  bool is_in_own_ = false;
+  bool expects_nothing_ = false;
 };
 
 }  // namespace stretto

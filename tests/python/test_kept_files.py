@@ -234,3 +234,18 @@ def test_progress_csv_is_whole_although_every_report_brings_new_names(sweep):
 
     frame = pandas.read_csv(Path(sweep(trial)[0].path, "progress.csv"))
     assert [frame[f"acc_{step}_19"][step - 1] for step in range(1, 61)] == list(range(1, 61))
+
+
+@pytest.mark.parametrize("ending", ["returns", "raises", "crashes"])
+def test_files_are_kept_from_a_trial_that_follows_empty_ones_in_its_worker(sweep, tmp_path, ending):
+    def trial(config):
+        if config["n"] % 10 == 9:
+            Path("model.pt").write_text(str(config["n"]))
+            assert ending != "raises"
+            if ending == "crashes":
+                os.abort()
+
+    results = sweep(trial, {"n": tune.grid_search(range(25))}, reuse_actors=True, cpus=1)
+    kept = {it.parent: it.read_text() for it in tmp_path.rglob("model.pt")}
+    assert kept == {Path(results[n].path): str(n) for n in (9, 19)}
+    assert list(tmp_path.rglob("working*")) == []
