@@ -13,6 +13,7 @@ option(STRETTO_TESTS "Build the C++ tests and the simulator" OFF)
 option(STRETTO_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(STRETTO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STRETTO_STRICT "Treat warnings as errors" OFF)
+option(STRETTO_UNITY "Compile each folder as one file" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,6 +24,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
@@ -50,10 +52,13 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
 add_library(stretto_core STATIC ${sources})
+compile_by_folder(stretto_core)
 target_include_directories(stretto_core PUBLIC src)
 target_compile_definitions(stretto_core PUBLIC STRETTO_VERSION="${PROJECT_VERSION}")
 target_compile_options(stretto_core PUBLIC ${warnings})
 target_link_libraries(stretto_core PUBLIC stretto_dependencies PRIVATE Eigen3::Eigen)
+# It compiles fmt itself, whose headers must come first.
+set_source_files_properties(src/core/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # These let its loops vectorise, and keep their results the same for every instruction set.
 set_source_files_properties(src/search/simd.cpp PROPERTIES COMPILE_OPTIONS
                             "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
@@ -69,6 +74,7 @@ include(cmake/native.cmake)
 if(STRETTO_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+  compile_by_folder(_core)
   target_link_libraries(_core PRIVATE stretto_core)
   # Otherwise each forked worker would look the same symbols up again.
   target_link_options(_core PRIVATE -Wl,-z,now)

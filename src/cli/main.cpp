@@ -14,13 +14,13 @@
 namespace stretto {
 namespace {
 
-struct Command {
+struct Subcommand {
   std::string_view name;
   std::string_view purpose;
   int (*run)(const Words&);
 };
 
-constexpr std::array<Command, 11> kCommands = {{
+constexpr std::array<Subcommand, 11> kCommands = {{
     {"run", "Tune any program", run_command},
     {"resume", "Carry a run on, or extend it", resume_command},
     {"submit", "Submit a sweep as a Slurm job", submit_command},
@@ -62,7 +62,7 @@ int dispatch(const Words& words) {
   std::signal(SIGPIPE, SIG_IGN);
   Words names;
   std::string listing = "Commands:";
-  for (const Command& command : kCommands) {
+  for (const Subcommand& command : kCommands) {
     if (command.name == name) return command.run(rest);
     names.emplace_back(command.name);
     append(listing, "\n  {:<10} {}", command.name, command.purpose);

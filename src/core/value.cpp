@@ -43,6 +43,23 @@ std::string items_text(const Dict& dict) {
 
 }  // namespace
 
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Value::Value(bool flag) : data_(flag) {}
+Value::Value(int number) : data_(std::int64_t{number}) {}
+Value::Value(std::int64_t number) : data_(number) {}
+Value::Value(double number) : data_(number) {}
+Value::Value(const char* string) : data_(std::string(string)) {}
+Value::Value(std::string string) : data_(std::move(string)) {}
+Value::Value(List list) : data_(std::move(list)) {}
+Value::Value(Tuple tuple) : data_(std::move(tuple)) {}
+Value::Value(Dict dict) : data_(std::move(dict)) {}
+Value::Value(Opaque opaque) : data_(std::move(opaque)) {}
+
 bool Tuple::operator==(const Tuple& other) const { return items == other.items; }
 bool Value::operator==(const Value& other) const { return data_ == other.data_; }
 

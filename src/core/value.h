@@ -37,7 +37,14 @@ class Value {
   using Variant = std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Tuple,
                                Dict, Opaque>;
 
+  // Copies and the destructor are not inline: they are recursive, and slow to compile in each file.
   Value() = default;
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
   // NOLINTBEGIN(google-explicit-constructor): values are written as literals.
   Value(bool flag);
   Value(int number);
@@ -84,18 +91,6 @@ struct Item {
   Value value;
   bool operator==(const Item&) const = default;
 };
-
-// Here, because Clang needs Item to be complete for them.
-inline Value::Value(bool flag) : data_(flag) {}
-inline Value::Value(int number) : data_(std::int64_t{number}) {}
-inline Value::Value(std::int64_t number) : data_(number) {}
-inline Value::Value(double number) : data_(number) {}
-inline Value::Value(const char* string) : data_(std::string(string)) {}
-inline Value::Value(std::string string) : data_(std::move(string)) {}
-inline Value::Value(List list) : data_(std::move(list)) {}
-inline Value::Value(Tuple tuple) : data_(std::move(tuple)) {}
-inline Value::Value(Dict dict) : data_(std::move(dict)) {}
-inline Value::Value(Opaque opaque) : data_(std::move(opaque)) {}
 
 // Replaces the entry for `key`, or appends one.
 void set(Dict& dict, Value key, Value value);

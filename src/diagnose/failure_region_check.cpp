@@ -10,7 +10,7 @@
 namespace stretto {
 namespace {
 
-constexpr std::size_t kFewestFailures = 3;
+constexpr std::size_t kFewestRegionFailures = 3;
 // How often chance alone may give a finding. A run is looked at several times, hence less there.
 constexpr double kChanceAtEnd = 0.03;
 constexpr double kChanceDuringRun = 0.002;
@@ -66,7 +66,7 @@ class FailureRegionCheck final : public Check {
         by_cause[trial.failure->signature()].push_back(&trial);
     }
     for (const auto& [cause, failed] : by_cause) {
-      if (failed.size() < kFewestFailures) continue;
+      if (failed.size() < kFewestRegionFailures) continue;
       const std::vector<Region> regions = regions_around(failed, ended);
       const auto tightest = std::ranges::min_element(regions, {}, &Region::trials_inside);
       if (tightest == regions.end()) continue;

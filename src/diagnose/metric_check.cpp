@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostNames = 200;
 // A metric may come only now and then, or only from some configs, so absence takes some evidence.
 constexpr std::uint64_t kRowsToSuspect = 10;
-constexpr std::size_t kTrialsToBeSure = 3;
+constexpr std::size_t kTrialsWithoutMetric = 3;
 
 class MetricCheck final : public Check {
  public:
@@ -50,7 +50,7 @@ class MetricCheck final : public Check {
       return;
     ++trials_ended_;
     for (const Awaited& awaited : awaited_) {
-      if (trials_ended_ >= kTrialsToBeSure || seems_misspelt(awaited)) conclude(awaited, out);
+      if (trials_ended_ >= kTrialsWithoutMetric || seems_misspelt(awaited)) conclude(awaited, out);
     }
   }
 

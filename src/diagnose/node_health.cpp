@@ -7,7 +7,7 @@
 namespace stretto {
 namespace {
 
-constexpr std::size_t kFewestFailures = 3;
+constexpr std::size_t kFewestNodeFailures = 3;
 // That some healthy node of the cluster is taken for a bad one.
 constexpr double kAcceptedChance = 0.02;
 
@@ -59,7 +59,7 @@ std::optional<NodeHealth::BadNode> NodeHealth::take_bad_node() {
   for (auto& [node, suspect] : suspects_) {
     const std::size_t count = suspect.trials.size();
     const double chance = std::pow(usual_rate, count) * static_cast<double>(cluster.up_count());
-    if (!cluster.is_up(node) || count < kFewestFailures || chance > kAcceptedChance) continue;
+    if (!cluster.is_up(node) || count < kFewestNodeFailures || chance > kAcceptedChance) continue;
     const std::string& name = cluster.spec(node).hostname;
     BadNode bad{
         node,

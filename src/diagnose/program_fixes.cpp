@@ -13,7 +13,7 @@ struct Fix {
   std::string_view advice;
 };
 
-constexpr std::string_view kUseCheckpoints =
+constexpr std::string_view kUseProgramCheckpoints =
     "Save into $STRETTO_CHECKPOINT_DIR/NAME, add checkpoint=NAME to each line of metrics, and "
     "start "
     "from $STRETTO_RESUME_DIR when that is not empty.";
@@ -25,10 +25,10 @@ constexpr std::array<Fix, 12> kFixes = {{
     {"stop-key-missing", "Name a printed metric in --stop, or training_iteration."},
     {"same-failure",
      "Fix the error and run again, or go on with this run: stretto resume --retry-failed FOLDER."},
-    {"checkpoint-not-loaded", kUseCheckpoints},
-    {"cannot-pause", kUseCheckpoints},
-    {"cannot-clone", kUseCheckpoints},
-    {"cannot-resize", kUseCheckpoints},
+    {"checkpoint-not-loaded", kUseProgramCheckpoints},
+    {"cannot-pause", kUseProgramCheckpoints},
+    {"cannot-clone", kUseProgramCheckpoints},
+    {"cannot-resize", kUseProgramCheckpoints},
     {"too-many-threads", "Ask for what it uses with --cpus, or lower its thread count."},
     {"silent-trial",
      "If it hangs, end such trials with --trial-timeout. If it is only slow, raise "

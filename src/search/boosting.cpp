@@ -8,7 +8,7 @@ namespace stretto {
 namespace {
 
 constexpr std::size_t kBins = BinnedPoints::kBins;
-constexpr int kTrees = 32;
+constexpr int kBoostingRounds = 32;
 constexpr double kLearningRate = 0.25;
 
 // The gradient of the pinball loss has two values, so a group is summed up by two counts.
@@ -63,7 +63,7 @@ BoostedQuantile::BoostedQuantile(const BinnedPoints& points, std::span<const dou
   for (std::size_t at = 0; at < targets.size(); ++at) residuals[at] = targets[at] - base_;
   std::vector<std::uint8_t> leaves;
   std::array<std::vector<double>, kLeaves> members;
-  trees_.resize(kTrees);
+  trees_.resize(kBoostingRounds);
   for (Tree& tree : trees_) {
     leaves.assign(targets.size(), 0);
     std::size_t leaf_count = 1;

@@ -14,7 +14,7 @@ constexpr std::size_t kLeastToCalibrate = 32;
 constexpr double kHeldOutShare = 0.1;
 constexpr std::size_t kCandidates = 2000;
 // A fit serves until there are this many more trials, as a share of those that it saw.
-constexpr double kRefitGrowth = 0.05;
+constexpr double kTreeRefitGrowth = 0.05;
 
 double level_of(std::size_t quantile) {
   return static_cast<double>(quantile + 1) / (kQuantiles + 1);
@@ -64,7 +64,7 @@ class QuantileTrees final : public Model {
       const Ranking ranking = evidence.ranking();
       if (ranking.size() < initial_) return {};
       const auto served =
-          static_cast<std::size_t>(kRefitGrowth * static_cast<double>(ranking.size())) + 1;
+          static_cast<std::size_t>(kTreeRefitGrowth * static_cast<double>(ranking.size())) + 1;
       refit_at_ = evidence.size() + served;
       proposals_ = best_first(thompson_sample(fit(ranking, random), random));
       // Those that earlier suggestions took are passed over as tried.

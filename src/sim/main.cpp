@@ -4,6 +4,7 @@
 #include <exception>
 #include <span>
 
+#include "core/bytes.h"
 #include "core/text.h"
 #include "sim/scenario.h"
 
@@ -13,7 +14,8 @@ namespace {
 constexpr std::uint64_t kMostFailuresShown = 10;
 constexpr std::string_view kUsage =
     "Usage: stretto-sim --seeds COUNT [--from SEED]   check that many scenarios\n"
-    "       stretto-sim --seed SEED                   replay one, with a trace";
+    "       stretto-sim --trace COUNT [--from SEED]   the same, and print what happens in each\n"
+    "       stretto-sim --seed SEED                   trace one";
 
 void print(std::string_view line) { std::puts(std::string(line).c_str()); }
 
@@ -24,7 +26,10 @@ int check(std::uint64_t first, std::uint64_t count, bool traced) {
     Simulation scenario = random_scenario(seed);
     if (traced) scenario.trace = print;
     try {
-      total += simulate(scenario).tally;
+      const Outcome outcome = simulate(scenario);
+      total += outcome.tally;
+      // A trace leaves most fields out, and the checksum covers them.
+      if (traced) print(text("seed {}: journal {:08x}", seed, crc32c(join(outcome.segments, ""))));
     } catch (const std::exception& error) {
       if (++failures <= kMostFailuresShown) print(text("--seed {}: {}", seed, error.what()));
     }
@@ -45,13 +50,15 @@ int run(std::span<char*> arguments) {
   for (; arguments.size() >= 2; arguments = arguments.subspan(2)) {
     const std::string_view option = arguments[0];
     const std::string_view digits = arguments[1];
-    if (option != "--seeds" && option != "--from" && option != "--seed") break;
-    std::uint64_t& number = option == "--seeds" ? count : first;
+    const bool counts = option == "--seeds" || option == "--trace";
+    if (!counts && option != "--from" && option != "--seed") break;
+    std::uint64_t& number = counts ? count : first;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
     if (error != std::errc() || end != digits.end()) break;
-    traced = traced || option == "--seed";
+    traced = traced || option == "--seed" || option == "--trace";
+    if (option == "--seed") count = 1;
   }
-  if (arguments.empty() && traced == (count == 0)) return check(first, traced ? 1 : count, traced);
+  if (arguments.empty() && count > 0) return check(first, count, traced);
   print(kUsage);
   return 2;
 }

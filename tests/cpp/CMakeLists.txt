@@ -3,6 +3,7 @@
 file(GLOB sim_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sim/*.cpp)
 list(FILTER sim_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(stretto_sim STATIC ${sim_sources})
+compile_by_folder(stretto_sim)
 target_link_libraries(stretto_sim PUBLIC stretto_core)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -18,6 +19,7 @@ if(STRETTO_TESTS)
   endif()
   file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
   add_executable(stretto-tests ${test_sources})
+  compile_by_folder(stretto-tests)
   target_link_libraries(stretto-tests PRIVATE stretto_sim GTest::gtest_main)
   # Optimising the tests' own code would take far longer than running them.
   target_compile_options(stretto-tests PRIVATE -O0)

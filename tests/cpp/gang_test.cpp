@@ -9,7 +9,7 @@
 namespace stretto {
 namespace {
 
-Report report(std::uint32_t rank, std::uint64_t serial, bool staged = false) {
+Report rank_report(std::uint32_t rank, std::uint64_t serial, bool staged = false) {
   return {.serial = serial,
           .row = {.metrics = Dict{{"rank", int(rank)}}},
           .staged = staged,
@@ -23,15 +23,15 @@ std::string evidence(const Gang& gang) {
 
 TEST(Gang, AReportIsRankZerosOnceAllHaveMadeIt) {
   Gang gang(3);
-  EXPECT_FALSE(gang.on_report(report(0, 1), 0));
-  EXPECT_FALSE(gang.on_report(report(2, 1, true), 0));
-  EXPECT_FALSE(gang.on_report(report(2, 1, true), 0));
-  EXPECT_EQ(evidence(gang), "Ranks 0, 2 wait in report() number 1. Rank 1 has not reached it.");
-  const Report whole = gang.on_report(report(1, 1), 0).value_or(Report{});
+  EXPECT_FALSE(gang.on_report(rank_report(0, 1), 0));
+  EXPECT_FALSE(gang.on_report(rank_report(2, 1, true), 0));
+  EXPECT_FALSE(gang.on_report(rank_report(2, 1, true), 0));
+  EXPECT_EQ(evidence(gang), "Ranks 0, 2 wait in rank_report() number 1. Rank 1 has not reached it.");
+  const Report whole = gang.on_report(rank_report(1, 1), 0).value_or(Report{});
   EXPECT_EQ(whole.row.number("rank"), 0);
   EXPECT_TRUE(whole.staged && whole.row.can_pause);
   EXPECT_EQ(gang.savers(), std::vector{2U});
-  EXPECT_FALSE(gang.on_report(report(1, 1), 0));
+  EXPECT_FALSE(gang.on_report(rank_report(1, 1), 0));
   EXPECT_EQ(evidence(gang), "");
 }
 
@@ -56,7 +56,7 @@ TEST(Gang, OnlyACycleIsADeadlock) {
   gang.on_collectives(1, 5, 1);
   EXPECT_EQ(evidence(gang), "Rank 1 waits in a collective. Rank 0 has not reached it.");
   EXPECT_EQ(deadlock_at(), HUGE_VAL);
-  gang.on_report(report(0, 1), 2);
+  gang.on_report(rank_report(0, 1), 2);
   EXPECT_EQ(deadlock_at(), 5);
   gang.on_collectives(0, 5, 3);
   EXPECT_EQ(deadlock_at(), HUGE_VAL);
