@@ -37,16 +37,16 @@ double run_seconds(const Case& of, std::uint64_t seed, bool elastic) {
     const double size =
         kEpochSeconds * std::exp(0.3 * own.normal()) * own.stream(at.sequence).uniform(0.95, 1.05);
     const double gpus = at.launch.request.quantity(kGpu);
-    const double score =
+    const double value =
         at.config.find("x")->number().value_or(0) + (0.1 * own.stream(at.sequence).normal());
     return sim::Step{size * (of.serial_share + ((1 - of.serial_share) / gpus)),
-                     Dict{{"score", score}}, true};
+                     Dict{{"score", value}}, true};
   };
   return sim::simulate(run).seconds;
 }
 
 void print_table(bool promotes) {
-  std::string table = text(
+  std::string table = format(
       "| ASHA by {}; serial share | Restart 0.1 s | 1 s | 10 s | 60 s |\n| --- | --- | --- | --- | "
       "--- |",
       promotes ? "promotion" : "stopping");

@@ -19,9 +19,9 @@ void measure(std::string_view name, const Spec& scheduler, bool checkpoints) {
   const sim::Outcome outcome = sim::simulate(run);
   const double seconds = steady_now() - start;
   const auto events = static_cast<double>(outcome.tally.events);
-  std::puts(text("| {} | {} | {} | {:.1f} s | {:.0f} |", name,
-                 outcome.experiment->count(TrialStatus::terminated), outcome.tally.events, seconds,
-                 events / seconds)
+  std::puts(format("| {} | {} | {} | {:.1f} s | {:.0f} |", name,
+                   outcome.run->count(TrialStatus::terminated), outcome.tally.events, seconds,
+                   events / seconds)
                 .c_str());
   std::fflush(stdout);
 }

@@ -33,15 +33,15 @@ void measure(const RunLocation& location) {
     const double start = steady_now();
     const RunView view = RunView::open(location);
     seconds.push_back(steady_now() - start);
-    trials = view.experiment().trials().size();
+    trials = view.state().trials().size();
     reports = 0;
-    for (const Trial& trial : view.experiment().trials()) reports += trial.sequence();
+    for (const Trial& trial : view.state().trials()) reports += trial.sequence();
   }
   std::ranges::sort(seconds);
   const auto bytes = static_cast<double>(file_size(location.segment_path(1)).value_or(0));
-  std::puts(text("{} trials, {} reports, {}: opens in {:.2f} s (median of {}, {:.2f} to {:.2f})",
-                 trials, reports, bytes_text(bytes), seconds[seconds.size() / 2], seconds.size(),
-                 seconds.front(), seconds.back())
+  std::puts(format("{} trials, {} reports, {}: opens in {:.2f} s (median of {}, {:.2f} to {:.2f})",
+                   trials, reports, bytes_text(bytes), seconds[seconds.size() / 2], seconds.size(),
+                   seconds.front(), seconds.back())
                 .c_str());
 }
 

@@ -97,11 +97,11 @@ struct Table {
         rows(words.count()) {
     for (Column& column : columns)
       column = {std::string(words.word()), words.number(), words.number(), words.number() != 0};
-    for (Training& row : rows) {
+    for (Training& report : rows) {
       for (Column& column : columns) column.scaled.push_back(words.number());
-      row.epoch_seconds = words.number();
-      row.losses.resize(words.count());
-      for (double& loss : row.losses) loss = words.number();
+      report.epoch_seconds = words.number();
+      report.losses.resize(words.count());
+      for (double& loss : report.losses) loss = words.number();
     }
   }
 
@@ -109,7 +109,7 @@ struct Table {
     List keys;
     std::vector<Space> domains;
     for (const Column& column : columns) {
-      keys.emplace_back(text("x{}", keys.size()));
+      keys.emplace_back(format("x{}", keys.size()));
       domains.push_back(column.domain());
     }
     return dict_of(std::move(keys), std::move(domains));
@@ -120,7 +120,7 @@ struct Table {
     for (std::size_t at = 0; at < columns.size(); ++at)
       columns[at].add_distances(distances, config.as<Dict>()->at(at).value);
     if (!reuses_rows && used.size() < rows.size()) {
-      for (const std::size_t row : used) distances[row] = kInfinite;
+      for (const std::size_t report : used) distances[report] = kInfinite;
     }
     return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
   }
@@ -148,7 +148,7 @@ List improvements(const Table& table, const Tuner& tuner, std::uint64_t seed) {
   run.settings.time_budget_s = table.budget;
   run.settings.silence_s = 100 * table.budget;
 
-  // The row of each trial, and the last of its attempts to have paid for starting.
+  // The report of each trial, and the last of its attempts to have paid for starting.
   std::vector<std::size_t> rows;
   std::vector<std::uint32_t> paid;
   run.workload.step = [&](const sim::StepContext& at) -> std::optional<sim::Step> {
@@ -169,8 +169,8 @@ List improvements(const Table& table, const Tuner& tuner, std::uint64_t seed) {
   double best = kInfinite;
   run.observe = [&](const Entry& entry) {
     const auto* reported = std::get_if<Reported>(&entry.fact);
-    if (reported == nullptr || reported->row.number("loss") >= best) return;
-    best = reported->row.number("loss").value_or(best);
+    if (reported == nullptr || reported->report.number("loss") >= best) return;
+    best = reported->report.number("loss").value_or(best);
     seen.emplace_back(List{entry.time, best});
   };
   sim::simulate(run);

@@ -70,8 +70,8 @@ void Agent::on_message(Message message) {
     if (supervisor_) supervisor_->pass_on(attempt, message);
   };
   std::visit(Overloaded{
-                 [&](Welcome& welcome) { on_welcome(welcome); },
-                 [&](Piece& piece) { store_piece(piece, scratch_, kObjectsFd); },
+                 [&](Greeting& greeting) { on_greeting(greeting); },
+                 [&](FileChunk& chunk) { store_chunk(chunk, scratch_, kObjectsFd); },
                  [&](Setup& setup) { on_setup(std::move(setup)); },
                  [&](Launch& launch) {
                    controller_.localise(launch);
@@ -99,17 +99,17 @@ void Agent::on_message(Message message) {
              message);
 }
 
-void Agent::on_welcome(const Welcome& welcome) {
+void Agent::on_greeting(const Greeting& greeting) {
   if (!remote_) return;
-  refresh_directory(journal_directory(welcome.folder));
-  const bool shared = access(welcome.probe.c_str(), W_OK) == 0;
+  refresh_directory(journal_directory(greeting.folder));
+  const bool shared = access(greeting.probe.c_str(), W_OK) == 0;
   const Interface outward = outward_interface(channel_.fd());
   node_variables_ = {"STRETTO_INTERFACE=" + outward.name};
   if (!shared)
     node_variables_.push_back("STRETTO_STAND_IN=" +
-                              controller_.stand_in_for(welcome.folder, scratch_));
+                              controller_.stand_in_for(greeting.folder, scratch_));
   controller_.queue(Hello{remote_->name, host_name(), outward.address, assigned_gpus(), shared});
-  timeout_s_ = welcome.timeout_s;
+  timeout_s_ = greeting.timeout_s;
   beat();
 }
 

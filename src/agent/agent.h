@@ -28,14 +28,14 @@ class Agent {
 
  private:
   void on_message(Message message);
-  void on_welcome(const Welcome& welcome);
+  void on_greeting(const Greeting& greeting);
   void on_setup(Setup setup);
   void beat();
 
   std::optional<RemoteStart> remote_;
   EventLoop loop_;
   Channel channel_;
-  Uplink controller_{channel_};
+  ControllerLink controller_{channel_};
   std::optional<Supervisor> supervisor_;
   std::string scratch_;
   // NAME=value, for workers.

@@ -39,7 +39,7 @@ std::vector<std::string> group_folders(const std::string& root, std::string_view
     std::string below =
         mounted != "/" && group->starts_with(mounted) ? group->substr(mounted.size()) : *group;
     while (true) {
-      folders.push_back(text("{}{}{}", root, fields[4], below));
+      folders.push_back(format("{}{}{}", root, fields[4], below));
       if (below.find('/') == std::string::npos) break;
       below.erase(below.rfind('/'));
     }

@@ -37,7 +37,7 @@ class Keeper {
       : addresses_(split(arguments.at(0), ',')),
         port_(static_cast<std::uint16_t>(std::stoul(arguments.at(1)))),
         name_(arguments.size() > 2 ? arguments[2]
-                                   : variable("SLURMD_NODENAME").value_or(host_name())),
+                                   : get_env("SLURMD_NODENAME").value_or(host_name())),
         python_(arguments.size() > 3 ? arguments[3] : ""),
         secret_(std::move(secret)) {}
 
@@ -78,7 +78,7 @@ class Keeper {
         return serve(std::move(socket), std::move(seals));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::corrupt) throw;
-        troubles.push_back(text("at {}:{}, {}", address, port_, error.what()));
+        troubles.push_back(format("at {}:{}, {}", address, port_, error.what()));
       }
     }
     trouble_ = join(troubles, "; ");

@@ -55,7 +55,7 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
   // GPUs are numbered as NVML and nvidia-smi do it, and CUDA's own default is the fastest first.
   if (!has("CUDA_VISIBLE_DEVICES") && !has("CUDA_DEVICE_ORDER"))
     set("CUDA_DEVICE_ORDER=PCI_BUS_ID");
-  if (!user_chose_threads_) set(text("OMP_NUM_THREADS={}", threads_for(setup.usual_request)));
+  if (!user_chose_threads_) set(format("OMP_NUM_THREADS={}", threads_for(setup.usual_request)));
   // Otherwise torch.cuda.is_available() starts CUDA, after which no fork can use it.
   if (!has("PYTORCH_NVML_BASED_CUDA_CHECK")) set("PYTORCH_NVML_BASED_CUDA_CHECK=1");
   set("STRETTO_SCRATCH=" + setup.scratch);

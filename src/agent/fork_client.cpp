@@ -23,10 +23,10 @@ ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
                  {link.theirs.get(), kParentSocketFd},
                  {kObjectsFd, kObjectsFd}}});
   fcntl(link.ours.get(), F_SETFL, O_NONBLOCK);
-  link_ = std::make_unique<Inflow>(
+  link_ = std::make_unique<FdReader>(
       loop, std::move(link.ours), [this](std::string& bytes) { on_news(bytes); },
       handlers_.on_lost);
-  output_ = std::make_unique<Inflow>(loop, std::move(output.ours), [this](std::string& bytes) {
+  output_ = std::make_unique<FdReader>(loop, std::move(output.ours), [this](std::string& bytes) {
     keep_tail(last_output_, std::exchange(bytes, {}));
   });
 }

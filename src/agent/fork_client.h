@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "os/inflow.h"
+#include "os/fd_reader.h"
 #include "wire/fork_link.h"
 
 namespace stretto {
@@ -45,8 +45,8 @@ class ForkClient {
   bool ready_ = false;
   std::deque<WorkerEnds> requested_;
   std::string last_output_;
-  std::unique_ptr<Inflow> link_;
-  std::unique_ptr<Inflow> output_;
+  std::unique_ptr<FdReader> link_;
+  std::unique_ptr<FdReader> output_;
 };
 
 }  // namespace stretto

@@ -57,7 +57,7 @@ std::vector<std::string> declared_gpus(double declared) {
           "num_gpus must be a whole number from 0 to 65536, not {:g}.", declared);
   const auto count = static_cast<std::size_t>(declared);
   const char* name =
-      variable("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+      get_env("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
   const auto listed = list_in(name);
   if (!listed) return numbers_below(count);
   std::vector<std::string> names = visible_gpus(*listed, SIZE_MAX);
@@ -72,8 +72,8 @@ std::vector<std::string> declared_gpus(double declared) {
 // Left to itself, CUDA puts the fastest GPU first. Workers are told not to, unless the user has
 // already named GPUs in that order.
 bool numbers_are_nvmls(const std::vector<NvidiaGpu>& gpus) {
-  const auto order = variable("CUDA_DEVICE_ORDER");
-  return order == "PCI_BUS_ID" || (!order && !variable("CUDA_VISIBLE_DEVICES")) ||
+  const auto order = get_env("CUDA_DEVICE_ORDER");
+  return order == "PCI_BUS_ID" || (!order && !get_env("CUDA_VISIBLE_DEVICES")) ||
          std::ranges::all_of(gpus, [&](const NvidiaGpu& it) { return it.model == gpus[0].model; });
 }
 
@@ -87,7 +87,7 @@ std::vector<std::string> find_gpus(std::optional<double> declared) {
 }
 
 std::vector<std::string> assigned_gpus() {
-  return visible_gpus(variable("CUDA_VISIBLE_DEVICES").value_or(""), SIZE_MAX);
+  return visible_gpus(get_env("CUDA_VISIBLE_DEVICES").value_or(""), SIZE_MAX);
 }
 
 std::vector<OccupiedGpu> occupied_gpus() {
@@ -105,9 +105,9 @@ std::vector<OccupiedGpu> occupied_gpus() {
 std::string gpu_driver_trouble() {
   const std::string error = read_nvml().error;
   if (error.empty()) return "";
-  return text(R"(NVIDIA's driver answers "{}". Mend it until nvidia-smi works; after an upgrade )"
-              "that takes a reboot.",
-              error);
+  return format(R"(NVIDIA's driver answers "{}". Mend it until nvidia-smi works; after an upgrade )"
+                "that takes a reboot.",
+                error);
 }
 
 std::optional<std::vector<std::string>> chosen_gpus(const std::vector<std::string>& variables) {

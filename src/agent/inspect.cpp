@@ -28,7 +28,8 @@ double cpu_seconds(const std::vector<ProcessInfo>& tree) {
 }
 
 std::string command_line(pid_t pid) {
-  const std::vector<std::string> words = split(try_read_file(text("/proc/{}/cmdline", pid)), '\0');
+  const std::vector<std::string> words =
+      split(try_read_file(format("/proc/{}/cmdline", pid)), '\0');
   std::string line = join(hide_in_command(words, asterisks), " ");
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
   return std::string(cut(line, 100));
@@ -71,7 +72,7 @@ std::string_view state_text(char state) {
 
 void append_stacks(std::string& stacks, const Subject& subject, std::vector<ProcessInfo> tree,
                    const std::string& stack_file) {
-  const std::string name = subject.rank ? text("rank {}", *subject.rank) : "the trial";
+  const std::string name = subject.rank ? format("rank {}", *subject.rank) : "the trial";
   if (subject.returned) {
     append(stacks, "Process {} ({}) has returned.\n", subject.worker, name);
     return;

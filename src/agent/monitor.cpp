@@ -68,13 +68,13 @@ void Monitor::sample_trees() {
 
 void Monitor::sample_threads(const WorkerProcess& worker, Task& task) const {
   const double cpus = std::ceil(worker.request.quantity(kCpu));
-  if (cpus == 0 || task.crowded_samples == kSamplesToBeCrowded) return;
+  if (cpus == 0 || task.oversubscribed_samples == kSamplesToBeCrowded) return;
   const auto threads = static_cast<std::uint32_t>(sum_over_tree(worker, task, runnable_threads));
-  task.crowded_threads =
-      task.crowded_samples == 0 ? threads : std::min(task.crowded_threads, threads);
-  task.crowded_samples = threads > cpus ? task.crowded_samples + 1 : 0;
-  if (task.crowded_samples == kSamplesToBeCrowded)
-    handlers_.on_crowded({task.attempt, task.crowded_threads});
+  task.oversubscribed_threads =
+      task.oversubscribed_samples == 0 ? threads : std::min(task.oversubscribed_threads, threads);
+  task.oversubscribed_samples = threads > cpus ? task.oversubscribed_samples + 1 : 0;
+  if (task.oversubscribed_samples == kSamplesToBeCrowded)
+    handlers_.on_oversubscribed({task.attempt, task.oversubscribed_threads});
 }
 
 void Monitor::sample_memory() {

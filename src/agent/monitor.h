@@ -15,7 +15,7 @@ class Monitor {
  public:
   struct Handlers {
     std::function<void(WorkerProcess&, Failure)> on_over_memory;
-    std::function<void(Crowded)> on_crowded;
+    std::function<void(CpuOversubscribed)> on_oversubscribed;
   };
 
   Monitor(EventLoop& loop, Workers& workers, Handlers handlers);

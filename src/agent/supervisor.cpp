@@ -35,7 +35,7 @@ constexpr double kFrozenSeconds = 20;
 
 // The fork server has yet to say that it has ended.
 bool is_dead(const WorkerProcess& worker) {
-  const auto process = read_process(text("/proc/{}", worker.pid));
+  const auto process = read_process(format("/proc/{}", worker.pid));
   return process && process->state == 'Z';
 }
 
@@ -50,18 +50,20 @@ void signal_group(const WorkerProcess& worker, int signal) {
 
 }  // namespace
 
-Supervisor::Supervisor(EventLoop& loop, Uplink& controller, Setup setup)
+Supervisor::Supervisor(EventLoop& loop, ControllerLink& controller, Setup setup)
     : loop_(loop),
       controller_(controller),
       setup_(std::move(setup)),
       environment_(setup_, current_environment()),
-      monitor_(loop, workers_,
-               {.on_over_memory =
-                    [](WorkerProcess& worker, Failure failure) {
-                      if (worker.task) worker.task->condemned = std::move(failure);
-                      signal_group(worker, SIGKILL);
-                    },
-                .on_crowded = [this](Crowded crowded) { controller_.queue(crowded); }}) {
+      monitor_(
+          loop, workers_,
+          {.on_over_memory =
+               [](WorkerProcess& worker, Failure failure) {
+                 if (worker.task) worker.task->condemned = std::move(failure);
+                 signal_group(worker, SIGKILL);
+               },
+           .on_oversubscribed =
+               [this](CpuOversubscribed oversubscribed) { controller_.queue(oversubscribed); }}) {
   start_fork_server();
   if (setup_.usual_request.units(kGpu) > 0) occupied_gpus_ = occupied_gpus();
 }
@@ -100,21 +102,21 @@ void Supervisor::on_fork_server_lost() {
   while (!workers_.empty()) {
     on_exited(workers_.begin()->first, [status](const Task&) {
       return Failure{.kind = FailureKind::node_lost,
-                     .message = text("The fork server {}, and the trial's process with it.",
-                                     describe_exit(status)),
+                     .message = format("The fork server {}, and the trial's process with it.",
+                                       describe_exit(status)),
                      .infrastructure = true};
     });
   }
   if (!was_ready) {
     if (++failed_starts_ == kMostFailedStarts) {
       controller_.queue(AgentFailed{
-          text("The worker Python {} as it started.\n{}", describe_exit(status), output)});
+          format("The worker Python {} as it started.\n{}", describe_exit(status), output)});
       return;
     }
     if (WIFEXITED(status) && WEXITSTATUS(status) == kUnsafeToFork) {
       cold_start_cause_ = output.empty() ? "forking is unsafe." : split(output, '\n').back();
     } else if (failed_starts_ > 1 || !classify_death(status, false, "").infrastructure) {
-      cold_start_cause_ = text("the warm Python {} while importing them.", describe_exit(status));
+      cold_start_cause_ = format("the warm Python {} while importing them.", describe_exit(status));
     }
   }
   start_fork_server();
@@ -138,8 +140,8 @@ bool Supervisor::mend_frozen_fork_server() {
 void Supervisor::on_fork_refused(int error) {
   if (waiting_.empty()) return;
   const std::string cause =
-      text("No process could be started for the trial: {}. Check free memory and `ulimit -u`.",
-           std::generic_category().message(error));
+      format("No process could be started for the trial: {}. Check free memory and `ulimit -u`.",
+             std::generic_category().message(error));
   controller_.queue(Ended{
       .attempt = waiting_.front().attempt,
       .failure = Failure{.kind = FailureKind::resources, .message = cause, .infrastructure = true},
@@ -157,7 +159,7 @@ void Supervisor::adopt(pid_t pid, WorkerEnds ends) {
       [this, &worker](Message&& message) { on_worker_message(worker, std::move(message)); },
       [&worker] { worker.leaving = true; });
   const auto collect = [&](Fd pipe, Stream stream) {
-    return std::make_unique<Inflow>(
+    return std::make_unique<FdReader>(
         loop_, std::move(pipe),
         [this, &worker, stream](std::string& bytes) { on_output(worker, stream, bytes); });
   };
@@ -208,7 +210,7 @@ WorkerProcess* Supervisor::worker_for(const Launch& launch) {
 }
 
 void Supervisor::assign(WorkerProcess& worker, Launch launch) {
-  if (worker.fresh()) worker.scratch = text("{}/{}", setup_.scratch, ++scratch_count_);
+  if (worker.fresh()) worker.scratch = format("{}/{}", setup_.scratch, ++scratch_count_);
   worker.request = launch.request;
   worker.gpu_names = launch.gpu_names;
   worker.task = Task{.attempt = launch.attempt, .working_folder = working_folder_of(launch)};

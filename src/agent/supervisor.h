@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "agent/controller_link.h"
 #include "agent/environment.h"
 #include "agent/fork_client.h"
 #include "agent/monitor.h"
-#include "agent/uplink.h"
 #include "os/task_thread.h"
 #include "worker/open_files.h"
 
@@ -17,7 +17,7 @@ namespace stretto {
 // answered by exactly one Ended. Messages for the controller are queued, and not flushed.
 class Supervisor {
  public:
-  Supervisor(EventLoop& loop, Uplink& controller, Setup setup);
+  Supervisor(EventLoop& loop, ControllerLink& controller, Setup setup);
 
   void launch(Launch launch);
   // To all of the attempt's processes.
@@ -50,7 +50,7 @@ class Supervisor {
   std::vector<WorkerProcess*> running(AttemptId attempt);
 
   EventLoop& loop_;
-  Uplink& controller_;
+  ControllerLink& controller_;
   Setup setup_;
   WorkerEnvironment environment_;
   std::unique_ptr<ForkClient> forks_;

@@ -27,8 +27,8 @@ struct Task {
   // Kept by the Monitor.
   std::vector<pid_t> descendants;
   std::uint64_t oom_kills_at_start = 0;
-  std::uint32_t crowded_samples = 0;
-  std::uint32_t crowded_threads = 0;
+  std::uint32_t oversubscribed_samples = 0;
+  std::uint32_t oversubscribed_threads = 0;
   bool touched_gpu = false;
 };
 
@@ -36,8 +36,8 @@ struct Task {
 struct WorkerProcess {
   pid_t pid = 0;
   std::unique_ptr<Channel> channel;
-  std::unique_ptr<Inflow> out;
-  std::unique_ptr<Inflow> err;
+  std::unique_ptr<FdReader> out;
+  std::unique_ptr<FdReader> err;
 
   std::optional<Task> task;
   // Of its latest attempt. A worker that has had one is reused only for the same.

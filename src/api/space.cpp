@@ -1,7 +1,7 @@
 // Spaces and configs.
 #include "api/internals.h"
-#include "control/calls.h"
 #include "control/new_run.h"
+#include "control/spec_parser.h"
 
 namespace stretto::tune {
 namespace {
@@ -24,7 +24,7 @@ const Scalar& named(const Config& config, const std::string& name) {
   known.reserve(config.values.size());
   for (const auto& [other, value] : config.values) known.push_back(other);
   if (known.empty())
-    throw Error(stretto::text("There is no parameter '{}': the config is empty.", name));
+    throw Error(stretto::format("There is no parameter '{}': the config is empty.", name));
   return publicly([&]() -> const Scalar& { fail_unknown("parameter", name, known); });
 }
 
@@ -32,8 +32,8 @@ template <typename T>
 const T& typed(const Config& config, const std::string& name, std::string_view kind) {
   const Scalar& scalar = named(config, name);
   if (const T* held = std::get_if<T>(&scalar)) return *held;
-  throw Error(stretto::text("The parameter '{}' is {}, which is not {}.", name,
-                            brief_text(fixed(scalar).value), kind));
+  throw Error(stretto::format("The parameter '{}' is {}, which is not {}.", name,
+                              brief_text(fixed(scalar).value), kind));
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ Space& Internals::add(Space& space, const std::string& name,
   try {
     set_member(tree.space, name, make());
   } catch (const stretto::Error& error) {
-    throw Error(stretto::text("The parameter '{}': {}", name, error.what()));
+    throw Error(stretto::format("The parameter '{}': {}", name, error.what()));
   }
   space.tree_ = std::make_shared<Space::Tree>(std::move(tree));
   return space;
@@ -117,7 +117,7 @@ Settings Internals::settings_for(const Space& space, const Search& search,
   settings.searcher = parse_searcher(search.searcher);
   settings.scheduler = parse_scheduler(search.scheduler);
   if (search.seed) settings.search_seed = settings.trial_seed = *search.seed;
-  settle_mutations(settings);
+  default_mutations(settings);
   return settings;
 }
 

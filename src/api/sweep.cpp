@@ -74,10 +74,9 @@ Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainabl
   controller.run();
   const RunView view = controller.view();
   Results results{folder};
-  for (const stretto::Trial& trial : view.experiment().trials())
+  for (const stretto::Trial& trial : view.state().trials())
     results.trials.push_back(result_of(view, trial));
-  if (const stretto::Trial* best = leader_of(view.experiment()))
-    results.best = result_of(view, *best);
+  if (const stretto::Trial* best = leader_of(view.state())) results.best = result_of(view, *best);
   return results;
 }
 
@@ -107,11 +106,11 @@ Results sweep(const Space& space, const std::function<void(Trial&)>& trainable,
 }
 
 Config parameters() {
-  const auto path = variable("STRETTO_PARAMS_FILE");
+  const auto path = get_env("STRETTO_PARAMS_FILE");
   if (!path) return {};
   const auto parsed = parse_json(read_file(*path).value_or(""));
   if (!parsed)
-    throw Error(text("$STRETTO_PARAMS_FILE is {}, which cannot be read as JSON.", *path));
+    throw Error(format("$STRETTO_PARAMS_FILE is {}, which cannot be read as JSON.", *path));
   return to_config(*parsed);
 }
 

@@ -48,7 +48,7 @@ class ThreadFleet final : public Fleet {
 
   void deliver(double /*now*/) override {
     if (!node_) {
-      node_ = static_cast<NodeId>(host_.experiment.cluster().node_count());
+      node_ = static_cast<NodeId>(host_.run.cluster().node_count());
       host_.feed(NodeJoined{spec_});
     }
     for (Message& message : std::exchange(inbox_, {})) {
@@ -104,8 +104,8 @@ class ThreadFleet final : public Fleet {
       worker.finished = true;
       inbox_.emplace_back(worker.killed ? Ended{id}
                                         : Ended{id, finished->busy_seconds, finished->failure});
-    } else if (const auto* report = std::get_if<Report>(&message)) {
-      worker.serial = report->serial;
+    } else if (const auto* sent = std::get_if<ReportMessage>(&message)) {
+      worker.serial = sent->serial;
       if (worker.killed) return worker.channel->send(Reply{id, worker.serial, Verdict::stop});
       inbox_.push_back(std::move(message));
     }

@@ -56,12 +56,12 @@ class PythonLauncher final : public Launcher {
   explicit PythonLauncher(nb::object launcher) : launcher_(std::move(launcher)) {}
 
   std::string name() const override { return launcher_.call<std::string>("name"); }
-  void start(const Invitation& invitation, const Demand& demand) override {
-    launcher_.call("start", invitation.arguments, invitation.secret, Request(demand.request),
+  void start(const AgentConnectInfo& connect_info, const Demand& demand) override {
+    launcher_.call("start", connect_info.arguments, connect_info.secret, Request(demand.request),
                    demand.trials);
   }
-  Prospects poll(const Demand& demand) override {
-    return launcher_.call<Prospects>("poll", Request(demand.request), demand.trials);
+  LauncherStatus poll(const Demand& demand) override {
+    return launcher_.call<LauncherStatus>("poll", Request(demand.request), demand.trials);
   }
   void stop() override { launcher_.call("stop"); }
 
@@ -145,7 +145,7 @@ void bind_cluster(nb::module_& module) {
            })
       .def_ro("hostname", &NodeSpec::hostname)
       .def_ro("resources", &NodeSpec::resources);
-  nb::class_<Prospects>(module, "Prospects")
+  nb::class_<LauncherStatus>(module, "LauncherStatus")
       .def(nb::init<std::vector<NodeSpec>, bool, bool, std::string>(), "offers"_a, "grows"_a,
            "over"_a, "said"_a);
   nb::enum_<Reach>(module, "Reach")

@@ -18,7 +18,7 @@ const char* callback_for(const StatusChanged& change) {
 }
 
 // (what happened, the trial's number, the result or the checkpoint's name).
-nb::list callback_events(const Experiment& experiment, const std::vector<Entry>& entries,
+nb::list callback_events(const RunState& run, const std::vector<Entry>& entries,
                          nb::handle decode) {
   nb::list events;
   const auto add = [&](const char* what, TrialId trial, const auto& detail) {
@@ -28,13 +28,13 @@ nb::list callback_events(const Experiment& experiment, const std::vector<Entry>&
     std::visit(Overloaded{
                    [&](const AttemptPlaced& placed) {
                      add("start", placed.trial, nb::none());
-                     if (experiment.trial(placed.trial).resume_point() != nullptr)
+                     if (run.trial(placed.trial).resume_point() != nullptr)
                        add("restore", placed.trial, nb::none());
                    },
                    [&](const Reported& reported) {
                      add("result", reported.trial,
-                         result_dict(experiment, reported.trial, reported.row, decode));
-                     if (const auto& index = reported.row.checkpoint)
+                         result_dict(run, reported.trial, reported.report, decode));
+                     if (const auto& index = reported.report.checkpoint)
                        add("checkpoint", reported.trial, checkpoint_name(*index));
                    },
                    [&](const CheckpointAdded& added) {
@@ -76,7 +76,7 @@ class PythonRun {
 
   void run() {
     const nb::gil_scoped_release unlocked;
-    experiment_ = &view().experiment();
+    run_ = &view().state();
     controller_->run();
   }
 
@@ -95,8 +95,8 @@ class PythonRun {
     return [this, hook](const TrialCreated& draft) {
       const Gil gil;
       return nb::cast<std::string>(hooks_.attr(hook)(
-          experiment_->id_of(draft.trial), experiment_tag(*experiment_, draft.trial, draft.config),
-          draft.name, to_python(draft.config, decode_)));
+          run_->id_of(draft.trial), experiment_tag(*run_, draft.trial, draft.config), draft.name,
+          to_python(draft.config, decode_)));
     };
   }
 
@@ -122,11 +122,11 @@ class PythonRun {
                                     is_full_course(change->reason), change->failure.has_value());
       }
     };
-    hooks.judge = [this](TrialId trial, const Row& row) {
+    hooks.judge = [this](TrialId trial, const Report& report) {
       const Gil gil;
       return nb::cast<Verdict>(
           hooks_.attr("scheduler")
-              .attr("judge")(index_of(trial), result_dict(*experiment_, trial, row, decode_)));
+              .attr("judge")(index_of(trial), result_dict(*run_, trial, report, decode_)));
     };
     hooks.choose = [this] {
       const Gil gil;
@@ -159,17 +159,17 @@ class PythonRun {
 
   void add_run_hooks(Hooks& hooks) {
     if (has("should_stop")) {
-      hooks.should_stop = [this](TrialId trial, const Row& row) {
+      hooks.should_stop = [this](TrialId trial, const Report& report) {
         const Gil gil;
         return nb::cast<bool>(hooks_.attr("should_stop")(
-            experiment_->id_of(trial), result_dict(*experiment_, trial, row, decode_)));
+            run_->id_of(trial), result_dict(*run_, trial, report, decode_)));
       };
     }
     if (has("allocate")) {
-      hooks.allocate = [this](TrialId trial, const Row& row) {
+      hooks.allocate = [this](TrialId trial, const Report& report) {
         const Gil gil;
-        return nb::cast<std::optional<Request>>(hooks_.attr("allocate")(
-            index_of(trial), result_dict(*experiment_, trial, row, decode_)));
+        return nb::cast<std::optional<Request>>(
+            hooks_.attr("allocate")(index_of(trial), result_dict(*run_, trial, report, decode_)));
       };
     }
     if (has("observe")) {
@@ -177,7 +177,7 @@ class PythonRun {
         const Gil gil;
         std::vector<TrialId> to_save;
         for (const nb::handle index :
-             hooks_.attr("observe")(callback_events(*experiment_, entries, decode_)))
+             hooks_.attr("observe")(callback_events(*run_, entries, decode_)))
           to_save.push_back(TrialId{nb::cast<std::uint32_t>(index)});
         return to_save;
       };
@@ -193,7 +193,7 @@ class PythonRun {
   nb::object hooks_;
   nb::object encode_;
   nb::object decode_;
-  const Experiment* experiment_ = nullptr;
+  const RunState* run_ = nullptr;
   std::unique_ptr<Controller> controller_;
 };
 

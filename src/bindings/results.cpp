@@ -33,12 +33,12 @@ struct TrialInfo {
 };
 
 TrialInfo info_of(const RunView& view, const Trial& trial) {
-  const Experiment& experiment = view.experiment();
-  TrialInfo info{experiment.id_of(trial.id),
-                 experiment.name_of(trial),
+  const RunState& run = view.state();
+  TrialInfo info{run.id_of(trial.id),
+                 run.name_of(trial),
                  trial.path_in(view.location().folder),
                  name_of(trial.status),
-                 name_of(outcome_in(experiment, trial)),
+                 name_of(outcome_in(run, trial)),
                  trial.attempts,
                  trial.granted().total()};
   info.can_pause = trial.last && trial.last->can_pause;
@@ -50,7 +50,7 @@ TrialInfo info_of(const RunView& view, const Trial& trial) {
 std::optional<std::string> newest_checkpoint(RunView& view, const Trial& trial, bool is_local) {
   for (const KeptCheckpoint& kept : std::views::reverse(trial.checkpoints)) {
     std::string name = checkpoint_name(kept.index);
-    if (!is_local || path_exists(text("{}/{}", trial.path_in(view.location().folder), name)))
+    if (!is_local || path_exists(format("{}/{}", trial.path_in(view.location().folder), name)))
       return name;
   }
   return std::nullopt;
@@ -61,7 +61,7 @@ template <typename Result, typename... Args>
 auto of_trial(Result (*read)(RunView&, const Trial&, Args...)) {
   return [read](RunView& view, std::uint32_t index, Args... args) {
     const auto lock = view.lock();
-    return read(view, view.experiment().trial(TrialId{index}), args...);
+    return read(view, view.state().trial(TrialId{index}), args...);
   };
 }
 
@@ -76,9 +76,9 @@ auto of_run(Result (*read)(RunView&, Args...)) {
 std::vector<AnyDict> results_of(RunView& view, const Trial& trial, bool with_checkpoint_only,
                                 nb::handle decode) {
   std::vector<AnyDict> results;
-  for (const Row& row :
-       with_checkpoint_only ? view.checkpointed_rows(trial.id) : view.rows(trial.id)) {
-    results.push_back(result_dict(view.experiment(), trial.id, row, decode));
+  for (const Report& report :
+       with_checkpoint_only ? view.checkpointed_reports(trial.id) : view.reports(trial.id)) {
+    results.push_back(result_dict(view.state(), trial.id, report, decode));
   }
   return results;
 }
@@ -105,9 +105,9 @@ void bind_records(nb::module_& module) {
 
 std::vector<AnyDict> findings_of(RunView& view) {
   std::vector<AnyDict> findings;
-  for (const Finding& finding : view.experiment().findings()) {
+  for (const Finding& finding : view.state().findings()) {
     nb::list trials;
-    for (const TrialId trial : finding.trials) trials.append(view.experiment().id_of(trial));
+    for (const TrialId trial : finding.trials) trials.append(view.state().id_of(trial));
     findings.emplace_back(nb::dict());
     AnyDict& fields = findings.back();
     fields["code"] = to_str(finding.code);
@@ -121,17 +121,17 @@ std::vector<AnyDict> findings_of(RunView& view) {
 
 }  // namespace
 
-AnyDict result_dict(const Experiment& experiment, TrialId trial, const Row& row,
-                    nb::handle decode) {
-  Dict result = result_of(row, origin_of(experiment, trial, row.node));
-  set(result, "config", experiment.trial(trial).config_at(row.sequence));
+AnyDict result_dict(const RunState& run, TrialId trial, const Report& report, nb::handle decode) {
+  Dict result = result_of(report, origin_of(run, trial, report.node));
+  set(result, "config", run.trial(trial).config_at(report.sequence));
   return nb::borrow<nb::dict>(to_python(std::move(result), decode));
 }
 
 void bind_results(nb::module_& module) {
   bind_records(module);
   std::vector<std::string> added_keys = {"config", "experiment_tag"};
-  for (const Item& item : result_of(Row{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {}))
+  for (const Item& item :
+       result_of(Report{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {}))
     added_keys.push_back(to_text(item.key));
   module.attr("ADDED_KEYS") = added_keys;
   module.def("run_named_by", [](const std::string& path) {
@@ -154,16 +154,16 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("own_path", [](const RunView& view) { return view.location().own_path(); })
       .def("state", of_run(+[](RunView& view) { return state_of(view); }))
       .def("ran_out_of_time", of_run(+[](RunView& view) {
-             const auto& ended = view.experiment().ended();
+             const auto& ended = view.state().ended();
              return ended && ended->message == kOutOfTime;
            }))
       .def("started_afresh", of_run(+[](RunView& view) {
-             const auto& ended = view.experiment().ended();
+             const auto& ended = view.state().ended();
              return ended && ended->ending == Ending::started_afresh;
            }))
       .def("outcomes", of_run(+[](RunView& view) {
              std::vector<std::pair<std::string_view, std::size_t>> counts;
-             for (const auto& [outcome, count] : count_outcomes(view.experiment()))
+             for (const auto& [outcome, count] : count_outcomes(view.state()))
                counts.emplace_back(name_of(outcome), count);
              return counts;
            }))
@@ -172,29 +172,27 @@ void bind_results(nb::module_& module) {
              if (!trial.last) return trial.status != TrialStatus::terminated;
              return !trial.checkpoints.empty() && trial.checkpoints.back().would_be_loaded;
            }))
-      .def("objective",
-           of_run(+[](RunView& view) { return view.experiment().settings().objective; }))
+      .def("objective", of_run(+[](RunView& view) { return view.state().settings().objective; }))
       .def("page", of_run(+[](RunView& view) { return whole_page(view); }))
       .def("html", of_run(+[](RunView& view) { return notebook_html(status_now(view)); }))
-      .def("trainable",
-           of_run(+[](RunView& view) { return view.experiment().settings().trainable; }))
-      .def("trial_count", of_run(+[](RunView& view) { return view.experiment().trials().size(); }))
+      .def("trainable", of_run(+[](RunView& view) { return view.state().settings().trainable; }))
+      .def("trial_count", of_run(+[](RunView& view) { return view.state().trials().size(); }))
       .def("terminated_count",
-           of_run(+[](RunView& view) { return view.experiment().count(TrialStatus::terminated); }))
+           of_run(+[](RunView& view) { return view.state().count(TrialStatus::terminated); }))
       .def("failed_trials", of_run(+[](RunView& view) {
              std::vector<std::uint32_t> failed;
-             for (const Trial& trial : view.experiment().trials()) {
+             for (const Trial& trial : view.state().trials()) {
                if (trial.status == TrialStatus::failed) failed.push_back(index_of(trial.id));
              }
              return failed;
            }))
 
       .def("available", of_run(+[](RunView& view) -> std::optional<Resources> {
-             if (!view.experiment().cluster().any_up()) return std::nullopt;
-             return view.experiment().cluster().available();
+             if (!view.state().cluster().any_up()) return std::nullopt;
+             return view.state().cluster().available();
            }))
       .def("queue_summary",
-           of_run(+[](RunView& view) { return queue_summary(view.experiment(), view.live()); }))
+           of_run(+[](RunView& view) { return queue_summary(view.state(), view.live()); }))
       .def("findings", of_run(findings_of))
       .def("metric_names", of_run(+[](RunView& view) { return view.metric_names(); }))
       .def("best_trial",
@@ -206,17 +204,17 @@ void bind_results(nb::module_& module) {
       .def("info",
            of_trial(+[](RunView& view, const Trial& trial) { return info_of(view, trial); }))
       .def("tag", of_trial(+[](RunView& view, const Trial& trial) {
-             return experiment_tag(view.experiment(), trial.id, trial.config);
+             return experiment_tag(view.state(), trial.id, trial.config);
            }))
       .def("waiting_reason", of_trial(+[](RunView& view, const Trial& trial) {
-             return waiting_reason(view.experiment(), trial, view.live());
+             return waiting_reason(view.state(), trial, view.live());
            }))
       .def("config", of_trial(+[](RunView&, const Trial& trial, nb::handle decode) -> AnyObject {
              return to_python(trial.shown_config(), decode);
            }))
       .def("resizes", of_trial(+[](RunView& view, const Trial& trial) {
              std::vector<std::tuple<Resources, Resources, std::string>> resizes;
-             for (const Resized& resized : view.experiment().resizes()) {
+             for (const Resized& resized : view.state().resizes()) {
                if (resized.trial == trial.id && resized.former)
                  resizes.emplace_back(resized.former->total(), resized.request.total(),
                                       resized.reason);
@@ -234,14 +232,14 @@ void bind_results(nb::module_& module) {
       .def("last_result", of_trial(+[](RunView& view, const Trial& trial,
                                        nb::handle decode) -> std::optional<AnyDict> {
              if (!trial.last) return std::nullopt;
-             return result_dict(view.experiment(), trial.id, *trial.last, decode);
+             return result_dict(view.state(), trial.id, *trial.last, decode);
            }))
       .def("best_result",
            of_trial(+[](RunView& view, const Trial& trial, const Objective& objective,
                         bool with_checkpoint, nb::handle decode) -> std::optional<AnyDict> {
-             const auto row = view.best_row(trial.id, objective, with_checkpoint);
-             if (!row) return std::nullopt;
-             return result_dict(view.experiment(), trial.id, *row, decode);
+             const auto report = view.best_report(trial.id, objective, with_checkpoint);
+             if (!report) return std::nullopt;
+             return result_dict(view.state(), trial.id, *report, decode);
            }));
 }
 

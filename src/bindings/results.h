@@ -5,7 +5,7 @@
 
 namespace stretto {
 
-// A row with all its added keys and the config.
-AnyDict result_dict(const Experiment& experiment, TrialId trial, const Row& row, nb::handle decode);
+// A report with all its added keys and the config.
+AnyDict result_dict(const RunState& run, TrialId trial, const Report& report, nb::handle decode);
 
 }  // namespace stretto

@@ -49,10 +49,10 @@ class PythonSearcher final : public Searcher {
     adapter_.attr("on_created")(id_of(trial), to_python(config, decode_));
   }
 
-  void on_result(TrialId trial, const Row& row) override {
+  void on_report(TrialId trial, const Report& report) override {
     const Gil gil;
-    adapter_.attr("on_result")(id_of(trial), row.sequence,
-                               to_python(result_of(row, {id_of(trial)}), decode_));
+    adapter_.attr("on_result")(id_of(trial), report.sequence,
+                               to_python(result_of(report, {id_of(trial)}), decode_));
   }
 
   void on_ended(TrialId trial, TrialEnd end) override {
@@ -83,9 +83,9 @@ class Standalone {
     return to_python(config, decode);
   }
 
-  void on_result(std::uint32_t trial, std::uint64_t sequence, nb::handle metrics,
+  void on_report(std::uint32_t trial, std::uint64_t sequence, nb::handle metrics,
                  nb::handle encode) {
-    searcher_->on_result(TrialId{trial},
+    searcher_->on_report(TrialId{trial},
                          {.sequence = sequence, .metrics = to_value(metrics, encode)});
   }
 
@@ -105,8 +105,8 @@ std::optional<std::uint32_t> number_of(std::optional<TrialId> trial) {
 // By the last report of each trial that has not failed.
 std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   const auto lock = view.lock();
-  const Experiment& experiment = view.experiment();
-  SearchTask task = search_task(experiment.settings());
+  const RunState& run = view.state();
+  SearchTask task = search_task(run.settings());
   if (wanted.option("metric") != nullptr || wanted.option("mode") != nullptr) task = {wanted};
   const std::vector<Objective> objectives = search_objectives(task);
   require(!objectives.empty(),
@@ -115,11 +115,11 @@ std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   std::vector<std::uint32_t> trials;
   std::vector<Losses> losses;
   std::size_t tier = kTiers;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : run.trials()) {
     if (!trial.last || trial.status == TrialStatus::failed || tier_of(trial) > tier) continue;
     Losses own;
     for (const Objective& objective : objectives)
-      own.push_back(-objective.merit(trial.last->number(objective.metric).value_or(NAN)));
+      own.push_back(-objective.score(trial.last->number(objective.metric).value_or(NAN)));
     if (!std::ranges::all_of(own, [](double loss) { return std::isfinite(loss); })) continue;
     if (std::exchange(tier, tier_of(trial)) != tier_of(trial)) {
       trials.clear();
@@ -149,7 +149,7 @@ void bind_search(nb::module_& module) {
   nb::class_<Standalone>(module, "Searcher")
       .def(nb::init<const Settings&>())
       .def("suggest", &Standalone::suggest)
-      .def("on_result", &Standalone::on_result)
+      .def("on_result", &Standalone::on_report)
       .def("on_ended", &Standalone::on_ended);
   nb::class_<Study>(module, "Study")
       .def(nb::init<const Settings&>())

@@ -86,17 +86,17 @@ void bind_ranks(nb::module_& module) {
       .def_rw("seconds", &RankTime::seconds)
       .def_rw("waited_for_data", &RankTime::waited_for_data)
       .def_rw("rows", &RankTime::rows);
-  nb::class_<Pulse>(module, "Pulse")
+  nb::class_<RankStats>(module, "RankStats")
       .def(nb::init())
-      .def_rw("rank", &Pulse::rank)
-      .def_rw("time", &Pulse::time)
-      .def_rw("collectives", &Pulse::collectives)
-      .def_rw("optimizer_steps", &Pulse::optimizer_steps)
-      .def_rw("exchanged_between_steps", &Pulse::exchanged_between_steps)
-      .def_rw("read_a_shard", &Pulse::read_a_shard)
-      .def_rw("fingerprints", &Pulse::fingerprints, nb::rv_policy::copy)
-      .def_rw("source", &Pulse::source)
-      .def_rw("source_is_loader", &Pulse::source_is_loader);
+      .def_rw("rank", &RankStats::rank)
+      .def_rw("time", &RankStats::time)
+      .def_rw("collectives", &RankStats::collectives)
+      .def_rw("optimizer_steps", &RankStats::optimizer_steps)
+      .def_rw("exchanged_between_steps", &RankStats::exchanged_between_steps)
+      .def_rw("read_a_shard", &RankStats::read_a_shard)
+      .def_rw("fingerprints", &RankStats::fingerprints, nb::rv_policy::copy)
+      .def_rw("source", &RankStats::source)
+      .def_rw("source_is_loader", &RankStats::source_is_loader);
 }
 
 }  // namespace
@@ -175,7 +175,7 @@ void bind_worker(nb::module_& module) {
              return to_bytes(bytes);
            })
       .def("borrow", &Session::borrow, WithoutGil())
-      .def("pulse", &Session::pulse)
+      .def("send_stats", &Session::send_stats)
       .def("abandon", &Session::abandon,
            nb::sig("def abandon(self, failure: Failure, /) -> typing.NoReturn"))
       .def("leave", &Session::leave, nb::sig("def leave(self) -> typing.NoReturn"))
@@ -184,7 +184,7 @@ void bind_worker(nb::module_& module) {
       .def("finish", &Session::finish, "failure"_a.none(), "may_reuse"_a, WithoutGil());
 
   bind_codec<Launch>(module, "decode_launch");
-  bind_codec<Pulse>(module, "decode_pulse");
+  bind_codec<RankStats>(module, "decode_rank_stats");
   bind_codec<Failure>(module, "decode_failure");
 
   nb::enum_<Verdict>(module, "Verdict")

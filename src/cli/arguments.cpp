@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "core/error.h"
 #include "os/files.h"
 #include "program/secrets.h"
@@ -39,13 +39,13 @@ Option switch_option(std::string name, std::string help, bool& target) {
 
 void show_help(const Usage& usage) {
   constexpr std::size_t kColumn = 27;
-  std::string help = text("Usage: stretto {}\n\n{}\n", usage.synopsis, usage.purpose);
+  std::string help = format("Usage: stretto {}\n\n{}\n", usage.synopsis, usage.purpose);
   if (!usage.options.empty()) help += "\nOptions:\n";
   for (const Option& option : usage.options) {
-    append(help, "{:<{}} {}\n", text("  --{} {}", option.name, option.value_name), kColumn,
+    append(help, "{:<{}} {}\n", format("  --{} {}", option.name, option.value_name), kColumn,
            replaced(option.help, "\n", "\n" + std::string(kColumn + 1, ' ')));
   }
-  print(text("{}\nExamples:\n{}", help, indent(usage.examples, "  ")));
+  print(format("{}\nExamples:\n{}", help, indent(usage.examples, "  ")));
   std::exit(kSuccess);
 }
 
@@ -71,7 +71,7 @@ Words parse_arguments(const Usage& usage, const Words& words) {
     if (found == 'h') show_help(usage);
     if (found == '?')
       refuse(usage,
-             optopt > 0 && optopt < kFirstOption ? text("-{}", static_cast<char>(optopt)) : word);
+             optopt > 0 && optopt < kFirstOption ? format("-{}", static_cast<char>(optopt)) : word);
     require(found != ':', "{} needs a value.", word);
     if (found < kFirstOption) {
       others.emplace_back(optarg);
@@ -87,7 +87,7 @@ Words parse_arguments(const Usage& usage, const Words& words) {
     } catch (const Error& error) {
       const bool is_shown = optarg != nullptr && given.name != "env";
       fail(error.kind(), "--{}{}: {}", given.name,
-           is_shown ? text(" {}", cut(hide_in_uris(optarg, asterisks), 80)) : "", error.what());
+           is_shown ? format(" {}", cut(hide_in_uris(optarg, asterisks), 80)) : "", error.what());
     }
   }
   others.insert(others.end(), copies.begin() + optind, copies.end());

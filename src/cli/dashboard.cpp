@@ -25,7 +25,7 @@ class Watched {
     if (request.path == "/run") {
       if (request.query("seen") == version_) return {204};
       if (data_.empty()) {
-        Dict data = page_data(*view_, chronicle_);
+        Dict data = page_data(*view_, history_);
         set(data, "version", version_);
         data_ = strict_json(data);
       }
@@ -33,8 +33,7 @@ class Watched {
     }
     const auto number =
         parse_number(request.query("number")).value_or(Value()).number().value_or(-1);
-    const bool exists =
-        number >= 0 && number < static_cast<double>(view_->experiment().trials().size());
+    const bool exists = number >= 0 && number < static_cast<double>(view_->state().trials().size());
     if (request.path != "/trial" || !exists) return {404};
     return {200, "application/json",
             strict_json(trial_details(*view_, static_cast<TrialId>(number)))};
@@ -44,19 +43,19 @@ class Watched {
   void refresh() {
     const RunLocation location = locate_run(path_);
     if (!view_ || view_->location().run != location.run) {
-      chronicle_.reset();
+      history_.reset();
       view_ = std::make_unique<RunView>(RunView::open(location));
     } else if (!view_->catch_up()) {
       return;
     }
-    version_ = text("{}-{}-{}", location.run, view_->experiment().entry_count(), view_->live());
+    version_ = format("{}-{}-{}", location.run, view_->state().entry_count(), view_->live());
     data_.clear();
   }
 
   std::string path_;
   std::string version_;
   std::unique_ptr<RunView> view_;
-  std::optional<Chronicle> chronicle_;
+  std::optional<RunHistory> history_;
   std::string data_;
 };
 
@@ -78,8 +77,8 @@ int dashboard_command(const Words& words) {
   require(port >= 0 && port <= UINT16_MAX, "--port must be from 0 to 65535.");
   const Fd listener = listen_on(host, static_cast<std::uint16_t>(port));
   const std::string token = make_secret();
-  print(text("http://{}:{}/?token={}", host == "0.0.0.0" ? host_name() : host,
-             local_port(listener.get()), token));
+  print(format("http://{}:{}/?token={}", host == "0.0.0.0" ? host_name() : host,
+               local_port(listener.get()), token));
   Watched run(location.path());
   serve_http(listener.get(), [&](const HttpRequest& request) -> HttpAnswer {
     if (!same_secret(request.query("token"), token))

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "core/json.h"
 #include "space/sample.h"
 
@@ -18,7 +18,7 @@ constexpr double kProbabilityParts = 1000;
 
 const Node& needed(const Node& parameter, std::string_view key) {
   const Node* found = parameter.find(key);
-  if (found == nullptr) parameter.refuse(text("It needs '{}'.", key));
+  if (found == nullptr) parameter.refuse(format("It needs '{}'.", key));
   return *found;
 }
 

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <set>
 
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "core/json.h"
 #include "core/limits.h"
 #include "os/files.h"
@@ -61,11 +61,11 @@ class Reader {
     // An empty value's own mark lies on the next line.
     Node node{.line = yaml.IsNull() || yaml.Mark().is_null() ? line : yaml.Mark().line + 1};
     if (depth > kMaxNesting)
-      node.refuse(text("The file is nested more than {} levels deep.", kMaxNesting));
+      node.refuse(format("The file is nested more than {} levels deep.", kMaxNesting));
     bytes_ += yaml.IsScalar() ? yaml.Scalar().size() : 0;
     if (++values_ > kMostValues || bytes_ > kMostExpandedBytes)
-      node.refuse(text("With its aliases expanded, the file has more than {} values or {}.",
-                       kMostValues, bytes_text(kMostExpandedBytes)));
+      node.refuse(format("With its aliases expanded, the file has more than {} values or {}.",
+                         kMostValues, bytes_text(kMostExpandedBytes)));
     if (yaml.IsScalar()) {
       node.written = yaml.Scalar();
       const std::string& tag = yaml.Tag();
@@ -144,7 +144,7 @@ std::string with_yaml_escapes(const std::string& json) {
   return boost::regex_replace(json, escape, [](const boost::smatch& match) {
     if (!match[1].matched) return match.str();
     const auto bits = [&](int half) { return std::stoul(match.str(half), nullptr, 16) & 0x3FFU; };
-    return text("\\U{:08X}", 0x10000 + (bits(1) << 10U) + bits(2));
+    return format("\\U{:08X}", 0x10000 + (bits(1) << 10U) + bits(2));
   });
 }
 
@@ -178,13 +178,13 @@ Value Node::to_value() const {
 }
 
 void Node::refuse(std::string_view why) const {
-  fail(ErrorKind::invalid, "line {}{}: {}", line, key.empty() ? "" : text(", {}", cut(key, 80)),
+  fail(ErrorKind::invalid, "line {}{}: {}", line, key.empty() ? "" : format(", {}", cut(key, 80)),
        why);
 }
 
 const std::string& Node::as_text() const {
   if (kind == Kind::map && members.size() == 1 && members[0].is_empty())
-    refuse(text("YAML reads {{{0}}} as a map. Write \"{{{0}}}\", in quotes.", members[0].key));
+    refuse(format("YAML reads {{{0}}} as a map. Write \"{{{0}}}\", in quotes.", members[0].key));
   if (kind != Kind::scalar || is_empty()) refuse("It must be one word or number.");
   return written;
 }
@@ -193,7 +193,7 @@ double Node::as_number() const {
   const double number =
       (scalar.number() ? scalar : parse_number(as_text()).value_or(scalar)).number().value_or(NAN);
   if (!std::isfinite(number) || scalar.as<bool>() != nullptr)
-    refuse(text("'{}' is not a number.", cut(written, 80)));
+    refuse(format("'{}' is not a number.", cut(written, 80)));
   return number;
 }
 

@@ -63,7 +63,7 @@ struct Exchange : std::enable_shared_from_this<Exchange> {
 
 std::string HttpRequest::query(std::string_view name) const {
   for (const std::string& pair : split(query_string, '&')) {
-    if (pair.starts_with(text("{}=", name))) return pair.substr(name.size() + 1);
+    if (pair.starts_with(format("{}=", name))) return pair.substr(name.size() + 1);
   }
   return "";
 }

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "cli/commands.h"
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "journal/reader.h"
@@ -27,12 +27,11 @@ constexpr std::size_t kReasonsShown = 20;
 Option json_option(bool& json) { return switch_option("json", "Print JSON", json); }
 
 // Its id, its number, or "best".
-const Trial& trial_named(const Experiment& experiment, const std::string& name) {
-  if (const Trial* best = name == "best" ? trial_with_best_report(experiment) : nullptr)
-    return *best;
+const Trial& trial_named(const RunState& run, const std::string& name) {
+  if (const Trial* best = name == "best" ? trial_with_best_report(run) : nullptr) return *best;
   Words ids;
-  for (const Trial& trial : experiment.trials()) {
-    ids.push_back(experiment.id_of(trial.id));
+  for (const Trial& trial : run.trials()) {
+    ids.push_back(run.id_of(trial.id));
     if (ids.back() == name || std::to_string(index_of(trial.id)) == name) return trial;
   }
   require(!ids.empty(), "The run has no trials yet.");
@@ -74,13 +73,13 @@ int status_command(const Words& words) {
   }
   const Status status = status_now(view);
   Words lines = {
-      text("{}: {}. {} ({}).", status.name, state_of(view), status.progress, status.activity)};
+      format("{}: {}. {} ({}).", status.name, state_of(view), status.progress, status.activity)};
   if (status.trials.size() > 1)
     std::ranges::copy(table_lines(status.trials, 160), std::back_inserter(lines));
   lines.insert(lines.end(), {status.best, status.queue});
-  if (const auto count = static_cast<double>(view.experiment().findings().size()); count > 0)
-    lines.push_back(text("{}: {}", count_of(count, "finding"),
-                         shell_line({"stretto", "why", view.location().path()})));
+  if (const auto count = static_cast<double>(view.state().findings().size()); count > 0)
+    lines.push_back(format("{}: {}", count_of(count, "finding"),
+                           shell_line({"stretto", "why", view.location().path()})));
   std::erase(lines, "");
   print(join(lines, "\n"));
   return kSuccess;
@@ -94,28 +93,28 @@ int why_command(const Words& words) {
        {json_option(json)},
        "stretto why results/sweep"},
       words)));
-  const Experiment& experiment = view.experiment();
+  const RunState& run = view.state();
   const std::string queue = status_now(view).queue;
   Dict waiting;
   Dict failed;
-  for (const Trial& trial : experiment.trials()) {
-    if (std::string reason = waiting_reason(experiment, trial, view.live()); !reason.empty())
-      waiting.push_back({experiment.id_of(trial.id), std::move(reason)});
+  for (const Trial& trial : run.trials()) {
+    if (std::string reason = waiting_reason(run, trial, view.live()); !reason.empty())
+      waiting.push_back({run.id_of(trial.id), std::move(reason)});
     if (trial.status == TrialStatus::failed && trial.failure)
-      failed.push_back({experiment.id_of(trial.id), trial.failure->summary()});
+      failed.push_back({run.id_of(trial.id), trial.failure->summary()});
   }
   if (json) {
     print_json(Dict{{"state", state_of(view)},
                     {"queue", queue},
                     {"waiting", waiting},
                     {"failed", failed},
-                    {"findings", findings_of(experiment)}});
+                    {"findings", findings_of(run)}});
     return kSuccess;
   }
   std::string said;
-  if (const auto& ended = experiment.ended(); ended && !ended->message.empty())
+  if (const auto& ended = run.ended(); ended && !ended->message.empty())
     append(said, "The run has stopped: {}\n", trimmed(ended->message));
-  for (const Finding& finding : experiment.findings())
+  for (const Finding& finding : run.findings())
     append(said, "[{}] {}\n{}  Fix: {}\n", finding.code, finding.evidence,
            indent(finding.details, "  "), finding.fix);
   for (const auto& [reasons, verb] : {std::pair{&failed, "failed: "}, {&waiting, ""}}) {
@@ -145,21 +144,21 @@ int best_command(const Words& words) {
         json_option(json)},
        "stretto best results/sweep\nstretto best results/sweep --json | jq -r .checkpoint"},
       words)));
-  const Experiment& experiment = view.experiment();
-  const Objective& own = experiment.objective();
+  const RunState& run = view.state();
+  const Objective& own = run.objective();
   const bool same_metric = metric.empty() || metric == own.metric;
   const Objective objective{same_metric ? own.metric : metric,
                             mode.empty() && same_metric ? own.mode : parse_mode(mode)};
   require(objective.complete(), "Say what is best, as in --metric loss --mode min.");
   const auto best = view.best_trial(objective, scope, true);
   if (!best) {
-    std::fputs(printable(text("No trial has a value of '{}'. Reported so far: {}.\n",
-                              objective.metric, join_some(view.metric_names(), 20)))
+    std::fputs(printable(format("No trial has a value of '{}'. Reported so far: {}.\n",
+                                objective.metric, join_some(view.metric_names(), 20)))
                    .c_str(),
                stderr);
     return kTrialsFailed;
   }
-  const Trial& trial = experiment.trial(*best);
+  const Trial& trial = run.trial(*best);
   const Value summary =
       scope == "all" ? best_report_summary(view, trial, objective) : trial_summary(view, trial);
   if (json) {
@@ -194,20 +193,20 @@ int logs_command(const Words& words) {
                       words);
   const RunLocation location = run_named_in(names, 2);
   RunView view = RunView::open(location);
-  const auto& trials = view.experiment().trials();
+  const auto& trials = view.state().trials();
   const auto failed = std::ranges::find(trials, TrialStatus::failed, &Trial::status);
   const std::size_t usual = failed != trials.end() ? index_of(failed->id) : trials.size() - 1;
   const Trial& trial =
-      trial_named(view.experiment(), names.size() > 1 ? names[1] : std::to_string(usual));
+      trial_named(view.state(), names.size() > 1 ? names[1] : std::to_string(usual));
   const auto paths = output_paths(view, trial);
   if (json) {
-    print_json(Dict{{"trial", view.experiment().id_of(trial.id)},
+    print_json(Dict{{"trial", view.state().id_of(trial.id)},
                     {"stdout", read_file(paths[0]).value_or("")},
                     {"stderr", read_file(paths[1]).value_or("")}});
     return kSuccess;
   }
   if (names.size() == 1)
-    std::fputs(text("Trial {}:\n", view.experiment().id_of(trial.id)).c_str(), stderr);
+    std::fputs(format("Trial {}:\n", view.state().id_of(trial.id)).c_str(), stderr);
   std::array<std::size_t, 2> offsets{};
   for (bool more = true; more;) {
     view.catch_up();
@@ -244,8 +243,8 @@ int stop_command(const Words& words) {
   if (json) {
     print_json(run_summary(view));
   } else {
-    print(was_live ? text("Stopped. To go on: {}",
-                          how_to_resume(view.experiment().settings(), location.path()))
+    print(was_live ? format("Stopped. To go on: {}",
+                            how_to_resume(view.state().settings(), location.path()))
                    : "No driver is running it.");
   }
   return kSuccess;

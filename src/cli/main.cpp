@@ -5,7 +5,7 @@
 
 #include "agent/entry.h"
 #include "cli/commands.h"
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "core/error.h"
 #include "program/runner.h"
 #include "program/secrets.h"
@@ -84,7 +84,7 @@ int report(std::string message, int status) {
   for (const auto& [setting, flag] : kFlagsForSettings)
     message = replaced(std::move(message), setting, flag);
   message = hide_in_uris(message, asterisks);
-  std::fputs(printable(text("stretto: {}\n", trimmed(message))).c_str(), stderr);
+  std::fputs(printable(format("stretto: {}\n", trimmed(message))).c_str(), stderr);
   return status;
 }
 

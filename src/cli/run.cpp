@@ -5,8 +5,8 @@
 
 #include "cli/commands.h"
 #include "cli/sweep_file.h"
-#include "control/calls.h"
 #include "control/controller.h"
+#include "control/spec_parser.h"
 #include "core/bytes.h"
 #include "core/codec.h"
 #include "core/error.h"
@@ -35,17 +35,17 @@ void on_interrupt(int signal) {
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink(kOwnExecutable); }
 
-Site site_for(const Occasion& occasion) {
+Site site_for(const InvocationOptions& invocation) {
   const std::string address =
-      occasion.address == "auto" ? variable("RAY_ADDRESS").value_or("auto") : occasion.address;
+      invocation.address == "auto" ? get_env("RAY_ADDRESS").value_or("auto") : invocation.address;
   const bool on_ray = address == "ray" ||
                       (address.find(':') != std::string::npos && !address.starts_with("ray://"));
   require(on_ray || address.empty() || address == "auto" || address == "local",
           "--address must be local, auto, ray or HOST:PORT, not '{}'.", address);
   Reach reach = address == "auto" ? Reach::widest : Reach::this_machine;
   if (address.empty()) reach = Reach::usual;
-  Site site = find_site(occasion.declared, reach);
-  site.cluster = occasion.cluster;
+  Site site = find_site(invocation.declared, reach);
+  site.cluster = invocation.cluster;
   if (on_ray) {
     const std::string python =
         find_program(own_executable().parent_path() / "python3").value_or("python3");
@@ -70,8 +70,8 @@ void require_runnable(const Program& program) {
            : "");
 }
 
-int drive(const Settings& settings, const Words& secrets, const Occasion& occasion, Site site,
-          const std::string& folder, std::optional<ResumeOptions> resume) {
+int drive(const Settings& settings, const Words& secrets, const InvocationOptions& invocation,
+          Site site, const std::string& folder, std::optional<ResumeOptions> resume) {
   std::string encoded;
   Encoder(encoded).put(with_secrets(Program::from(*settings.program()), secrets).to_value());
   const Fd program = file_holding(encoded);
@@ -83,8 +83,8 @@ int drive(const Settings& settings, const Words& secrets, const Occasion& occasi
                 .worker_command = {std::string(kOwnExecutable), std::string(kWorkerFlag)},
                 .objects_fd = program.get(),
                 .reuse_workers = true},
-      .files = {.tensorboard = occasion.tensorboard},
-      .console = standard_console(occasion.quiet || occasion.json)};
+      .files = {.tensorboard = invocation.tensorboard},
+      .console = standard_console(invocation.quiet || invocation.json)};
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGHUP}) {
     // Under nohup it stays ignored.
     if (std::signal(signal, on_interrupt) == SIG_IGN && signal == SIGHUP)
@@ -96,19 +96,18 @@ int drive(const Settings& settings, const Words& secrets, const Occasion& occasi
                         }});
   controller.run();
   const RunView view = controller.view();
-  if (occasion.json) print_json(run_summary(view));
-  const auto& ended = view.experiment().ended();
+  if (invocation.json) print_json(run_summary(view));
+  const auto& ended = view.state().ended();
   if (ended && ended->ending == Ending::interrupted) return kInterrupted;
-  const bool lacks_metric = view.experiment().has_finding("metric-missing", "") &&
-                            leader_of(view.experiment()) == nullptr;
-  return view.experiment().count(TrialStatus::failed) > 0 || lacks_metric ? kTrialsFailed
-                                                                          : kSuccess;
+  const bool lacks_metric =
+      view.state().has_finding("metric-missing", "") && leader_of(view.state()) == nullptr;
+  return view.state().count(TrialStatus::failed) > 0 || lacks_metric ? kTrialsFailed : kSuccess;
 }
 
 // A program may read its parameters from variables, so this is no error.
 void name_left_out(const Words& names) {
   if (names.empty()) return;
-  const std::string message = text(
+  const std::string message = format(
       "stretto: The command never mentions {0}. Unless the program reads ${2} or "
       "$STRETTO_PARAMS_FILE, that has no effect. Add {{{1}}} or ${{args}} to the command.\n",
       join_some(names, 20), names[0], variable_for_parameter(names[0]));
@@ -133,7 +132,7 @@ void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) 
       {"at once",
        site.cluster.launcher ? Value("as Ray allows") : Value(static_cast<std::int64_t>(slots))},
       {"objective",
-       objective.complete() ? text("{} {}", name_of(objective.mode), objective.metric) : "none"},
+       objective.complete() ? format("{} {}", name_of(objective.mode), objective.metric) : "none"},
       {"searcher", is_grid ? "grid" : describe(settings.searcher)},
       {"scheduler", describe(settings.scheduler)},
       {"folder", folder}};
@@ -152,7 +151,7 @@ void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) 
     commands.emplace_back(List(command.begin(), command.end()));
     lines.push_back(shell_line(command));
   }
-  if (sweep.occasion.json) {
+  if (sweep.invocation.json) {
     plan.insert(plan.end(),
                 {{"parameters", parameters},
                  {"commands", commands},
@@ -166,7 +165,7 @@ void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) 
   shown += "\nParameters:\n";
   for (const auto& [name, domain] : parameters)
     append(shown, "  {} = {}\n", to_text(name), to_text(domain));
-  print(printable(text("{}\nThe first commands:\n{}", shown, indent(join(lines, "\n"), "  "))));
+  print(printable(format("{}\nThe first commands:\n{}", shown, indent(join(lines, "\n"), "  "))));
 }
 
 }  // namespace
@@ -207,18 +206,18 @@ int run_command(const Words& words) {
             "'program: train.py', or put a command after --.",
             files[0]);
   }
-  sweep.settle();
+  sweep.finalize();
 
   Settings& settings = sweep.settings;
-  Site site = site_for(sweep.occasion);
+  Site site = site_for(sweep.invocation);
   if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
   // In a Slurm job, the name is the same after a requeue.
   if (settings.name.empty() && site.job)
     settings.name =
-        text("{}_job{}_{:08x}", settings.trainable, site.job->id, crc32c(shell_line(words)));
+        format("{}_job{}_{:08x}", settings.trainable, site.job->id, crc32c(shell_line(words)));
   const std::string folder = folder_for_run(sweep.storage, settings.name, settings.trainable);
   settings.name = std::filesystem::path(folder).filename();
-  if (!dry_run || !sweep.occasion.json) name_left_out(sweep.left_out);
+  if (!dry_run || !sweep.invocation.json) name_left_out(sweep.left_out);
   if (dry_run) {
     validate(settings);
     with_secrets(sweep.program, sweep.secrets);
@@ -230,15 +229,15 @@ int run_command(const Words& words) {
   if (slurm_job_was_requeued() && newest_run(folder) > 0) {
     const Settings earlier = read_settings(locate_run(folder));
     if (earlier.frontend == settings.frontend)
-      return drive(earlier, sweep.secrets, sweep.occasion, std::move(site), folder,
+      return drive(earlier, sweep.secrets, sweep.invocation, std::move(site), folder,
                    ResumeOptions{});
   }
-  return drive(settings, sweep.secrets, sweep.occasion, std::move(site), folder, std::nullopt);
+  return drive(settings, sweep.secrets, sweep.invocation, std::move(site), folder, std::nullopt);
 }
 
 int resume_command(const Words& words) {
   Settings settings;
-  Occasion occasion;
+  InvocationOptions invocation;
   ResumeOptions resume;
   Words secrets;
   Usage usage{"resume FOLDER [OPTIONS]",
@@ -261,18 +260,18 @@ int resume_command(const Words& words) {
                switch_option("restart-failed", "The same, from the start", resume.restart_errored)},
               "stretto resume ~/ray_results/train_2026-01-31_12-00-00\nstretto resume "
               "results/sweep --samples 200 --retry-failed"};
-  for (const auto& more : {limit_options(settings), occasion_options(occasion)})
+  for (const auto& more : {limit_options(settings), invocation_options(invocation)})
     usage.options.insert(usage.options.end(), more.begin(), more.end());
   const RunLocation location = run_named_in(parse_arguments(usage, words));
   settings = read_settings(location);
   require(settings.program() != nullptr,
           "That run was not started by `stretto run`, and no run stores its code. Go on with {}.",
           how_to_resume(settings, location.path()));
-  occasion = {};
+  invocation = {};
   parse_arguments(usage, words);
-  Site site = site_for(occasion);
+  Site site = site_for(invocation);
   if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
-  return drive(settings, secrets, occasion, std::move(site), location.path(), resume);
+  return drive(settings, secrets, invocation, std::move(site), location.path(), resume);
 }
 
 }  // namespace stretto

@@ -30,8 +30,8 @@ std::string line_without_secrets(const Words& command, Words& secrets) {
   // No argument can hold this, so it marks where a variable's name begins and ends.
   constexpr char kMark = '\0';
   const Words marked = hide_in_command(command, [&](std::string_view secret) {
-    const std::string name = text("STRETTO_JOB_SECRET_{}", secrets.size() + 1);
-    secrets.push_back(text("{}={}", name, secret));
+    const std::string name = format("STRETTO_JOB_SECRET_{}", secrets.size() + 1);
+    secrets.push_back(format("{}={}", name, secret));
     return kMark + name + kMark;
   });
   Words quoted;
@@ -40,7 +40,7 @@ std::string line_without_secrets(const Words& command, Words& secrets) {
     std::string& whole = quoted.emplace_back(word.empty() ? "''" : "");
     for (std::size_t at = 0; at < parts.size(); ++at) {
       if (parts[at].empty()) continue;
-      whole += at % 2 == 1 ? text(R"("${{{}?}}")", parts[at]) : shell_line({parts[at]});
+      whole += at % 2 == 1 ? format(R"("${{{}?}}")", parts[at]) : shell_line({parts[at]});
     }
   }
   return join(quoted, " ");
@@ -51,7 +51,7 @@ void for_each_export(Words& sbatch, const std::function<std::string(const std::s
   constexpr std::string_view kJoined = "--export=";
   for (std::size_t at = 1; at < sbatch.size(); ++at) {
     if (sbatch[at].starts_with(kJoined)) {
-      sbatch[at] = text("{}{}", kJoined, change(sbatch[at].substr(kJoined.size())));
+      sbatch[at] = format("{}{}", kJoined, change(sbatch[at].substr(kJoined.size())));
     } else if (sbatch[at - 1] == "--export") {
       sbatch[at] = change(sbatch[at]);
     }
@@ -121,18 +121,18 @@ int submit_command(const Words& words) {
   if (!has_option(sbatch, {"-c", "-n", "--cpus-per", "--ntasks", "--exclusive", "--mincpus"})) {
     const bool has_gpus = has_option(sbatch, {"-G", "--gpus", "--gres"});
     defaults.emplace_back(has_gpus ? "--cpus-per-gpu=1" : "--exclusive");
-    print(text("No option asks for CPUs, so {} is added.{}", defaults.back(),
-               has_gpus ? " If a trial needs more, pass --cpus-per-task." : ""));
+    print(format("No option asks for CPUs, so {} is added.{}", defaults.back(),
+                 has_gpus ? " If a trial needs more, pass --cpus-per-task." : ""));
   }
   sbatch.insert(sbatch.begin() + 1, defaults.begin(), defaults.end());
   Words secrets;
   const std::string job =
-      text("#!/bin/sh\nexport PYTHONUNBUFFERED=1{}\nexec {}\n", requeue ? " STRETTO_REQUEUE=1" : "",
-           line_without_secrets(command, secrets));
+      format("#!/bin/sh\nexport PYTHONUNBUFFERED=1{}\nexec {}\n",
+             requeue ? " STRETTO_REQUEUE=1" : "", line_without_secrets(command, secrets));
   for_each_export(sbatch, [&](const std::string& list) { return with_names(list, secrets); });
   if (dry_run) {
     for_each_export(sbatch, without_values);
-    print(text("{} <<'JOB'\n{}JOB", shell_line(sbatch), job));
+    print(format("{} <<'JOB'\n{}JOB", shell_line(sbatch), job));
     return kSuccess;
   }
   require(find_program("sbatch").has_value(),

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "core/error.h"
 #include "program/metric_patterns.h"
 #include "program/secrets.h"
@@ -61,14 +61,14 @@ void find_whole_numbers(const Space& space, const std::string& path,
     found.push_back(path);
   for (std::size_t at = 0; at < space.keys.size(); ++at) {
     find_whole_numbers(space.children[at],
-                       text("{}{}{}", path, path.empty() ? "" : "/", to_text(space.keys[at])),
+                       format("{}{}{}", path, path.empty() ? "" : "/", to_text(space.keys[at])),
                        found);
   }
 }
 
 }  // namespace
 
-void Sweep::settle() {
+void Sweep::finalize() {
   require(
       !program.command.empty(),
       "There is no command to run. Put it after --, or give a sweep file. See stretto run --help.");
@@ -85,7 +85,7 @@ void Sweep::settle() {
                                                   {"mode", std::string(name_of(objective.mode))},
                                                   {"value", *target}}});
   }
-  settle_mutations(settings);
+  default_mutations(settings);
   // The best checkpoints of a trial, and not only its newest.
   if (settings.checkpoints.keep_per_trial) settings.checkpoints.rank_by = objective;
 
@@ -121,13 +121,13 @@ std::vector<Option> limit_options(Settings& settings) {
   };
 }
 
-std::vector<Option> occasion_options(Occasion& occasion) {
-  Declared& declared = occasion.declared;
+std::vector<Option> invocation_options(InvocationOptions& invocation) {
+  Declared& declared = invocation.declared;
   return {
       text_option("address", "WHERE",
                   "local, auto, ray, or a Ray cluster's HOST:PORT. Inside a\nSlurm job, all of the "
                   "job is used without it",
-                  occasion.address),
+                  invocation.address),
       {"total-cpus", "N", "What the machine has, in place of what is found",
        [&](Text value) { declared.cpus = parse_real(value); }},
       {"total-gpus", "N", "The same for GPUs",
@@ -141,14 +141,14 @@ std::vector<Option> occasion_options(Occasion& occasion) {
        }},
       {"node-timeout", "TIME", "A node that dies is noticed within this time (10s)",
        [&](Text value) {
-         occasion.cluster.node_timeout_s = parse_seconds(value);
-         require(occasion.cluster.node_timeout_s >= 1, "It must be at least a second.");
+         invocation.cluster.node_timeout_s = parse_seconds(value);
+         require(invocation.cluster.node_timeout_s >= 1, "It must be at least a second.");
        }},
       {"node-wait", "TIME", "How long a trial waits for a node that can hold it (10m)",
-       [&](Text value) { occasion.cluster.node_wait_s = parse_seconds(value); }},
-      switch_option("tensorboard", "Write TensorBoard events too", occasion.tensorboard),
-      switch_option("quiet", "Print only failures and findings", occasion.quiet),
-      switch_option("json", "Print only the outcome, as JSON", occasion.json),
+       [&](Text value) { invocation.cluster.node_wait_s = parse_seconds(value); }},
+      switch_option("tensorboard", "Write TensorBoard events too", invocation.tensorboard),
+      switch_option("quiet", "Print only failures and findings", invocation.quiet),
+      switch_option("json", "Print only the outcome, as JSON", invocation.json),
   };
 }
 
@@ -235,7 +235,7 @@ std::vector<Option> sweep_options(Sweep& sweep) {
                   settings.name),
       text_option("storage", "FOLDER", "Where that folder goes (~/ray_results)", sweep.storage),
   };
-  for (const auto& more : {limit_options(settings), occasion_options(sweep.occasion)})
+  for (const auto& more : {limit_options(settings), invocation_options(sweep.invocation)})
     options.insert(options.end(), more.begin(), more.end());
   return options;
 }

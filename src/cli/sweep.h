@@ -13,7 +13,7 @@
 namespace stretto {
 
 // What may differ each time that a run is started.
-struct Occasion {
+struct InvocationOptions {
   std::string address;
   Declared declared;
   ClusterOptions cluster;
@@ -25,7 +25,7 @@ struct Occasion {
 struct Sweep {
   Settings settings = new_settings();
   Program program;
-  Occasion occasion;
+  InvocationOptions invocation;
 
   std::optional<std::int64_t> samples;
   // Unlike `samples`, this also cuts a grid short.
@@ -38,18 +38,18 @@ struct Sweep {
   std::string placement = "PACK";
   std::string storage;
   bool in_scratch = false;
-  // What settle() takes out of the program, as NAME=value.
+  // What finalize() takes out of the program, as NAME=value.
   std::vector<std::string> secrets;
   // The parameters that the program gets only as variables and in its file.
   std::vector<std::string> left_out;
 
   // Fills in what follows from the rest, and refuses what cannot work.
-  void settle();
+  void finalize();
 };
 
 // Those that `stretto resume` takes too.
 std::vector<Option> limit_options(Settings& settings);
-std::vector<Option> occasion_options(Occasion& occasion);
+std::vector<Option> invocation_options(InvocationOptions& invocation);
 std::vector<Option> sweep_options(Sweep& sweep);
 
 }  // namespace stretto

@@ -1,6 +1,6 @@
 #include "cli/sweep_command.h"
 
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "os/process.h"
 
 namespace stretto {

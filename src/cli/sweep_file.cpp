@@ -6,7 +6,7 @@
 
 #include "cli/distributions.h"
 #include "cli/sweep_command.h"
-#include "control/calls.h"
+#include "control/spec_parser.h"
 #include "os/files.h"
 
 namespace stretto {
@@ -93,7 +93,7 @@ void read_method(const Node& file, Sweep& sweep) {
     sweep.settings.space = read_parameters(*parameters, name == "grid");
   if (const Node* cap = file.find("run_cap")) {
     const std::int64_t count =
-        cap->blaming([&] { return parse_whole(text("{}", cap->as_number())); });
+        cap->blaming([&] { return parse_whole(format("{}", cap->as_number())); });
     if (count < 1) cap->refuse("It must be at least 1.");
     const bool is_grid = name == "grid" || contains(sweep.settings.space, SpaceKind::grid);
     (is_grid ? sweep.most_trials : sweep.samples) = count;
@@ -104,12 +104,12 @@ void read_method(const Node& file, Sweep& sweep) {
 void apply(const Option& option, const Node& given) {
   if (given.kind == Node::Kind::scalar)
     option.apply(option.value_name.empty() && given.scalar.as<bool>() != nullptr
-                     ? text("{}", *given.scalar.as<bool>())
+                     ? format("{}", *given.scalar.as<bool>())
                      : given.as_text());
   for (const Node& member : given.members)
     member.blaming([&] {
       option.apply(member.key.empty() ? member.as_text()
-                                      : text("{}={}", member.key, member.as_text()));
+                                      : format("{}={}", member.key, member.as_text()));
     });
 }
 

@@ -68,8 +68,8 @@ Controller::Controller(const Settings& settings, RunOptions options, Hooks hooks
                options_.resume.value_or(ResumeOptions{})}),
       location_(run_named_by(options_.folder)),
       lease_(take_lease(location_, options_.resume.has_value())),
-      files_(location_, experiment(), options_.files, hooks_.pickle_config),
-      console_(experiment(), address(), options_.console),
+      files_(location_, state(), options_.files, hooks_.pickle_config),
+      console_(state(), address(), options_.console),
       search_(loop_, hooks_.searcher ? hooks_.searcher : make_searcher(settings)) {
   journal_end_ = read_journal(location_, [this](Entry&& entry, std::string_view) {
     engine_.replay(entry);
@@ -89,7 +89,7 @@ void Controller::run() {
     if (!path_exists(location_.segment_path(1))) throw;
     fail(ErrorKind::storage,
          "{} The run has stopped with every reported result kept; go on with {}.", error.what(),
-         how_to_resume(experiment().settings(), address()));
+         how_to_resume(state().settings(), address()));
   } catch (...) {
     fleet_.reset();
     throw;
@@ -97,33 +97,33 @@ void Controller::run() {
 }
 
 void Controller::begin() {
-  const auto& ended = experiment().ended();
+  const auto& ended = state().ended();
   if (options_.resume && (!ended || ended->ending == Ending::storage)) files_.repair();
   if (journal_end_.torn_bytes > 0) {
-    console_.notice(
-        text("The journal ends in a record that was not fully written ({} bytes). It is left out.",
-             journal_end_.torn_bytes));
+    console_.notice(format(
+        "The journal ends in a record that was not fully written ({} bytes). It is left out.",
+        journal_end_.torn_bytes));
   }
   if (!options_.resume && location_.run > 1) keep_earlier_runs();
 
   if (options_.store.store)
-    uploader_ = std::make_unique<Uploader>(options_.store.store, location_, experiment(),
+    uploader_ = std::make_unique<Uploader>(options_.store.store, location_, state(),
                                            options_.store.period_s, address());
   if (hooks_.tell_scheduler) replay_to_scheduler();
   with_state_locked([&] { engine_.start(clock_.now()); });
   if (engine_.has_work()) start_fleet();
   perform_commands();
   if (!options_.site.remark.empty()) console_.warn(options_.site.remark);
-  if (options_.ignores_config && !experiment().parameters().empty()) {
-    feed(config_ignored(text("{} never reads its config argument, so every trial does the same.",
-                             experiment().settings().trainable)));
+  if (options_.ignores_config && !state().parameters().empty()) {
+    feed(config_ignored(format("{} never reads its config argument, so every trial does the same.",
+                               state().settings().trainable)));
   }
 }
 
 void Controller::drive() {
   begin();
   for (double next_chores = 0; true;) {
-    settle();
+    process_events();
     const double now = this->now();
     if (engine_.finished()) break;
     if (now >= next_chores) {
@@ -144,7 +144,7 @@ void Controller::drive() {
   finish_uploads();
   fleet_.reset();
   requeue_if_asked();
-  if (const auto& ended = experiment().ended()) throw_if_error(*ended);
+  if (const auto& ended = state().ended()) throw_if_error(*ended);
 }
 
 void Controller::do_chores(double now) {
@@ -164,13 +164,13 @@ void Controller::do_chores(double now) {
 
 void Controller::start_fleet() {
   FleetHost host{.loop = loop_,
-                 .experiment = experiment(),
+                 .run = state(),
                  .folder = location_.folder,
                  .feed = [this](Event event) { feed(std::move(event)); },
                  .on_output =
                      [this](Output output) {
                        console_.on_output(output);
-                       if (output.is_last) feed(output_cut(experiment(), output.attempt.trial));
+                       if (output.is_last) feed(output_cut(state(), output.attempt.trial));
                        files_.add_output(output.attempt.trial, output.stream,
                                          std::move(output.bytes));
                      },
@@ -193,17 +193,17 @@ void Controller::feed(Event event) {
   perform_commands();
 }
 
-void Controller::settle() {
+void Controller::process_events() {
   if (fleet_) fleet_->deliver(clock_.now());
   take_suggestion();
   // The last trial's files must be heard of before the run ends.
-  if (experiment().running().empty() && !experiment().trials().empty() && !engine_.has_work()) {
+  if (state().running().empty() && !state().trials().empty() && !engine_.has_work()) {
     journal_->flush();
     files_.finish();
     watch_working_files();
   }
-  for (std::uint64_t entries = UINT64_MAX; entries != experiment().entry_count();) {
-    entries = experiment().entry_count();
+  for (std::uint64_t entries = UINT64_MAX; entries != state().entry_count();) {
+    entries = state().entry_count();
     with_state_locked([&] { engine_.advance(now()); });
     perform_commands();
     take_suggestion();
@@ -213,28 +213,28 @@ void Controller::settle() {
 
 void Controller::perform_commands() {
   while (auto command = engine_.take_command()) {
-    std::visit(Overloaded{
-                   [&](Entry& entry) { perform(std::move(entry)); },
-                   [&](Send& send) { outbox_.push_back(std::move(send)); },
-                   [&](CommitCheckpoint& commit) { commit_checkpoint(commit); },
-                   [&](Prepare& request) { search_.request(request.trial); },
-                   [&](Explore& request) { feed(explore(std::move(request))); },
-                   [&](AskChoice&) { feed(hooks_.choose()); },
-                   [&](AskVerdict& ask) {
-                     const Verdict verdict = hooks_.judge(ask.report.attempt.trial, ask.report.row);
-                     feed(VerdictAnswer{std::move(ask.report), verdict});
-                   },
-                   [&](AskStop& ask) {
-                     const TrialId trial = ask.report.attempt.trial;
-                     const bool stop =
-                         hooks_.should_stop && hooks_.should_stop(trial, ask.report.row);
-                     auto wanted = hooks_.allocate && !stop ? hooks_.allocate(trial, ask.report.row)
-                                                            : std::nullopt;
-                     feed(StopAnswer{std::move(ask.report), stop, std::move(wanted)});
-                     ask_whether_to_end();
-                   },
-               },
-               *command);
+    std::visit(
+        Overloaded{
+            [&](Entry& entry) { perform(std::move(entry)); },
+            [&](Send& send) { outbox_.push_back(std::move(send)); },
+            [&](CommitCheckpoint& commit) { commit_checkpoint(commit); },
+            [&](Prepare& request) { search_.request(request.trial); },
+            [&](Explore& request) { feed(explore(std::move(request))); },
+            [&](AskChoice&) { feed(hooks_.choose()); },
+            [&](AskVerdict& ask) {
+              const Verdict verdict = hooks_.judge(ask.sent.attempt.trial, ask.sent.report);
+              feed(VerdictAnswer{std::move(ask.sent), verdict});
+            },
+            [&](AskStop& ask) {
+              const TrialId trial = ask.sent.attempt.trial;
+              const bool stop = hooks_.should_stop && hooks_.should_stop(trial, ask.sent.report);
+              auto wanted =
+                  hooks_.allocate && !stop ? hooks_.allocate(trial, ask.sent.report) : std::nullopt;
+              feed(StopAnswer{std::move(ask.sent), stop, std::move(wanted)});
+              ask_whether_to_end();
+            },
+        },
+        *command);
   }
 }
 
@@ -253,7 +253,7 @@ void Controller::perform(Entry entry) {
     uploader_->observe(entry);
   } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
     to_delete_.push_back(
-        text("{}/{}", trial_path(removed->trial), checkpoint_name(removed->index)));
+        format("{}/{}", trial_path(removed->trial), checkpoint_name(removed->index)));
   }
   if (hooks_.observe) unobserved_.push_back(std::move(entry));
 }
@@ -262,9 +262,10 @@ void Controller::commit_checkpoint(const CommitCheckpoint& commit) const {
   journal_->require_in_place();
   const std::string folder = trial_path(commit.attempt.trial);
   // Workers sync what they write themselves.
-  if (!std::ranges::all_of(experiment().trial(commit.attempt.trial).placement,
-                           [&](const Seat& seat) { return fleet_->shares_storage(seat.node); })) {
-    sync_tree(text("{}/{}", folder, staging_name(commit.attempt.number)));
+  if (!std::ranges::all_of(
+          state().trial(commit.attempt.trial).placement,
+          [&](const RankPlacement& seat) { return fleet_->shares_storage(seat.node); })) {
+    sync_tree(format("{}/{}", folder, staging_name(commit.attempt.number)));
   }
   commit_staging(folder, commit.attempt.number, commit.ranks, commit.index);
   sync_path(folder);
@@ -307,7 +308,7 @@ void Controller::delete_pruned_checkpoints() {
         remove_wholly(path);
       } catch (const Error& error) {
         const std::scoped_lock lock(undeleted_mutex_);
-        undeleted_ = text("{} That checkpoint is no longer needed.", error.what());
+        undeleted_ = format("{} That checkpoint is no longer needed.", error.what());
       }
     }
   });
@@ -338,8 +339,8 @@ void Controller::take_suggestion() {
 }
 
 TrialCreated Controller::prepare(Value config) {
-  const Settings& settings = experiment().settings();
-  TrialCreated trial{static_cast<TrialId>(experiment().trials().size()), std::move(config),
+  const Settings& settings = state().settings();
+  TrialCreated trial{static_cast<TrialId>(state().trials().size()), std::move(config),
                      settings.request};
   if (hooks_.complete_config) {
     trial.config = hooks_.complete_config(
@@ -350,19 +351,19 @@ TrialCreated Controller::prepare(Value config) {
   check_size(trial.config);
   if (hooks_.request_for) trial.request = hooks_.request_for(trial.config);
   if (settings.training) {
-    trial.directory = location_.run == 1 ? "." : text("run_{}", location_.run);
+    trial.directory = location_.run == 1 ? "." : format("run_{}", location_.run);
     return trial;
   }
   if (hooks_.name_for) trial.name = hooks_.name_for(trial);
   trial.directory =
-      trial_directory(experiment(), trial, hooks_.directory_for ? hooks_.directory_for(trial) : "");
+      trial_directory(state(), trial, hooks_.directory_for ? hooks_.directory_for(trial) : "");
   if (hooks_.name_for || hooks_.directory_for) {
     if (directories_.empty()) {
-      for (const Trial& earlier : experiment().trials()) directories_.insert(earlier.directory);
+      for (const Trial& earlier : state().trials()) directories_.insert(earlier.directory);
     }
     if (!directories_.insert(trial.directory).second ||
-        path_exists(text("{}/{}", location_.folder, trial.directory))) {
-      append(trial.directory, "_{}", experiment().id_of(trial.trial));
+        path_exists(format("{}/{}", location_.folder, trial.directory))) {
+      append(trial.directory, "_{}", state().id_of(trial.trial));
     }
   }
   return trial;
@@ -374,16 +375,16 @@ Explored Controller::explore(Explore request) const {
   if (hooks_.complete_config) config = hooks_.complete_config(config, seeds.bits());
   if (hooks_.explore) config = hooks_.explore(config, seeds.bits());
   check_size(config);
-  Request needs = hooks_.request_for ? hooks_.request_for(config) : experiment().settings().request;
+  Request needs = hooks_.request_for ? hooks_.request_for(config) : state().settings().request;
   return {std::move(request.clone), std::move(needs)};
 }
 
 void Controller::replay_to_scheduler() const {
   read_journal(location_, [this](Entry&& entry, std::string_view) {
     if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
-      const StopReason reason = reported->row.stop_reason;
+      const StopReason reason = reported->report.stop_reason;
       if (reason == StopReason::none || reason == StopReason::scheduler)
-        hooks_.judge(reported->trial, reported->row);
+        hooks_.judge(reported->trial, reported->report);
     }
     hooks_.tell_scheduler(entry);
     return true;
@@ -407,7 +408,7 @@ std::string Controller::address_of(const RunLocation& run, bool is_newest) const
 }
 
 std::string Controller::trial_path(TrialId trial) const {
-  return experiment().trial(trial).path_in(location_.folder);
+  return state().trial(trial).path_in(location_.folder);
 }
 
 }  // namespace stretto

@@ -27,7 +27,7 @@ class Controller {
   Controller(const Settings& settings, RunOptions options, Hooks hooks);
 
   // Follows the run as it goes, and outlives the controller.
-  RunView view() const { return {location_, engine_.share_experiment(), state_mutex_}; }
+  RunView view() const { return {location_, engine_.share_state(), state_mutex_}; }
   // Returns when the run has ended. Throws if it could not go on, but not if trials failed.
   void run();
 
@@ -38,7 +38,7 @@ class Controller {
   void start_fleet();
   double now();
   void feed(Event event);
-  void settle();
+  void process_events();
   void perform_commands();
   void perform(Entry entry);
   void commit_checkpoint(const CommitCheckpoint& commit) const;
@@ -70,7 +70,7 @@ class Controller {
     return address_of(location_, location_.path() == location_.folder);
   }
   std::string trial_path(TrialId trial) const;
-  const Experiment& experiment() const { return engine_.experiment(); }
+  const RunState& state() const { return engine_.state(); }
 
   void with_state_locked(const auto& change) {
     const std::scoped_lock lock(*state_mutex_);

@@ -25,12 +25,12 @@ struct Hooks {
   std::function<Request(const Value& config)> request_for;
   std::function<std::string(const TrialCreated& draft)> name_for;
   std::function<std::string(const TrialCreated& draft)> directory_for;
-  std::function<bool(TrialId trial, const Row& row)> should_stop;
+  std::function<bool(TrialId trial, const Report& report)> should_stop;
   // What the trial should have from its next checkpoint on; none for no change.
-  std::function<std::optional<Request>(TrialId trial, const Row& row)> allocate;
+  std::function<std::optional<Request>(TrialId trial, const Report& report)> allocate;
   // For settings that name kFrontendScheduler. A restore first tells it all that has happened.
   std::function<void(const Entry& entry)> tell_scheduler;
-  std::function<Verdict(TrialId trial, const Row& row)> judge;
+  std::function<Verdict(TrialId trial, const Report& report)> judge;
   std::function<Chosen()> choose;
   // Changes the config of a clone, once it has been mutated.
   std::function<Value(const Value& config, std::uint64_t seed)> explore;

@@ -36,7 +36,7 @@ Space searched_part(const Space& space) {
 
 }  // namespace
 
-void settle_mutations(Settings& settings) {
+void default_mutations(Settings& settings) {
   if (settings.scheduler.name == "pbt") {
     if (settings.mutations.children.empty()) settings.mutations = searched_part(settings.space);
     settings.space = with_mutated_parameters(settings.space, settings.mutations);
@@ -64,27 +64,29 @@ std::string folder_for_run(std::string storage, const std::string& name,
       storage.find("://") == std::string::npos,
       "The storage must be a local or mounted folder: object stores are reached only from Python.");
   if (storage.empty()) storage = "~/ray_results";
-  if (storage.starts_with("~/")) storage.replace(0, 1, variable("HOME").value_or("."));
+  if (storage.starts_with("~/")) storage.replace(0, 1, get_env("HOME").value_or("."));
   const std::filesystem::path root = std::filesystem::absolute(storage);
   return (root / (name.empty() ? default_run_name(trainable) : name)).lexically_normal();
 }
 
 std::string default_run_name(const std::string& trainable) {
-  return text("{}_{}_{:.6}", cut(trainable, 100), date_text(unix_now()), make_secret());
+  return format("{}_{}_{:.6}", cut(trainable, 100), date_text(unix_now()), make_secret());
 }
 
 ConsoleOptions standard_console(bool quiet) {
-  const bool terminal = !quiet && isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb";
+  const bool terminal = !quiet && isatty(STDOUT_FILENO) != 0 && get_env("TERM") != "dumb";
   ConsoleOptions options{.style = terminal ? ConsoleStyle::terminal : ConsoleStyle::plain,
-                         .colour = terminal && !variable("NO_COLOR"),
+                         .colour = terminal && !get_env("NO_COLOR"),
                          .echo = !quiet};
   if (quiet) options.style = ConsoleStyle::quiet;
   // The cursor rests at the frame's top. With wrapping off, the frame has a row for each line.
   const auto drawn = std::make_shared<bool>(false);
   options.show = [drawn](const std::string& frame) {
     if (!std::exchange(*drawn, !frame.empty()) && frame.empty()) return;
-    const std::string back = frame.empty() ? "" : text("\x1b[{}A", std::ranges::count(frame, '\n'));
-    write_to(stdout, text("\r\x1b[?7l{}\x1b[?7h\x1b[J{}", replaced(frame, "\n", "\x1b[K\n"), back));
+    const std::string back =
+        frame.empty() ? "" : format("\x1b[{}A", std::ranges::count(frame, '\n'));
+    write_to(stdout,
+             format("\r\x1b[?7l{}\x1b[?7h\x1b[J{}", replaced(frame, "\n", "\x1b[K\n"), back));
   };
   options.print = [show = options.show](Stream stream, const std::string& lines) {
     show("");

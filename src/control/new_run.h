@@ -12,7 +12,7 @@ namespace stretto {
 // With fresh ids and seeds, 1 CPU a trial, and no parameters.
 Settings new_settings();
 // Population based training changes every searched parameter, unless it has been told which.
-void settle_mutations(Settings& settings);
+void default_mutations(Settings& settings);
 // Absolute. An empty storage is ~/ray_results, and an empty name has the trainable's and the date.
 std::string folder_for_run(std::string storage, const std::string& name,
                            const std::string& trainable);

@@ -40,18 +40,18 @@ Study::Asked& Study::open(TrialId trial) {
   return trials_[index_of(trial)];
 }
 
-Row Study::add_row(TrialId trial, double value) {
+Report Study::add_report(TrialId trial, double value) {
   Asked& asked = open(trial);
   asked.value = value;
-  Row row{.sequence = ++asked.reports,
-          .metrics = Dict{{objective_.metric, value}},
-          .total_seconds = steady_now() - asked.started};
-  searcher_->on_result(trial, row);
-  return row;
+  Report report{.sequence = ++asked.reports,
+                .metrics = Dict{{objective_.metric, value}},
+                .total_seconds = steady_now() - asked.started};
+  searcher_->on_report(trial, report);
+  return report;
 }
 
 bool Study::report(TrialId trial, double value) {
-  const Decision decision = scheduler_->on_result(trial, add_row(trial, value));
+  const Decision decision = scheduler_->on_report(trial, add_report(trial, value));
   if (decision.verdict == Verdict::proceed) return true;
   trials_[index_of(trial)].stopped = true;
   end(trial, is_full_course(decision.reason) ? TrialEnd::completed : TrialEnd::cut_short);
@@ -65,7 +65,7 @@ void Study::tell(TrialId trial, std::optional<double> value) {
   const Asked& asked = open(trial);
   require(value || asked.reports > 0, "Trial {} has reported nothing, so tell() needs its value.",
           index_of(trial));
-  if (value && *value != asked.value) add_row(trial, *value);
+  if (value && *value != asked.value) add_report(trial, *value);
   end(trial, TrialEnd::completed);
 }
 
@@ -80,7 +80,7 @@ void Study::end(TrialId trial, TrialEnd how) {
   searcher_->on_ended(trial, how);
   scheduler_->on_phase(trial, how == TrialEnd::completed ? Phase::completed : Phase::cut_short);
   // One that was pruned is the best only until any has completed.
-  const std::pair standing(how == TrialEnd::completed, objective_.merit(asked.value));
+  const std::pair standing(how == TrialEnd::completed, objective_.score(asked.value));
   if (!std::isfinite(asked.value) || (best_ && standing <= best_standing_)) return;
   best_ = trial;
   best_standing_ = standing;

@@ -39,7 +39,7 @@ class Study {
   };
 
   Asked& open(TrialId trial);
-  Row add_row(TrialId trial, double value);
+  Report add_report(TrialId trial, double value);
   void end(TrialId trial, TrialEnd how);
 
   Objective objective_;

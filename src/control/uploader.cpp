@@ -13,7 +13,7 @@ namespace {
 
 // "./x" and "x" are one name: a trainer's trial has the folder ".".
 std::string joined(const std::string& folder, const std::string& name) {
-  return folder == "." ? name : text("{}/{}", folder, name);
+  return folder == "." ? name : format("{}/{}", folder, name);
 }
 
 std::string relative(const std::string& path) { return path.substr(path.find('/') + 1); }
@@ -30,15 +30,15 @@ Lease::Record lease_in(const std::shared_ptr<Store>& store) {
 
 }  // namespace
 
-Uploader::Uploader(std::shared_ptr<Store> store, RunLocation location, const Experiment& experiment,
+Uploader::Uploader(std::shared_ptr<Store> store, RunLocation location, const RunState& run,
                    double period_s, std::string address)
     : store_(std::move(store)),
       location_(std::move(location)),
-      experiment_(experiment),
+      run_(run),
       period_s_(period_s),
       lease_(lease_in(store_), std::move(address)) {
   // An earlier driver may have died with any of it not uploaded.
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : run.trials()) {
     observed_.folders.insert(trial.directory);
     for (const KeptCheckpoint& kept : trial.checkpoints)
       observed_.folders.insert(name_in(trial.id, checkpoint_name(kept.index)));
@@ -46,11 +46,11 @@ Uploader::Uploader(std::shared_ptr<Store> store, RunLocation location, const Exp
 }
 
 std::string Uploader::path_of(const std::string& name) const {
-  return text("{}/{}", location_.folder, name);
+  return format("{}/{}", location_.folder, name);
 }
 
 std::string Uploader::name_in(TrialId trial, const std::string& inside) const {
-  return joined(experiment_.trial(trial).directory, inside);
+  return joined(run_.trial(trial).directory, inside);
 }
 
 void Uploader::observe(const Entry& entry) {
@@ -59,12 +59,12 @@ void Uploader::observe(const Entry& entry) {
   };
   std::visit(Overloaded{
                  [&](const Reported& fact) {
-                   if (fact.row.checkpoint) note(fact.trial, *fact.row.checkpoint, true);
+                   if (fact.report.checkpoint) note(fact.trial, *fact.report.checkpoint, true);
                  },
                  [&](const CheckpointAdded& fact) { note(fact.trial, fact.index, true); },
                  [&](const CheckpointRemoved& fact) { note(fact.trial, fact.index, false); },
                  [&](const StatusChanged& fact) {
-                   observed_.folders.insert(experiment_.trial(fact.trial).directory);
+                   observed_.folders.insert(run_.trial(fact.trial).directory);
                  },
                  [](const auto&) {},
              },
@@ -73,11 +73,10 @@ void Uploader::observe(const Entry& entry) {
 
 void Uploader::start_round(double now) {
   next_round_ = now + period_s_;
-  for (const TrialId id : experiment_.running())
-    observed_.folders.insert(experiment_.trial(id).directory);
+  for (const TrialId id : run_.running()) observed_.folders.insert(run_.trial(id).directory);
   // Working files change all the time, so they go up only if the run ends before their trial.
-  observed_.has_ended = experiment_.ended().has_value();
-  for (const Trial& trial : experiment_.trials()) {
+  observed_.has_ended = run_.ended().has_value();
+  for (const Trial& trial : run_.trials()) {
     if (!observed_.has_ended) break;
     if (!trial.is_final() && trial.attempts > 0) observed_.folders.insert(trial.directory);
   }
@@ -201,7 +200,7 @@ void Uploader::remove_from_store(const std::string& name) {
 }
 
 void Uploader::drop_checkpoints() const {
-  for (const Trial& trial : experiment_.trials()) {
+  for (const Trial& trial : run_.trials()) {
     for (const KeptCheckpoint& kept : trial.checkpoints)
       remove_tree(path_of(name_in(trial.id, checkpoint_name(kept.index))));
   }

@@ -11,7 +11,7 @@
 #include "journal/layout.h"
 #include "os/lease.h"
 #include "os/task_thread.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -40,8 +40,8 @@ class Store {
 class Uploader {
  public:
   // Takes the store's lease. `address` is what the user calls the experiment.
-  Uploader(std::shared_ptr<Store> store, RunLocation location, const Experiment& experiment,
-           double period_s, std::string address);
+  Uploader(std::shared_ptr<Store> store, RunLocation location, const RunState& run, double period_s,
+           std::string address);
 
   void require_lease() const { lease_.require_held(); }
   void observe(const Entry& entry);
@@ -79,7 +79,7 @@ class Uploader {
 
   std::shared_ptr<Store> store_;
   RunLocation location_;
-  const Experiment& experiment_;
+  const RunState& run_;
   double period_s_;
   Lease lease_;
   double next_round_ = 0;

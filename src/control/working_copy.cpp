@@ -35,7 +35,7 @@ bool is_in_step(const std::string& folder, const std::map<std::string, std::uint
   for (const auto& [name, size] : std::views::reverse(stored)) {
     const std::string of_run = name.substr(0, name.rfind('-'));
     if (!is_segment(name) || std::exchange(run, of_run) == of_run) continue;
-    const std::string path = text("{}/{}", folder, name);
+    const std::string path = format("{}/{}", folder, name);
     if (file_size(path) < size ||
         !MappedFile(path).bytes().starts_with(read_start(name, std::min(size, kSegmentStart))))
       return false;
@@ -57,14 +57,14 @@ std::vector<std::string> reconcile(const std::string& folder,
   if (newest_run(folder) > 0 && !is_in_step(folder, stored, read_start)) {
     // What never got uploaded is kept all the same.
     if (path_exists(ahead_file(folder))) {
-      rename_path(folder, text("{}.superseded-{:.6}", folder, make_secret()));
+      rename_path(folder, format("{}.superseded-{:.6}", folder, make_secret()));
     } else {
       remove_wholly(folder);
     }
   }
   std::vector<std::string> missing;
   for (const auto& [name, size] : stored) {
-    const std::string path = text("{}/{}", folder, name);
+    const std::string path = format("{}/{}", folder, name);
     if (!is_in_checkpoint(name) && path != store_lease_file(folder) && !path_exists(path))
       missing.push_back(name);
   }

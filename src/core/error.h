@@ -31,7 +31,7 @@ class Error : public std::runtime_error {
 template <typename... Args>
 [[noreturn]] void fail(ErrorKind kind, fmt::format_string<const Args&...> pattern,
                        const Args&... args) {
-  throw Error(kind, text(pattern, args...));
+  throw Error(kind, format(pattern, args...));
 }
 
 // Refuses the user's input unless `valid`.

@@ -25,18 +25,18 @@ std::string Failure::signature() const {
   if (kind == FailureKind::host_memory || kind == FailureKind::gpu_memory) {
     return std::string(name_of(kind));
   }
-  return text("{} {} {}", name_of(kind), type, place);
+  return format("{} {} {}", name_of(kind), type, place);
 }
 
 std::string Failure::details() const {
   const std::string& whole = traceback.empty() ? message : traceback;
-  return rank ? text("Rank {} failed first:\n{}", *rank, whole) : whole;
+  return rank ? format("Rank {} failed first:\n{}", *rank, whole) : whole;
 }
 
 std::string Failure::summary() const {
   const std::string_view line = cut(std::string_view(message).substr(0, message.find('\n')), 300);
   if (traceback.empty()) return std::string(line);
-  return line.empty() ? type : text("{}: {}", type, line);
+  return line.empty() ? type : format("{}: {}", type, line);
 }
 
 }  // namespace stretto

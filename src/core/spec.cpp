@@ -48,7 +48,7 @@ std::string_view name_of(Mode mode) {
   return mode == Mode::min ? "min" : "max";
 }
 
-double Objective::merit(double value) const {
+double Objective::score(double value) const {
   if (std::isnan(value)) return -std::numeric_limits<double>::infinity();
   return mode == Mode::min ? -value : value;
 }

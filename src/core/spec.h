@@ -34,7 +34,7 @@ struct Objective {
 
   bool complete() const { return !metric.empty() && mode != Mode::unset; }
   // The metric's value turned so that more is better, with NaN as the worst.
-  double merit(double value) const;
+  double score(double value) const;
 };
 
 }  // namespace stretto

@@ -30,7 +30,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string join_some(const std::vector<std::string>& parts, std::size_t most) {
   if (parts.size() <= most) return join(parts, ", ");
   const auto shown = parts.begin() + static_cast<std::ptrdiff_t>(most);
-  return text("{} and {} more", join({parts.begin(), shown}, ", "), parts.size() - most);
+  return format("{} and {} more", join({parts.begin(), shown}, ", "), parts.size() - most);
 }
 
 std::vector<std::string> split(std::string_view whole, char separator) {
@@ -66,7 +66,7 @@ std::string shell_line(const std::vector<std::string>& words) {
              std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) !=
                  std::string_view::npos;
     });
-    quoted.push_back(plain ? word : text("'{}'", replaced(word, "'", R"('\'')")));
+    quoted.push_back(plain ? word : format("'{}'", replaced(word, "'", R"('\'')")));
   }
   return join(quoted, " ");
 }
@@ -102,23 +102,23 @@ void keep_tail(std::string& tail, std::string_view more) {
 }
 
 std::string count_of(double count, std::string_view noun) {
-  return text("{:.10g} {}{}", count, noun, count == 1 ? "" : "s");
+  return format("{:.10g} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string duration_text(double seconds) {
-  if (seconds < 0.95) return text("{:.0f} ms", std::max(seconds, 0.0) * 1000);
-  if (seconds < 9.95) return text("{:.1f} s", seconds);
+  if (seconds < 0.95) return format("{:.0f} ms", std::max(seconds, 0.0) * 1000);
+  if (seconds < 9.95) return format("{:.1f} s", seconds);
   const auto whole = std::llround(std::min(seconds, 1e12));
-  if (whole < 60) return text("{} s", whole);
-  if (whole < 3600) return text("{} min {} s", whole / 60, whole % 60);
-  return text("{} h {} min", whole / 3600, whole % 3600 / 60);
+  if (whole < 60) return format("{} s", whole);
+  if (whole < 3600) return format("{} min {} s", whole / 60, whole % 60);
+  return format("{} h {} min", whole / 3600, whole % 3600 / 60);
 }
 
 std::string bytes_text(double bytes) {
   constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB"};
   std::size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
-  return text("{:g} {}", std::round(bytes * 10) / 10, kUnits[unit]);
+  return format("{:g} {}", std::round(bytes * 10) / 10, kUnits[unit]);
 }
 
 std::string date_text(double unix_seconds) {

@@ -18,12 +18,16 @@ void append(std::string& out, fmt::format_string<const Args&...> pattern, const 
   vappend(out, pattern.get(), fmt::make_format_args(args...));
 }
 
-template <typename... Args>
-std::string text(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  std::string out;
-  vappend(out, pattern.get(), fmt::make_format_args(args...));
-  return out;
-}
+// An object and not a function, so that a std::string argument cannot bring std::format in.
+struct Format {
+  template <typename... Args>
+  std::string operator()(fmt::format_string<const Args&...> pattern, const Args&... args) const {
+    std::string out;
+    vappend(out, pattern.get(), fmt::make_format_args(args...));
+    return out;
+  }
+};
+inline constexpr Format format;  // NOLINT(readability-identifier-naming)
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 // "a, b, c and 4 more".

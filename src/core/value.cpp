@@ -24,7 +24,7 @@ void flatten_into(const Dict& dict, const std::string& prefix, FlatItems& out) {
 
 std::string element_text(const Value& value) {
   const auto* string = value.as<std::string>();
-  return string != nullptr ? text("'{}'", *string) : to_text(value);
+  return string != nullptr ? format("'{}'", *string) : to_text(value);
 }
 
 std::string elements_text(const List& list) {
@@ -36,7 +36,7 @@ std::string elements_text(const List& list) {
 std::string items_text(const Dict& dict) {
   std::vector<std::string> parts;
   for (const auto& [key, value] : dict) {
-    parts.push_back(text("{}: {}", element_text(key), element_text(value)));
+    parts.push_back(format("{}: {}", element_text(key), element_text(value)));
   }
   return join(parts, ", ");
 }
@@ -170,12 +170,12 @@ std::string to_text(const Value& value) {
                           return out;
                         },
                         [](const std::string& string) { return string; },
-                        [](const List& list) { return text("[{}]", elements_text(list)); },
+                        [](const List& list) { return format("[{}]", elements_text(list)); },
                         [](const Tuple& tuple) {
-                          return text("({}{})", elements_text(tuple.items),
-                                      tuple.items.size() == 1 ? "," : "");
+                          return format("({}{})", elements_text(tuple.items),
+                                        tuple.items.size() == 1 ? "," : "");
                         },
-                        [](const Dict& dict) { return text("{{{}}}", items_text(dict)); },
+                        [](const Dict& dict) { return format("{{{}}}", items_text(dict)); },
                         [](const Opaque& opaque) { return to_text(*opaque.shown); },
                     },
                     value.variant());
@@ -183,9 +183,9 @@ std::string to_text(const Value& value) {
 
 std::string brief_text(const Value& value) {
   constexpr std::size_t kWidest = 32;
-  if (const auto* real = value.as<double>()) return text("{:.5g}", *real);
+  if (const auto* real = value.as<double>()) return format("{:.5g}", *real);
   std::string full = to_text(value);
-  if (full.size() > kWidest) full = text("{}...", cut(full, kWidest - 3));
+  if (full.size() > kWidest) full = format("{}...", cut(full, kWidest - 3));
   std::ranges::replace_if(full, [](unsigned char byte) { return byte < ' '; }, ' ');
   return full;
 }

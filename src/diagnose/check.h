@@ -5,42 +5,41 @@
 #include <vector>
 
 #include "schedule/scheduler.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
-struct Diagnosis {
+struct NewFinding {
   Finding finding;
   // Set if the run should not go on.
   std::optional<Ending> ends_run;
 };
 
-using Diagnoses = std::vector<Diagnosis>;
+using NewFindings = std::vector<NewFinding>;
 
 // Watches a run for one kind of trouble. Each call comes after the experiment has taken the fact
 // in. A restore replays the calls and drops what they find; the engine drops repeats.
 class Check {
  public:
-  explicit Check(const Experiment& experiment) : experiment_(experiment) {}
+  explicit Check(const RunState& run) : run_(run) {}
   virtual ~Check() = default;
 
-  virtual void on_row(const Trial& /*trial*/, const Row& /*row*/, Diagnoses& /*out*/) {}
-  virtual void on_trial_end(const Trial& /*trial*/, Diagnoses& /*out*/) {}
+  virtual void on_report(const Trial& /*trial*/, const Report& /*report*/, NewFindings& /*out*/) {}
+  virtual void on_trial_end(const Trial& /*trial*/, NewFindings& /*out*/) {}
   // Only for a run that has done all its work.
-  virtual void on_run_end(Diagnoses& /*out*/) {}
+  virtual void on_run_end(NewFindings& /*out*/) {}
 
  protected:
-  const Experiment& experiment() const { return experiment_; }
+  const RunState& state() const { return run_; }
 
  private:
-  const Experiment& experiment_;
+  const RunState& run_;
 };
 
-std::unique_ptr<Check> make_metric_check(const Experiment& experiment, const Settings& settings);
-std::unique_ptr<Check> make_scheduler_check(const Experiment& experiment,
-                                            const Scheduler& scheduler);
-std::unique_ptr<Check> make_config_check(const Experiment& experiment);
-std::unique_ptr<Check> make_same_failure_check(const Experiment& experiment);
-std::unique_ptr<Check> make_failure_region_check(const Experiment& experiment);
+std::unique_ptr<Check> make_metric_check(const RunState& run, const Settings& settings);
+std::unique_ptr<Check> make_scheduler_check(const RunState& run, const Scheduler& scheduler);
+std::unique_ptr<Check> make_config_check(const RunState& run);
+std::unique_ptr<Check> make_same_failure_check(const RunState& run);
+std::unique_ptr<Check> make_failure_region_check(const RunState& run);
 
 }  // namespace stretto

@@ -55,9 +55,9 @@ bool may_be_gpus_fault(const Failure& failure) {
 
 Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_view last_output) {
   Failure failure{.kind = FailureKind::exit,
-                  .message = text("The trial's process {}", describe_exit(status))};
+                  .message = format("The trial's process {}", describe_exit(status))};
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  failure.type = signal != 0 ? signal_name(signal) : text("exit status {}", WEXITSTATUS(status));
+  failure.type = signal != 0 ? signal_name(signal) : format("exit status {}", WEXITSTATUS(status));
   if (signal == SIGKILL && kernel_ran_out_of_memory) {
     failure.kind = FailureKind::host_memory;
     failure.message +=
@@ -79,9 +79,9 @@ Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_vi
 Failure over_memory_request(double used_bytes, double requested_bytes) {
   return {
       .kind = FailureKind::host_memory,
-      .message = text("The trial was stopped for using {} of memory, having asked for {}. Raise "
-                      "'memory' in its resources, or make it use less.",
-                      bytes_text(used_bytes), bytes_text(requested_bytes))};
+      .message = format("The trial was stopped for using {} of memory, having asked for {}. Raise "
+                        "'memory' in its resources, or make it use less.",
+                        bytes_text(used_bytes), bytes_text(requested_bytes))};
 }
 
 }  // namespace stretto

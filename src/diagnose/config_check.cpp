@@ -15,29 +15,29 @@ class ConfigCheck final : public Check {
  public:
   using Check::Check;
 
-  void on_trial_end(const Trial& trial, Diagnoses& out) override {
-    if (results_differ_ || !trial.score || !trial.completed()) return;
+  void on_trial_end(const Trial& trial, NewFindings& out) override {
+    if (results_differ_ || !trial.value || !trial.completed()) return;
     // Many configs reach an accuracy of exactly 1 or an error of 0, and NaN differs from itself.
     results_differ_ =
-        *trial.score == std::floor(*trial.score) || *trial.score != score_.value_or(*trial.score);
-    score_ = trial.score;
+        *trial.value == std::floor(*trial.value) || *trial.value != score_.value_or(*trial.value);
+    score_ = trial.value;
     if (results_differ_ || trials_.size() == kConfigsDuringRun) return;
     for (const TrialId earlier : trials_) {
-      if (experiment().trial(earlier).config == trial.config) return;
+      if (state().trial(earlier).config == trial.config) return;
     }
     trials_.push_back(trial.id);
     if (trials_.size() == kConfigsDuringRun) conclude(out);
   }
 
-  void on_run_end(Diagnoses& out) override {
+  void on_run_end(NewFindings& out) override {
     if (!results_differ_ && trials_.size() >= kConfigsAtEnd) conclude(out);
   }
 
  private:
-  void conclude(Diagnoses& out) const {
+  void conclude(NewFindings& out) const {
     Finding finding =
-        config_ignored(text("{} different configs all gave exactly {}={}.", trials_.size(),
-                            experiment().objective().metric, score_.value_or(NAN)));
+        config_ignored(format("{} different configs all gave exactly {}={}.", trials_.size(),
+                              state().objective().metric, score_.value_or(NAN)));
     finding.trials = trials_;
     out.push_back({finding, {}});
   }
@@ -49,8 +49,8 @@ class ConfigCheck final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_config_check(const Experiment& experiment) {
-  return std::make_unique<ConfigCheck>(experiment);
+std::unique_ptr<Check> make_config_check(const RunState& run) {
+  return std::make_unique<ConfigCheck>(run);
 }
 
 }  // namespace stretto

@@ -43,24 +43,24 @@ class FailureRegionCheck final : public Check {
  public:
   using Check::Check;
 
-  void on_trial_end(const Trial& trial, Diagnoses& out) override {
+  void on_trial_end(const Trial& trial, NewFindings& out) override {
     // Looking costs a pass over all trials, so it is done ever more rarely.
     if (trial.status == TrialStatus::failed && std::has_single_bit(++failures_seen_)) {
       look(kChanceDuringRun, out);
     }
   }
 
-  void on_run_end(Diagnoses& out) override {
+  void on_run_end(NewFindings& out) override {
     if (failures_seen_ > 0) look(kChanceAtEnd, out);
   }
 
  private:
   using Trials = std::vector<const Trial*>;
 
-  void look(double allowed_chance, Diagnoses& out) const {
+  void look(double allowed_chance, NewFindings& out) const {
     Trials ended;
     std::map<std::string, Trials> by_cause;
-    for (const Trial& trial : experiment().trials()) {
+    for (const Trial& trial : state().trials()) {
       if (trial.is_final()) ended.push_back(&trial);
       if (trial.status == TrialStatus::failed)
         by_cause[trial.failure->signature()].push_back(&trial);
@@ -71,16 +71,16 @@ class FailureRegionCheck final : public Check {
       const auto tightest = std::ranges::min_element(regions, {}, &Region::trials_inside);
       if (tightest == regions.end()) continue;
       const double chance = chance_of(failed.size(), tightest->trials_inside, ended.size());
-      if (chance * static_cast<double>(experiment().parameters().size()) > allowed_chance) continue;
+      if (chance * static_cast<double>(state().parameters().size()) > allowed_chance) continue;
       Finding finding{
           .code = "failure-region",
           .subject = cause,
-          .evidence = text("All {} {} trials had {}. Of the other {} trials, {} did.",
-                           failed.size(), adjective_for(*failed.front()->failure),
-                           tightest->description, ended.size() - failed.size(),
-                           tightest->trials_inside == failed.size()
-                               ? "none"
-                               : std::to_string(tightest->trials_inside - failed.size())),
+          .evidence = format("All {} {} trials had {}. Of the other {} trials, {} did.",
+                             failed.size(), adjective_for(*failed.front()->failure),
+                             tightest->description, ended.size() - failed.size(),
+                             tightest->trials_inside == failed.size()
+                                 ? "none"
+                                 : std::to_string(tightest->trials_inside - failed.size())),
           .fix =
               "Take those values out of the space, or give such trials what they lack: "
               "with_resources accepts a function of the config."};
@@ -92,7 +92,7 @@ class FailureRegionCheck final : public Check {
   // For each parameter: the value that all the failures share, and the ranges that hold them all.
   std::vector<Region> regions_around(const Trials& failed, const Trials& ended) const {
     std::vector<Region> regions;
-    for (const Parameter& parameter : experiment().parameters()) {
+    for (const Parameter& parameter : state().parameters()) {
       const auto count = [&](const Trials& trials, const auto& inside) {
         return static_cast<std::size_t>(std::ranges::count_if(trials, [&](const Trial* trial) {
           const Value* value = parameter.in(trial->config);
@@ -105,7 +105,7 @@ class FailureRegionCheck final : public Check {
       };
       const Value* first = parameter.in(failed.front()->config);
       if (first == nullptr) continue;
-      consider(text("{} {}", parameter.name, brief_text(*first)),
+      consider(format("{} {}", parameter.name, brief_text(*first)),
                [&](const Value& value) { return value == *first; });
 
       const auto number = [](const Value& value) { return value.number().value_or(NAN); };
@@ -117,9 +117,9 @@ class FailureRegionCheck final : public Check {
         least = std::min(least, number(*value));
         most = std::max(most, number(*value));
       }
-      consider(text("{} of {:.5g} or more", parameter.name, least),
+      consider(format("{} of {:.5g} or more", parameter.name, least),
                [&](const Value& value) { return number(value) >= least; });
-      consider(text("{} of {:.5g} or less", parameter.name, most),
+      consider(format("{} of {:.5g} or less", parameter.name, most),
                [&](const Value& value) { return number(value) <= most; });
     }
     return regions;
@@ -130,8 +130,8 @@ class FailureRegionCheck final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_failure_region_check(const Experiment& experiment) {
-  return std::make_unique<FailureRegionCheck>(experiment);
+std::unique_ptr<Check> make_failure_region_check(const RunState& run) {
+  return std::make_unique<FailureRegionCheck>(run);
 }
 
 }  // namespace stretto

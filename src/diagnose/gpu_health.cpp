@@ -9,9 +9,9 @@ namespace stretto {
 
 void GpuHealth::observe(const Entry& entry) {
   if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
-    if (reported->row.steps_since_restore <= 1) on_success(experiment_.trial(reported->trial));
+    if (reported->report.steps_since_restore <= 1) on_success(run_.trial(reported->trial));
   } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact)) {
-    const Trial& trial = experiment_.trial(change->trial);
+    const Trial& trial = run_.trial(change->trial);
     if (change->reason == StopReason::returned) on_success(trial);
     if (change->failure && !trial.placement.empty()) on_failure(trial, *change->failure);
   }
@@ -21,9 +21,9 @@ void GpuHealth::on_success(const Trial& trial) {
   if (streaks_.empty()) return;
   if (const auto test = tests_.extract(trial.id))
     advice_.push_back(verdict_on(test.mapped(), streaks_[test.mapped()]));
-  for (const Seat& seat : trial.placement) {
+  for (const RankPlacement& seat : trial.placement) {
     for (const std::uint32_t gpu : seat.gpus) {
-      if (experiment_.cluster().is_gpu_usable(seat.node, gpu)) streaks_.erase({seat.node, gpu});
+      if (run_.cluster().is_gpu_usable(seat.node, gpu)) streaks_.erase({seat.node, gpu});
     }
   }
 }
@@ -37,7 +37,7 @@ void GpuHealth::on_failure(const Trial& trial, const Failure& failure) {
     advice_.push_back({.change = GpuChanged{node, gpu, true}});
   }
   const std::size_t rank = failure.rank.value_or(0);
-  const Seat& seat = trial.placement[rank < trial.placement.size() ? rank : 0];
+  const RankPlacement& seat = trial.placement[rank < trial.placement.size() ? rank : 0];
   // Of several GPUs, nothing says which one it was.
   if (seat.gpus.size() != 1 || !(is_broken_gpu(failure) || may_be_gpus_fault(failure))) return;
   const Gpu gpu{seat.node, seat.gpus[0]};
@@ -54,14 +54,14 @@ std::optional<GpuHealth::Advice> GpuHealth::take_advice() {
     advice_.pop_front();
     return next;
   }
-  const Cluster& cluster = experiment_.cluster();
+  const Cluster& cluster = run_.cluster();
   while (!suspects_.empty()) {
     const Gpu gpu = suspects_.back();
     suspects_.pop_back();
     const auto found = streaks_.find(gpu);
     if (found == streaks_.end()) continue;
     const Streak& streak = found->second;
-    const Trial& latest = experiment_.trial(streak.trials.back());
+    const Trial& latest = run_.trial(streak.trials.back());
     // Other trials had a share of it when it was set aside.
     if (!cluster.is_gpu_usable(gpu.first, gpu.second)) {
       if (streak.is_broken) return Advice{.run_again = {latest.id}};
@@ -80,7 +80,7 @@ GpuHealth::Advice GpuHealth::verdict_on(Gpu gpu, const Streak& streak) const {
   return {.finding =
               Finding{.code = "bad-gpu",
                       .subject = name_of(gpu),
-                      .evidence = text(
+                      .evidence = format(
                           "{} {}. It gets no more trials, and those that failed on it run "
                           "again elsewhere. The error: {}",
                           name_of(gpu),
@@ -92,18 +92,18 @@ GpuHealth::Advice GpuHealth::verdict_on(Gpu gpu, const Streak& streak) const {
 }
 
 GpuHealth::Advice GpuHealth::on_occupied(NodeId node, const OccupiedGpu& occupied) const {
-  const Cluster& cluster = experiment_.cluster();
+  const Cluster& cluster = run_.cluster();
   const std::vector<std::string>& names = cluster.spec(node).gpu_names;
   const auto found = std::ranges::find_first_of(names, occupied.names);
   if (found == names.end()) return {};
   const auto gpu = static_cast<std::uint32_t>(found - names.begin());
-  const bool spared = cluster.can_spare_gpu(node, gpu, experiment_.settings().request);
+  const bool spared = cluster.can_spare_gpu(node, gpu, run_.settings().request);
   return {
       .change = spared ? std::optional(GpuChanged{node, gpu, false}) : std::nullopt,
       .finding = Finding{
           .code = "gpu-occupied",
           .subject = name_of({node, gpu}),
-          .evidence = text(
+          .evidence = format(
               "{} had only {} of its {} free when the run began. {}", name_of({node, gpu}),
               bytes_text(occupied.free_bytes), bytes_text(occupied.total_bytes),
               spared ? "It gets no trials." : "The run needs it, so trials may run out of memory."),
@@ -111,8 +111,8 @@ GpuHealth::Advice GpuHealth::on_occupied(NodeId node, const OccupiedGpu& occupie
 }
 
 std::string GpuHealth::name_of(Gpu gpu) const {
-  const NodeSpec& node = experiment_.cluster().spec(gpu.first);
-  return text("GPU {} of {}", node.gpu_names.at(gpu.second), node.hostname);
+  const NodeSpec& node = run_.cluster().spec(gpu.first);
+  return format("GPU {} of {}", node.gpu_names.at(gpu.second), node.hostname);
 }
 
 }  // namespace stretto

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -17,7 +17,7 @@ namespace stretto {
 // elsewhere. If that works the GPU is bad, and if not it is used again.
 class GpuHealth {
  public:
-  explicit GpuHealth(const Experiment& experiment) : experiment_(experiment) {}
+  explicit GpuHealth(const RunState& run) : run_(run) {}
 
   struct Advice {
     std::optional<GpuChanged> change;
@@ -43,7 +43,7 @@ class GpuHealth {
   Advice verdict_on(Gpu gpu, const Streak& streak) const;
   std::string name_of(Gpu gpu) const;
 
-  const Experiment& experiment_;
+  const RunState& run_;
   std::map<Gpu, Streak> streaks_;
   // Those whose streak has become long enough.
   std::vector<Gpu> suspects_;

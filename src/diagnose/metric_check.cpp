@@ -11,12 +11,12 @@ namespace {
 
 constexpr std::size_t kMostNames = 200;
 // A metric may come only now and then, or only from some configs, so absence takes some evidence.
-constexpr std::uint64_t kRowsToSuspect = 10;
+constexpr std::uint64_t kReportsToSuspect = 10;
 constexpr std::size_t kTrialsWithoutMetric = 3;
 
 class MetricCheck final : public Check {
  public:
-  MetricCheck(const Experiment& experiment, const Settings& settings) : Check(experiment) {
+  MetricCheck(const RunState& run, const Settings& settings) : Check(run) {
     const Objective objective = effective_objective(settings.scheduler, settings.objective);
     const std::string& target = objective.metric;
     if (!target.empty()) awaited_.push_back({target, true});
@@ -30,22 +30,22 @@ class MetricCheck final : public Check {
     }
   }
 
-  void on_row(const Trial& trial, const Row& row, Diagnoses& out) override {
-    check_is_number(trial, row, out);
+  void on_report(const Trial& trial, const Report& report, NewFindings& out) override {
+    check_is_number(trial, report, out);
     std::erase_if(awaited_, [&](const Awaited& awaited) {
-      return row.number(awaited.name) || row.metrics.find(awaited.name) != nullptr;
+      return report.number(awaited.name) || report.metrics.find(awaited.name) != nullptr;
     });
     if (awaited_.empty()) return;
-    for (const auto& [name, value] : flatten(row.metrics)) {
+    for (const auto& [name, value] : flatten(report.metrics)) {
       if (names_seen_.size() < kMostNames) names_seen_.insert(name);
     }
-    if (row.sequence != kRowsToSuspect) return;
+    if (report.sequence != kReportsToSuspect) return;
     for (const Awaited& awaited : awaited_) {
       if (!awaited.is_target || seems_misspelt(awaited)) out.push_back({missing(awaited), {}});
     }
   }
 
-  void on_trial_end(const Trial& trial, Diagnoses& out) override {
+  void on_trial_end(const Trial& trial, NewFindings& out) override {
     if (trial.status != TrialStatus::terminated || trial.stop_reason >= StopReason::time_budget)
       return;
     ++trials_ended_;
@@ -54,7 +54,7 @@ class MetricCheck final : public Check {
     }
   }
 
-  void on_run_end(Diagnoses& out) override {
+  void on_run_end(NewFindings& out) override {
     if (trials_ended_ == 0) return;
     for (const Awaited& awaited : awaited_) conclude(awaited, out);
   }
@@ -65,16 +65,16 @@ class MetricCheck final : public Check {
     bool is_target = false;
   };
 
-  void check_is_number(const Trial& trial, const Row& row, Diagnoses& out) const {
-    const std::string& target = experiment().objective().metric;
-    const Value* value = target.empty() ? nullptr : row.metrics.find(target);
-    if (value == nullptr || value->number() || experiment().has_finding("metric-not-a-number", ""))
+  void check_is_number(const Trial& trial, const Report& report, NewFindings& out) const {
+    const std::string& target = state().objective().metric;
+    const Value* value = target.empty() ? nullptr : report.metrics.find(target);
+    if (value == nullptr || value->number() || state().has_finding("metric-not-a-number", ""))
       return;
     out.push_back(
         {{.code = "metric-not-a-number",
-          .evidence = text("{} reported {}={}, which is not a number. Such results are kept, but "
-                           "are not ranked.",
-                           experiment().id_of(trial.id), target, brief_text(*value)),
+          .evidence = format("{} reported {}={}, which is not a number. Such results are kept, but "
+                             "are not ranked.",
+                             state().id_of(trial.id), target, brief_text(*value)),
           .fix = "Report one number, or leave the metric out of a report that has none.",
           .trials = {trial.id}},
          {}});
@@ -85,31 +85,31 @@ class MetricCheck final : public Check {
         names_seen_, [&](const std::string& name) { return looks_misspelt(awaited.name, name); });
   }
 
-  void conclude(const Awaited& awaited, Diagnoses& out) const {
+  void conclude(const Awaited& awaited, NewFindings& out) const {
     // Trials that report nothing at all may be run for their side effects.
     const bool fatal =
-        awaited.is_target && experiment().settings().strict_metric && !names_seen_.empty();
+        awaited.is_target && state().settings().strict_metric && !names_seen_.empty();
     out.push_back({missing(awaited), fatal ? std::optional(Ending::metric_missing) : std::nullopt});
   }
 
   Finding missing(const Awaited& awaited) const {
     const std::vector<std::string> names(names_seen_.begin(), names_seen_.end());
     const auto closest = nearest(awaited.name, names);
-    const std::string seen =
-        closest ? text("Reported so far: {}. The nearest is '{}'.", join_some(names, 20), *closest)
-                : "No trial has reported any metric.";
+    const std::string seen = closest ? format("Reported so far: {}. The nearest is '{}'.",
+                                              join_some(names, 20), *closest)
+                                     : "No trial has reported any metric.";
     if (awaited.is_target) {
-      return {
-          .code = "metric-missing",
-          .evidence = text("No trial has reported the target metric '{}'. {}", awaited.name, seen),
-          .fix =
-              text(R"(Set metric= to a name that is reported, or call tune.report({{"{}": ...}}).)",
-                   awaited.name)};
+      return {.code = "metric-missing",
+              .evidence =
+                  format("No trial has reported the target metric '{}'. {}", awaited.name, seen),
+              .fix = format(
+                  R"(Set metric= to a name that is reported, or call tune.report({{"{}": ...}}).)",
+                  awaited.name)};
     }
     return {.code = "stop-key-missing",
             .subject = awaited.name,
-            .evidence = text("No trial has reported '{}', so the stop rule on it cannot act. {}",
-                             awaited.name, seen),
+            .evidence = format("No trial has reported '{}', so the stop rule on it cannot act. {}",
+                               awaited.name, seen),
             .fix = "Name a reported metric in stop=, or training_iteration."};
   }
 
@@ -120,8 +120,8 @@ class MetricCheck final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_metric_check(const Experiment& experiment, const Settings& settings) {
-  return std::make_unique<MetricCheck>(experiment, settings);
+std::unique_ptr<Check> make_metric_check(const RunState& run, const Settings& settings) {
+  return std::make_unique<MetricCheck>(run, settings);
 }
 
 }  // namespace stretto

@@ -19,15 +19,15 @@ NodeId NodeHealth::place_of_failure(const Trial& trial) {
 }
 
 void NodeHealth::observe(const Entry& entry) {
-  if (experiment_.cluster().up_count() < 2) return;
-  has_worked_.resize(experiment_.cluster().node_count());
+  if (run_.cluster().up_count() < 2) return;
+  has_worked_.resize(run_.cluster().node_count());
   if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
-    if (reported->row.steps_since_restore <= 1) note_success(experiment_.trial(reported->trial));
+    if (reported->report.steps_since_restore <= 1) note_success(run_.trial(reported->trial));
     return;
   }
   const auto* change = std::get_if<StatusChanged>(&entry.fact);
   if (change == nullptr) return;
-  const Trial& trial = experiment_.trial(change->trial);
+  const Trial& trial = run_.trial(change->trial);
   if (change->reason == StopReason::returned && !trial.last) note_success(trial);
   const auto& failure = change->failure;
   if (!failure || failure->kind == FailureKind::node_lost ||
@@ -45,7 +45,7 @@ void NodeHealth::observe(const Entry& entry) {
 
 void NodeHealth::note_success(const Trial& trial) {
   ++successes_;
-  for (const Seat& seat : trial.placement) {
+  for (const RankPlacement& seat : trial.placement) {
     has_worked_[index_of(seat.node)] = true;
     if (const auto cleared = suspects_.extract(seat.node))
       failures_ += static_cast<double>(cleared.mapped().trials.size());
@@ -53,7 +53,7 @@ void NodeHealth::note_success(const Trial& trial) {
 }
 
 std::optional<NodeHealth::BadNode> NodeHealth::take_bad_node() {
-  const Cluster& cluster = experiment_.cluster();
+  const Cluster& cluster = run_.cluster();
   if (successes_ == 0 || cluster.up_count() < 2) return std::nullopt;
   const double usual_rate = (failures_ + 1) / (failures_ + successes_ + 2);
   for (auto& [node, suspect] : suspects_) {
@@ -65,12 +65,12 @@ std::optional<NodeHealth::BadNode> NodeHealth::take_bad_node() {
         node,
         {.code = "bad-node",
          .subject = name,
-         .evidence = text("All {} attempts on {} failed, while trials work on other nodes. It "
-                          "gets no more work, and its trials run again elsewhere. The first: {}",
-                          count, name, suspect.first_failure),
-         .fix = text("Check that node's GPUs, mounts and packages, or leave it out, as with "
-                     "sbatch --exclude={}.",
-                     name),
+         .evidence = format("All {} attempts on {} failed, while trials work on other nodes. It "
+                            "gets no more work, and its trials run again elsewhere. The first: {}",
+                            count, name, suspect.first_failure),
+         .fix = format("Check that node's GPUs, mounts and packages, or leave it out, as with "
+                       "sbatch --exclude={}.",
+                       name),
          .trials = std::move(suspect.trials)}};
     suspects_.erase(bad.node);
     return bad;

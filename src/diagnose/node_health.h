@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -12,7 +12,7 @@ namespace stretto {
 // explains, going by how trials fare on the others.
 class NodeHealth {
  public:
-  explicit NodeHealth(const Experiment& experiment) : experiment_(experiment) {}
+  explicit NodeHealth(const RunState& run) : run_(run) {}
 
   // Once the experiment has taken the entry in.
   void observe(const Entry& entry);
@@ -32,7 +32,7 @@ class NodeHealth {
 
   void note_success(const Trial& trial);
 
-  const Experiment& experiment_;
+  const RunState& run_;
   // By node.
   std::vector<bool> has_worked_;
   std::map<NodeId, Suspect> suspects_;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -12,20 +12,20 @@ namespace stretto {
 // learns which metrics count epochs or steps, whatever they are called.
 class RestartWatch {
  public:
-  explicit RestartWatch(const Experiment& experiment) : experiment_(experiment) {}
+  explicit RestartWatch(const RunState& run) : run_(run) {}
 
-  // Each is given a row before the experiment has taken it in.
-  void learn_from(const Trial& trial, const Row& row);
-  // The counter that the row has at its first value again, if any.
-  std::optional<std::string> restarted_counter(const Trial& trial, const Row& row) const;
+  // Each is given a report before the experiment has taken it in.
+  void learn_from(const Trial& trial, const Report& report);
+  // The counter that the report has at its first value again, if any.
+  std::optional<std::string> restarted_counter(const Trial& trial, const Report& report) const;
   // Whether a counter shows that it has gone on, which it can also do from files of its own.
-  bool counts_on(const Trial& trial, const Row& row) const;
+  bool counts_on(const Trial& trial, const Report& report) const;
   // Whether a model that had learnt nothing since would report just this.
-  bool repeats_first_row(const Trial& trial, const Row& row) const;
-  Finding epochs_repeat(const Trial& trial, const Row& row, const std::string& counter) const;
+  bool repeats_first_report(const Trial& trial, const Report& report) const;
+  Finding epochs_repeat(const Trial& trial, const Report& report, const std::string& counter) const;
 
  private:
-  // A whole number that is the same in every trial's first row.
+  // A whole number that is the same in every trial's first report.
   struct Counter {
     std::string name;
     double first = 0;
@@ -33,9 +33,9 @@ class RestartWatch {
     bool rises = false;
   };
 
-  const Experiment& experiment_;
+  const RunState& run_;
   std::optional<std::vector<Counter>> counters_;
-  std::size_t rows_seen_ = 0;
+  std::size_t reports_seen_ = 0;
 };
 
 }  // namespace stretto

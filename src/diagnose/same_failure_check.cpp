@@ -14,8 +14,8 @@ class SameFailureCheck final : public Check {
  public:
   using Check::Check;
 
-  void on_trial_end(const Trial& trial, Diagnoses& out) override {
-    const Experiment& run = experiment();
+  void on_trial_end(const Trial& trial, NewFindings& out) override {
+    const RunState& run = state();
     if (trial.status != TrialStatus::failed || run.count(TrialStatus::terminated) > 0 ||
         run.has_finding("same-failure", "")) {
       return;
@@ -33,7 +33,7 @@ class SameFailureCheck final : public Check {
     if (!only_node.empty() && runs_elsewhere(run.trial(streak.front()).node())) return;
     out.push_back(
         {{.code = "same-failure",
-          .evidence = text(
+          .evidence = format(
               "The first {} trials all failed in the same way{}, so the run was stopped: {}",
               streak.size(), only_node.empty() ? "" : " on " + only_node, trial.failure->summary()),
           .fix = "Fix the error and run again. To go on with this run instead, use "
@@ -46,7 +46,7 @@ class SameFailureCheck final : public Check {
   // By order of creation, not of ending: a bad config often fails before a good one reports.
   std::vector<TrialId> first_trials_failing_like(const Failure& failure) const {
     std::vector<TrialId> streak;
-    for (const Trial& trial : experiment().trials()) {
+    for (const Trial& trial : state().trials()) {
       if (streak.size() == kMostFailures || trial.status != TrialStatus::failed ||
           trial.failure->signature() != failure.signature()) {
         break;
@@ -58,25 +58,25 @@ class SameFailureCheck final : public Check {
 
   // Empty unless they all ran on the same one of several nodes.
   std::string only_node_of(const std::vector<TrialId>& trials) const {
-    const Cluster& cluster = experiment().cluster();
-    const Trial& first = experiment().trial(trials.front());
+    const Cluster& cluster = state().cluster();
+    const Trial& first = state().trial(trials.front());
     const bool together = cluster.up_count() > 1 && std::ranges::all_of(trials, [&](TrialId id) {
-                            const Trial& trial = experiment().trial(id);
+                            const Trial& trial = state().trial(id);
                             return !trial.placement.empty() && trial.node() == first.node();
                           });
     return together ? cluster.spec(first.node()).hostname : "";
   }
 
   bool runs_elsewhere(NodeId node) const {
-    return std::ranges::any_of(experiment().running(),
-                               [&](TrialId id) { return experiment().trial(id).node() != node; });
+    return std::ranges::any_of(state().running(),
+                               [&](TrialId id) { return state().trial(id).node() != node; });
   }
 
   bool share_a_searched_value(const std::vector<TrialId>& trials) const {
-    return std::ranges::any_of(experiment().parameters(), [&](const Parameter& parameter) {
-      const Value* first = parameter.in(experiment().trial(trials.front()).config);
+    return std::ranges::any_of(state().parameters(), [&](const Parameter& parameter) {
+      const Value* first = parameter.in(state().trial(trials.front()).config);
       return first != nullptr && std::ranges::all_of(trials, [&](TrialId id) {
-               const Value* value = parameter.in(experiment().trial(id).config);
+               const Value* value = parameter.in(state().trial(id).config);
                return value != nullptr && *value == *first;
              });
     });
@@ -85,8 +85,8 @@ class SameFailureCheck final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_same_failure_check(const Experiment& experiment) {
-  return std::make_unique<SameFailureCheck>(experiment);
+std::unique_ptr<Check> make_same_failure_check(const RunState& run) {
+  return std::make_unique<SameFailureCheck>(run);
 }
 
 }  // namespace stretto

@@ -11,49 +11,49 @@ constexpr std::size_t kTrialsToBeSure = 5;
 
 class SchedulerCheck final : public Check {
  public:
-  SchedulerCheck(const Experiment& experiment, const Scheduler& scheduler)
-      : Check(experiment), rung_(scheduler.first_rung().value_or(FirstRung{})) {}
+  SchedulerCheck(const RunState& run, const Scheduler& scheduler)
+      : Check(run), rung_(scheduler.first_rung().value_or(FirstRung{})) {}
 
-  void on_row(const Trial& trial, const Row& row, Diagnoses& /*out*/) override {
+  void on_report(const Trial& trial, const Report& report, NewFindings& /*out*/) override {
     if (rung_.time_attr.empty()) return;
-    const auto time = row.number(rung_.time_attr);
+    const auto time = report.number(rung_.time_attr);
     if (!time) return;
     furthest_ = std::max(furthest_.value_or(*time), *time);
-    if (*time < rung_.time || !row.number(experiment().objective().metric)) return;
+    if (*time < rung_.time || !report.number(state().objective().metric)) return;
     judged_.resize(std::max<std::size_t>(judged_.size(), index_of(trial.id) + 1));
     const bool first_judgement = !judged_[index_of(trial.id)];
     judged_[index_of(trial.id)] = true;
     // Work done after a judgement is work that the scheduler could have saved.
-    can_act_ = can_act_ || !first_judgement || row.verdict == Verdict::pause;
+    can_act_ = can_act_ || !first_judgement || report.verdict == Verdict::pause;
   }
 
-  void on_trial_end(const Trial& trial, Diagnoses& out) override {
+  void on_trial_end(const Trial& trial, NewFindings& out) override {
     if (trial.completed() && ++completed_ == kTrialsToBeSure) conclude(out);
   }
 
-  void on_run_end(Diagnoses& out) override {
+  void on_run_end(NewFindings& out) override {
     if (completed_ > 0) conclude(out);
   }
 
  private:
-  void conclude(Diagnoses& out) const {
+  void conclude(NewFindings& out) const {
     if (rung_.time_attr.empty() || can_act_) return;
     Finding finding{.code = "scheduler-cannot-act"};
     if (!furthest_) {
       finding.evidence =
-          text("No trial reports '{}', by which the scheduler measures time.", rung_.time_attr);
+          format("No trial reports '{}', by which the scheduler measures time.", rung_.time_attr);
       finding.fix = "Report it after each epoch, or set time_attr to something that is reported.";
     } else if (*furthest_ < rung_.time) {
-      finding.evidence = text(
+      finding.evidence = format(
           "Trials end by {}={:g}, before the first rung at {:g}, so the scheduler "
           "never judges any.",
           rung_.time_attr, *furthest_, rung_.time);
-      finding.fix = text("Lower {}, or call tune.report() after each epoch.", rung_.option);
+      finding.fix = format("Lower {}, or call tune.report() after each epoch.", rung_.option);
     } else if (!judged_.empty()) {
-      finding.evidence = text(
+      finding.evidence = format(
           "Trials report '{}' only once from the first rung ({}={:g}) on, when their "
           "work is done, so stopping them saves nothing.",
-          experiment().objective().metric, rung_.time_attr, rung_.time);
+          state().objective().metric, rung_.time_attr, rung_.time);
       finding.fix =
           "Report it after each epoch, inside the training loop, or remove the scheduler.";
     } else {
@@ -71,9 +71,8 @@ class SchedulerCheck final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_scheduler_check(const Experiment& experiment,
-                                            const Scheduler& scheduler) {
-  return std::make_unique<SchedulerCheck>(experiment, scheduler);
+std::unique_ptr<Check> make_scheduler_check(const RunState& run, const Scheduler& scheduler) {
+  return std::make_unique<SchedulerCheck>(run, scheduler);
 }
 
 }  // namespace stretto

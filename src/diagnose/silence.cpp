@@ -58,27 +58,26 @@ std::optional<Inspect> SilenceWatch::inspection_due(AttemptId attempt, Pace& pac
   return Inspect{attempt, long_even_if_busy(pace, now)};
 }
 
-std::optional<Finding> SilenceWatch::judge(const Experiment& experiment,
-                                           const Inspection& inspection, const Pace& pace,
-                                           double now) const {
+std::optional<Finding> SilenceWatch::judge(const RunState& run, const Inspection& inspection,
+                                           const Pace& pace, double now) const {
   const double silence = now - pace.last_heard;
   // The trial may have reported while it was being looked at.
   if (silence < shortest_silence_ || inspection.stacks.empty()) return std::nullopt;
   const auto usual = usual_step(pace);
   const std::string comparison =
-      usual
-          ? text("{} steps took at most {}",
-                 pace.steps >= kStepsToKnowOwnPace ? "its own" : "the run's", duration_text(*usual))
-          : "no trial has reported yet";
-  const std::string id = experiment.id_of(inspection.attempt.trial);
+      usual ? format("{} steps took at most {}",
+                     pace.steps >= kStepsToKnowOwnPace ? "its own" : "the run's",
+                     duration_text(*usual))
+            : "no trial has reported yet";
+  const std::string id = run.id_of(inspection.attempt.trial);
   return Finding{
       .code = "silent-trial",
       .subject = cause_of(inspection),
       .evidence =
-          text("{} has been silent for {}; {}. It is {}. It was left running.", id,
-               duration_text(silence), comparison,
-               inspection.blocked() ? "blocked, using no CPU"
-                                    : text("using CPU ({:.1f} cores)", inspection.cpus_used)),
+          format("{} has been silent for {}; {}. It is {}. It was left running.", id,
+                 duration_text(silence), comparison,
+                 inspection.blocked() ? "blocked, using no CPU"
+                                      : format("using CPU ({:.1f} cores)", inspection.cpus_used)),
       .fix =
           "The stack shows where it is. If that is a hang, TuneConfig(trial_timeout_s=...) ends "
           "such trials; if not, TuneConfig(silence_warning_s=...) raises the threshold.",

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -26,8 +26,8 @@ class SilenceWatch {
   double next_look(const Pace& pace, double now) const;
   // None if the silence is not long after all.
   std::optional<Inspect> inspection_due(AttemptId attempt, Pace& pace, double now) const;
-  std::optional<Finding> judge(const Experiment& experiment, const Inspection& inspection,
-                               const Pace& pace, double now) const;
+  std::optional<Finding> judge(const RunState& run, const Inspection& inspection, const Pace& pace,
+                               double now) const;
 
  private:
   std::optional<double> usual_step(const Pace& pace) const;

@@ -4,19 +4,19 @@
 namespace stretto {
 
 void Engine::on_verdict(VerdictAnswer answer) {
-  Attempt* attempt = current(answer.report.attempt);
+  Attempt* attempt = current(answer.sent.attempt);
   if (attempt == nullptr) return;
   Decision decision;
   if (answer.verdict == Verdict::stop) decision = kStopEarly;
   if (answer.verdict == Verdict::pause) {
-    decision = answer.report.row.can_pause ? kPause : Decision{.wanted_to_pause = true};
+    decision = answer.sent.report.can_pause ? kPause : Decision{.wanted_to_pause = true};
   }
-  commit_report(std::move(answer.report), *attempt, decision);
+  commit_report(std::move(answer.sent), *attempt, decision);
 }
 
 // It chooses among trials that exist, so some are drawn before their turn.
 void Engine::offer_choice() {
-  const Experiment& run = experiment();
+  const RunState& run = state();
   const bool may_fit =
       attempts_.empty() || settings_.request.empty() || run.cluster().has_room(settings_.request);
   if (preparing_ || choosing_ || !may_fit || !below_concurrency_limit()) return;
@@ -33,21 +33,21 @@ void Engine::offer_choice() {
 
 void Engine::on_chosen(const Chosen& chosen) {
   choosing_ = false;
-  const std::uint64_t entries = experiment().entry_count();
+  const std::uint64_t entries = state().entry_count();
   const auto waits = [&](TrialId id) {
-    return experiment().pending().contains(id) || experiment().paused().contains(id);
+    return state().pending().contains(id) || state().paused().contains(id);
   };
   for (const TrialId id : chosen.to_stop) {
     if (waits(id)) change_status({id, TrialStatus::terminated, StopReason::scheduler});
   }
   if (ending_) return;
   // It can hold a paused trial back, but no slot idles while a new one could start.
-  if (!chosen.to_run || !waits(*chosen.to_run) || !try_launch(experiment().trial(*chosen.to_run))) {
+  if (!chosen.to_run || !waits(*chosen.to_run) || !try_launch(state().trial(*chosen.to_run))) {
     launch_pending();
   }
-  if (experiment().entry_count() == entries) declined_at_ = entries;
+  if (state().entry_count() == entries) declined_at_ = entries;
 }
 
-bool Engine::declined() const { return declined_at_ == experiment().entry_count(); }
+bool Engine::declined() const { return declined_at_ == state().entry_count(); }
 
 }  // namespace stretto

@@ -14,14 +14,14 @@ bool can_be_cloned(const Trial& source) {
 }  // namespace
 
 void Engine::propose_clone() {
-  const auto exploit = ledger_.scheduler().next_to_clone();
+  const auto exploit = policies_.scheduler().next_to_clone();
   if (!exploit) return;
-  const Trial& source = experiment().trial(exploit->source);
+  const Trial& source = state().trial(exploit->source);
   if (!can_be_cloned(source)) return;
   Random random = random_for(settings_.search_seed, SeedUse::mutation, index_of(exploit->trial))
-                      .stream(experiment().trial(exploit->trial).sequence());
+                      .stream(state().trial(exploit->trial).sequence());
   Value config = source.config;
-  if (const Bandit* bandit = ledger_.bandit()) {
+  if (const Pb2Explorer* bandit = policies_.bandit()) {
     config = bandit->explore(source, random);
   } else if (settings_.mutations.kind == SpaceKind::dict) {
     config =
@@ -35,8 +35,8 @@ void Engine::propose_clone() {
 
 void Engine::on_explored(Explored explored) {
   exploring_ = false;
-  const Trial& trial = experiment().trial(explored.clone.trial);
-  const Trial& source = experiment().trial(explored.clone.source);
+  const Trial& trial = state().trial(explored.clone.trial);
+  const Trial& source = state().trial(explored.clone.source);
   // The checkpoint is pinned only from here on. If it has been pruned, another will be proposed.
   if (trial.status != TrialStatus::paused || !source.keeps(explored.clone.checkpoint)) return;
   if (explored.request != trial.request)

@@ -10,7 +10,7 @@ namespace stretto {
 Engine::Engine(Settings settings, EngineOptions options)
     : settings_(std::move(settings)),
       options_(std::move(options)),
-      ledger_(settings_),
+      policies_(settings_),
       silence_(settings_.silence_s) {}
 
 void Engine::start(double now) {
@@ -18,11 +18,11 @@ void Engine::start(double now) {
   slot_clock_ = SlotClock(now);
   record(RunStarted{settings_});
   if (settings_.time_budget_s)
-    budget_ends_at_ = now + *settings_.time_budget_s - experiment().elapsed(now);
-  for (const Trial& trial : experiment().trials()) restore(trial);
+    budget_ends_at_ = now + *settings_.time_budget_s - state().elapsed(now);
+  for (const Trial& trial : state().trials()) restore(trial);
   // The driver may have died between writing a checkpoint's record and pruning.
   prune_checkpoints();
-  if (ledger_.rules_stop_run()) stop_run(Ending::stopper);
+  if (policies_.rules_stop_run()) stop_run(Ending::stopper);
 }
 
 void Engine::restore(const Trial& trial) {
@@ -32,7 +32,7 @@ void Engine::restore(const Trial& trial) {
     if (trial.status == TrialStatus::failed) before_refit_->failure = *trial.failure;
   }
   for (int changes = trial.status == TrialStatus::running ? 2 : 1; changes > 0; --changes) {
-    if (auto change = change_on_restore(experiment(), trial, ledger_.scheduler(), options_.resume))
+    if (auto change = change_on_restore(state(), trial, policies_.scheduler(), options_.resume))
       record(*std::move(change));
   }
   if (!trial.is_final() && !settings_.request.empty() && trial.request != settings_.request)
@@ -55,9 +55,9 @@ void Engine::handle(double now, Event event) {
           [&](Prepared& prepared) { on_prepared(std::move(prepared.trial)); },
           [&](NotPrepared& answer) { on_not_prepared(answer.why); },
           [&](StopAnswer& answer) {
-            if (Attempt* attempt = current(answer.report.attempt)) {
+            if (Attempt* attempt = current(answer.sent.attempt)) {
               attempt->asked_for = std::move(answer.wanted);
-              accept_report(std::move(answer.report), *attempt, answer.stop);
+              accept_report(std::move(answer.sent), *attempt, answer.stop);
             }
           },
           [&](VerdictAnswer& answer) { on_verdict(std::move(answer)); },
@@ -73,7 +73,7 @@ void Engine::handle(double now, Event event) {
           },
           [&](CheckpointMissing& missing) { on_checkpoint_missing(missing.attempt); },
           [&](DriverStalled& stalled) { on_driver_stalled(stalled.seconds); },
-          [&](Finding& finding) { report({std::move(finding), {}}); },
+          [&](Finding& finding) { add_finding({std::move(finding), {}}); },
       },
       event);
   size_the_rest();
@@ -111,18 +111,18 @@ double Engine::next_wakeup() const {
 
 bool Engine::has_work() const {
   if (new_trials_wait()) return true;
-  if (frontend_schedules()) return !experiment().paused().empty() && !declined();
-  return ledger_.scheduler().next_to_resume(slack()).has_value();
+  if (frontend_schedules()) return !state().paused().empty() && !declined();
+  return policies_.scheduler().next_to_resume(demand()).has_value();
 }
 
 void Engine::record(Fact fact) {
   Entry entry{now_, std::move(fact)};
-  Diagnoses found;
-  ledger_.absorb(entry, found);
+  NewFindings found;
+  policies_.absorb(entry, found);
   health_.observe(entry);
   gpu_health_.observe(entry);
   commands_.emplace_back(std::move(entry));
-  for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
+  for (NewFinding& new_finding : found) add_finding(std::move(new_finding));
 }
 
 void Engine::change_status(StatusChanged change) {
@@ -130,12 +130,12 @@ void Engine::change_status(StatusChanged change) {
   prune_checkpoints();
 }
 
-void Engine::report(Diagnosis diagnosis) {
-  Finding& finding = diagnosis.finding;
+void Engine::add_finding(NewFinding new_finding) {
+  Finding& finding = new_finding.finding;
   if (settings_.program() != nullptr) finding = for_programs(std::move(finding));
-  if (!experiment().has_finding(finding.code, finding.subject)) record(finding);
-  if (diagnosis.ends_run)
-    stop_run(*diagnosis.ends_run, text("{} {}", finding.evidence, finding.fix));
+  if (!state().has_finding(finding.code, finding.subject)) record(finding);
+  if (new_finding.ends_run)
+    stop_run(*new_finding.ends_run, format("{} {}", finding.evidence, finding.fix));
 }
 
 void Engine::send(const Trial& trial, Message message) {
@@ -149,7 +149,7 @@ void Engine::send(const Trial& trial, Message message) {
 
 // Trials may have spent all that time waiting for an answer, so it counts against none.
 void Engine::on_driver_stalled(double seconds) {
-  for (const TrialId id : experiment().running()) {
+  for (const TrialId id : state().running()) {
     Attempt* attempt = attempts_.find(id);
     if (attempt == nullptr) continue;
     attempt->timeout_at += seconds;
@@ -165,24 +165,24 @@ void Engine::stop_run(Ending ending, std::string message) {
     ending_ = ending;
     ending_message_ = std::move(message);
   }
-  for (const TrialId id : experiment().running()) {
+  for (const TrialId id : state().running()) {
     Attempt* attempt = attempts_.find(id);
     // One that is already on its way out may finish saving, unless the user will not wait.
     if (attempt != nullptr &&
         (attempt->verdict == Verdict::proceed || ending == Ending::interrupted))
-      kill(experiment().trial(id), *attempt);
+      kill(state().trial(id), *attempt);
   }
 }
 
 void Engine::end_run(Ending ending) {
   if (const auto reason = closing_reason(ending)) {
-    for (const TrialSet& waiting : {experiment().pending(), experiment().paused()}) {
+    for (const TrialSet& waiting : {state().pending(), state().paused()}) {
       for (const TrialId id : waiting) record(StatusChanged{id, TrialStatus::terminated, *reason});
     }
     prune_checkpoints();
-    Diagnoses found;
-    ledger_.review_finished_run(found);
-    for (Diagnosis& diagnosis : found) report(std::move(diagnosis));
+    NewFindings found;
+    policies_.review_finished_run(found);
+    for (NewFinding& new_finding : found) add_finding(std::move(new_finding));
   }
   record(RunEnded{ending_.value_or(ending), ending_message_, slot_clock_.in_slots(slots_)});
 }

@@ -14,8 +14,8 @@
 #include "diagnose/silence.h"
 #include "diagnose/slot_clock.h"
 #include "engine/gang.h"
-#include "engine/ledger.h"
 #include "engine/outcome.h"
+#include "engine/policies.h"
 #include "engine/protocol.h"
 #include "resize/planner.h"
 
@@ -44,7 +44,7 @@ class Engine {
  public:
   Engine(Settings settings, EngineOptions options);
 
-  void replay(const Entry& entry) { ledger_.replay(entry); }
+  void replay(const Entry& entry) { policies_.replay(entry); }
   void start(double now);
   void handle(double now, Event event);
   // Acts on deadlines and fills free slots: one pass, however many events there were.
@@ -53,10 +53,10 @@ class Engine {
   // The oldest that has not been taken. An event may be handled before the rest are.
   std::optional<Command> take_command();
   double next_wakeup() const;
-  bool finished() const { return experiment().ended().has_value(); }
+  bool finished() const { return state().ended().has_value(); }
 
-  const Experiment& experiment() const { return ledger_.experiment(); }
-  std::shared_ptr<const Experiment> share_experiment() const { return ledger_.share_experiment(); }
+  const RunState& state() const { return policies_.state(); }
+  std::shared_ptr<const RunState> share_state() const { return policies_.share_state(); }
   // False for a restored run that has nothing left to do.
   bool has_work() const;
 
@@ -80,7 +80,7 @@ class Engine {
     std::unique_ptr<Gang> gang;
     double gang_look_at = kNever;
     // By rank.
-    std::vector<Pulse> pulses;
+    std::vector<RankStats> rank_stats;
     std::map<NodeId, Inspection> inspections;
     // What the trainer that it has started needs.
     Resources lends;
@@ -90,7 +90,7 @@ class Engine {
     // A resize was due at its latest chance, and was not safe.
     bool missed_resize = false;
     // Where it claims to have resumed, if it has been found to have started over.
-    std::uint64_t false_rows = 0;
+    std::uint64_t false_reports = 0;
     double false_seconds = 0;
   };
 
@@ -115,7 +115,7 @@ class Engine {
   // engine.cpp: the way in and the way out.
   void record(Fact fact);
   void change_status(StatusChanged change);
-  void report(Diagnosis diagnosis);
+  void add_finding(NewFinding new_finding);
   // To each of its nodes.
   void send(const Trial& trial, Message message);
   void restore(const Trial& trial);
@@ -127,10 +127,10 @@ class Engine {
   void on_message(NodeId node, Message message);
   Attempt* current(AttemptId id);
   void on_started(const Started& started, Attempt& attempt);
-  void on_crowded(const Crowded& crowded, const Attempt& attempt);
-  void on_report(Report report, Attempt& attempt);
-  void accept_report(Report sent, Attempt& attempt, bool stopped_by_frontend);
-  void commit_report(Report sent, Attempt& attempt, Decision decision);
+  void on_oversubscribed(const CpuOversubscribed& oversubscribed, const Attempt& attempt);
+  void on_report(ReportMessage sent, Attempt& attempt);
+  void accept_report(ReportMessage sent, Attempt& attempt, bool stopped_by_frontend);
+  void commit_report(ReportMessage sent, Attempt& attempt, Decision decision);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, Attempt& attempt);
   void on_ended(Ended ended, Attempt& attempt);
   void kill(const Trial& trial, Attempt& attempt);
@@ -141,22 +141,22 @@ class Engine {
   void drop_superseded_checkpoints(const Trial& trial, std::uint64_t sequence);
   void prune_checkpoints();
   void on_checkpoint_missing(AttemptId id);
-  void correct_if_started_over(const Trial& trial, Report& sent, Attempt& attempt);
+  void correct_if_started_over(const Trial& trial, ReportMessage& sent, Attempt& attempt);
 
   // ranks.cpp: trials that have several processes.
   void watch_gang(const Trial& trial, Attempt& attempt);
   void look_at_gang(const Trial& trial, Attempt& attempt);
   void inspect(const Trial& trial, Attempt& attempt, const Inspect& request);
   void on_inspection(NodeId node, Inspection inspection, Attempt& attempt);
-  void on_pulse(Pulse pulse, Attempt& attempt);
-  void review_pulses(const Trial& trial, const Attempt& attempt, bool settled);
+  void on_rank_stats(RankStats stats, Attempt& attempt);
+  void review_rank_stats(const Trial& trial, const Attempt& attempt, bool has_reported);
   void record_rank_times(const Trial& trial, const Attempt& attempt);
   void on_rank_ended(Ended ended, Attempt& attempt);
 
   // resizing.cpp
-  Outlook outlook_for(const Trial& trial) const;
+  FreeCapacity free_capacity_for(const Trial& trial) const;
   bool fits_in_place_of(const Trial& trial, const Request& request) const;
-  bool begin_resize(const Trial& trial, Attempt& attempt, const Report& sent);
+  bool begin_resize(const Trial& trial, Attempt& attempt, const ReportMessage& sent);
   bool blames_size(const Trial& trial, const Attempt& attempt, const Failure& failure) const;
   void finish_resize(const Trial& trial, std::optional<Request> fallback, bool size_failed);
   void relaunch_resized();
@@ -185,7 +185,7 @@ class Engine {
   void fill_slots();
   bool below_concurrency_limit() const;
   bool new_trials_wait() const;
-  Slack slack() const;
+  SlotDemand demand() const;
   void launch_pending();
   bool try_launch(const Trial& trial);
   void launch(const Trial& trial);
@@ -210,13 +210,13 @@ class Engine {
 
   Settings settings_;
   EngineOptions options_;
-  Ledger ledger_;
+  Policies policies_;
 
-  Planner planner_{ledger_.experiment(), ledger_.measurements()};
+  Planner planner_{policies_.state(), policies_.measurements()};
   SilenceWatch silence_;
-  RestartWatch restarts_{ledger_.experiment()};
-  NodeHealth health_{ledger_.experiment()};
-  GpuHealth gpu_health_{ledger_.experiment()};
+  RestartWatch restarts_{policies_.state()};
+  NodeHealth health_{policies_.state()};
+  GpuHealth gpu_health_{policies_.state()};
   Cluster awaited_;
   bool awaits_any_ = false;
   SlotClock slot_clock_{0};

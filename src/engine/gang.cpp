@@ -12,12 +12,12 @@ namespace {
 
 // A rank's death reaches its peers sooner than it reaches us.
 constexpr double kSecondsForFirstCause = 1;
-// Several pulses, so that the counts of collectives are not merely stale.
+// Several stats, so that the counts of collectives are not merely stale.
 constexpr double kDeadlockSeconds = 3;
 
 std::string sentence(const std::vector<std::uint32_t>& ranks, std::string_view of_one,
                      std::string_view of_several) {
-  return text("{} {}.", ranks_text(ranks), ranks.size() == 1 ? of_one : of_several);
+  return format("{} {}.", ranks_text(ranks), ranks.size() == 1 ? of_one : of_several);
 }
 
 }  // namespace
@@ -28,25 +28,25 @@ std::optional<Rendezvous> Gang::take_rendezvous() {
   return meeting_;
 }
 
-std::optional<Report> Gang::on_report(Report report, double now) {
-  Member& member = members_[report.rank];
-  if (report.serial != reports_ + 1 || member.reports != reports_) return std::nullopt;
+std::optional<ReportMessage> Gang::on_report(ReportMessage sent, double now) {
+  Member& member = members_[sent.rank];
+  if (sent.serial != reports_ + 1 || member.reports != reports_) return std::nullopt;
   ++member.reports;
-  if (report.alone) {
+  if (sent.alone) {
     for (Member& other : members_) other.reports = reports_ + 1;
     reporters_ = static_cast<std::uint32_t>(members_.size() - 1);
   }
-  member.staged = report.staged;
+  member.staged = sent.staged;
   moved_at_ = now;
-  if (report.rank == 0) next_report_ = std::move(report);
+  if (sent.rank == 0) next_report_ = std::move(sent);
   if (++reporters_ < members_.size()) return std::nullopt;
 
   ++reports_;
   reporters_ = 0;
   savers_ = ranks_that([](const Member& it) { return it.staged; });
-  Report whole = std::exchange(next_report_, {});
+  ReportMessage whole = std::exchange(next_report_, {});
   whole.staged = !savers_.empty();
-  whole.row.can_pause = whole.staged && whole.loads_checkpoints;
+  whole.report.can_pause = whole.staged && whole.loads_checkpoints;
   return whole;
 }
 
@@ -117,44 +117,46 @@ double Gang::seconds_unchanged(const std::string& stacks, double now) {
   return now - stacks_since_;
 }
 
-std::optional<Gang::Standoff> Gang::standoff() const {
+std::optional<Gang::SuspectedDeadlock> Gang::deadlock() const {
   if (end_.failure || returned_ == members_.size()) return std::nullopt;
   const auto reporting = [&](const Member& it) { return it.reports > reports_; };
   if (const auto elsewhere =
           ranks_that([&](const Member& it) { return it.returned || reporting(it); });
       gatherers_ > 0 && !elsewhere.empty()) {
-    return Standoff{text("{} {} returned, or went on to report(), without calling it.",
-                         sentence(ranks_that([](const Member& it) { return it.gathering; }),
-                                  "waits in train.collective", "wait in train.collective"),
-                         ranks_text(elsewhere)),
-                    moved_at_, true};
+    return SuspectedDeadlock{
+        format("{} {} returned, or went on to report(), without calling it.",
+               sentence(ranks_that([](const Member& it) { return it.gathering; }),
+                        "waits in train.collective", "wait in train.collective"),
+               ranks_text(elsewhere)),
+        moved_at_, true};
   }
   const std::uint64_t newest = std::ranges::max(members_, {}, &Member::collectives).collectives;
   const auto behind = [&](const Member& it) { return it.collectives < newest; };
   const auto in_collective =
       ranks_that([&](const Member& it) { return !behind(it) && !reporting(it) && !it.returned; });
   const auto in_report = ranks_that(reporting);
-  const std::string report_wait = text("{} {} in report() number {}.", ranks_text(in_report),
-                                       in_report.size() == 1 ? "waits" : "wait", reports_ + 1);
+  const std::string report_wait = format("{} {} in report() number {}.", ranks_text(in_report),
+                                         in_report.size() == 1 ? "waits" : "wait", reports_ + 1);
   const std::string collective_wait =
       sentence(in_collective, "waits in a collective", "wait in a collective");
 
   const auto gone = ranks_that([&](const Member& it) { return it.returned && !reporting(it); });
   if (!in_report.empty() && !gone.empty()) {
-    return Standoff{text("{} {} returned without making it.", report_wait, ranks_text(gone)),
-                    moved_at_, true};
+    return SuspectedDeadlock{
+        format("{} {} returned without making it.", report_wait, ranks_text(gone)), moved_at_,
+        true};
   }
   const double soon = moved_at_ + kDeadlockSeconds;
   if (!in_collective.empty()) {
     const auto absent = ranks_that([&](const Member& it) { return behind(it) && it.returned; });
     if (!absent.empty())
-      return Standoff{
-          text("{} {} returned without joining it.", collective_wait, ranks_text(absent)), soon};
+      return SuspectedDeadlock{
+          format("{} {} returned without joining it.", collective_wait, ranks_text(absent)), soon};
     if (std::ranges::any_of(members_,
                             [&](const Member& it) { return behind(it) && reporting(it); })) {
-      return Standoff{
-          text("{} {} skipped it and went on to a collective, so each waits for the other.",
-               report_wait, ranks_text(in_collective)),
+      return SuspectedDeadlock{
+          format("{} {} skipped it and went on to a collective, so each waits for the other.",
+                 report_wait, ranks_text(in_collective)),
           soon};
     }
   }
@@ -162,9 +164,9 @@ std::optional<Gang::Standoff> Gang::standoff() const {
                         ? ranks_that(behind)
                         : ranks_that([&](const Member& it) { return !reporting(it); });
   if (late.empty() || (in_report.empty() && in_collective.empty())) return std::nullopt;
-  return Standoff{text("{} {}", in_report.empty() ? collective_wait : report_wait,
-                       sentence(late, "has not reached it", "have not reached it")),
-                  HUGE_VAL};
+  return SuspectedDeadlock{format("{} {}", in_report.empty() ? collective_wait : report_wait,
+                                  sentence(late, "has not reached it", "have not reached it")),
+                           HUGE_VAL};
 }
 
 }  // namespace stretto

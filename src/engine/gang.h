@@ -18,7 +18,7 @@ class Gang {
   std::optional<Rendezvous> take_rendezvous();
 
   // Rank 0's report, once every rank has made its own.
-  std::optional<Report> on_report(Report report, double now);
+  std::optional<ReportMessage> on_report(ReportMessage sent, double now);
   // The ranks that staged a checkpoint with that report.
   const std::vector<std::uint32_t>& savers() const { return savers_; }
 
@@ -38,14 +38,14 @@ class Gang {
   double disband_at() const;
 
   // Some ranks wait for others.
-  struct Standoff {
+  struct SuspectedDeadlock {
     std::string evidence;
     // From this time it is a deadlock, unless a rank moves. Infinite if the others may yet come.
     double deadlock_at = 0;
     // It is one whatever the ranks are doing.
     bool certain = false;
   };
-  std::optional<Standoff> standoff() const;
+  std::optional<SuspectedDeadlock> deadlock() const;
   // For how long the ranks have had these stacks, with nothing heard from any of them.
   double seconds_unchanged(const std::string& stacks, double now);
 
@@ -67,10 +67,10 @@ class Gang {
   std::vector<Member> members_;
   std::optional<Rendezvous> meeting_;
   bool met_ = false;
-  // Reports that every rank has made, and the ranks that have made the next.
+  // ReportMessages that every rank has made, and the ranks that have made the next.
   std::uint64_t reports_ = 0;
   std::size_t reporters_ = 0;
-  Report next_report_;
+  ReportMessage next_report_;
   std::size_t gatherers_ = 0;
   Gather next_gather_;
   std::vector<std::uint32_t> savers_;

@@ -49,33 +49,33 @@ void describe_gang(std::vector<Launch>& orders, const Trial& trial, const Cluste
 
 }  // namespace
 
-std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& trial,
+std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
                                   const std::string& folder) {
   std::vector<Launch> orders;
   orders.reserve(trial.placement.size());
   Launch& first = orders.emplace_back(Launch{.attempt = trial.attempt(),
-                                             .trial_id = experiment.id_of(trial.id),
-                                             .trial_name = experiment.name_of(trial),
+                                             .trial_id = run.id_of(trial.id),
+                                             .trial_name = run.name_of(trial),
                                              .trial_path = trial.path_in(folder),
                                              .config = trial.config,
                                              .request = trial.granted().each});
-  const CheckpointPolicy& policy = experiment.settings().checkpoints;
+  const CheckpointPolicy& policy = run.settings().checkpoints;
   first.limits_checkpoints = policy.keep_per_trial || policy.keep_per_run;
   if (const KeptCheckpoint* resumed = trial.resume_point()) {
-    const Trial& owner = experiment.trial(trial.resumes_from());
-    first.resume = {text("{}/{}", owner.path_in(folder), checkpoint_name(resumed->index)),
+    const Trial& owner = run.trial(trial.resumes_from());
+    first.resume = {format("{}/{}", owner.path_in(folder), checkpoint_name(resumed->index)),
                     resumed->sequence, resumed->total_seconds};
   }
-  Random seeds = random_for(experiment.settings().trial_seed, SeedUse::trial,
+  Random seeds = random_for(run.settings().trial_seed, SeedUse::trial,
                             index_of(trial.ancestor.value_or(trial.id)));
   // The same at each start, so that a split which the trial draws survives a pause.
   first.seed = seeds.stream(0).bits();
   first.trial_seed = seeds.bits();
   while (orders.size() < trial.placement.size()) orders.push_back(orders.front());
 
-  const Cluster& cluster = experiment.cluster();
+  const Cluster& cluster = run.cluster();
   for (std::size_t rank = 0; rank < orders.size(); ++rank) {
-    const Seat& seat = trial.placement[rank];
+    const RankPlacement& seat = trial.placement[rank];
     for (const std::uint32_t gpu : seat.gpus)
       orders[rank].gpu_names.push_back(cluster.spec(seat.node).gpu_names.at(gpu));
   }

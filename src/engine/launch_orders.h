@@ -1,12 +1,12 @@
 #pragma once
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 #include "wire/messages.h"
 
 namespace stretto {
 
 // What each process of a trial that has just been placed is told, by rank.
-std::vector<Launch> launch_orders(const Experiment& experiment, const Trial& trial,
+std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
                                   const std::string& folder);
 
 }  // namespace stretto

@@ -14,11 +14,11 @@ constexpr double kSearcherPauseSeconds = 0.2;
 }  // namespace
 
 void Engine::fill_slots() {
-  const Scheduler& scheduler = ledger_.scheduler();
+  const Scheduler& scheduler = policies_.scheduler();
   while (const auto beaten = scheduler.next_to_stop()) {
     change_status({*beaten, TrialStatus::terminated, StopReason::scheduler});
   }
-  if (!experiment().cluster().any_up()) return;
+  if (!state().cluster().any_up()) return;
   relaunch_resized();
   if (!grant_loans()) return;
   if (frontend_schedules()) {
@@ -29,26 +29,26 @@ void Engine::fill_slots() {
   // Clones come first, while their sources still stand where they were compared.
   if (!exploring_) propose_clone();
   while (below_concurrency_limit() && !ending_ && !exploring_) {
-    const auto due = scheduler.next_to_resume(slack());
-    if (!due || !try_launch(experiment().trial(*due))) break;
+    const auto due = scheduler.next_to_resume(demand());
+    if (!due || !try_launch(state().trial(*due))) break;
   }
   if (worth_drawing()) draw();
 }
 
 bool Engine::new_trials_wait() const {
-  return experiment().has_undrawn_trials() || !experiment().pending().empty();
+  return state().has_undrawn_trials() || !state().pending().empty();
 }
 
 // Trials that are still pending when this is asked do not fit.
-Slack Engine::slack() const {
-  if (!experiment().pending().empty()) return Slack::spare;
-  if (experiment().has_undrawn_trials() && !draw_again_at_) return Slack::contested;
-  return attempts_.empty() ? Slack::last_call : Slack::spare;
+SlotDemand Engine::demand() const {
+  if (!state().pending().empty()) return SlotDemand::spare;
+  if (state().has_undrawn_trials() && !draw_again_at_) return SlotDemand::contested;
+  return attempts_.empty() ? SlotDemand::last_call : SlotDemand::spare;
 }
 
 void Engine::draw() {
   preparing_ = true;
-  commands_.emplace_back(Prepare{static_cast<TrialId>(experiment().trials().size())});
+  commands_.emplace_back(Prepare{static_cast<TrialId>(state().trials().size())});
 }
 
 bool Engine::below_concurrency_limit() const {
@@ -58,22 +58,22 @@ bool Engine::below_concurrency_limit() const {
 void Engine::launch_pending() {
   // An allocation function, or a size that has failed, makes equal requests differ.
   const bool may_differ =
-      settings_.request.empty() || !experiment().resizes().empty() || options_.asks_stop;
+      settings_.request.empty() || !state().resizes().empty() || options_.asks_stop;
   const std::size_t may_pass = may_differ ? kLookahead : 0;
-  const TrialSet& pending = experiment().pending();
+  const TrialSet& pending = state().pending();
   std::size_t passed = 0;
   for (auto next = pending.begin();
        next != pending.end() && passed <= may_pass && below_concurrency_limit() && !ending_;) {
     // Step on first: a launch takes the trial out of the set.
-    if (!try_launch(experiment().trial(*next++))) ++passed;
+    if (!try_launch(state().trial(*next++))) ++passed;
   }
 }
 
 // True if the trial has left the queue, which it also does when it is refused.
 bool Engine::try_launch(const Trial& trial) {
-  const Cluster& cluster = experiment().cluster();
+  const Cluster& cluster = state().cluster();
   // An elastic trial that has failed at its least size needs more.
-  const auto* measured = ledger_.measurements().find(trial.id);
+  const auto* measured = policies_.measurements().find(trial.id);
   const auto raised =
       measured != nullptr ? std::optional(trial.request.at(measured->floor)) : std::nullopt;
   Placement placement =
@@ -88,7 +88,7 @@ bool Engine::try_launch(const Trial& trial) {
     change_status({trial.id, TrialStatus::failed, StopReason::none,
                    Failure{.kind = FailureKind::resources, .message = *refusal}});
     // A run without end could otherwise draw and refuse for ever, and hear nothing else.
-    if (!experiment().planned_trials()) draw_again_at_ = now_ + kSearcherPauseSeconds;
+    if (!state().planned_trials()) draw_again_at_ = now_ + kSearcherPauseSeconds;
     if (settings_.fail_fast) stop_run(Ending::fail_fast);
     return true;
   }
@@ -103,10 +103,10 @@ bool Engine::try_launch(const Trial& trial) {
 void Engine::launch(const Trial& trial) {
   Attempt& attempt = attempts_.at(trial.id);
   if (trial.request.is_gang()) attempt.gang = std::make_unique<Gang>(trial.granted().ranks);
-  const auto* measured = ledger_.measurements().find(trial.id);
+  const auto* measured = policies_.measurements().find(trial.id);
   take_share(attempt, trial.request,
              measured == nullptr ? 1 : 1.0 * measured->size / trial.request.least_size());
-  for (Launch& order : launch_orders(experiment(), trial, options_.folder)) {
+  for (Launch& order : launch_orders(state(), trial, options_.folder)) {
     const NodeId node = trial.placement[order.rank.index].node;
     commands_.emplace_back(Send{node, std::move(order)});
   }
@@ -115,12 +115,12 @@ void Engine::launch(const Trial& trial) {
 // If not, the trial is counted as having passed it.
 bool Engine::would_starve_head(const Trial& trial) {
   if (!head_) return false;
-  const Trial& head = experiment().trial(head_->trial);
+  const Trial& head = state().trial(head_->trial);
   if (head.id == trial.id || head.is_final()) {
     head_.reset();
     return false;
   }
-  const auto lacking = experiment().cluster().shortfall(head.request);
+  const auto lacking = state().cluster().shortfall(head.request);
   if (!lacking || trial.request.each.units(lacking->wanted.name) == 0) return false;
   if (head_->overtaken >= std::max(kLeastOvertakes, attempts_.size()) && !attempts_.empty())
     return true;
@@ -129,7 +129,7 @@ bool Engine::would_starve_head(const Trial& trial) {
 }
 
 void Engine::take_share(Attempt& attempt, const Request& request, double slots_taken) {
-  const auto slots = static_cast<double>(experiment().cluster().capacity_for(request));
+  const auto slots = static_cast<double>(state().cluster().capacity_for(request));
   slots_ = std::max(slots_, slots);
   attempt.slots_taken = slots_taken;
   const double share = slots_taken / slots;
@@ -138,11 +138,11 @@ void Engine::take_share(Attempt& attempt, const Request& request, double slots_t
 
 // A config is drawn as late as possible, so that a searcher knows as much as possible.
 bool Engine::worth_drawing() const {
-  if (preparing_ || draw_again_at_ || ending_ || !experiment().has_undrawn_trials() ||
+  if (preparing_ || draw_again_at_ || ending_ || !state().has_undrawn_trials() ||
       !below_concurrency_limit())
     return false;
-  const Cluster& cluster = experiment().cluster();
-  const std::size_t waiting = experiment().pending().size();
+  const Cluster& cluster = state().cluster();
+  const std::size_t waiting = state().pending().size();
   if (!settings_.request.empty()) {
     return waiting == 0 && (attempts_.empty() || cluster.has_room(settings_.request));
   }
@@ -160,13 +160,13 @@ void Engine::on_not_prepared(NoSuggestion why) {
     record(SearchEnded{});
   } else {
     draw_again_at_ = now_ + kSearcherPauseSeconds;
-    const double idle = now_ - experiment().latest_time();
-    if (attempts_.empty() && idle >= settings_.silence_s) report({searcher_waits(idle), {}});
+    const double idle = now_ - state().latest_time();
+    if (attempts_.empty() && idle >= settings_.silence_s) add_finding({searcher_waits(idle), {}});
   }
 }
 
 SlotClock::IdleReason Engine::idle_reason() const {
-  if (!experiment().cluster().any_up()) return &SlotTime::idle_starting;
+  if (!state().cluster().any_up()) return &SlotTime::idle_starting;
   if (ending_ || !has_work()) return &SlotTime::idle_no_work;
   return below_concurrency_limit() ? &SlotTime::idle_no_fit : &SlotTime::idle_limit;
 }

@@ -5,7 +5,7 @@
 namespace stretto {
 
 void Engine::on_borrow(const Borrow& borrow, Attempt& attempt) {
-  const Trial& trial = experiment().trial(borrow.attempt.trial);
+  const Trial& trial = state().trial(borrow.attempt.trial);
   if (trial.awaits_loan()) return;
   // Workers with a range get what the trial holds.
   std::uint32_t size = borrow.request.most_size();
@@ -13,7 +13,7 @@ void Engine::on_borrow(const Borrow& borrow, Attempt& attempt) {
     --size;
   attempt.lends = borrow.request.at(size).total();
   Cluster own_node;
-  own_node.add_node(experiment().cluster().spec(trial.node()));
+  own_node.add_node(state().cluster().spec(trial.node()));
   if (auto refusal = own_node.refusal(borrow.request)) {
     send(trial, Lent{.attempt = borrow.attempt, .refusal = *std::move(refusal)});
   } else if (covers(trial.held(), attempt.lends)) {
@@ -26,9 +26,9 @@ void Engine::on_borrow(const Borrow& borrow, Attempt& attempt) {
 
 // False if some trial still waits. Nothing new starts then, or its turn might never come.
 bool Engine::grant_loans() {
-  while (!experiment().borrowers().empty()) {
-    const Trial& trial = experiment().trial(experiment().borrowers().front());
-    const Cluster& cluster = experiment().cluster();
+  while (!state().borrowers().empty()) {
+    const Trial& trial = state().trial(state().borrowers().front());
+    const Cluster& cluster = state().cluster();
     // Its process still sees the GPUs that it started with, and may have memory on them.
     std::vector<std::uint32_t> own = trial.placement.at(0).gpus;
     std::erase_if(own,
@@ -45,7 +45,7 @@ bool Engine::grant_loans() {
 }
 
 void Engine::lend(const Trial& trial, const Attempt& attempt) {
-  const NodeSpec& whole = experiment().cluster().spec(trial.node());
+  const NodeSpec& whole = state().cluster().spec(trial.node());
   NodeSpec part{whole.hostname, whole.address, attempt.lends};
   for (Amount& amount : part.resources.amounts) {
     if (amount.name != kGpu) continue;

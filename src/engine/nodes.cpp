@@ -11,13 +11,13 @@ void Engine::on_node_joined(NodeJoined joined) {
 
 // A node can be both set aside and lost, in either order.
 void Engine::take_down(const NodeLost& lost) {
-  if (experiment().cluster().is_up(lost.node)) record(lost);
+  if (state().cluster().is_up(lost.node)) record(lost);
 }
 
 void Engine::on_node_lost(const NodeLost& lost) {
   take_down(lost);
-  for (const TrialId id : experiment().running_on(lost.node)) {
-    const Trial& trial = experiment().trial(id);
+  for (const TrialId id : state().running_on(lost.node)) {
+    const Trial& trial = state().trial(id);
     const AttemptId on_that_node = trial.attempt();
     for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
       Attempt* attempt = current(on_that_node);
@@ -46,10 +46,10 @@ bool Engine::awaits_node_for(const Request& request) const {
 
 // A share is a part of the whole cluster, which has changed.
 void Engine::share_slots_anew() {
-  for (const TrialId id : experiment().running()) {
+  for (const TrialId id : state().running()) {
     Attempt* attempt = attempts_.find(id);
-    const Request& request = experiment().trial(id).request;
-    if (attempt != nullptr && experiment().cluster().capacity_for(request) > 0)
+    const Request& request = state().trial(id).request;
+    if (attempt != nullptr && state().cluster().capacity_for(request) > 0)
       take_share(*attempt, request, attempt->slots_taken);
   }
 }
@@ -59,25 +59,24 @@ void Engine::follow(const GpuHealth::Advice& advice) {
     record(*advice.change);
     share_slots_anew();
   }
-  if (advice.finding) report({*advice.finding, {}});
+  if (advice.finding) add_finding({*advice.finding, {}});
   for (const TrialId id : advice.run_again) {
-    if (experiment().trial(id).status == TrialStatus::failed)
-      change_status({id, TrialStatus::pending});
+    if (state().trial(id).status == TrialStatus::failed) change_status({id, TrialStatus::pending});
   }
 }
 
 void Engine::set_bad_nodes_aside() {
   while (const auto bad = health_.take_bad_node()) {
     const Finding& finding = bad->finding;
-    report({finding, {}});
+    add_finding({finding, {}});
     take_down(
-        {bad->node, text("{} was set aside, since every trial failed there.", finding.subject)});
+        {bad->node, format("{} was set aside, since every trial failed there.", finding.subject)});
     // Its agent is alive, so a trial moves only once that has seen it end.
-    for (const TrialId id : experiment().running_on(bad->node))
-      kill(experiment().trial(id), attempts_.at(id));
+    for (const TrialId id : state().running_on(bad->node))
+      kill(state().trial(id), attempts_.at(id));
     share_slots_anew();
     for (const TrialId id : finding.trials) {
-      const Trial& trial = experiment().trial(id);
+      const Trial& trial = state().trial(id);
       if (trial.status == TrialStatus::failed && NodeHealth::place_of_failure(trial) == bad->node)
         change_status({id, TrialStatus::pending});
     }

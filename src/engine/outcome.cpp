@@ -28,19 +28,19 @@ StatusChanged after_failure(const Settings& settings, const Trial& trial, Failur
   return {trial.id, retry ? pending : failed, StopReason::none, std::move(failure)};
 }
 
-bool paused_at_last_row(const Trial& trial) {
+bool paused_at_last_report(const Trial& trial) {
   return trial.last && trial.last->verdict == Verdict::pause && trial.resume_point() != nullptr &&
          trial.resume_point()->sequence == trial.last->sequence;
 }
 
-std::optional<StatusChanged> reopened(const Experiment& experiment, const Trial& trial,
+std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
                                       const Scheduler& scheduler) {
-  const auto& budget = experiment.settings().time_budget_s;
-  if (budget && experiment.elapsed(experiment.latest_time()) >= *budget) return std::nullopt;
+  const auto& budget = run.settings().time_budget_s;
+  if (budget && run.elapsed(run.latest_time()) >= *budget) return std::nullopt;
   const StopReason reason = trial.stop_reason;
   const bool has_more_time = trial.last && !scheduler.exhausted(*trial.last);
   if (reason == StopReason::not_promoted || reason == StopReason::time_budget) {
-    if (paused_at_last_row(trial)) return StatusChanged{trial.id, paused};
+    if (paused_at_last_report(trial)) return StatusChanged{trial.id, paused};
   }
   if (reason == StopReason::time_budget || (reason == StopReason::max_t && has_more_time)) {
     return StatusChanged{trial.id, pending};
@@ -66,7 +66,7 @@ StatusChanged outcome_of(const Settings& settings, const Trial& trial, const End
   if (failure && failure->kind == FailureKind::storage) return {trial.id, pending};
   if (!failure || failure->infrastructure) {
     if (const auto stopped = fulfilled_stop(trial)) return *stopped;
-    if (verdict == Verdict::pause && paused_at_last_row(trial)) return {trial.id, paused};
+    if (verdict == Verdict::pause && paused_at_last_report(trial)) return {trial.id, paused};
   }
   if (failure) return after_failure(settings, trial, *failure);
   if (ended.busy_seconds) return {trial.id, terminated, StopReason::returned};
@@ -75,21 +75,21 @@ StatusChanged outcome_of(const Settings& settings, const Trial& trial, const End
   return {trial.id, reason ? terminated : pending, reason.value_or(StopReason::none)};
 }
 
-std::optional<StatusChanged> change_on_restore(const Experiment& experiment, const Trial& trial,
+std::optional<StatusChanged> change_on_restore(const RunState& run, const Trial& trial,
                                                const Scheduler& scheduler,
                                                const ResumeOptions& options) {
   switch (trial.status) {
     case running:
       return fulfilled_stop(trial).value_or(
-          StatusChanged{trial.id, paused_at_last_row(trial) ? paused : pending});
+          StatusChanged{trial.id, paused_at_last_report(trial) ? paused : pending});
     case pending:
     case paused:
       if (options.unfinished) return std::nullopt;
       return StatusChanged{trial.id, terminated, StopReason::not_resumed};
     case terminated:
       // As in Ray, a training run that is started again goes on from its newest checkpoint.
-      if (experiment.settings().training) return StatusChanged{trial.id, pending};
-      return reopened(experiment, trial, scheduler);
+      if (run.settings().training) return StatusChanged{trial.id, pending};
+      return reopened(run, trial, scheduler);
     case failed:
       if (!options.resume_errored && !options.restart_errored) return std::nullopt;
       return StatusChanged{

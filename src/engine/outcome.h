@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "schedule/scheduler.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -26,7 +26,7 @@ struct ResumeOptions {
 };
 
 // The change that a restore makes to a trial, if any. One that was running needs a second call.
-std::optional<StatusChanged> change_on_restore(const Experiment& experiment, const Trial& trial,
+std::optional<StatusChanged> change_on_restore(const RunState& run, const Trial& trial,
                                                const Scheduler& scheduler,
                                                const ResumeOptions& options);
 

@@ -28,7 +28,7 @@ struct NotPrepared {
 
 // Answers AskStop.
 struct StopAnswer {
-  Report report;
+  ReportMessage sent;
   bool stop = false;
   // From the front end's allocation function.
   std::optional<Request> wanted;
@@ -36,7 +36,7 @@ struct StopAnswer {
 
 // Answers AskVerdict.
 struct VerdictAnswer {
-  Report report;
+  ReportMessage sent;
   Verdict verdict = Verdict::proceed;
 };
 
@@ -108,13 +108,13 @@ struct Prepare {
 
 // Ask the front end's stop rule and allocation function about a report.
 struct AskStop {
-  Report report;
+  ReportMessage sent;
 };
 
 // Ask the front end's scheduler about a report that no stop rule has stopped, and which trial
 // should have a free slot.
 struct AskVerdict {
-  Report report;
+  ReportMessage sent;
 };
 struct AskChoice {};
 

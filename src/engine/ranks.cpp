@@ -33,11 +33,11 @@ void Engine::look_at_gang(const Trial& trial, Attempt& attempt) {
   if (now_ >= attempt.gang->disband_at()) kill(trial, attempt);
   if (attempt.killed) return;
   attempt.gang_look_at = attempt.gang->disband_at();
-  const auto standoff = attempt.gang->standoff();
-  if (!standoff) return;
-  attempt.gang_look_at = standoff->deadlock_at;
-  if (now_ < standoff->deadlock_at) return;
-  inspect(trial, attempt, {trial.attempt(), standoff->certain || trial.held().units(kGpu) > 0});
+  const auto deadlock = attempt.gang->deadlock();
+  if (!deadlock) return;
+  attempt.gang_look_at = deadlock->deadlock_at;
+  if (now_ < deadlock->deadlock_at) return;
+  inspect(trial, attempt, {trial.attempt(), deadlock->certain || trial.held().units(kGpu) > 0});
   attempt.gang_look_at = now_ + kInspectionSeconds;
 }
 
@@ -47,9 +47,9 @@ void Engine::inspect(const Trial& trial, Attempt& attempt, const Inspect& reques
 }
 
 void Engine::on_inspection(NodeId node, Inspection inspection, Attempt& attempt) {
-  const Trial& trial = experiment().trial(inspection.attempt.trial);
+  const Trial& trial = state().trial(inspection.attempt.trial);
   attempt.inspections[node] = inspection;
-  const auto has_answered = [&](const Seat& seat) {
+  const auto has_answered = [&](const RankPlacement& seat) {
     return attempt.inspections.contains(seat.node);
   };
   if (!std::ranges::all_of(trial.placement, has_answered)) return;
@@ -59,63 +59,64 @@ void Engine::on_inspection(NodeId node, Inspection inspection, Attempt& attempt)
     inspection.stacks += part.stacks;
   }
 
-  const auto standoff = attempt.gang && !attempt.killed ? attempt.gang->standoff() : std::nullopt;
+  const auto deadlock = attempt.gang && !attempt.killed ? attempt.gang->deadlock() : std::nullopt;
   // NCCL spins while it waits. On CPUs, a busy rank may be ahead only by messages to a neighbour.
   const auto is_stuck = [&] {
     if (trial.held().units(kGpu) == 0) return inspection.blocked();
     return attempt.gang->seconds_unchanged(inspection.stacks, now_) >= kStuckOnGpuSeconds;
   };
-  if (standoff && now_ >= standoff->deadlock_at && (standoff->certain || is_stuck())) {
-    Finding finding = ranks_out_of_step(experiment(), trial, standoff->evidence,
-                                        std::move(inspection.stacks), true);
+  if (deadlock && now_ >= deadlock->deadlock_at && (deadlock->certain || is_stuck())) {
+    Finding finding =
+        ranks_out_of_step(state(), trial, deadlock->evidence, std::move(inspection.stacks), true);
     attempt.gang->blame({.kind = FailureKind::collective,
                          .type = finding.code,
-                         .message = text("{} {}", standoff->evidence, finding.fix)},
+                         .message = format("{} {}", deadlock->evidence, finding.fix)},
                         now_);
-    report({std::move(finding), {}});
+    add_finding({std::move(finding), {}});
     kill(trial, attempt);
-  } else if (auto finding = silence_.judge(experiment(), inspection, attempt.pace, now_);
+  } else if (auto finding = silence_.judge(state(), inspection, attempt.pace, now_);
              finding && !trial.awaits_loan()) {
     if (std::exchange(attempt.pace.not_before, kNever) == kNever) return;
-    if (standoff) {
-      const std::string evidence = text("{} Nothing has been reported for {}.", standoff->evidence,
-                                        duration_text(now_ - attempt.pace.last_heard));
-      finding = ranks_out_of_step(experiment(), trial, evidence, finding->details, false);
+    if (deadlock) {
+      const std::string evidence =
+          format("{} Nothing has been reported for {}.", deadlock->evidence,
+                 duration_text(now_ - attempt.pace.last_heard));
+      finding = ranks_out_of_step(state(), trial, evidence, finding->details, false);
     }
-    if (experiment().has_finding(finding->code, finding->subject))
+    if (state().has_finding(finding->code, finding->subject))
       record(Finding{.code = finding->code, .subject = finding->subject, .trials = {trial.id}});
-    report({*std::move(finding), {}});
+    add_finding({*std::move(finding), {}});
   }
 }
 
-void Engine::on_pulse(Pulse pulse, Attempt& attempt) {
-  const Trial& trial = experiment().trial(pulse.attempt.trial);
-  const std::uint32_t rank = pulse.rank;
+void Engine::on_rank_stats(RankStats stats, Attempt& attempt) {
+  const Trial& trial = state().trial(stats.attempt.trial);
+  const std::uint32_t rank = stats.rank;
   if (rank >= kMaxRanks) return;
   if (attempt.gang) {
-    attempt.gang->on_collectives(rank, pulse.collectives, now_);
+    attempt.gang->on_collectives(rank, stats.collectives, now_);
     watch_gang(trial, attempt);
   }
   // Lightning may have started ranks that we did not place.
-  if (rank >= attempt.pulses.size()) attempt.pulses.resize(rank + 1);
-  attempt.pulses[rank] = std::move(pulse);
-  if (rank == 0) review_pulses(trial, attempt, attempt.serial > 0);
+  if (rank >= attempt.rank_stats.size()) attempt.rank_stats.resize(rank + 1);
+  attempt.rank_stats[rank] = std::move(stats);
+  if (rank == 0) review_rank_stats(trial, attempt, attempt.serial > 0);
 }
 
-void Engine::review_pulses(const Trial& trial, const Attempt& attempt, bool settled) {
-  for (Finding& finding : review_ranks(experiment(), trial, attempt.pulses, settled))
-    report({std::move(finding), {}});
+void Engine::review_rank_stats(const Trial& trial, const Attempt& attempt, bool has_reported) {
+  for (Finding& finding : review_ranks(state(), trial, attempt.rank_stats, has_reported))
+    add_finding({std::move(finding), {}});
 }
 
 void Engine::record_rank_times(const Trial& trial, const Attempt& attempt) {
-  if (attempt.pulses.empty()) return;
+  if (attempt.rank_stats.empty()) return;
   RanksTimed timed{trial.id};
-  for (const Pulse& pulse : attempt.pulses) timed.ranks.push_back(pulse.time);
+  for (const RankStats& stats : attempt.rank_stats) timed.ranks.push_back(stats.time);
   record(std::move(timed));
 }
 
 void Engine::on_rank_ended(Ended ended, Attempt& attempt) {
-  const Trial& trial = experiment().trial(ended.attempt.trial);
+  const Trial& trial = state().trial(ended.attempt.trial);
   if (!attempt.gang) {
     on_ended(std::move(ended), attempt);
   } else if (auto whole = attempt.gang->on_ended(std::move(ended), now_)) {

@@ -7,8 +7,8 @@
 
 namespace stretto {
 
-Outlook Engine::outlook_for(const Trial& trial) const {
-  const Experiment& run = experiment();
+FreeCapacity Engine::free_capacity_for(const Trial& trial) const {
+  const RunState& run = state();
   const std::string_view lead = trial.request.lead();
   const auto units_of = [&](const Request& request) {
     return request.each.units(lead) * request.processes();
@@ -26,7 +26,7 @@ Outlook Engine::outlook_for(const Trial& trial) const {
   if (run.has_undrawn_trials() && !draw_again_at_)
     queued += static_cast<std::int64_t>(std::min<std::uint64_t>(
         run.planned_trials().value_or(UINT64_MAX) - run.trials().size(), kMaxRanks));
-  if (!frontend_schedules() && ledger_.scheduler().next_to_resume(slack())) ++queued;
+  if (!frontend_schedules() && policies_.scheduler().next_to_resume(demand())) ++queued;
   const Request& next =
       run.pending().empty() ? trial.request : run.trial(*run.pending().begin()).request;
   std::int64_t demand = std::min(queued, places) * units_of(next);
@@ -46,13 +46,13 @@ Outlook Engine::outlook_for(const Trial& trial) const {
 }
 
 bool Engine::fits_in_place_of(const Trial& trial, const Request& request) const {
-  const Cluster& cluster = experiment().cluster();
+  const Cluster& cluster = state().cluster();
   return cluster.has_room(request) ||
          cluster.without(trial.held(), trial.seats()).has_room(request);
 }
 
-// The row has been recorded, and the scheduler has let the trial go on.
-bool Engine::begin_resize(const Trial& trial, Attempt& attempt, const Report& sent) {
+// The report has been recorded, and the scheduler has let the trial go on.
+bool Engine::begin_resize(const Trial& trial, Attempt& attempt, const ReportMessage& sent) {
   if (!trial.last || ending_ || attempt.killed || trial.loan) return false;
   const bool is_safe = trial.last->can_pause && !sent.mid_epoch;
   std::optional<PlannedResize> planned;
@@ -60,14 +60,14 @@ bool Engine::begin_resize(const Trial& trial, Attempt& attempt, const Report& se
     if (*asked == trial.request ||
         (failed_requests_.contains(trial.id) && failed_requests_.at(trial.id) == *asked))
       return false;
-    if (const auto refusal = experiment().cluster().refusal(*asked))
-      report({allocation_refused(experiment(), trial, *refusal), {}});
+    if (const auto refusal = state().cluster().refusal(*asked))
+      add_finding({allocation_refused(state(), trial, *refusal), {}});
     if (fits_in_place_of(trial, *asked))
       planned = {*std::move(asked), "the allocation function asked for it", true};
   } else if (const auto advice = trial.request.is_elastic()
-                                     ? planner_.advise(trial, outlook_for(trial))
+                                     ? planner_.advise(trial, free_capacity_for(trial))
                                      : std::nullopt) {
-    const std::uint32_t present = ledger_.measurements().find(trial.id)->size;
+    const std::uint32_t present = policies_.measurements().find(trial.id)->size;
     std::uint32_t size = advice->size;
     while (size > present && !fits_in_place_of(trial, trial.request.at(size)))
       size = planner_.allowed_up_to(trial, size - 1);
@@ -78,7 +78,7 @@ bool Engine::begin_resize(const Trial& trial, Attempt& attempt, const Report& se
   }
   if (!planned) return false;
   attempt.missed_resize = !is_safe;
-  if (!sent.loads_checkpoints) report({cannot_resize(experiment(), trial, false), {}});
+  if (!sent.loads_checkpoints) add_finding({cannot_resize(state(), trial, false), {}});
   if (!is_safe) return false;
   planned->former =
       trial.granted().is_elastic() ? trial.request.at(trial.request.least_size()) : trial.granted();
@@ -91,7 +91,7 @@ bool Engine::blames_size(const Trial& trial, const Attempt& attempt, const Failu
   if (failure.infrastructure || failure.kind == FailureKind::timeout ||
       failure.kind == FailureKind::storage)
     return false;
-  const auto* record = ledger_.measurements().find(trial.id);
+  const auto* record = policies_.measurements().find(trial.id);
   return attempt.fallback || (record != nullptr && record->size != record->proven_size);
 }
 
@@ -113,22 +113,21 @@ void Engine::finish_resize(const Trial& trial, std::optional<Request> fallback, 
 void Engine::relaunch_resized() {
   std::vector<TrialId> stopped;
   for (const auto& [id, resize] : resizing_) {
-    if (!experiment().running().contains(id)) stopped.push_back(id);
+    if (!state().running().contains(id)) stopped.push_back(id);
   }
   const auto head = std::exchange(head_, std::nullopt);
   for (const TrialId id : stopped) {
-    if (experiment().pending().contains(id) && below_concurrency_limit())
-      try_launch(experiment().trial(id));
+    if (state().pending().contains(id) && below_concurrency_limit()) try_launch(state().trial(id));
     resizing_.erase(id);
   }
-  if (head && !experiment().running().contains(head->trial)) head_ = head;
+  if (head && !state().running().contains(head->trial)) head_ = head;
 }
 
 // The trial has been placed at its least size. False if its size is better chosen once all that
 // can start has been placed.
 bool Engine::size_now(const Trial& trial, Attempt& attempt) {
   const auto planned = resizing_.extract(trial.id);
-  const auto* record = ledger_.measurements().find(trial.id);
+  const auto* record = policies_.measurements().find(trial.id);
   if (planned && planned.mapped().asked) {
     const PlannedResize& resize = planned.mapped();
     if (!failed_requests_.contains(trial.id) || failed_requests_.at(trial.id) != resize.former)
@@ -148,9 +147,9 @@ bool Engine::size_now(const Trial& trial, Attempt& attempt) {
 
 void Engine::size_the_rest() {
   for (const TrialId id : std::exchange(unsized_, {})) {
-    const Trial& trial = experiment().trial(id);
-    const auto& record = *ledger_.measurements().find(id);
-    const std::uint32_t size = planner_.size_to_start(trial, outlook_for(trial));
+    const Trial& trial = state().trial(id);
+    const auto& record = *policies_.measurements().find(id);
+    const std::uint32_t size = planner_.size_to_start(trial, free_capacity_for(trial));
     const char* why_less = record.size > record.ceiling ? "it failed with more"
                                                         : "no more was free when it started again";
     take_size(trial, size, size > record.size ? "more was free when it started again" : why_less);
@@ -162,10 +161,10 @@ void Engine::size_the_rest() {
 void Engine::take_size(const Trial& trial, std::uint32_t size, const std::string& reason,
                        bool for_good) {
   const std::uint32_t least = trial.request.least_size();
-  const std::uint32_t before = ledger_.measurements().find(trial.id)->size;
+  const std::uint32_t before = policies_.measurements().find(trial.id)->size;
   Resized resized{trial.id, trial.request.at(least), trial.placement};
   if (size > least) {
-    const Cluster without = experiment().cluster().without(trial.held(), trial.seats());
+    const Cluster without = state().cluster().without(trial.held(), trial.seats());
     while (size > least && !without.has_room(trial.request.at(size)))
       size = std::max(planner_.allowed_up_to(trial, size - 1), least);
     resized.request = trial.request.at(size);
@@ -184,7 +183,7 @@ void Engine::record_size(const Trial& trial, Resized resized) {
   const bool changes_batch =
       resized.former && has_ranks && trial.last && trial.last->global_batch == 0;
   record(std::move(resized));
-  if (changes_batch) report({batch_changes(experiment(), trial), {}});
+  if (changes_batch) add_finding({batch_changes(state(), trial), {}});
 }
 
 }  // namespace stretto

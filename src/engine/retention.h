@@ -14,7 +14,7 @@ namespace stretto {
 // does one that is, or may turn out to be, the run's best.
 class Retention {
  public:
-  explicit Retention(const Experiment& experiment) : experiment_(experiment) {}
+  explicit Retention(const RunState& run) : run_(run) {}
 
   // Once the experiment has taken the entry in.
   void observe(const Entry& entry);
@@ -43,7 +43,7 @@ class Retention {
   void rank_in_run(const Trial& trial);
   std::vector<CheckpointRemoved> beyond_run_limit();
 
-  const Experiment& experiment_;
+  const RunState& run_;
   // Trials whose checkpoints, or whose need for them, may have changed.
   std::set<TrialId> touched_;
   std::map<TrialId, TrialId> sources_;

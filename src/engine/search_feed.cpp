@@ -34,7 +34,7 @@ std::unique_ptr<Searcher> make_searcher(const Settings& settings) {
 void tell(Searcher& searcher, const Entry& entry) {
   std::visit(Overloaded{
                  [&](const TrialCreated& fact) { searcher.on_created(fact.trial, fact.config); },
-                 [&](const Reported& fact) { searcher.on_result(fact.trial, fact.row); },
+                 [&](const Reported& fact) { searcher.on_report(fact.trial, fact.report); },
                  [&](const StatusChanged& fact) {
                    if (const auto end = end_of(fact)) searcher.on_ended(fact.trial, *end);
                  },

@@ -10,11 +10,11 @@ Cluster cluster_of(const std::vector<NodeSpec>& nodes) {
   return cluster;
 }
 
-Setup setup_for(const NodeSpec& node, const Experiment& experiment, const FleetOptions& options) {
+Setup setup_for(const NodeSpec& node, const RunState& run, const FleetOptions& options) {
   constexpr std::uint64_t kMostSpares = 4;
-  const Request& request = experiment.settings().request;
+  const Request& request = run.settings().request;
   const std::uint64_t seats = cluster_of({node}).capacity_for({request.each});
-  const std::uint64_t planned = experiment.planned_trials().value_or(UINT64_MAX);
+  const std::uint64_t planned = run.planned_trials().value_or(UINT64_MAX);
   // A spare is worth its memory only if some trial will have to wait for a slot.
   const bool spares_pay = !options.reuse_workers && (planned > seats / request.processes() ||
                                                      request.empty() || request.is_elastic());

@@ -5,7 +5,7 @@
 
 #include "engine/protocol.h"
 #include "os/event_loop.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -23,7 +23,7 @@ struct FleetOptions {
 // What a fleet has of its controller.
 struct FleetHost {
   EventLoop& loop;
-  const Experiment& experiment;
+  const RunState& run;
   std::string folder;
   std::function<void(Event)> feed;
   std::function<void(Output)> on_output;
@@ -48,6 +48,6 @@ class Fleet {
 };
 
 Cluster cluster_of(const std::vector<NodeSpec>& nodes);
-Setup setup_for(const NodeSpec& node, const Experiment& experiment, const FleetOptions& options);
+Setup setup_for(const NodeSpec& node, const RunState& run, const FleetOptions& options);
 
 }  // namespace stretto

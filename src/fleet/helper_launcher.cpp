@@ -14,9 +14,9 @@
 namespace stretto {
 namespace {
 
-// Answered by Prospects.
+// Answered by LauncherStatus.
 struct Question {
-  std::optional<Invitation> invitation;
+  std::optional<AgentConnectInfo> connect_info;
   Demand demand;
 };
 
@@ -46,7 +46,7 @@ class HelperLauncher final : public Launcher {
 
   std::string name() const override { return name_; }
 
-  void start(const Invitation& invitation, const Demand& demand) override {
+  void start(const AgentConnectInfo& connect_info, const Demand& demand) override {
     FdPair link = make_socket_pair(SOCK_SEQPACKET);
     output_ = file_holding("");
     pid_ = spawn({.command = command_,
@@ -58,10 +58,10 @@ class HelperLauncher final : public Launcher {
     link.theirs.close();
     socket_ = std::move(link.ours);
     fcntl(socket_.get(), F_SETFL, 0);
-    ask({invitation, demand});
+    ask({connect_info, demand});
   }
 
-  Prospects poll(const Demand& demand) override { return ask({.demand = demand}); }
+  LauncherStatus poll(const Demand& demand) override { return ask({.demand = demand}); }
 
   void stop() override {
     socket_.close();
@@ -69,11 +69,11 @@ class HelperLauncher final : public Launcher {
   }
 
  private:
-  Prospects ask(const Question& question) {
+  LauncherStatus ask(const Question& question) {
     send_packet(socket_.get(), question);
-    if (auto answer = receive_packet<Prospects>(socket_.get())) return *std::move(answer);
-    Prospects none{.over = true};
-    keep_tail(none.said, read_file(text("/proc/self/fd/{}", output_.get())).value_or(""));
+    if (auto answer = receive_packet<LauncherStatus>(socket_.get())) return *std::move(answer);
+    LauncherStatus none{.over = true};
+    keep_tail(none.said, read_file(format("/proc/self/fd/{}", output_.get())).value_or(""));
     return none;
   }
 
@@ -92,7 +92,7 @@ std::shared_ptr<Launcher> make_helper_launcher(std::string name, std::vector<std
 
 void serve_launcher(Launcher& launcher) {
   while (const auto question = receive_packet<Question>(kParentSocketFd)) {
-    if (question->invitation) launcher.start(*question->invitation, question->demand);
+    if (question->connect_info) launcher.start(*question->connect_info, question->demand);
     send_packet(kParentSocketFd, launcher.poll(question->demand));
   }
   launcher.stop();

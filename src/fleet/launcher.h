@@ -9,7 +9,7 @@
 
 namespace stretto {
 
-struct Invitation {
+struct AgentConnectInfo {
   // For the agent's program: where to dial.
   std::vector<std::string> arguments;
   // For its standard input.
@@ -22,7 +22,7 @@ struct Demand {
   std::uint64_t trials = 0;
 };
 
-struct Prospects {
+struct LauncherStatus {
   // The nodes on which agents have been started, under the names that these will give.
   std::vector<NodeSpec> offers;
   // More may be added.
@@ -39,9 +39,9 @@ class Launcher {
 
   // "Slurm job 12", "the Ray cluster".
   virtual std::string name() const = 0;
-  virtual void start(const Invitation& invitation, const Demand& demand) = 0;
+  virtual void start(const AgentConnectInfo& connect_info, const Demand& demand) = 0;
   // It does not wait.
-  virtual Prospects poll(const Demand& demand) = 0;
+  virtual LauncherStatus poll(const Demand& demand) = 0;
   // Ends the agents that are left, and gives the machines back.
   virtual void stop() = 0;
 };

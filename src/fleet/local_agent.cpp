@@ -29,7 +29,7 @@ bool exits_cleanly_within(pid_t pid, double seconds) {
 }  // namespace
 
 LocalAgent::LocalAgent(EventLoop& loop, const std::vector<std::string>& command, Setup setup,
-                       int objects_fd, Channel::OnMessage on_message, Inflow::OnClose on_close) {
+                       int objects_fd, Channel::OnMessage on_message, FdReader::OnClose on_close) {
   FdPair link = make_socket_pair(SOCK_STREAM);
   const Fd nowhere = open_file("/dev/null", O_WRONLY);
   setup.scratch = scratch_ = make_scratch_directory();

@@ -16,7 +16,7 @@ class LocalAgent {
  public:
   // `objects_fd` is the front end's shared memory, which workers inherit.
   LocalAgent(EventLoop& loop, const std::vector<std::string>& command, Setup setup, int objects_fd,
-             Channel::OnMessage on_message, Inflow::OnClose on_close);
+             Channel::OnMessage on_message, FdReader::OnClose on_close);
   ~LocalAgent();
 
   Channel& channel() { return *channel_; }

@@ -52,7 +52,7 @@ class LocalFleet final : public Fleet {
     closed_ = false;
     silent_looks_ = 0;
     agent_ = std::make_unique<LocalAgent>(
-        host_.loop, options_.agent_command, setup_for(spec_, host_.experiment, options_),
+        host_.loop, options_.agent_command, setup_for(spec_, host_.run, options_),
         options_.objects_fd, [this](Message&& message) { inbox_.push_back(std::move(message)); },
         [this] { closed_ = true; });
   }
@@ -70,7 +70,7 @@ class LocalFleet final : public Fleet {
   void on_message(Message message) {
     if (auto* ready = std::get_if<AgentReady>(&message)) {
       if (!node_) {
-        node_ = static_cast<NodeId>(host_.experiment.cluster().node_count());
+        node_ = static_cast<NodeId>(host_.run.cluster().node_count());
         host_.feed(NodeJoined{spec_});
         host_.feed(GpusOccupied{*node_, std::move(ready->occupied_gpus)});
       }
@@ -83,19 +83,19 @@ class LocalFleet final : public Fleet {
     } else if (auto* output = std::get_if<Output>(&message)) {
       host_.on_output(std::move(*output));
     } else if (node_) {
-      if (std::holds_alternative<Report>(message)) losses_ = 0;
+      if (std::holds_alternative<ReportMessage>(message)) losses_ = 0;
       host_.feed(Received{*node_, std::move(message)});
     }
   }
 
   void on_agent_lost() {
-    const std::string cause = text("The agent on {} {}, and its trials' processes were ended.",
-                                   spec_.hostname, agent_->stop());
+    const std::string cause = format("The agent on {} {}, and its trials' processes were ended.",
+                                     spec_.hostname, agent_->stop());
     agent_.reset();
     if (const auto node = std::exchange(node_, std::nullopt)) host_.feed(NodeLost{*node, cause});
     if (++losses_ > kMostAgentLosses) {
       host_.feed(StopRun{Ending::nodes_lost,
-                         text("{} That has happened {} times in a row.", cause, losses_)});
+                         format("{} That has happened {} times in a row.", cause, losses_)});
     } else {
       start_agent();
     }

@@ -9,7 +9,7 @@
 namespace stretto {
 
 NodeLink::NodeLink(EventLoop& loop, Fd socket, Seals seals, Channel::OnMessage on_message,
-                   Inflow::OnClose on_close, std::string folder, int objects_fd)
+                   FdReader::OnClose on_close, std::string folder, int objects_fd)
     : channel_(loop, std::move(socket), std::move(on_message), std::move(on_close),
                std::move(seals)),
       folder_(std::move(folder)),
@@ -20,11 +20,12 @@ void NodeLink::send(Message message) {
   if (launch != nullptr || std::holds_alternative<Setup>(message)) send_new_objects();
   if (launch != nullptr && !shares_storage) {
     if (launch->rank.local_index == 0) send_checkpoint(*launch);
-    const std::string working = text("{}/{}", launch->trial_path, working_name(launch->rank.index));
-    courier_.send_tree(launch->attempt, working,
-                       text("{}{}", kMirrorName, working.substr(folder_.size())));
+    const std::string working =
+        format("{}/{}", launch->trial_path, working_name(launch->rank.index));
+    files_.send_tree(launch->attempt, working,
+                     format("{}{}", kMirrorName, working.substr(folder_.size())));
   }
-  courier_.send(std::move(message));
+  files_.send(std::move(message));
 }
 
 // Both kinds are only ever added to, so each travels once.
@@ -32,22 +33,22 @@ void NodeLink::send_new_objects() {
   struct stat memory{};
   if (fstat(objects_fd_, &memory) == 0 && std::cmp_greater(memory.st_size, memory_sent_)) {
     const auto size = static_cast<std::uint64_t>(memory.st_size);
-    courier_.send_memory(objects_fd_, std::exchange(memory_sent_, size), size);
+    files_.send_memory(objects_fd_, std::exchange(memory_sent_, size), size);
   }
   if (shares_storage) return;
   const std::string objects = objects_directory(folder_);
   for (const std::string& file : list_directory(objects)) {
     if (file.ends_with(".new") || !files_sent_.insert(file).second) continue;
-    courier_.send_tree(std::nullopt, text("{}/{}", objects, file),
-                       text("{}/{}", objects_directory(std::string(kMirrorName)), file));
+    files_.send_tree(std::nullopt, format("{}/{}", objects, file),
+                     format("{}/{}", objects_directory(std::string(kMirrorName)), file));
   }
 }
 
 void NodeLink::send_checkpoint(const Launch& launch) {
   const std::string& path = launch.resume.checkpoint_path;
   if (path.empty()) return;
-  courier_.send_tree(launch.attempt, path,
-                     resume_folder_name(launch.attempt) + path.substr(path.rfind('/')));
+  files_.send_tree(launch.attempt, path,
+                   resume_folder_name(launch.attempt) + path.substr(path.rfind('/')));
 }
 
 }  // namespace stretto

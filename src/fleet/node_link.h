@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "wire/courier.h"
+#include "wire/file_sender.h"
 
 namespace stretto {
 
@@ -12,12 +12,12 @@ namespace stretto {
 class NodeLink {
  public:
   NodeLink(EventLoop& loop, Fd socket, Seals seals, Channel::OnMessage on_message,
-           Inflow::OnClose on_close, std::string folder, int objects_fd);
+           FdReader::OnClose on_close, std::string folder, int objects_fd);
 
   void send(Message message);
   // Returns true if more could be sent at once.
-  bool flush() { return courier_.pump(); }
-  bool has_unsent_files() const { return courier_.busy(); }
+  bool flush() { return files_.pump(); }
+  bool has_unsent_files() const { return files_.busy(); }
   void drain() { channel_.drain(); }
 
   // These are known once it has said Hello.
@@ -36,7 +36,7 @@ class NodeLink {
   void send_checkpoint(const Launch& launch);
 
   Channel channel_;
-  Courier courier_{channel_};
+  FileSender files_{channel_};
   std::string folder_;
   int objects_fd_;
   std::uint64_t memory_sent_ = 0;

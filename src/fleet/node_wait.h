@@ -9,7 +9,7 @@
 
 namespace stretto {
 
-Demand demand_of(const Experiment& experiment);
+Demand demand_of(const RunState& run);
 
 // Sees to it that a wait for nodes has a visible reason and an end.
 class NodeWait {
@@ -19,13 +19,13 @@ class NodeWait {
 
   // `request` is that of the next trial. `prospects` has only the offers that may still be taken
   // up. `absent` names those of them whose agents have never connected.
-  void review(double now, const Request& request, const Prospects& prospects,
+  void review(double now, const Request& request, const LauncherStatus& status,
               const std::vector<std::string>& absent);
 
  private:
   // Why such a trial cannot run on the nodes that are up; none if it can.
   std::optional<std::string> obstacle(const Request& request) const;
-  void tell_engine(const Prospects& prospects, bool waits);
+  void tell_engine(const LauncherStatus& status, bool waits);
 
   const FleetHost& host_;
   std::string owner_;

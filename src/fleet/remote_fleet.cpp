@@ -39,12 +39,12 @@ NodeSpec spec_of(const NodeSpec& offer, const Hello& hello) {
 void remove_probes(const std::string& folder) {
   const std::string directory = journal_directory(folder);
   for (const std::string& name : list_directory(directory)) {
-    if (name.starts_with(kProbePrefix)) remove_tree(text("{}/{}", directory, name));
+    if (name.starts_with(kProbePrefix)) remove_tree(format("{}/{}", directory, name));
   }
 }
 
-bool is_down_and_empty(const Experiment& experiment, NodeId node) {
-  return !experiment.cluster().is_up(node) && experiment.running_on(node).empty();
+bool is_down_and_empty(const RunState& run, NodeId node) {
+  return !run.cluster().is_up(node) && run.running_on(node).empty();
 }
 
 }  // namespace
@@ -54,29 +54,29 @@ RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cl
       options_(std::move(options)),
       cluster_(std::move(cluster)),
       owner_(cluster_.launcher->name()),
-      probe_(text("{}/{}{}", journal_directory(host_.folder), kProbePrefix, make_secret())),
+      probe_(format("{}/{}{}", journal_directory(host_.folder), kProbePrefix, make_secret())),
       wait_(host_, owner_, cluster_.node_wait_s) {
   raise_descriptor_limit();
   write_file(probe_, "");
   const std::string secret = make_secret();
-  doorway_ = std::make_unique<Doorway>(
-      host_.loop, variable("STRETTO_LISTEN").value_or(""), secret,
-      Doorway::Handlers{
+  listener_ = std::make_unique<AgentListener>(
+      host_.loop, get_env("STRETTO_LISTEN").value_or(""), secret,
+      AgentListener::Handlers{
           [this](Fd socket, const Seals& seals) { admit(std::move(socket), seals); },
           [this](const std::string& address, const std::string& why) {
             refusals_.push_back(
                 {.code = "agent-refused",
                  .subject = address,
-                 .evidence = text("A connection from {} was refused: {}.", address, why),
+                 .evidence = format("A connection from {} was refused: {}.", address, why),
                  .fix = "If that is one of the run's nodes, give it the driver's "
                         "release of Stretto. If not, nothing needs doing."});
           }});
-  cluster_.launcher->start({doorway_->agent_arguments(), secret}, demand_of(host_.experiment));
+  cluster_.launcher->start({listener_->agent_arguments(), secret}, demand_of(host_.run));
 }
 
 RemoteFleet::~RemoteFleet() {
   // With the port closed, an agent does not take the end of its connection for an outage.
-  doorway_.reset();
+  listener_.reset();
   links_.clear();
   remove_probes(host_.folder);
   try {
@@ -96,11 +96,11 @@ void RemoteFleet::admit(Fd socket, const Seals& seals) {
               [this, id] { arrivals_.push_back({id}); }, host_.folder, options_.objects_fd)
           .first->second;
   link.last_heard = steady_now();
-  send(id, Welcome{host_.folder, probe_, cluster_.node_timeout_s});
+  send(id, Greeting{host_.folder, probe_, cluster_.node_timeout_s});
 }
 
 void RemoteFleet::deliver(double now) {
-  doorway_->tidy();
+  listener_->tidy();
   for (Arrival& arrival : std::exchange(arrivals_, {})) {
     const auto found = links_.find(arrival.link);
     if (found == links_.end()) continue;
@@ -123,18 +123,18 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
     link.occupied_gpus = std::move(ready->occupied_gpus);
     if (!ready->cold_start_cause.empty()) host_.feed(cold_start(ready->cold_start_cause));
   } else if (auto* failed = std::get_if<AgentFailed>(&message)) {
-    last_failure_ = text("{}: {}", link.name, failed->cause);
+    last_failure_ = format("{}: {}", link.name, failed->cause);
     host_.feed(Finding{
         .code = "bad-node",
         .subject = link.name,
-        .evidence = text("The agent on {} cannot work, so the node is set aside.", link.name),
+        .evidence = format("The agent on {} cannot work, so the node is set aside.", link.name),
         .fix = "Check that node's Python, packages and free space in TMPDIR.",
         .details = failed->cause});
     set_aside(id, last_failure_);
   } else if (std::holds_alternative<Warned>(message)) {
     host_.feed(StopRun{Ending::interrupted, std::string(kOutOfTime)});
-  } else if (auto* piece = std::get_if<Piece>(&message)) {
-    on_piece(*piece);
+  } else if (auto* chunk = std::get_if<FileChunk>(&message)) {
+    on_chunk(*chunk);
   } else if (auto* output = std::get_if<Output>(&message)) {
     host_.on_output(std::move(*output));
   } else if (const auto* beat = std::get_if<Heartbeat>(&message)) {
@@ -146,30 +146,29 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
 
 void RemoteFleet::on_hello(LinkId id, NodeLink& link, const Hello& hello) {
   const auto find_offer = [&] {
-    return std::ranges::find(prospects_.offers, hello.name, &NodeSpec::hostname);
+    return std::ranges::find(status_.offers, hello.name, &NodeSpec::hostname);
   };
-  if (find_offer() == prospects_.offers.end())
-    prospects_ = cluster_.launcher->poll(demand_of(host_.experiment));
+  if (find_offer() == status_.offers.end()) status_ = cluster_.launcher->poll(demand_of(host_.run));
   const auto offer = find_offer();
-  if (offer == prospects_.offers.end() || set_aside_.contains(hello.name)) return set_aside(id, "");
+  if (offer == status_.offers.end() || set_aside_.contains(hello.name)) return set_aside(id, "");
   const auto earlier =
       std::ranges::find_if(links_, [&](const auto& it) { return it.second.name == hello.name; });
   if (earlier != links_.end()) lose(earlier->first, "has started again");
-  if (!heard_from_.insert(hello.name).second) host_.notice(text("{} is back.", hello.name));
+  if (!heard_from_.insert(hello.name).second) host_.notice(format("{} is back.", hello.name));
   link.name = hello.name;
   link.spec = with_chosen_gpus(spec_of(*offer, hello), options_.worker_environment);
   link.shares_storage = hello.shares_storage;
   if (!link.shares_storage && !std::exchange(told_of_unshared_, true)) {
-    host_.notice(text("{} does not see {}, so checkpoints travel through its agent.", link.name,
-                      host_.folder));
+    host_.notice(format("{} does not see {}, so checkpoints travel through its agent.", link.name,
+                        host_.folder));
   }
-  send(id, setup_for(link.spec, host_.experiment, options_));
+  send(id, setup_for(link.spec, host_.run, options_));
 }
 
-void RemoteFleet::on_piece(const Piece& piece) const {
-  if (!piece.owner || !host_.experiment.running().contains(piece.owner->trial)) return;
-  const Trial& trial = host_.experiment.trial(piece.owner->trial);
-  if (trial.attempt() == piece.owner) store_piece(piece, trial.path_in(host_.folder));
+void RemoteFleet::on_chunk(const FileChunk& chunk) const {
+  if (!chunk.owner || !host_.run.running().contains(chunk.owner->trial)) return;
+  const Trial& trial = host_.run.trial(chunk.owner->trial);
+  if (trial.attempt() == chunk.owner) store_chunk(chunk, trial.path_in(host_.folder));
 }
 
 void RemoteFleet::set_aside(LinkId id, const std::string& cause) {
@@ -182,7 +181,7 @@ void RemoteFleet::set_aside(LinkId id, const std::string& cause) {
 
 void RemoteFleet::lose(LinkId id, std::string_view how) {
   const NodeLink& link = links_.at(id);
-  const std::string cause = text("The agent on {} {}.", link.name, how);
+  const std::string cause = format("The agent on {} {}.", link.name, how);
   if (link.node) {
     host_.feed(Finding{.code = "node-lost",
                        .subject = link.name,
@@ -206,46 +205,46 @@ void RemoteFleet::drop(LinkId id, const std::string& cause) {
 void RemoteFleet::join_ready_nodes(double now) {
   if (!first_ready_at_) first_ready_at_ = now;
   const bool all_here =
-      ready_.size() + by_node_.size() + set_aside_.size() >= prospects_.offers.size();
+      ready_.size() + by_node_.size() + set_aside_.size() >= status_.offers.size();
   if (!all_here && now < *first_ready_at_ + kGatherSeconds) return;
   const bool first = by_node_.empty();
   std::ranges::sort(ready_, {}, [&](LinkId id) { return links_.at(id).name; });
   for (const LinkId id : std::exchange(ready_, {})) {
     NodeLink& link = links_.at(id);
-    link.node = static_cast<NodeId>(host_.experiment.cluster().node_count());
+    link.node = static_cast<NodeId>(host_.run.cluster().node_count());
     by_node_.emplace(*link.node, id);
     host_.feed(NodeJoined{link.spec});
     host_.feed(GpusOccupied{*link.node, link.occupied_gpus});
   }
   // Once more for nodes that were late, but not for each of them.
   if (first || all_here) {
-    host_.notice(text("Using {} of {}: {}.", count_of(static_cast<double>(by_node_.size()), "node"),
-                      owner_, describe(host_.experiment.cluster().total())));
+    host_.notice(format("Using {} of {}: {}.",
+                        count_of(static_cast<double>(by_node_.size()), "node"), owner_,
+                        describe(host_.run.cluster().total())));
   }
 }
 
 void RemoteFleet::review(double now) {
   next_review_ = now + kReviewSeconds;
   for (Finding& refusal : std::exchange(refusals_, {})) {
-    const auto shown =
-        std::ranges::count(host_.experiment.findings(), refusal.code, &Finding::code);
+    const auto shown = std::ranges::count(host_.run.findings(), refusal.code, &Finding::code);
     if (std::cmp_less(shown, kMostRefusalsShown)) host_.feed(std::move(refusal));
   }
   for (auto next = links_.begin(); next != links_.end();) {
     auto& [id, link] = *next++;
-    if (link.node && is_down_and_empty(host_.experiment, *link.node)) {
+    if (link.node && is_down_and_empty(host_.run, *link.node)) {
       set_aside(id, "");
     } else if (const double silent = steady_now() - link.last_heard;
                silent > cluster_.node_timeout_s * kLostShare) {
       // It may be this side that was held up.
       link.drain();
       if (std::ranges::count(arrivals_, id, &Arrival::link) == 0)
-        lose(id, text("has not answered for {}", duration_text(silent)));
+        lose(id, format("has not answered for {}", duration_text(silent)));
     }
   }
-  const Demand demand = demand_of(host_.experiment);
-  prospects_ = cluster_.launcher->poll(demand);
-  Prospects open = prospects_;
+  const Demand demand = demand_of(host_.run);
+  status_ = cluster_.launcher->poll(demand);
+  LauncherStatus open = status_;
   std::erase_if(open.offers,
                 [&](const NodeSpec& offer) { return set_aside_.contains(offer.hostname); });
   open.said += last_failure_;
@@ -277,7 +276,7 @@ bool RemoteFleet::flush() {
 }
 
 void RemoteFleet::dismiss() {
-  doorway_.reset();
+  listener_.reset();
   for (const auto& [id, link] : links_) send(id, Dismiss{});
   flush();
   const double deadline = steady_now() + kDismissSeconds;

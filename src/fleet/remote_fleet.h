@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "fleet/doorway.h"
+#include "fleet/agent_listener.h"
 #include "fleet/fleet.h"
 #include "fleet/launcher.h"
 #include "fleet/node_link.h"
@@ -46,7 +46,7 @@ class RemoteFleet final : public Fleet {
   void admit(Fd socket, const Seals& seals);
   void on_message(LinkId id, NodeLink& link, Message message);
   void on_hello(LinkId id, NodeLink& link, const Hello& hello);
-  void on_piece(const Piece& piece) const;
+  void on_chunk(const FileChunk& chunk) const;
   void set_aside(LinkId id, const std::string& cause);
   void lose(LinkId id, std::string_view how);
   void drop(LinkId id, const std::string& cause);
@@ -59,9 +59,9 @@ class RemoteFleet final : public Fleet {
   ClusterOptions cluster_;
   std::string owner_;
   std::string probe_;
-  std::unique_ptr<Doorway> doorway_;
+  std::unique_ptr<AgentListener> listener_;
   NodeWait wait_;
-  Prospects prospects_;
+  LauncherStatus status_;
 
   LinkId link_count_ = 0;
   std::map<LinkId, NodeLink> links_;

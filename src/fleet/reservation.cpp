@@ -29,25 +29,25 @@ std::vector<NodeSpec> parts_to_reserve(std::vector<NodeSpec> free,
     });
     return free;
   }
-  const auto seats_on = [&](const NodeSpec& node) {
+  const auto ranks_on = [&](const NodeSpec& node) {
     return cluster_of({node}).capacity_for({request.each});
   };
   const std::uint64_t least = request.spread == Spread::strict_pack ? request.processes() : 1;
-  std::erase_if(free, [&](const NodeSpec& node) { return seats_on(node) < least; });
-  std::ranges::stable_sort(free, std::greater(), seats_on);
+  std::erase_if(free, [&](const NodeSpec& node) { return ranks_on(node) < least; });
+  std::ranges::stable_sort(free, std::greater(), ranks_on);
 
   Cluster reserved = cluster_of(held);
-  const std::uint64_t all_seats = demand.trials * request.processes();
+  const std::uint64_t all_ranks = demand.trials * request.processes();
   std::vector<NodeSpec> parts;
   for (const NodeSpec& node : free) {
     if (reserved.capacity_for(request) >= demand.trials) break;
-    std::uint64_t seats = all_seats - std::min(all_seats, reserved.capacity_for({request.each}));
+    std::uint64_t seats = all_ranks - std::min(all_ranks, reserved.capacity_for({request.each}));
     if (request.spread == Spread::strict_spread) seats = demand.trials;
     if (request.spread == Spread::spread) {
       const std::uint64_t nodes_left = free.size() - parts.size();
       seats = (seats + nodes_left - 1) / nodes_left;
     }
-    seats = std::clamp(seats, least, seats_on(node)) / least * least;
+    seats = std::clamp(seats, least, ranks_on(node)) / least * least;
     reserved.add_node(parts.emplace_back(part_for(node, request.each, seats)));
   }
   return parts;

@@ -18,7 +18,7 @@ std::optional<std::string> Site::refusal(const Request& request) const {
   const auto refused =
       cluster_of(nodes).refusal(request, "Ask for fewer: only a trainer's workers span nodes.");
   if (!refused) return std::nullopt;
-  return text(
+  return format(
       "{} Or ask Slurm for more than job {} has, with --cpus-per-task, --gpus-per-node or "
       "--gres=gpu:N.{}{}",
       *refused, job->id, remark.empty() ? "" : " ", remark);
@@ -41,12 +41,12 @@ Site find_site(const Declared& declared, Reach reach) {
   } catch (const Error& error) {
     if (reach != Reach::this_machine)
       site.remark =
-          text("SLURM_JOB_ID is set, but the run keeps to this machine. {}", error.what());
+          format("SLURM_JOB_ID is set, but the run keeps to this machine. {}", error.what());
   }
   if (site.job && reach == Reach::usual && (declared.cpus || declared.gpus)) {
     reach = Reach::this_machine;
     if (site.job->nodes.size() > 1) {
-      site.remark = text(
+      site.remark = format(
           R"(Slurm job {} has {} nodes, but declaring CPUs or GPUs keeps the run to this machine. Leave them out, or add address="auto" to declare them for each node.)",
           site.job->id, site.job->nodes.size());
     }

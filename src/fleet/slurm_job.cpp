@@ -44,13 +44,13 @@ std::vector<std::string> expand_ranges(std::string_view ranges) {
     const std::size_t dash = std::min(range.find('-'), range.size());
     const std::uint64_t last = leading_number(dash < range.size() ? range.substr(dash + 1) : range);
     for (std::uint64_t number = leading_number(range); number <= last; ++number)
-      numbers.push_back(text("{:0{}}", number, dash));
+      numbers.push_back(format("{:0{}}", number, dash));
   }
   return numbers;
 }
 
 std::string field(std::string_view words, std::string_view name) {
-  const std::size_t start = words.find(text(" {}=", name));
+  const std::size_t start = words.find(format(" {}=", name));
   if (start == std::string_view::npos) return "";
   words.remove_prefix(start + name.size() + 2);
   return std::string(words.substr(0, words.find_first_of(" \n")));
@@ -67,7 +67,7 @@ double count_gpus(std::string_view gres) {
   return count;
 }
 
-std::uint64_t number_in(const char* name) { return leading_number(variable(name).value_or("")); }
+std::uint64_t number_in(const char* name) { return leading_number(get_env(name).value_or("")); }
 
 }  // namespace
 
@@ -92,7 +92,7 @@ std::vector<std::string> expand_hostlist(std::string_view list) {
 SlurmJob parse_slurm_job(std::string id, std::string_view listing) {
   SlurmJob job{.id = std::move(id)};
   // The id of an array's last task also stands for the whole array.
-  if (const std::size_t start = listing.find(text("\nJobId={} ", job.id));
+  if (const std::size_t start = listing.find(format("\nJobId={} ", job.id));
       start != std::string_view::npos)
     listing.remove_prefix(start + 1);
   listing = listing.substr(0, listing.find("\nJobId="));
@@ -115,7 +115,7 @@ SlurmJob parse_slurm_job(std::string id, std::string_view listing) {
 }
 
 std::optional<SlurmJob> read_slurm_job() {
-  const auto id = variable("SLURM_JOB_ID");
+  const auto id = get_env("SLURM_JOB_ID");
   if (!id) return std::nullopt;
   std::vector<std::string> environment = current_environment();
   environment.insert(environment.begin(), "SLURM_TIME_FORMAT=%s");
@@ -134,7 +134,7 @@ std::optional<double> SlurmJob::stop_at() const {
 }
 
 bool SlurmJob::is_all_here() const {
-  if (nodes.size() != 1 || variable("SLURMD_NODENAME") != nodes[0].hostname) return false;
+  if (nodes.size() != 1 || get_env("SLURMD_NODENAME") != nodes[0].hostname) return false;
   const bool sees_all_gpus = assigned_gpus().size() >= nodes[0].gpu_names.size();
   return number_in("SLURM_STEP_NUM_TASKS") <= 1 && sees_all_gpus;
 }
@@ -154,8 +154,8 @@ bool is_extra_slurm_task() {
 }
 
 std::string slurm_job_key() {
-  const auto id = variable("SLURM_JOB_ID");
-  return id ? text("{}-{}", variable("SLURM_CLUSTER_NAME").value_or("slurm"), *id) : "";
+  const auto id = get_env("SLURM_JOB_ID");
+  return id ? format("{}-{}", get_env("SLURM_CLUSTER_NAME").value_or("slurm"), *id) : "";
 }
 
 bool slurm_job_was_requeued() { return number_in("SLURM_RESTART_COUNT") > 0; }

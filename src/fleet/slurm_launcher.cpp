@@ -36,9 +36,9 @@ std::vector<std::vector<std::string>> steps_for(const std::vector<NodeSpec>& nod
   const std::size_t gpus = nodes.front().gpu_names.size();
   if (std::ranges::all_of(nodes,
                           [&](const NodeSpec& node) { return node.gpu_names.size() == gpus; })) {
-    std::vector<std::string> step = {text("--nodes={}", nodes.size()),
-                                     text("--ntasks={}", nodes.size())};
-    if (gpus > 0) step.push_back(text("--gres=gpu:{}", gpus));
+    std::vector<std::string> step = {format("--nodes={}", nodes.size()),
+                                     format("--ntasks={}", nodes.size())};
+    if (gpus > 0) step.push_back(format("--gres=gpu:{}", gpus));
     return {step};
   }
   std::vector<std::vector<std::string>> steps;
@@ -46,7 +46,7 @@ std::vector<std::vector<std::string>> steps_for(const std::vector<NodeSpec>& nod
   for (const NodeSpec& node : nodes) {
     steps.push_back(
         {"--nodes=1", "--ntasks=1", "--nodelist=" + node.hostname,
-         node.gpu_names.empty() ? "--gres=none" : text("--gpus={}", node.gpu_names.size())});
+         node.gpu_names.empty() ? "--gres=none" : format("--gpus={}", node.gpu_names.size())});
   }
   return steps;
 }
@@ -60,7 +60,7 @@ class SlurmLauncher final : public Launcher {
 
   std::string name() const override { return "Slurm job " + job_.id; }
 
-  void start(const Invitation& invitation, const Demand& /*demand*/) override {
+  void start(const AgentConnectInfo& connect_info, const Demand& /*demand*/) override {
     FdPair output = make_output_pipe();
     output_ = std::move(output.ours);
     for (const std::vector<std::string>& step : steps_for(job_.nodes)) {
@@ -77,9 +77,9 @@ class SlurmLauncher final : public Launcher {
                                           "--no-kill",
                                           "--kill-on-bad-exit=0",
                                           "--wait=0"};
-      for (const auto* words : {&step, &std::as_const(agent_command_), &invitation.arguments})
+      for (const auto* words : {&step, &std::as_const(agent_command_), &connect_info.arguments})
         command.insert(command.end(), words->begin(), words->end());
-      const Fd secret = file_holding(invitation.secret + "\n");
+      const Fd secret = file_holding(connect_info.secret + "\n");
       steps_.push_back(spawn({.command = command,
                               .environment = environment_for_srun(),
                               .descriptors = {{secret.get(), STDIN_FILENO},
@@ -89,7 +89,7 @@ class SlurmLauncher final : public Launcher {
     }
   }
 
-  Prospects poll(const Demand& /*demand*/) override {
+  LauncherStatus poll(const Demand& /*demand*/) override {
     const bool over = ends_within(0);
     for (std::string more; read_some(output_.get(), more) == ReadResult::data; more.clear())
       keep_tail(said_, more);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/failure.h"
-#include "core/row.h"
+#include "core/report.h"
 #include "journal/settings.h"
 #include "place/cluster.h"
 
@@ -54,10 +54,10 @@ struct AttemptPlaced {
 
 struct Reported {
   TrialId trial{};
-  Row row;
+  Report report;
 };
 
-// A checkpoint that belongs to the trial's last row and was saved after it.
+// A checkpoint that belongs to the trial's last report and was saved after it.
 struct CheckpointAdded {
   TrialId trial{};
   std::uint32_t index = 0;

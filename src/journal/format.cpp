@@ -88,7 +88,7 @@ SegmentSummary read_segment(std::string_view bytes, const std::string& path,
       wanted = visit(decode_entry(payload), payload);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::corrupt) throw;
-      fail_damaged(path, summary.intact_length, text("it holds {}", error.what()));
+      fail_damaged(path, summary.intact_length, format("it holds {}", error.what()));
     }
     summary.intact_length += kFrameHeaderSize + *length;
   }

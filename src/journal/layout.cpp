@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kStagingPrefix = ".staging-";
 
 std::string segment_name(std::uint32_t run, std::uint32_t segment) {
-  return text("run{:04}-{:04}.log", run, segment);
+  return format("run{:04}-{:04}.log", run, segment);
 }
 
 std::uint32_t number_after(std::string_view name, char marker) {
@@ -36,7 +36,7 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> list_segments(const std::st
 }  // namespace
 
 std::string RunLocation::segment_path(std::uint32_t segment) const {
-  return text("{}/{}", journal_directory(folder), segment_name(run, segment));
+  return format("{}/{}", journal_directory(folder), segment_name(run, segment));
 }
 
 std::uint32_t RunLocation::segment_count() const {
@@ -48,7 +48,7 @@ std::uint32_t RunLocation::segment_count() const {
 }
 
 std::string RunLocation::own_path() const {
-  return text("{}/run{}", journal_directory(folder), run);
+  return format("{}/run{}", journal_directory(folder), run);
 }
 
 std::string RunLocation::path() const { return run < newest_run(folder) ? own_path() : folder; }
@@ -76,7 +76,7 @@ std::string stop_file(const std::string& folder) { return journal_directory(fold
 
 bool is_segment(std::string_view name) {
   const RunLocation named{"", number_after(name, 'n')};
-  return text("/{}", name) == named.segment_path(number_after(name, '-'));
+  return format("/{}", name) == named.segment_path(number_after(name, '-'));
 }
 
 std::uint32_t newest_run(const std::string& folder) {
@@ -85,7 +85,7 @@ std::uint32_t newest_run(const std::string& folder) {
 }
 
 std::string working_name(std::uint32_t rank) {
-  return rank == 0 ? "working" : text("working_rank{}", rank);
+  return rank == 0 ? "working" : format("working_rank{}", rank);
 }
 
 bool is_working_name(std::string_view name) {
@@ -93,7 +93,7 @@ bool is_working_name(std::string_view name) {
          working_name(number_after(name.substr(std::min(name.size(), working_name().size())), 'k'));
 }
 
-std::string checkpoint_name(std::uint32_t index) { return text("checkpoint_{:06}", index); }
+std::string checkpoint_name(std::uint32_t index) { return format("checkpoint_{:06}", index); }
 
 bool is_checkpoint_name(std::string_view name) {
   constexpr std::string_view kPrefix = "checkpoint_";
@@ -102,7 +102,7 @@ bool is_checkpoint_name(std::string_view name) {
 }
 
 std::string staging_name(std::uint32_t attempt_number) {
-  return text("{}{}", kStagingPrefix, attempt_number);
+  return format("{}{}", kStagingPrefix, attempt_number);
 }
 
 bool is_staging_name(std::string_view name) { return name.starts_with(kStagingPrefix); }
@@ -117,7 +117,7 @@ void merge_ranks(const std::string& first, const std::map<std::uint32_t, std::st
     }
   }
   for (const std::uint32_t rank : differing) {
-    std::string own = text("{}/rank_{}", first, rank);
+    std::string own = format("{}/rank_{}", first, rank);
     while (path_exists(own)) own += '_';
     rename_path(others.at(rank), own);
   }
@@ -127,14 +127,14 @@ void merge_ranks(const std::string& first, const std::map<std::uint32_t, std::st
 void commit_staging(const std::string& trial_path, std::uint32_t attempt_number,
                     std::span<const std::uint32_t> ranks, std::uint32_t index) {
   refresh_directory(trial_path);
-  const std::string target = text("{}/{}", trial_path, checkpoint_name(index));
+  const std::string target = format("{}/{}", trial_path, checkpoint_name(index));
   // Whatever has the name was never acknowledged, or is the original that the worker copied.
   remove_tree(target);
-  const std::string staging = text("{}/{}", trial_path, staging_name(attempt_number));
+  const std::string staging = format("{}/{}", trial_path, staging_name(attempt_number));
   if (ranks.empty()) return rename_path(staging, target);
-  const std::string first = text("{}/{}", staging, ranks.front());
+  const std::string first = format("{}/{}", staging, ranks.front());
   std::map<std::uint32_t, std::string> others;
-  for (const std::uint32_t rank : ranks.subspan(1)) others[rank] = text("{}/{}", staging, rank);
+  for (const std::uint32_t rank : ranks.subspan(1)) others[rank] = format("{}/{}", staging, rank);
   merge_ranks(first, others);
   rename_path(first, target);
   remove_tree(staging);

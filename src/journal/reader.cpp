@@ -84,7 +84,7 @@ RunLocation locate_run(const std::string& path) {
     require(name != "tuner.pkl" && !name.starts_with("experiment_state-"),
             "{} was written by Ray, whose state files Stretto cannot read. Start a new run.",
             folder);
-    if (path_exists(journal_directory(text("{}/{}", folder, name)))) inside.push_back(name);
+    if (path_exists(journal_directory(format("{}/{}", folder, name)))) inside.push_back(name);
   }
   require(inside.empty(),
           "{} is not an experiment, but holds some: {}. Add one's name to the path.", folder,

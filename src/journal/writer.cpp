@@ -76,7 +76,7 @@ void JournalWriter::require_in_place() const {
   // The descriptor follows the file wherever it goes.
   std::error_code unknown;
   const std::filesystem::path now =
-      std::filesystem::read_symlink(text("/proc/self/fd/{}", fd_.get()), unknown);
+      std::filesystem::read_symlink(format("/proc/self/fd/{}", fd_.get()), unknown);
   const std::string folder = std::filesystem::path(directory_).parent_path();
   if (path_exists(now)) {
     fail(ErrorKind::storage,

@@ -10,7 +10,7 @@
 #include <list>
 
 #include "os/clock.h"
-#include "os/vigil.h"
+#include "os/spin_wait.h"
 
 namespace stretto {
 namespace {
@@ -33,16 +33,16 @@ struct EventLoop::State {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   std::list<asio::signal_set> signals;
-  Vigil vigil;
+  SpinWait spin_wait;
   bool last_wait_was_short = false;
   int looks_to_skip = 0;
 
   bool run_one_for(double seconds) {
     const double start = steady_now();
     const bool ran =
-        (last_wait_was_short && vigil.keep([this] { return context.poll_one() > 0; })) ||
+        (last_wait_was_short && spin_wait.keep([this] { return context.poll_one() > 0; })) ||
         context.run_one_for(to_duration(seconds)) > 0;
-    last_wait_was_short = steady_now() - start < Vigil::kSeconds;
+    last_wait_was_short = steady_now() - start < SpinWait::kSeconds;
     return ran;
   }
 

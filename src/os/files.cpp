@@ -185,7 +185,7 @@ std::vector<std::string> try_list_directory(const std::string& path) {
 std::uint64_t tree_size(const std::string& path) {
   std::uint64_t size = 0;
   for (const std::string& name : list_directory(path)) {
-    const std::string entry = text("{}/{}", path, name);
+    const std::string entry = format("{}/{}", path, name);
     const fs::file_type type = type_of(entry);
     if (type == fs::file_type::directory) size += tree_size(entry);
     if (type == fs::file_type::regular) size += file_size(entry).value_or(0);
@@ -211,14 +211,14 @@ void make_directories(const std::string& path) {
 
 std::string make_private_directory(const std::string& prefix) {
   std::string path = prefix + "XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) fail_system(text("create {} (TMPDIR sets where)", path));
+  if (mkdtemp(path.data()) == nullptr) fail_system(format("create {} (TMPDIR sets where)", path));
   return path;
 }
 
 std::string make_scratch_directory() {
   const char* temporary = std::getenv("TMPDIR");
   const bool usable = temporary != nullptr && temporary[0] == '/' && access(temporary, W_OK) == 0;
-  return make_private_directory(text("{}/stretto-", usable ? temporary : "/tmp"));
+  return make_private_directory(format("{}/stretto-", usable ? temporary : "/tmp"));
 }
 
 void copy_tree(const std::string& from, const std::string& to) {
@@ -233,14 +233,14 @@ void copy_tree(const std::string& from, const std::string& to) {
   const std::vector<std::string> names = list_directory(from);
   make_directories(to);
   for (const std::string& name : names)
-    copy_tree(text("{}/{}", from, name), text("{}/{}", to, name));
+    copy_tree(format("{}/{}", from, name), format("{}/{}", to, name));
 }
 
 bool merge_tree(const std::string& from, const std::string& to) {
   bool differs = false;
   for (const std::string& name : list_directory(from)) {
-    const std::string source = text("{}/{}", from, name);
-    const std::string target = text("{}/{}", to, name);
+    const std::string source = format("{}/{}", from, name);
+    const std::string target = format("{}/{}", to, name);
     const fs::file_type type = type_of(target);
     if (type == fs::file_type::not_found) {
       rename_path(source, target);
@@ -280,7 +280,7 @@ void sync_path(const std::string& path) {
 
 void sync_tree(const std::string& path) {
   for (const std::string& name : list_directory(path)) {
-    const std::string entry = text("{}/{}", path, name);
+    const std::string entry = format("{}/{}", path, name);
     const fs::file_type type = type_of(entry);
     if (type == fs::file_type::directory) sync_tree(entry);
     if (type == fs::file_type::regular) sync_path(entry);

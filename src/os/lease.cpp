@@ -64,8 +64,8 @@ constexpr double kRenewalsToExpire = 6;
 // Processes with the same one can look each other up by their ids.
 std::string process_space() {
   std::error_code unknown;
-  return text("{} {}", trimmed(try_read_file("/proc/sys/kernel/random/boot_id")),
-              std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string());
+  return format("{} {}", trimmed(try_read_file("/proc/sys/kernel/random/boot_id")),
+                std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string());
 }
 
 // The lines of a record, in this order.
@@ -133,8 +133,8 @@ void Lease::take() {
   // The other machine's clock may be far ahead.
   const double deadline = steady_now() + (kRenewalsToExpire * record_.renewal_seconds);
   if (earlier.may_be_alive()) {
-    std::fputs(text("Waiting up to {} to see whether {} still writes {}.\n",
-                    duration_text(deadline - steady_now()), earlier.holder.name, experiment_)
+    std::fputs(format("Waiting up to {} to see whether {} still writes {}.\n",
+                      duration_text(deadline - steady_now()), earlier.holder.name, experiment_)
                    .c_str(),
                stderr);
   }
@@ -149,9 +149,9 @@ void Lease::take() {
 
 void Lease::write() {
   const double now = unix_now();
-  record_.write(text("process {} on {}\n{:010}\n{}\n{}\n{}\n{:.3f}\n", getpid(), host_name(), run_,
-                     token_, process_space(), getpid(),
-                     now + (kRenewalsToExpire * record_.renewal_seconds)));
+  record_.write(format("process {} on {}\n{:010}\n{}\n{}\n{}\n{:.3f}\n", getpid(), host_name(),
+                       run_, token_, process_space(), getpid(),
+                       now + (kRenewalsToExpire * record_.renewal_seconds)));
   renewed_at_ = now;
 }
 

@@ -70,7 +70,7 @@ Fd listen_on(const std::string& address, std::uint16_t port) {
   auto place = resolve(address, port);
   if (!place || bind(listener.get(), as_generic(*place), sizeof *place) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0) {
-    fail_system(text("listen on {}:{}", address, port));
+    fail_system(format("listen on {}:{}", address, port));
   }
   return listener;
 }

@@ -33,7 +33,7 @@ class Nvml {
 
   std::string error_text(int code) const {
     auto* describe = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "nvmlErrorString"));
-    return describe == nullptr ? text("error {}", code) : describe(code);
+    return describe == nullptr ? format("error {}", code) : describe(code);
   }
 
   NvidiaGpu gpu(unsigned index) const {

@@ -63,7 +63,7 @@ pid_t spawn(const SpawnOptions& options) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = code;
-  if (code != 0) fail_system(text("start {}", command[0]));
+  if (code != 0) fail_system(format("start {}", command[0]));
   return pid;
 }
 
@@ -75,7 +75,7 @@ std::vector<std::string> current_environment() {
   return variables;
 }
 
-std::optional<std::string> variable(const char* name) {
+std::optional<std::string> get_env(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
 }
@@ -83,8 +83,8 @@ std::optional<std::string> variable(const char* name) {
 std::optional<std::string> find_program(const std::string& name) {
   std::vector<std::string> paths = {name};
   if (name.find('/') == std::string::npos) {
-    paths = split(variable("PATH").value_or("/bin:/usr/bin"), ':');
-    for (std::string& path : paths) path = text("{}/{}", path.empty() ? "." : path, name);
+    paths = split(get_env("PATH").value_or("/bin:/usr/bin"), ':');
+    for (std::string& path : paths) path = format("{}/{}", path.empty() ? "." : path, name);
   }
   for (const std::string& path : paths) {
     if (access(path.c_str(), X_OK) == 0 && !path_exists(path + "/.")) return path;
@@ -149,14 +149,14 @@ std::string signal_name(int signal) {
       {SIGXCPU, "XCPU"},
   }};
   for (const auto& [number, name] : kNames) {
-    if (number == signal) return text("SIG{}", name);
+    if (number == signal) return format("SIG{}", name);
   }
-  return text("signal {}", signal);
+  return format("signal {}", signal);
 }
 
 std::string describe_exit(int status) {
   if (WIFSIGNALED(status)) return "was killed by " + signal_name(WTERMSIG(status));
-  return text("exited with status {}", WEXITSTATUS(status));
+  return format("exited with status {}", WEXITSTATUS(status));
 }
 
 bool wake_if_stopped(pid_t child) {

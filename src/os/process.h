@@ -30,7 +30,7 @@ std::vector<std::string> current_environment();
 // The executable file that spawn() would run for this name.
 std::optional<std::string> find_program(const std::string& name);
 // None if it is unset or empty.
-std::optional<std::string> variable(const char* name);
+std::optional<std::string> get_env(const char* name);
 std::string host_name();
 // Each worker takes three descriptors and each node one, and 1,024 is a common default.
 void raise_descriptor_limit();

@@ -13,7 +13,7 @@ namespace stretto {
 std::string make_secret() {
   std::array<std::uint64_t, 2> bits{};
   if (getentropy(bits.data(), sizeof bits) != 0) fail_system("draw a secret");
-  return text("{:016x}{:016x}", bits[0], bits[1]);
+  return format("{:016x}{:016x}", bits[0], bits[1]);
 }
 
 bool same_secret(std::string_view left, std::string_view right) {

@@ -15,13 +15,13 @@ namespace {
 
 std::optional<std::uint64_t> labelled_number(const std::string& contents, std::string_view label,
                                              int base = 10) {
-  const std::size_t start = contents.find(text("\n{}", label));
+  const std::size_t start = contents.find(format("\n{}", label));
   if (start == std::string::npos) return std::nullopt;
   return std::strtoull(&contents[start + 1 + label.size()], nullptr, base);
 }
 
 std::string read_proc(pid_t pid, std::string_view file) {
-  return try_read_file(text("/proc/{}/{}", pid, file));
+  return try_read_file(format("/proc/{}/{}", pid, file));
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ double anonymous_bytes(pid_t pid) {
 }
 
 std::uint32_t runnable_threads(pid_t pid) {
-  const std::string tasks = text("/proc/{}/task/", pid);
+  const std::string tasks = format("/proc/{}/task/", pid);
   return static_cast<std::uint32_t>(
       std::ranges::count_if(try_list_directory(tasks), [&](const std::string& name) {
         const auto thread = read_process(tasks + name);
@@ -47,7 +47,7 @@ std::uint32_t runnable_threads(pid_t pid) {
 }
 
 bool has_gpu_open(pid_t pid) {
-  const std::string descriptors = text("/proc/{}/fd/", pid);
+  const std::string descriptors = format("/proc/{}/fd/", pid);
   return std::ranges::any_of(try_list_directory(descriptors), [&](const std::string& name) {
     std::array<char, 32> target{};
     if (readlink((descriptors + name).c_str(), target.data(), target.size() - 1) < 0) return false;

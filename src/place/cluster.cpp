@@ -25,8 +25,8 @@ std::string remedy(const Amount& wanted, const NodeSpec& node, std::string_view 
   if (!advice.empty() && (wanted.name == kCpu || wanted.name == kGpu)) return std::string(advice);
   if (wanted.name == kMemory) return "Ask for less; memory is counted in bytes.";
   if (wanted.name == kCpu) {
-    return text("Ask for fewer, or oversubscribe with stretto.init(num_cpus={:g}).",
-                wanted.quantity());
+    return format("Ask for fewer, or oversubscribe with stretto.init(num_cpus={:g}).",
+                  wanted.quantity());
   }
   if (wanted.name == kGpu) {
     return "Ask for fewer, check CUDA_VISIBLE_DEVICES, or declare GPUs with "
@@ -34,12 +34,12 @@ std::string remedy(const Amount& wanted, const NodeSpec& node, std::string_view 
   }
   if (node.resources.units(wanted.name) > 0) return "Ask for less.";
   for (const std::string_view builtin : {"cpu", "gpu", "memory"}) {
-    if (looks_misspelt(wanted.name, builtin) || wanted.name == text("num_{}s", builtin)) {
-      return text("Did you mean '{}'?", builtin);
+    if (looks_misspelt(wanted.name, builtin) || wanted.name == format("num_{}s", builtin)) {
+      return format("Did you mean '{}'?", builtin);
     }
   }
-  return text(R"(Declare it with stretto.init(resources={{"{}": {:g}}}).)", wanted.name,
-              wanted.quantity());
+  return format(R"(Declare it with stretto.init(resources={{"{}": {:g}}}).)", wanted.name,
+                wanted.quantity());
 }
 
 }  // namespace
@@ -139,7 +139,7 @@ std::uint32_t Cluster::free_copies(const Node& node, const Resources& each) {
   return static_cast<std::uint32_t>(copies);
 }
 
-bool Cluster::is_free(const Resources& each, const Seat& seat) const {
+bool Cluster::is_free(const Resources& each, const RankPlacement& seat) const {
   if (index_of(seat.node) >= nodes_.size()) return false;
   const Node& node = nodes_[index_of(seat.node)];
   const std::int64_t share = std::min(each.units(kGpu), kWhole);
@@ -169,10 +169,10 @@ Cluster Cluster::without(const Resources& each, const Placement& placement) cons
 }
 
 void Cluster::release(const Resources& each, const Placement& placement) {
-  for (const Seat& seat : placement) adjust(each, seat, 1);
+  for (const RankPlacement& seat : placement) adjust(each, seat, 1);
 }
 
-void Cluster::adjust(const Resources& each, const Seat& seat, std::int64_t sign) {
+void Cluster::adjust(const Resources& each, const RankPlacement& seat, std::int64_t sign) {
   Node& node = nodes_.at(index_of(seat.node));
   auto room = by_room_.extract(room_of(seat.node));
   for (Amount& amount : node.free.amounts) amount.units += sign * each.units(amount.name);
@@ -255,11 +255,11 @@ std::optional<std::string> Cluster::refusal(const Request& request, std::string_
     });
     const Amount most{wanted.name, largest.spec.resources.units(wanted.name)};
     if (most.units >= wanted.units) continue;
-    return text("{} asks for {}, but {} has {}, so it could never start. {}", asker,
-                describe(wanted), alone ? "this machine" : "the largest node", describe(most),
-                remedy(wanted, largest.spec, advice));
+    return format("{} asks for {}, but {} has {}, so it could never start. {}", asker,
+                  describe(wanted), alone ? "this machine" : "the largest node", describe(most),
+                  remedy(wanted, largest.spec, advice));
   }
-  return text(
+  return format(
       "{} asks for {}, but no single node has all of that, so it could never start. "
       "Ask for less.",
       asker, describe(request.each));
@@ -269,14 +269,14 @@ std::string Cluster::gang_refusal(const Request& request) const {
   const bool only_strictness = capacity_for({request.each, request.ranks}) > 0;
   const std::uint64_t most = capacity_for({request.each});
   const std::string start =
-      text("A trial asks for {}, but {} {}", describe(request),
-           up_count() == 1 ? "this machine has" : "the nodes have", describe(total()));
+      format("A trial asks for {}, but {} {}", describe(request),
+             up_count() == 1 ? "this machine has" : "the nodes have", describe(total()));
   if (only_strictness) {
-    return text(R"({}, and no way to place them {}. Use placement_strategy="PACK".)", start,
-                request.spread == Spread::strict_pack ? "on one node" : "on a node each");
+    return format(R"({}, and no way to place them {}. Use placement_strategy="PACK".)", start,
+                  request.spread == Spread::strict_pack ? "on one node" : "on a node each");
   }
-  return text("{}, so it could never start. Lower num_workers to {}, or ask for less for each.",
-              start, most);
+  return format("{}, so it could never start. Lower num_workers to {}, or ask for less for each.",
+                start, most);
 }
 
 }  // namespace stretto

@@ -24,14 +24,14 @@ struct NodeSpec {
 NodeSpec node_with(std::string hostname, const NamedQuantities& quantities);
 
 // Where one process runs.
-struct Seat {
+struct RankPlacement {
   NodeId node{};
   // Positions in the node's gpu_names.
   std::vector<std::uint32_t> gpus;
 };
 
 // A seat for each rank, in order. The ranks of one node lie next to each other.
-using Placement = std::vector<Seat>;
+using Placement = std::vector<RankPlacement>;
 
 // Who has how much free. What one process asks for is always met from a single node.
 class Cluster {
@@ -119,16 +119,16 @@ class Cluster {
   std::vector<Share> nodes_with_room(const Resources& each, std::uint32_t enough) const;
   static std::vector<Share> packed(std::vector<Share> rooms, std::uint32_t ranks);
   static std::vector<Share> spread_out(std::vector<Share> rooms, std::uint32_t ranks);
-  void add_seats(Placement& placement, Share share, const Resources& each) const;
+  void add_ranks(Placement& placement, Share share, const Resources& each) const;
   void add_free_gpus(NodeId id, std::int64_t units);
-  bool is_free(const Resources& each, const Seat& seat) const;
+  bool is_free(const Resources& each, const RankPlacement& seat) const;
   std::string gang_refusal(const Request& request) const;
   void count_free(const Resources& resources, std::int64_t sign);
   Room room_of(NodeId node) const;
   Shape& shape_of(const Node& node);
   static std::int64_t usable(const Node& node, const Amount& wanted);
   static std::uint32_t free_copies(const Node& node, const Resources& each);
-  void adjust(const Resources& each, const Seat& seat, std::int64_t sign);
+  void adjust(const Resources& each, const RankPlacement& seat, std::int64_t sign);
   template <typename Select>
   Resources sum(Select select) const;
 

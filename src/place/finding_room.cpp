@@ -60,7 +60,7 @@ std::vector<Cluster::Share> Cluster::share_out(const Request& request) const {
   return packed(std::move(rooms), ranks);
 }
 
-void Cluster::add_seats(Placement& placement, Share share, const Resources& each) const {
+void Cluster::add_ranks(Placement& placement, Share share, const Resources& each) const {
   const std::int64_t units = each.units(kGpu);
   const std::int64_t of_one = std::min(units, kWhole);
   std::vector<std::int64_t> free;
@@ -71,7 +71,7 @@ void Cluster::add_seats(Placement& placement, Share share, const Resources& each
     return std::tuple(free[gpu] < of_one, ranks_on[gpu], free[gpu]);
   };
   for (std::uint32_t rank = 0; rank < share.ranks; ++rank) {
-    Seat& seat = placement.emplace_back(Seat{share.node});
+    RankPlacement& seat = placement.emplace_back(RankPlacement{share.node});
     for (std::int64_t taken = 0; taken < units; taken += of_one) {
       std::uint32_t best = 0;
       for (std::uint32_t gpu = 1; gpu < free.size(); ++gpu) {
@@ -86,7 +86,7 @@ void Cluster::add_seats(Placement& placement, Share share, const Resources& each
 
 Placement Cluster::find(const Request& request) const {
   Placement placement;
-  for (const Share& share : share_out(request)) add_seats(placement, share, request.each);
+  for (const Share& share : share_out(request)) add_ranks(placement, share, request.each);
   return placement;
 }
 
@@ -94,7 +94,7 @@ Placement Cluster::find_on(NodeId node, const Resources& wanted,
                            const std::vector<std::uint32_t>& including) const {
   if (free_copies(nodes_.at(index_of(node)), wanted) == 0) return {};
   Placement placement;
-  add_seats(placement, {node, 1}, wanted);
+  add_ranks(placement, {node, 1}, wanted);
   std::vector<std::uint32_t>& gpus = placement[0].gpus;
   const std::size_t count = gpus.size();
   for (const std::uint32_t gpu : including) std::erase(gpus, gpu);

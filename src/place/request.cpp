@@ -115,11 +115,11 @@ std::string describe(const Request& request) {
   if (request.is_elastic()) {
     const std::string most = describe(request.at(request.most_size()));
     return request.is_gang() || request.each.amounts.size() == 1
-               ? text("{} to {}", request.least_size(), most)
-               : text("from {} up to {}", describe(request.each), most);
+               ? format("{} to {}", request.least_size(), most)
+               : format("from {} up to {}", describe(request.each), most);
   }
   if (!request.is_gang()) return describe(request.each);
-  return text("{} of {}", count_of(request.ranks, "worker"), describe(request.each));
+  return format("{} of {}", count_of(request.ranks, "worker"), describe(request.each));
 }
 
 }  // namespace stretto

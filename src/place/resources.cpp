@@ -70,7 +70,7 @@ Resources larger_of(Resources left, const Resources& right) {
 std::string describe(const Amount& amount) {
   if (amount.name == kCpu || amount.name == kGpu) return count_of(amount.quantity(), amount.name);
   if (amount.name == kMemory) return bytes_text(amount.quantity()) + " of memory";
-  return text("{:g} of '{}'", amount.quantity(), amount.name);
+  return format("{:g} of '{}'", amount.quantity(), amount.name);
 }
 
 std::string describe(const Resources& resources) {

@@ -68,7 +68,7 @@ std::string row_as_pair(std::string_view line) {
   const std::string_view cells = trimmed(row);
   const std::size_t gap = cells.find("  ");
   if (gap == kNone || !parse_number(trimmed(cells.substr(gap)))) return {};
-  return text("{}={}", cells.substr(0, gap), trimmed(cells.substr(gap)));
+  return format("{}={}", cells.substr(0, gap), trimmed(cells.substr(gap)));
 }
 
 }  // namespace
@@ -161,8 +161,8 @@ std::vector<Pair> pairs_in(std::string_view line, std::string_view target) {
     Pair pair{std::string(name), std::string(word_before(before)), *value, is_named};
     if (!split.empty() && !pair.qualifier.ends_with("'s") && pair.qualifier != split &&
         !begins_with_word(name, split)) {
-      const std::string apart = text("{} {}", split, pair.full_name());
-      if (target == apart || target == text("{} {}", split, name)) {
+      const std::string apart = format("{} {}", split, pair.full_name());
+      if (target == apart || target == format("{} {}", split, name)) {
         pair = {std::string(target), target == apart ? "" : pair.qualifier, *value, true};
       } else {
         pair.qualifier = apart.substr(0, apart.size() - name.size() - 1);

@@ -16,7 +16,7 @@ constexpr std::size_t kMostBars = 64;
 // Such a key, which Stretto adds to results, would end a trial or move it in time.
 bool is_reserved(const std::string& name) {
   static const Value added =
-      result_of(Row{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {});
+      result_of(Report{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {});
   return name == "config" || name == "experiment_tag" || added.child(name) != nullptr;
 }
 

@@ -81,7 +81,7 @@ std::string fill_in(std::string_view word, const Lookup& lookup) {
 Lookup lookup_in(const Program& program, const Value& config, const TrialPlaces& places) {
   return [&](std::string_view name) -> std::optional<std::string> {
     for (const auto& [variable, value] : program.variables) {
-      if (name == text("{}{}", kVariable, to_text(variable))) return to_text(value);
+      if (name == format("{}{}", kVariable, to_text(variable))) return to_text(value);
     }
     const Value* value = config.find(name);
     if (value == nullptr) value = config.find(replaced(std::string(name), ".", "/"));
@@ -103,14 +103,14 @@ std::optional<std::vector<std::string>> expand_macro(std::string_view word, cons
   if (macro == kLeads.end()) return std::nullopt;
   std::vector<std::string> words;
   for (const auto& [key, value] : *config.as<Dict>()) {
-    const std::string name = text("{}{}", macro->second, to_text(key));
+    const std::string name = format("{}{}", macro->second, to_text(key));
     if (const bool* flag = value.as<bool>();
         flag != nullptr && word == "${args_no_boolean_flags}") {
       if (*flag) words.push_back(name);
     } else if (word == "${args_no_equals}") {
       words.insert(words.end(), {name, to_text(value)});
     } else {
-      words.push_back(text("{}={}", name, to_text(value)));
+      words.push_back(format("{}={}", name, to_text(value)));
     }
   }
   return words;
@@ -132,7 +132,7 @@ void for_each_placeholder(const Program& program,
 void make_whole(Value& value, const std::string& path, const std::vector<std::string>& names) {
   if (Dict* members = value.as<Dict>()) {
     for (auto& [key, member] : *members)
-      make_whole(member, path.empty() ? to_text(key) : text("{}/{}", path, to_text(key)), names);
+      make_whole(member, path.empty() ? to_text(key) : format("{}/{}", path, to_text(key)), names);
   } else if (const double* number = value.as<double>();
              number != nullptr && std::ranges::find(names, path) != names.end()) {
     value = to_integer(std::round(*number));
@@ -196,9 +196,9 @@ std::vector<std::string> variables_for(const Program& program, const Value& conf
   for (const std::string& entry : program.environment)
     variables.push_back(fill_in(entry, lookup_in(program, config, places)));
   for (const auto& [name, value] : flatten(config))
-    variables.push_back(text("{}={}", variable_for_parameter(name), spelt(*value)));
+    variables.push_back(format("{}={}", variable_for_parameter(name), spelt(*value)));
   for (const auto& [place, member] : kPlaces)
-    variables.push_back(text("STRETTO_{}={}", in_capitals(place), places.*member));
+    variables.push_back(format("STRETTO_{}={}", in_capitals(place), places.*member));
   return variables;
 }
 

@@ -34,7 +34,7 @@ BarDrawing drawing_of(std::string_view label, std::string_view count, std::strin
   static const boost::regex epoch_number(R"(\b[Ee]poch:? \[?(\d{1,9})\b)");
   boost::cmatch match;
   BarDrawing drawing{
-      .identity = text("{}/{}", search(label, match, first_word) ? view_of(match[0]) : "", total),
+      .identity = format("{}/{}", search(label, match, first_word) ? view_of(match[0]) : "", total),
       .count = count_in(count),
       .is_full = count == total,
       .words = std::string(label)};

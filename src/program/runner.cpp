@@ -48,7 +48,7 @@ class Runner {
     // These keep Python's lines coming, and most programs from taking the terminal for a person's.
     for (const std::string& entry :
          {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
-          text("COLUMNS={}", Child::kColumns), text("LINES={}", Child::kRows)}) {
+          format("COLUMNS={}", Child::kColumns), format("LINES={}", Child::kRows)}) {
       std::erase_if(inherited_,
                     [&](const std::string& old) { return name_in(old) == name_in(entry); });
       inherited_.emplace_back(entry);
@@ -104,8 +104,8 @@ class Runner {
   // In the trial's folder, and apart from the other ranks'.
   std::string own_folder(std::string_view name) const {
     return launch_.rank.index == 0
-               ? text("{}/{}", launch_.trial_path, name)
-               : text("{}/{}_rank{}", launch_.trial_path, name, launch_.rank.index);
+               ? format("{}/{}", launch_.trial_path, name)
+               : format("{}/{}_rank{}", launch_.trial_path, name, launch_.rank.index);
   }
 
   // A reused worker's folders are already there, and nearly always empty.
@@ -115,12 +115,13 @@ class Runner {
     places_ = {launch_.trial_id, launch_.trial_path, scratch + "/params.json",
                scratch + "/checkpoint", launch_.resume.checkpoint_path};
     for (const std::string& name : list_directory(places_.checkpoint_dir))
-      remove_wholly(text("{}/{}", places_.checkpoint_dir, name));
+      remove_wholly(format("{}/{}", places_.checkpoint_dir, name));
     if (first || !path_exists(places_.checkpoint_dir)) make_directories(places_.checkpoint_dir);
     const bool has_own = program_.directory.empty();
     const std::string directory = has_own ? working_folder_of(launch_) : program_.directory;
     make_directories(has_own ? directory : launch_.trial_path);
-    if (chdir(directory.c_str()) != 0) fail_system(text("enter {} on {}", directory, host_name()));
+    if (chdir(directory.c_str()) != 0)
+      fail_system(format("enter {} on {}", directory, host_name()));
     // Not over the old one: ext4 writes a truncated file out at once.
     unlink(places_.params_file.c_str());
     write_file(places_.params_file, pretty_json(launch_.config));
@@ -133,15 +134,15 @@ class Runner {
     };
     for (const auto& [name, value] : environment_for(launch_, true)) {
       // Here rank 0's program serves the store itself.
-      if (!name.starts_with("TORCHELASTIC_USE_AGENT")) add(text("{}={}", name, value));
+      if (!name.starts_with("TORCHELASTIC_USE_AGENT")) add(format("{}={}", name, value));
     }
     if (launch_.rank.world_size > 0) {
       const std::uint16_t port =
           launch_.rank.index == 0 ? local_port(listen_on(launch_.rank.master_address, 0).get()) : 0;
-      add(text("MASTER_PORT={}", session_.meet(port)));
+      add(format("MASTER_PORT={}", session_.meet(port)));
     }
-    add(text("STRETTO_SEED={}", launch_.seed % INT32_MAX));
-    if (launch_.threads > 0) add(text("OMP_NUM_THREADS={}", launch_.threads));
+    add(format("STRETTO_SEED={}", launch_.seed % INT32_MAX));
+    if (launch_.threads > 0) add(format("OMP_NUM_THREADS={}", launch_.threads));
     std::vector<std::string> all = own;
     std::ranges::copy_if(inherited_, std::back_inserter(all), [&](const std::string& entry) {
       return std::ranges::find(own, name_in(entry), name_in) == own.end();
@@ -173,7 +174,7 @@ class Runner {
     session_.newest_checkpoint();
     std::string staging = session_.open_staging();
     const std::string target =
-        path_exists(saved / ".") ? staging : text("{}/{}", staging, saved.filename().string());
+        path_exists(saved / ".") ? staging : format("{}/{}", staging, saved.filename().string());
     if (rename(saved.c_str(), target.c_str()) != 0) {
       copy_tree(saved, target);
       remove_tree(saved);
@@ -229,9 +230,9 @@ void serve_programs() {
   die_with_parent();
   std::signal(SIGUSR1, SIG_IGN);
   const Program program =
-      Program::from(decode<Value>(read_file(text("/proc/self/fd/{}", kObjectsFd)).value_or("")));
+      Program::from(decode<Value>(read_file(format("/proc/self/fd/{}", kObjectsFd)).value_or("")));
   close(kObjectsFd);
-  Fd socket = serve_forks(fork, variable("STRETTO_SCRATCH").value_or(""));
+  Fd socket = serve_forks(fork, get_env("STRETTO_SCRATCH").value_or(""));
   Runner(program, std::move(socket)).work();
 }
 

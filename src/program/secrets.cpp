@@ -69,7 +69,7 @@ std::vector<std::string> hide_in_command(std::vector<std::string> words, const S
     const bool is_variable = before == "--env" || !lead.empty();
     if (!value.empty() &&
         (is_variable ? !cannot_be_secret(value) : boost::regex_match(name, secret_name))) {
-      word = text("{}{}={}", lead, name, hide_matches(value, everything, stand_in));
+      word = format("{}{}={}", lead, name, hide_matches(value, everything, stand_in));
     } else if (before.starts_with('-') && !word.starts_with('-') &&
                boost::regex_match(before, secret_name)) {
       word = hide_matches(word, everything, stand_in);
@@ -86,9 +86,9 @@ std::vector<std::string> withhold_secrets(Program& program) {
     // Parameters in it must still be filled in.
     static const boost::regex placeholder(R"(\{(?:envvar:)?[\w./-]++\})");
     if (boost::regex_search(secret.begin(), secret.end(), placeholder)) return std::string(secret);
-    const std::string name = text("{}{}", kMadeUpName, secrets.size() + 1);
-    secrets.push_back(text("{}={}", name, secret));
-    return text("${{envvar:{}}}", name);
+    const std::string name = format("{}{}", kMadeUpName, secrets.size() + 1);
+    secrets.push_back(format("{}={}", name, secret));
+    return format("${{envvar:{}}}", name);
   });
   std::map<std::string, std::string> last_given;
   for (const std::string& entry : std::exchange(program.environment, {})) {
@@ -96,7 +96,8 @@ std::vector<std::string> withhold_secrets(Program& program) {
     last_given[name] = value;
   }
   for (const auto& [name, value] : last_given) {
-    (cannot_be_secret(value) ? program.environment : secrets).push_back(text("{}={}", name, value));
+    (cannot_be_secret(value) ? program.environment : secrets)
+        .push_back(format("{}={}", name, value));
     if (!cannot_be_secret(value)) program.withheld.push_back({name, check_of(value)});
   }
   return secrets;
@@ -115,7 +116,7 @@ Program with_secrets(Program program, const std::vector<std::string>& given) {
     if (const char* own = std::getenv(name.c_str()); own != nullptr && check == check_of(own)) {
       values[name] = own;
     } else {
-      missing.push_back(text("--env {}=...", name));
+      missing.push_back(format("--env {}=...", name));
     }
   }
   require(missing.empty(), "A run does not store the values of --env. Pass them again: {}",
@@ -123,7 +124,7 @@ Program with_secrets(Program program, const std::vector<std::string>& given) {
   std::erase_if(program.environment,
                 [&](const std::string& entry) { return values.contains(parts_of(entry).first); });
   for (const auto& [name, value] : values) {
-    if (!name.starts_with(kMadeUpName)) program.environment.push_back(text("{}={}", name, value));
+    if (!name.starts_with(kMadeUpName)) program.environment.push_back(format("{}={}", name, value));
   }
   for (const auto& [name, word] : variables_named_in(program)) {
     const bool is_made_up = name.starts_with(kMadeUpName);

@@ -57,17 +57,17 @@ Axis add_axis(const Parameter& parameter, const std::vector<const Trial*>& trial
 
 }  // namespace
 
-std::optional<Importance> importance_of(const Experiment& experiment, const Objective& objective) {
+std::optional<Importance> importance_of(const RunState& run, const Objective& objective) {
   const auto value_of = [&](const Trial& trial) {
     return (trial.last ? trial.last->number(objective.metric) : std::nullopt)
-        .value_or(trial.score.value_or(NAN));
+        .value_or(trial.value.value_or(NAN));
   };
   std::vector<const Trial*> trials;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : run.trials()) {
     if (trial.status != TrialStatus::running && std::isfinite(value_of(trial)))
       trials.push_back(&trial);
   }
-  const auto& parameters = experiment.parameters();
+  const auto& parameters = run.parameters();
   if (trials.size() < kFewestTrials || parameters.empty() || parameters.size() > kMostParameters)
     return std::nullopt;
   Random random(0);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -17,6 +17,6 @@ struct Importance {
 
 // Permutation importance under cross-validation, of a forest that predicts each trial's rank.
 // None if too few trials have a value.
-std::optional<Importance> importance_of(const Experiment& experiment, const Objective& objective);
+std::optional<Importance> importance_of(const RunState& run, const Objective& objective);
 
 }  // namespace stretto

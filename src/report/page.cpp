@@ -37,15 +37,15 @@ std::string page_with(const Value& data) {
 std::string live_page() { return page_with({}); }
 
 std::string whole_page(RunView& view) {
-  const auto& trials = view.experiment().trials();
+  const auto& trials = view.state().trials();
   const std::size_t log_bytes = std::clamp(kLogBytesInAll / std::max<std::size_t>(trials.size(), 1),
                                            kLeastLogBytes, kMostLogBytes);
-  const Trial* best = trial_with_best_report(view.experiment());
+  const Trial* best = trial_with_best_report(view.state());
   List details;
   for (const Trial& trial : trials)
     details.push_back(trial_details(view, trial.id, &trial == best ? kMostLogBytes : log_bytes));
-  std::optional<Chronicle> chronicle;
-  Dict data = page_data(view, chronicle);
+  std::optional<RunHistory> history;
+  Dict data = page_data(view, history);
   set(data, "details", std::move(details));
   return page_with(std::move(data));
 }

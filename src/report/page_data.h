@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "report/chronicle.h"
+#include "report/run_history.h"
 
 namespace stretto {
 
 // Pass the same `chronicle` again for the same run, and only what is new is read.
-Dict page_data(RunView& view, std::optional<Chronicle>& chronicle);
+Dict page_data(RunView& view, std::optional<RunHistory>& history);
 // With the last `log_bytes` of each stream.
 Value trial_details(const RunView& view, TrialId id,
                     std::size_t log_bytes = std::size_t{64} << 10U);

@@ -11,7 +11,7 @@
 namespace stretto {
 
 std::string state_of(const RunView& view) {
-  const auto& ended = view.experiment().ended();
+  const auto& ended = view.state().ended();
   if (!ended) return view.live() ? "running" : "killed";
   switch (ended->ending) {
     case Ending::completed:
@@ -23,39 +23,38 @@ std::string state_of(const RunView& view) {
 }
 
 Status status_now(const RunView& view) {
-  const Experiment& experiment = view.experiment();
-  Status status = status_of(experiment, {}, view.live() ? unix_now() : experiment.latest_time(), 0);
-  if (!view.live())
-    status.queue = state_of(view) == "finished" ? "" : queue_summary(experiment, false);
+  const RunState& run = view.state();
+  Status status = status_of(run, {}, view.live() ? unix_now() : run.latest_time(), 0);
+  if (!view.live()) status.queue = state_of(view) == "finished" ? "" : queue_summary(run, false);
   return status;
 }
 
-const Trial* leader_of(const Experiment& experiment) {
-  const auto best = leaders(experiment, 1);
+const Trial* leader_of(const RunState& run) {
+  const auto best = leaders(run, 1);
   return best.empty() ? nullptr : best[0];
 }
 
-std::vector<Objective> objectives_of(const Experiment& experiment) {
-  return search_objectives(search_task(experiment.settings()));
+std::vector<Objective> objectives_of(const RunState& run) {
+  return search_objectives(search_task(run.settings()));
 }
 
 std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial) {
   std::array<std::string, 2> paths = {"stdout", "stderr"};
-  const Value* chosen = view.experiment().settings().frontend.find("output_files");
+  const Value* chosen = view.state().settings().frontend.find("output_files");
   if (const List* names = chosen != nullptr ? chosen->sequence() : nullptr;
       names != nullptr && names->size() == 2)
     paths = {to_text(names->front()), to_text(names->back())};
   for (std::string& path : paths) {
-    if (!path.starts_with('/')) path = text("{}/{}", trial.path_in(view.location().folder), path);
+    if (!path.starts_with('/')) path = format("{}/{}", trial.path_in(view.location().folder), path);
   }
   return paths;
 }
 
-List findings_of(const Experiment& experiment) {
+List findings_of(const RunState& run) {
   List findings;
-  for (const Finding& finding : experiment.findings()) {
+  for (const Finding& finding : run.findings()) {
     List trials;
-    for (const TrialId id : finding.trials) trials.emplace_back(experiment.id_of(id));
+    for (const TrialId id : finding.trials) trials.emplace_back(run.id_of(id));
     findings.emplace_back(Dict{{"code", finding.code},
                                {"evidence", finding.evidence},
                                {"fix", finding.fix},
@@ -67,18 +66,18 @@ List findings_of(const Experiment& experiment) {
 
 Value trial_summary(const RunView& view, const Trial& trial) {
   const std::string folder = trial.path_in(view.location().folder);
-  return Dict{{"trial_id", view.experiment().id_of(trial.id)},
+  return Dict{{"trial_id", view.state().id_of(trial.id)},
               {"number", std::int64_t{index_of(trial.id)}},
               {"status", std::string(name_of(trial.status))},
-              {"outcome", std::string(name_of(outcome_in(view.experiment(), trial)))},
+              {"outcome", std::string(name_of(outcome_in(view.state(), trial)))},
               {"iterations", static_cast<std::int64_t>(trial.sequence())},
               {"config", trial.shown_config()},
               {"metrics", trial.last ? trial.last->metrics : Value(Dict{})},
               {"path", folder},
-              {"checkpoint",
-               trial.checkpoints.empty()
-                   ? Value()
-                   : Value(text("{}/{}", folder, checkpoint_name(trial.checkpoints.back().index)))},
+              {"checkpoint", trial.checkpoints.empty()
+                                 ? Value()
+                                 : Value(format("{}/{}", folder,
+                                                checkpoint_name(trial.checkpoints.back().index)))},
               {"error", trial.status == TrialStatus::failed && trial.failure
                             ? Value(trial.failure->details())
                             : Value()}};
@@ -86,50 +85,49 @@ Value trial_summary(const RunView& view, const Trial& trial) {
 
 Value best_report_summary(RunView& view, const Trial& trial, const Objective& objective) {
   Value summary = trial_summary(view, trial);
-  const auto best = view.best_row(trial.id, objective);
+  const auto best = view.best_report(trial.id, objective);
   if (!best) return summary;
   Dict& fields = *summary.as<Dict>();
   set(fields, "config", trial.config_at(best->sequence));
   set(fields, "metrics", best->metrics);
   set(fields, "iteration", static_cast<std::int64_t>(best->sequence));
   set(fields, "value", best->number(objective.metric).value_or(NAN));
-  auto last = objective.metric == view.experiment().objective().metric ? trial.score : std::nullopt;
-  for (const Row& row : last ? std::vector<Row>() : view.rows(trial.id)) {
-    if (const auto value = row.number(objective.metric)) last = value;
+  auto last = objective.metric == view.state().objective().metric ? trial.value : std::nullopt;
+  for (const Report& report : last ? std::vector<Report>() : view.reports(trial.id)) {
+    if (const auto value = report.number(objective.metric)) last = value;
   }
   set(fields, "last_value", last.value_or(NAN));
-  if (const auto saved = view.best_row(trial.id, objective, true)) {
+  if (const auto saved = view.best_report(trial.id, objective, true)) {
     set(fields, "checkpoint",
-        text("{}/{}", trial.path_in(view.location().folder),
-             checkpoint_name(saved->checkpoint.value_or(0))));
+        format("{}/{}", trial.path_in(view.location().folder),
+               checkpoint_name(saved->checkpoint.value_or(0))));
     set(fields, "checkpoint_iteration", static_cast<std::int64_t>(saved->sequence));
   }
   return summary;
 }
 
 Value run_summary(RunView view) {
-  const Experiment& experiment = view.experiment();
+  const RunState& run = view.state();
   Dict counts;
   for (const TrialStatus status : {TrialStatus::pending, TrialStatus::running, TrialStatus::paused,
                                    TrialStatus::terminated, TrialStatus::failed})
-    counts.push_back(
-        {std::string(name_of(status)), static_cast<std::int64_t>(experiment.count(status))});
+    counts.push_back({std::string(name_of(status)), static_cast<std::int64_t>(run.count(status))});
   Dict outcomes;
-  for (const auto& [outcome, count] : count_outcomes(experiment))
+  for (const auto& [outcome, count] : count_outcomes(run))
     outcomes.push_back({std::string(name_of(outcome)), static_cast<std::int64_t>(count)});
-  const auto planned = experiment.planned_trials();
-  const Trial* best = trial_with_best_report(experiment);
-  return Dict{{"name", experiment.settings().name},
-              {"path", view.location().path()},
-              {"state", state_of(view)},
-              {"seconds", experiment.elapsed(view.live() ? unix_now() : experiment.latest_time())},
-              {"planned_trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value()},
-              {"counts", std::move(counts)},
-              {"outcomes", std::move(outcomes)},
-              {"queue", status_now(view).queue},
-              {"best", best != nullptr ? best_report_summary(view, *best, experiment.objective())
-                                       : Value()},
-              {"findings", findings_of(experiment)}};
+  const auto planned = run.planned_trials();
+  const Trial* best = trial_with_best_report(run);
+  return Dict{
+      {"name", run.settings().name},
+      {"path", view.location().path()},
+      {"state", state_of(view)},
+      {"seconds", run.elapsed(view.live() ? unix_now() : run.latest_time())},
+      {"planned_trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value()},
+      {"counts", std::move(counts)},
+      {"outcomes", std::move(outcomes)},
+      {"queue", status_now(view).queue},
+      {"best", best != nullptr ? best_report_summary(view, *best, run.objective()) : Value()},
+      {"findings", findings_of(run)}};
 }
 
 }  // namespace stretto

@@ -14,9 +14,9 @@ namespace stretto {
 std::string state_of(const RunView& view);
 Status status_now(const RunView& view);
 // By its latest value of the run's metric; null if no trial has one.
-const Trial* leader_of(const Experiment& experiment);
+const Trial* leader_of(const RunState& run);
 // The searcher's, which may be several; else the run's, if it has one.
-std::vector<Objective> objectives_of(const Experiment& experiment);
+std::vector<Objective> objectives_of(const RunState& run);
 // Of standard output and error.
 std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial);
 
@@ -24,6 +24,6 @@ Value run_summary(RunView view);
 // A trial's summary, with the metrics and the checkpoint of its best report in place of its last.
 Value best_report_summary(RunView& view, const Trial& trial, const Objective& objective);
 Value trial_summary(const RunView& view, const Trial& trial);
-List findings_of(const Experiment& experiment);
+List findings_of(const RunState& run);
 
 }  // namespace stretto

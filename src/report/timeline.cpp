@@ -13,17 +13,17 @@ namespace {
 // A node may declare any number of CPUs.
 constexpr std::uint64_t kMostIdleSlots = 256;
 
-bool uses_gpus(const Experiment& whole) {
+bool uses_gpus(const RunState& whole) {
   return std::ranges::any_of(whole.trials(),
                              [](const Trial& trial) { return trial.held().units(kGpu) > 0; });
 }
 
 }  // namespace
 
-Timeline::Timeline(const Experiment& whole, const Experiment& so_far)
+Timeline::Timeline(const RunState& whole, const RunState& so_far)
     : so_far_(so_far), uses_gpus_(uses_gpus(whole)) {}
 
-bool Timeline::suits(const Experiment& whole) const { return uses_gpus_ == uses_gpus(whole); }
+bool Timeline::suits(const RunState& whole) const { return uses_gpus_ == uses_gpus(whole); }
 
 void Timeline::observe(const Entry& entry) {
   const double now = so_far_.elapsed(entry.time);
@@ -75,7 +75,7 @@ void Timeline::open(const Trial& trial, double now, bool resized) {
   const std::string_view lead = trial.request.lead();
   const std::int64_t slots = std::max<std::int64_t>(
       trial.held().units(lead) / std::max<std::int64_t>(trial.request.each.units(lead), 1), 1);
-  for (const Seat& seat : trial.seats()) {
+  for (const RankPlacement& seat : trial.seats()) {
     const NodeSpec& node = so_far_.cluster().spec(seat.node);
     for (const std::uint32_t gpu : seat.gpus) take({node.hostname, node.gpu_names.at(gpu)});
     for (std::int64_t slot = 0;
@@ -109,10 +109,10 @@ Dict Timeline::finish(double end) {
   List names;
   for (const std::size_t lane : order) {
     const auto& [device, number] = lanes_[lane];
-    std::string name = device.second.empty() ? text("slot {}", number) : "GPU " + device.second;
+    std::string name = device.second.empty() ? format("slot {}", number) : "GPU " + device.second;
     if (!device.second.empty() && devices_[device].count > 1) append(name, ", part {}", number);
     row_of[lane] = std::ssize(names);
-    names.emplace_back(one_host ? name : text("{} {}", device.first, name));
+    names.emplace_back(one_host ? name : format("{} {}", device.first, name));
   }
   List spans;
   const auto rounded = [](double seconds) { return std::round(seconds * 1e4) / 1e4; };

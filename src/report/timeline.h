@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -12,10 +12,10 @@ namespace stretto {
 class Timeline {
  public:
   // `whole` is the run as it ends; `so_far` has just taken each observed entry in.
-  Timeline(const Experiment& whole, const Experiment& so_far);
+  Timeline(const RunState& whole, const RunState& so_far);
 
   // Its lanes are GPUs or else slots, which a run's later trials may change.
-  bool suits(const Experiment& whole) const;
+  bool suits(const RunState& whole) const;
   void observe(const Entry& entry);
   // "lanes": their names. "spans": lane, start, end, trial, and whether it began with a resize.
   Dict finish(double end);
@@ -44,7 +44,7 @@ class Timeline {
   void open(const Trial& trial, double now, bool resized);
   void close(TrialId trial, double now);
 
-  const Experiment& so_far_;
+  const RunState& so_far_;
   bool uses_gpus_ = false;
   std::vector<Lane> lanes_;
   std::map<Device, Lanes> devices_;

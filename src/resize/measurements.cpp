@@ -36,11 +36,9 @@ void Measurements::observe(const Entry& entry) {
               limit_is_length_ = limit_is_length_ || limit;
             }
           },
-          [&](const AttemptPlaced& placed) {
-            on_placed(experiment_.trial(placed.trial), entry.time);
-          },
+          [&](const AttemptPlaced& placed) { on_placed(run_.trial(placed.trial), entry.time); },
           [&](const Resized& resized) {
-            const Trial& trial = experiment_.trial(resized.trial);
+            const Trial& trial = run_.trial(resized.trial);
             if (const auto found = records_.find(trial.id); found != records_.end()) {
               found->second.placed_size = trial.request.size_of(resized.request);
               on_sized(trial, found->second);
@@ -49,10 +47,10 @@ void Measurements::observe(const Entry& entry) {
           },
           [&](const Reported& reported) {
             if (records_.contains(reported.trial))
-              on_row(reported.row, records_.at(reported.trial), entry.time);
+              on_report(reported.report, records_.at(reported.trial), entry.time);
           },
           [&](const RequestChanged& changed) { records_.erase(changed.trial); },
-          [&](const StatusChanged& change) { on_status(experiment_.trial(change.trial), change); },
+          [&](const StatusChanged& change) { on_status(run_.trial(change.trial), change); },
           [](const auto&) {},
       },
       entry.fact);
@@ -86,11 +84,11 @@ void Measurements::on_sized(const Trial& trial, Record& record) {
   record.resized_at_step = trial.sequence();
 }
 
-void Measurements::on_row(const Row& row, Record& record, double now) {
+void Measurements::on_report(const Report& report, Record& record, double now) {
   const double seconds = now - std::exchange(record.heard_at, now);
-  global_batch_ = row.global_batch;
-  record.can_resume = record.can_resume || row.can_pause;
-  if (row.can_pause) record.proven_size = record.size;
+  global_batch_ = report.global_batch;
+  record.can_resume = record.can_resume || report.can_pause;
+  if (report.can_pause) record.proven_size = record.size;
   if (++record.steps == 1) {
     record.first_step_seconds = seconds;
     return;

@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -45,7 +45,7 @@ class Measurements {
     double first_step_seconds = 0;
   };
 
-  explicit Measurements(const Experiment& experiment) : experiment_(experiment) {}
+  explicit Measurements(const RunState& run) : run_(run) {}
 
   // After the experiment has taken the entry in.
   void observe(const Entry& entry);
@@ -76,12 +76,12 @@ class Measurements {
 
   void on_placed(const Trial& trial, double now);
   static void on_sized(const Trial& trial, Record& record);
-  void on_row(const Row& row, Record& record, double now);
+  void on_report(const Report& report, Record& record, double now);
   void on_status(const Trial& trial, const StatusChanged& change);
   void learn_scaling(Record& record);
   double serial_share(const Record& record) const;
 
-  const Experiment& experiment_;
+  const RunState& run_;
   std::unordered_map<TrialId, Record> records_;
   std::map<std::uint64_t, Endings> lengths_;
   std::optional<double> step_limit_;

@@ -11,7 +11,7 @@ struct Resize {
 };
 
 // What the engine knows of the moment, in units of the trial's leading resource.
-struct Outlook {
+struct FreeCapacity {
   double now = 0;
   // Free, less what trials that are growing or could start will take.
   std::int64_t spare = 0;
@@ -28,13 +28,13 @@ struct Outlook {
 // Shares resources between elastic trials, so that the run ends soonest.
 class Planner {
  public:
-  Planner(const Experiment& experiment, const Measurements& measurements)
-      : experiment_(experiment), measurements_(measurements) {}
+  Planner(const RunState& run, const Measurements& measurements)
+      : run_(run), measurements_(measurements) {}
 
   // For a trial that is restarting anyway.
-  std::uint32_t size_to_start(const Trial& trial, const Outlook& outlook);
+  std::uint32_t size_to_start(const Trial& trial, const FreeCapacity& capacity);
   // For one at a checkpoint; none if no restart would pay.
-  std::optional<Resize> advise(const Trial& trial, const Outlook& outlook);
+  std::optional<Resize> advise(const Trial& trial, const FreeCapacity& capacity);
 
   // The largest size up to `most` that the trial may have; 0 if there is none.
   std::uint32_t allowed_up_to(const Trial& trial, std::int64_t most) const;
@@ -52,17 +52,18 @@ class Planner {
     std::string lead;
   };
 
-  const Plan& plan_with(const Trial& trial, const Outlook& outlook);
+  const Plan& plan_with(const Trial& trial, const FreeCapacity& capacity);
   std::vector<const Trial*> rivals_of(const Trial& trial) const;
   bool allows(const Trial& trial, std::uint32_t size) const;
   std::uint32_t next_size(const Trial& trial, std::uint32_t size, std::int64_t most) const;
-  double seconds_at(const Trial& trial, std::uint32_t size, const Outlook& outlook) const;
-  std::optional<Resize> yield_to_queue(const Trial& trial, const Outlook& outlook) const;
-  std::optional<Resize> undo(const Trial& trial, const Outlook& outlook) const;
-  std::optional<Resize> grow(const Trial& trial, const Plan& plan, const Outlook& outlook) const;
+  double seconds_at(const Trial& trial, std::uint32_t size, const FreeCapacity& capacity) const;
+  std::optional<Resize> yield_to_queue(const Trial& trial, const FreeCapacity& capacity) const;
+  std::optional<Resize> undo(const Trial& trial, const FreeCapacity& capacity) const;
+  std::optional<Resize> grow(const Trial& trial, const Plan& plan,
+                             const FreeCapacity& capacity) const;
   const Record& record_of(const Trial& trial) const { return *measurements_.find(trial.id); }
 
-  const Experiment& experiment_;
+  const RunState& run_;
   const Measurements& measurements_;
   Plan plan_;
 };

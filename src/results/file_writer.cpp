@@ -17,16 +17,16 @@ constexpr std::size_t kBatchBytes = std::size_t{1} << 20U;
 
 void remove_staging(const std::string& trial_path) {
   for (const std::string& name : list_directory(trial_path)) {
-    if (is_staging_name(name)) remove_tree(text("{}/{}", trial_path, name));
+    if (is_staging_name(name)) remove_tree(format("{}/{}", trial_path, name));
   }
 }
 
 }  // namespace
 
-FileWriter::FileWriter(RunLocation location, const Experiment& experiment, FileOptions options,
+FileWriter::FileWriter(RunLocation location, const RunState& run, FileOptions options,
                        PickleConfig pickle_config)
     : location_(std::move(location)),
-      experiment_(experiment),
+      run_(run),
       options_(std::move(options)),
       pickle_config_(pickle_config ? std::move(pickle_config)
                                    : [](const Value&) { return std::string(); }) {}
@@ -45,18 +45,18 @@ std::string FileWriter::path_of(const Trial& trial) const {
 
 void FileWriter::repair() const {
   History history;
-  history.catch_up(location_, experiment_);
+  history.catch_up(location_, run_);
   for (const auto& [trial, index] : history.removed_checkpoints()) {
-    remove_tree(text("{}/{}", path_of(experiment_.trial(trial)), checkpoint_name(index)));
+    remove_tree(format("{}/{}", path_of(run_.trial(trial)), checkpoint_name(index)));
   }
-  for (const Trial& trial : experiment_.trials()) {
+  for (const Trial& trial : run_.trials()) {
     if (trial.attempts == 0) continue;
     const std::string path = path_of(trial);
     remove_staging(path);
     if (trial.is_final()) keep_working_files(path, trial.request.is_gang(), options_);
     // Renamed, but the record that would have acknowledged it was never written.
     if (trial.status == TrialStatus::running)
-      remove_tree(text("{}/{}", path, checkpoint_name(trial.next_checkpoint)));
+      remove_tree(format("{}/{}", path, checkpoint_name(trial.next_checkpoint)));
 
     const Value& config = trial.last ? trial.config_at(trial.sequence()) : trial.config;
     TrialFolder folder(path, config, options_, 0);
@@ -65,50 +65,49 @@ void FileWriter::repair() const {
       folder.write_params(pickle_config_(config));
     if (trial.failure && file_size(path + "/error.txt").value_or(0) == 0)
       folder.write_error(*trial.failure);
-    std::vector<std::pair<Row, RowOrigin>> rows;
-    for (Row& row : history.rows(trial.id)) {
-      RowOrigin origin = origin_of(experiment_, trial.id, row.node);
-      rows.emplace_back(std::move(row), std::move(origin));
+    std::vector<std::pair<Report, ReportOrigin>> reports;
+    for (Report& report : history.reports(trial.id)) {
+      ReportOrigin origin = origin_of(run_, trial.id, report.node);
+      reports.emplace_back(std::move(report), std::move(origin));
     }
-    folder.restore_rows(rows, trial);
+    folder.restore_reports(reports, trial);
   }
 }
 
 void FileWriter::observe(const Entry& entry) {
-  std::visit(
-      Overloaded{
-          [&](const AttemptPlaced& placed) { on_placed(experiment_.trial(placed.trial)); },
-          [&](const Resized& resized) {
-            push([this, id = resized.trial,
-                  origin = origin_of(experiment_, resized.trial, resized.placement.at(0).node)] {
-              open_.at(id).origin = origin;
-            });
-          },
-          [&](const Reported& reported) {
-            push(
-                [this, reported] {
-                  OpenTrial& open = open_.at(reported.trial);
-                  open.folder.add_row(reported.row, open.origin);
-                },
-                encoded_size(reported.row.metrics));
-          },
-          [&](const StatusChanged& change) { on_status(experiment_.trial(change.trial), change); },
-          [](const auto&) {},
-      },
-      entry.fact);
+  std::visit(Overloaded{
+                 [&](const AttemptPlaced& placed) { on_placed(run_.trial(placed.trial)); },
+                 [&](const Resized& resized) {
+                   push([this, id = resized.trial,
+                         origin = origin_of(run_, resized.trial, resized.placement.at(0).node)] {
+                     open_.at(id).origin = origin;
+                   });
+                 },
+                 [&](const Reported& reported) {
+                   push(
+                       [this, reported] {
+                         OpenTrial& open = open_.at(reported.trial);
+                         open.folder.add_report(reported.report, open.origin);
+                       },
+                       encoded_size(reported.report.metrics));
+                 },
+                 [&](const StatusChanged& change) { on_status(run_.trial(change.trial), change); },
+                 [](const auto&) {},
+             },
+             entry.fact);
 }
 
 void FileWriter::on_placed(const Trial& trial) {
-  const bool new_config = trial.attempts == 1 || trial.source || experiment_.settings().training;
+  const bool new_config = trial.attempts == 1 || trial.source || run_.settings().training;
   std::string pickled = new_config ? pickle_config_(trial.config) : "";
   const std::size_t size = pickled.size();
   push(
       [this, new_config, id = trial.id, path = path_of(trial), config = trial.config,
-       rows = trial.sequence(), origin = origin_of(experiment_, trial.id, trial.node()),
+       reports = trial.sequence(), origin = origin_of(run_, trial.id, trial.node()),
        pickled = std::move(pickled)] {
-        TrialFolder folder(path, config, options_, rows);
-        if (new_config && rows == 0) folder.write_params(pickled);
-        if (new_config && rows > 0) folder.write_params_with_next_row(pickled);
+        TrialFolder folder(path, config, options_, reports);
+        if (new_config && reports == 0) folder.write_params(pickled);
+        if (new_config && reports > 0) folder.write_params_with_next_report(pickled);
         open_.emplace(id, OpenTrial{std::move(folder), origin});
       },
       size);
@@ -135,7 +134,7 @@ void FileWriter::on_status(const Trial& trial, const StatusChanged& change) {
   // An attempt that was cut off may have left a checkpoint half copied.
   push([this, path = path_of(trial), staging = staging_name(trial.attempts),
         failure = change.failure] {
-    remove_tree(text("{}/{}", path, staging));
+    remove_tree(format("{}/{}", path, staging));
     if (failure) TrialFolder(path, {}, options_, 0).write_error(*failure);
   });
 }

@@ -20,7 +20,7 @@ class FileWriter {
   // Gives the contents of params.pkl. It is called on the caller's thread.
   using PickleConfig = std::function<std::string(const Value&)>;
 
-  FileWriter(RunLocation location, const Experiment& experiment, FileOptions options,
+  FileWriter(RunLocation location, const RunState& run, FileOptions options,
              PickleConfig pickle_config);
   ~FileWriter();
 
@@ -41,7 +41,7 @@ class FileWriter {
   using Change = std::function<void()>;
   struct OpenTrial {
     TrialFolder folder;
-    RowOrigin origin;
+    ReportOrigin origin;
   };
 
   std::string path_of(const Trial& trial) const;
@@ -51,7 +51,7 @@ class FileWriter {
   void push(Change change, std::size_t bytes = 0);
 
   RunLocation location_;
-  const Experiment& experiment_;
+  const RunState& run_;
   FileOptions options_;
   PickleConfig pickle_config_;
   std::vector<Change> batch_;

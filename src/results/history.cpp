@@ -4,15 +4,15 @@
 
 namespace stretto {
 
-void History::catch_up(const RunLocation& location, const Experiment& experiment) {
-  if (entries_ == experiment.entry_count()) return;
-  trials_.resize(experiment.trials().size());
+void History::catch_up(const RunLocation& location, const RunState& run) {
+  if (entries_ == run.entry_count()) return;
+  trials_.resize(run.trials().size());
   const auto take_in = [&](Entry&& entry, std::string_view payload) {
     add(entry.fact, payload);
-    return ++entries_ < experiment.entry_count();
+    return ++entries_ < run.entry_count();
   };
   read_to_ = read_journal(location, take_in, read_to_);
-  if (entries_ < experiment.entry_count()) {
+  if (entries_ < run.entry_count()) {
     *this = {};
     fail(ErrorKind::storage,
          "Earlier results are read from {}, which has been moved or deleted. Open the run where it "
@@ -23,28 +23,29 @@ void History::catch_up(const RunLocation& location, const Experiment& experiment
 
 void History::add(const Fact& fact, std::string_view payload) {
   if (const auto* reported = std::get_if<Reported>(&fact)) {
-    auto& [rows, superseded] = trials_.at(index_of(reported->trial));
-    for (std::size_t at = reported->row.sequence - 1; at < rows.size(); ++at) {
-      if (rows[at].checkpoint) superseded.push_back(rows[at]);
+    auto& [reports, superseded] = trials_.at(index_of(reported->trial));
+    for (std::size_t at = reported->report.sequence - 1; at < reports.size(); ++at) {
+      if (reports[at].checkpoint) superseded.push_back(reports[at]);
     }
-    rows.resize(reported->row.sequence - 1);
-    rows.push_back(
-        {payloads_.size(), static_cast<std::uint32_t>(payload.size()), reported->row.checkpoint});
+    reports.resize(reported->report.sequence - 1);
+    reports.push_back({payloads_.size(), static_cast<std::uint32_t>(payload.size()),
+                       reported->report.checkpoint});
     payloads_ += payload;
   } else if (const auto* added = std::get_if<CheckpointAdded>(&fact)) {
-    trials_.at(index_of(added->trial)).rows.back().checkpoint = added->index;
+    trials_.at(index_of(added->trial)).reports.back().checkpoint = added->index;
   } else if (const auto* removed = std::get_if<CheckpointRemoved>(&fact)) {
     removed_.push_back(*removed);
   }
 }
 
-std::vector<Row> History::decoded(const std::vector<Stored>& all) const {
-  std::vector<Row> rows;
+std::vector<Report> History::decoded(const std::vector<Stored>& all) const {
+  std::vector<Report> reports;
   for (const Stored& stored : all) {
     Entry entry = decode_entry(std::string_view(payloads_).substr(stored.offset, stored.size));
-    rows.emplace_back(std::move(std::get<Reported>(entry.fact).row)).checkpoint = stored.checkpoint;
+    reports.emplace_back(std::move(std::get<Reported>(entry.fact).report)).checkpoint =
+        stored.checkpoint;
   }
-  return rows;
+  return reports;
 }
 
 }  // namespace stretto

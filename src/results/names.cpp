@@ -18,8 +18,8 @@ constexpr std::size_t kLongestChosen = 230;
 std::string tag_text(const Value& value) {
   if (const auto* real = value.as<double>()) {
     const double size = std::abs(*real);
-    return size == 0 || (size >= 1e-3 && size < 1e9) ? text("{:.4f}", *real)
-                                                     : text("{:.3g}", *real);
+    return size == 0 || (size >= 1e-3 && size < 1e9) ? format("{:.4f}", *real)
+                                                     : format("{:.3g}", *real);
   }
   std::string clean;
   for (const char letter : to_text(value)) {
@@ -48,10 +48,10 @@ std::string portable(std::string name) {
 
 }  // namespace
 
-std::string experiment_tag(const Experiment& experiment, TrialId trial, const Value& config) {
+std::string experiment_tag(const RunState& run, TrialId trial, const Value& config) {
   std::string tag = std::to_string(index_of(trial));
   char separator = '_';
-  for (const Parameter& parameter : experiment.parameters()) {
+  for (const Parameter& parameter : run.parameters()) {
     const Value* value = parameter.in(config);
     if (value == nullptr || parameter.path.empty()) continue;
     append(tag, "{}{}={}", std::exchange(separator, ','), tag_text(parameter.path.back()),
@@ -60,7 +60,7 @@ std::string experiment_tag(const Experiment& experiment, TrialId trial, const Va
   return tag;
 }
 
-std::string trial_directory(const Experiment& experiment, const TrialCreated& trial,
+std::string trial_directory(const RunState& run, const TrialCreated& trial,
                             const std::string& chosen) {
   if (!chosen.empty()) {
     require(!chosen.starts_with('.') && chosen.size() <= kLongestChosen,
@@ -69,14 +69,12 @@ std::string trial_directory(const Experiment& experiment, const TrialCreated& tr
             cut(chosen, 60), kLongestChosen);
     return portable(chosen);
   }
-  const std::string name =
-      trial.name.empty()
-          ? text("{}_{}", cut(experiment.settings().trainable, 80), experiment.id_of(trial.trial))
-          : trial.name;
+  const std::string name = trial.name.empty() ? format("{}_{}", cut(run.settings().trainable, 80),
+                                                       run.id_of(trial.trial))
+                                              : trial.name;
   const std::string described =
-      text("{}_{}", name, experiment_tag(experiment, trial.trial, trial.config));
-  return portable(
-      text("{}_{}", cut(described, kLongestDefault), date_text(experiment.latest_time())));
+      format("{}_{}", name, experiment_tag(run, trial.trial, trial.config));
+  return portable(format("{}_{}", cut(described, kLongestDefault), date_text(run.latest_time())));
 }
 
 }  // namespace stretto

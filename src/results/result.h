@@ -1,21 +1,21 @@
-// A row as users see it: the reported metrics, and the keys that are added to every result.
+// A report as users see it: the reported metrics, and the keys that are added to every result.
 #pragma once
 
 #include <string>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
-struct RowOrigin {
+struct ReportOrigin {
   std::string trial_id;
   std::string hostname;
   std::string address;
 };
 
-RowOrigin origin_of(const Experiment& experiment, TrialId trial, NodeId node);
+ReportOrigin origin_of(const RunState& run, TrialId trial, NodeId node);
 
 // Has everything but "config".
-Dict result_of(const Row& row, const RowOrigin& origin);
+Dict result_of(const Report& report, const ReportOrigin& origin);
 
 }  // namespace stretto

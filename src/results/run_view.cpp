@@ -24,28 +24,26 @@ std::optional<std::size_t> window_of(std::string_view scope) {
   return SIZE_MAX;
 }
 
-bool has_kept_checkpoint(const Trial& trial, const Row& row) {
-  return row.checkpoint && trial.keeps(*row.checkpoint);
+bool has_kept_checkpoint(const Trial& trial, const Report& report) {
+  return report.checkpoint && trial.keeps(*report.checkpoint);
 }
 
-bool is_runs_own(const Experiment& experiment, const Objective& objective) {
-  const Objective& own = experiment.objective();
+bool is_runs_own(const RunState& run, const Objective& objective) {
+  const Objective& own = run.objective();
   return objective.metric == own.metric && objective.mode == own.mode;
 }
 
 }  // namespace
 
-RunView::RunView(RunLocation location, std::shared_ptr<const Experiment> experiment,
+RunView::RunView(RunLocation location, std::shared_ptr<const RunState> run,
                  std::shared_ptr<std::recursive_mutex> mutex)
-    : location_(std::move(location)),
-      experiment_(std::move(experiment)),
-      mutex_(std::move(mutex)) {}
+    : location_(std::move(location)), run_(std::move(run)), mutex_(std::move(mutex)) {}
 
 RunView RunView::open(const RunLocation& location) {
   read_settings(location);
-  const auto experiment = std::make_shared<Experiment>();
-  RunView view(location, experiment, std::make_shared<std::recursive_mutex>());
-  view.opened_ = experiment;
+  const auto run = std::make_shared<RunState>();
+  RunView view(location, run, std::make_shared<std::recursive_mutex>());
+  view.opened_ = run;
   view.catch_up();
   return view;
 }
@@ -64,56 +62,55 @@ bool RunView::catch_up() {
   return before != std::pair(opened_->entry_count(), had_driver_);
 }
 
-std::vector<Row> RunView::rows(TrialId trial) {
-  const auto& last = experiment_->trial(trial).last;
+std::vector<Report> RunView::reports(TrialId trial) {
+  const auto& last = run_->trial(trial).last;
   if (!last) return {};
   if (last->sequence == 1) return {*last};
-  history_->catch_up(location_, *experiment_);
-  return history_->rows(trial);
+  history_->catch_up(location_, *run_);
+  return history_->reports(trial);
 }
 
-std::vector<Row> RunView::checkpointed_rows(TrialId id) {
-  const Trial& trial = experiment_->trial(id);
+std::vector<Report> RunView::checkpointed_reports(TrialId id) {
+  const Trial& trial = run_->trial(id);
   if (trial.checkpoints.empty() && trial.superseded_checkpoints.empty()) return {};
-  history_->catch_up(location_, *experiment_);
-  std::vector<Row> kept = history_->superseded_rows(id);
-  std::erase_if(kept, [&](const Row& row) {
-    return std::ranges::count(trial.superseded_checkpoints, row.checkpoint) == 0;
+  history_->catch_up(location_, *run_);
+  std::vector<Report> kept = history_->superseded_reports(id);
+  std::erase_if(kept, [&](const Report& report) {
+    return std::ranges::count(trial.superseded_checkpoints, report.checkpoint) == 0;
   });
-  for (Row& row : history_->rows(id)) {
-    if (has_kept_checkpoint(trial, row)) kept.push_back(std::move(row));
+  for (Report& report : history_->reports(id)) {
+    if (has_kept_checkpoint(trial, report)) kept.push_back(std::move(report));
   }
-  const Objective& rank_by = experiment_->score_attribute();
-  std::ranges::stable_sort(kept, {}, [&](const Row& row) {
-    return rank_by.merit(row.number(rank_by.metric).value_or(NAN));
+  const Objective& rank_by = run_->score_attribute();
+  std::ranges::stable_sort(kept, {}, [&](const Report& report) {
+    return rank_by.score(report.number(rank_by.metric).value_or(NAN));
   });
   // The newest is kept, to resume from, even when it is not among the best.
-  const auto limit = experiment_->settings().checkpoints.keep_per_trial;
-  if (limit && !rank_by.metric.empty() && experiment_->has_ranked_checkpoint() &&
+  const auto limit = run_->settings().checkpoints.keep_per_trial;
+  if (limit && !rank_by.metric.empty() && run_->has_ranked_checkpoint() &&
       !trial.checkpoints.empty() && std::ssize(kept) > *limit) {
     const auto surplus = std::ranges::find(kept.begin(), kept.end() - *limit,
-                                           trial.checkpoints.back().index, &Row::checkpoint);
+                                           trial.checkpoints.back().index, &Report::checkpoint);
     if (surplus != kept.end() - *limit) kept.erase(surplus);
   }
   return kept;
 }
 
-std::optional<double> RunView::score(const Trial& trial, const Objective& objective,
-                                     std::string_view scope) {
+std::optional<double> RunView::value_of(const Trial& trial, const Objective& objective,
+                                        std::string_view scope) {
   const auto window = window_of(scope);
   if (window == 1 && trial.last) {
     if (const auto value = trial.last->number(objective.metric)) return value;
-    if (trial.score && objective.metric == experiment_->objective().metric) return trial.score;
+    if (trial.value && objective.metric == run_->objective().metric) return trial.value;
   }
-  if (!window && trial.best.sequence > 0 && is_runs_own(*experiment_, objective))
-    return trial.best.score;
+  if (!window && trial.best.sequence > 0 && is_runs_own(*run_, objective)) return trial.best.value;
   std::vector<double> values;
-  for (const Row& row : rows(trial.id)) {
-    if (const auto value = row.number(objective.metric)) values.push_back(*value);
+  for (const Report& report : reports(trial.id)) {
+    if (const auto value = report.number(objective.metric)) values.push_back(*value);
   }
   if (values.empty()) return std::nullopt;
   if (!window)
-    return std::ranges::max(values, {}, [&](double value) { return objective.merit(value); });
+    return std::ranges::max(values, {}, [&](double value) { return objective.score(value); });
   const std::size_t count = std::min(*window, values.size());
   return std::accumulate(values.end() - static_cast<std::ptrdiff_t>(count), values.end(), 0.0) /
          static_cast<double>(count);
@@ -121,41 +118,41 @@ std::optional<double> RunView::score(const Trial& trial, const Objective& object
 
 std::optional<TrialId> RunView::best_trial(const Objective& objective, std::string_view scope,
                                            bool skip_non_finite) {
-  const auto value_of = [&](const Trial& trial) {
-    const auto value = score(trial, objective, scope);
+  const auto ranked_value = [&](const Trial& trial) {
+    const auto value = value_of(trial, objective, scope);
     return value && skip_non_finite && !std::isfinite(*value) ? std::nullopt : value;
   };
-  const auto best = best_trials(*experiment_, objective, value_of, 1);
+  const auto best = best_trials(*run_, objective, ranked_value, 1);
   return best.empty() ? std::nullopt : std::optional(best[0]->id);
 }
 
-std::optional<Row> RunView::best_row(TrialId trial, const Objective& objective,
-                                     bool kept_checkpoint) {
-  const Trial& owner = experiment_->trial(trial);
-  if (is_runs_own(*experiment_, objective)) {
-    // The state says which row it is, so a live page need not decode them all at each change.
+std::optional<Report> RunView::best_report(TrialId trial, const Objective& objective,
+                                           bool kept_checkpoint) {
+  const Trial& owner = run_->trial(trial);
+  if (is_runs_own(*run_, objective)) {
+    // The state says which report it is, so a live page need not decode them all at each change.
     const KeptCheckpoint* kept = owner.best_checkpoint(objective);
     std::uint64_t sequence = kept_checkpoint ? 0 : owner.best.sequence;
-    if (kept != nullptr && (kept_checkpoint || kept->objective_score == owner.best.score))
+    if (kept != nullptr && (kept_checkpoint || kept->objective_value == owner.best.value))
       sequence = kept->sequence;
     if (sequence == 0) return std::nullopt;
     if (sequence == owner.sequence()) return owner.last;
-    history_->catch_up(location_, *experiment_);
-    return history_->row(trial, sequence);
+    history_->catch_up(location_, *run_);
+    return history_->report(trial, sequence);
   }
-  std::optional<Row> best;
-  double best_merit = 0;
-  for (Row& row : rows(trial)) {
-    const double value = row.number(objective.metric).value_or(NAN);
+  std::optional<Report> best;
+  double best_score = 0;
+  for (Report& report : reports(trial)) {
+    const double value = report.number(objective.metric).value_or(NAN);
     if (!std::isfinite(value) ||
-        (kept_checkpoint && !has_kept_checkpoint(experiment_->trial(trial), row)))
+        (kept_checkpoint && !has_kept_checkpoint(run_->trial(trial), report)))
       continue;
     // Of equals, the first that has a checkpoint is of most use.
-    if (!best || objective.merit(value) > best_merit ||
-        (objective.merit(value) == best_merit && has_kept_checkpoint(owner, row) &&
+    if (!best || objective.score(value) > best_score ||
+        (objective.score(value) == best_score && has_kept_checkpoint(owner, report) &&
          !has_kept_checkpoint(owner, *best))) {
-      best = std::move(row);
-      best_merit = objective.merit(value);
+      best = std::move(report);
+      best_score = objective.score(value);
     }
   }
   return best;
@@ -163,7 +160,7 @@ std::optional<Row> RunView::best_row(TrialId trial, const Objective& objective,
 
 std::vector<std::string> RunView::metric_names() const {
   std::set<std::string> names;
-  for (const Trial& trial : experiment_->trials()) {
+  for (const Trial& trial : run_->trials()) {
     if (!trial.last) continue;
     for (const auto& [name, value] : flatten(trial.last->metrics)) names.insert(name);
   }

@@ -10,12 +10,12 @@
 
 namespace stretto {
 
-// A run as its results are read. It holds each trial's last row, and goes to the journal only for
-// earlier ones.
+// A run as its results are read. It holds each trial's last report, and goes to the journal only
+// for earlier ones.
 class RunView {
  public:
   // Of a driver's own run, which may still be changing.
-  RunView(RunLocation location, std::shared_ptr<const Experiment> experiment,
+  RunView(RunLocation location, std::shared_ptr<const RunState> run,
           std::shared_ptr<std::recursive_mutex> mutex);
   // Of a folder as it is now. It is only read, so it may be live, moved or read-only.
   static RunView open(const RunLocation& location);
@@ -27,32 +27,32 @@ class RunView {
   std::unique_lock<std::recursive_mutex> lock() const { return std::unique_lock(*mutex_); }
 
   const RunLocation& location() const { return location_; }
-  const Experiment& experiment() const { return *experiment_; }
+  const RunState& state() const { return *run_; }
   // Whether a driver has the run.
-  bool live() const { return had_driver_ && !experiment_->ended(); }
+  bool live() const { return had_driver_ && !run_->ended(); }
 
-  std::vector<Row> rows(TrialId trial);
+  std::vector<Report> reports(TrialId trial);
   // Those of the best checkpoints: from worst to best if checkpoints are ranked, else in order.
-  std::vector<Row> checkpointed_rows(TrialId id);
+  std::vector<Report> checkpointed_reports(TrialId id);
 
   // `scope` is "last", "all", "avg", "last-5-avg" or "last-10-avg"; see state/ranking.h.
   std::optional<TrialId> best_trial(const Objective& objective, std::string_view scope,
                                     bool skip_non_finite);
-  // With `kept_checkpoint`, only rows whose checkpoint still exists are looked at.
-  std::optional<Row> best_row(TrialId trial, const Objective& objective,
-                              bool kept_checkpoint = false);
+  // With `kept_checkpoint`, only reports whose checkpoint still exists are looked at.
+  std::optional<Report> best_report(TrialId trial, const Objective& objective,
+                                    bool kept_checkpoint = false);
   std::vector<std::string> metric_names() const;
 
  private:
-  std::optional<double> score(const Trial& trial, const Objective& objective,
-                              std::string_view scope);
+  std::optional<double> value_of(const Trial& trial, const Objective& objective,
+                                 std::string_view scope);
 
   RunLocation location_;
-  std::shared_ptr<const Experiment> experiment_;
+  std::shared_ptr<const RunState> run_;
   std::shared_ptr<std::recursive_mutex> mutex_;
   bool had_driver_ = true;
   // Null for a driver's own.
-  std::shared_ptr<Experiment> opened_;
+  std::shared_ptr<RunState> opened_;
   JournalEnd read_to_;
   std::shared_ptr<History> history_ = std::make_shared<History>();
 };

@@ -83,9 +83,9 @@ void append_event(std::string& out, double unix_time, std::uint64_t step, Key ke
   append_checked(out, event);
 }
 
-std::uint64_t step_of(const Row& row) {
-  const double step = row.number("training_iteration").value_or(-1);
-  return step >= 0 && step < 0x1p63 ? static_cast<std::uint64_t>(step) : row.sequence;
+std::uint64_t step_of(const Report& report) {
+  const double step = report.number("training_iteration").value_or(-1);
+  return step >= 0 && step < 0x1p63 ? static_cast<std::uint64_t>(step) : report.sequence;
 }
 
 void append_scalar(std::string& summary, const std::string& name, double number) {
@@ -104,21 +104,21 @@ void append_events_header(std::string& out, double unix_time, const Value& confi
   append_event(out, unix_time, 0, kEventSummary, session_start(config, unix_time));
 }
 
-void append_restart_event(std::string& out, const Row& row) {
+void append_restart_event(std::string& out, const Report& report) {
   constexpr unsigned kStart = 1;
   std::string log;
   append_field(log, kSessionStatus, kStart);
-  append_event(out, row.unix_time, step_of(row), kEventSessionLog, log);
+  append_event(out, report.unix_time, step_of(report), kEventSessionLog, log);
 }
 
-void append_scalar_events(std::string& out, const Row& row) {
+void append_scalar_events(std::string& out, const Report& report) {
   std::string summary;
-  for (const auto& [name, value] : flatten(row.metrics)) {
+  for (const auto& [name, value] : flatten(report.metrics)) {
     const double number = value->number().value_or(NAN);
     if (!std::isnan(number) && name != "time_this_iter_s") append_scalar(summary, name, number);
   }
-  append_scalar(summary, "time_this_iter_s", row.step_seconds);
-  append_event(out, row.unix_time, step_of(row), kEventSummary, summary);
+  append_scalar(summary, "time_this_iter_s", report.step_seconds);
+  append_event(out, report.unix_time, step_of(report), kEventSummary, summary);
 }
 
 }  // namespace stretto

@@ -4,14 +4,14 @@
 
 #include <string>
 
-#include "core/row.h"
+#include "core/report.h"
 
 namespace stretto {
 
 // With the config, for the HParams tab.
 void append_events_header(std::string& out, double unix_time, const Value& config);
-// Makes TensorBoard forget the steps from this row's on.
-void append_restart_event(std::string& out, const Row& row);
-void append_scalar_events(std::string& out, const Row& row);
+// Makes TensorBoard forget the steps from this report's on.
+void append_restart_event(std::string& out, const Report& report);
+void append_scalar_events(std::string& out, const Report& report);
 
 }  // namespace stretto

@@ -29,14 +29,14 @@ void keep_first_lines(const std::string& path, std::uint64_t lines) {
 }  // namespace
 
 TrialFolder::TrialFolder(std::string path, Value config, const FileOptions& options,
-                         std::uint64_t rows)
-    : path_(std::move(path)), config_(std::move(config)), options_(options), rows_(rows) {
+                         std::uint64_t reports)
+    : path_(std::move(path)), config_(std::move(config)), options_(options), reports_(reports) {
   make_directories(path_);
 }
 
 // A log file may be given as an absolute path.
 std::string TrialFolder::file(std::string_view name) const {
-  return name.starts_with('/') ? std::string(name) : text("{}/{}", path_, name);
+  return name.starts_with('/') ? std::string(name) : format("{}/{}", path_, name);
 }
 
 void TrialFolder::write_params(const std::string& pickled_config) const {
@@ -50,7 +50,7 @@ void TrialFolder::write_params(const std::string& pickled_config) const {
   }
 }
 
-void TrialFolder::write_params_with_next_row(std::string pickled_config) {
+void TrialFolder::write_params_with_next_report(std::string pickled_config) {
   next_params_ = std::move(pickled_config);
 }
 
@@ -59,28 +59,28 @@ void TrialFolder::write_error(const Failure& failure) const {
   if (!failure.payload.empty()) write_file(file("error.pkl"), failure.payload);
 }
 
-void TrialFolder::continue_after(std::uint64_t rows) {
+void TrialFolder::continue_after(std::uint64_t reports) {
   flush(false);
-  if (rows < rows_) keep_first_lines(file(kJson), rows);
+  if (reports < reports_) keep_first_lines(file(kJson), reports);
   std::string header = read_first_line(file(kCsv));
   // A name in quotes may hold a line's end.
   if (std::ranges::count(header, '"') % 2 == 1) header = read_file(file(kCsv)).value_or("");
-  csv_.resume(header, rows, rows < rows_);
+  csv_.resume(header, reports, reports < reports_);
   csv_exists_ = true;
 }
 
-void TrialFolder::add_row(const Row& row, const RowOrigin& origin) {
+void TrialFolder::add_report(const Report& report, const ReportOrigin& origin) {
   const bool first_of_attempt = !std::exchange(continued_, true);
   if (const auto pickled = std::exchange(next_params_, std::nullopt)) write_params(*pickled);
-  if (first_of_attempt && rows_ > 0) continue_after(row.sequence - 1);
+  if (first_of_attempt && reports_ > 0) continue_after(report.sequence - 1);
   if (options_.tensorboard) {
-    if (rows_ == 0) append_events_header(events_, row.unix_time, config_);
-    if (row.sequence <= rows_) append_restart_event(events_, row);
-    append_scalar_events(events_, row);
+    if (reports_ == 0) append_events_header(events_, report.unix_time, config_);
+    if (report.sequence <= reports_) append_restart_event(events_, report);
+    append_scalar_events(events_, report);
   }
-  rows_ = row.sequence;
+  reports_ = report.sequence;
 
-  Value result = result_of(row, origin);
+  Value result = result_of(report, origin);
   csv_.add(flatten(result));
   set(*result.as<Dict>(), "config", config_);
   append_json(json_, result);
@@ -121,12 +121,12 @@ void TrialFolder::write_csv(bool is_last) {
   replace_file(file(kCsv), whole);
 }
 
-void TrialFolder::restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows,
-                               const Trial& trial) {
-  if (rows.empty()) return;
-  for (const auto& [row, origin] : rows) {
-    if (!trial.former_configs.empty()) config_ = trial.config_at(row.sequence);
-    add_row(row, origin);
+void TrialFolder::restore_reports(const std::vector<std::pair<Report, ReportOrigin>>& reports,
+                                  const Trial& trial) {
+  if (reports.empty()) return;
+  for (const auto& [report, origin] : reports) {
+    if (!trial.former_configs.empty()) config_ = trial.config_at(report.sequence);
+    add_report(report, origin);
   }
   const std::string csv = csv_.take_whole("");
   if (read_file(file(kJson)) == json_ && file_size(file(kCsv)) == csv.size()) return;

@@ -23,30 +23,32 @@ struct FileOptions {
 // Additions are held until flush(), which leaves no file open.
 class TrialFolder {
  public:
-  // `rows` is how many the files hold already.
-  TrialFolder(std::string path, Value config, const FileOptions& options, std::uint64_t rows);
+  // `reports` is how many the files hold already.
+  TrialFolder(std::string path, Value config, const FileOptions& options, std::uint64_t reports);
 
   void write_params(const std::string& pickled_config) const;
   // For a new config, so that the files never show one that has made none of the results.
-  void write_params_with_next_row(std::string pickled_config);
+  void write_params_with_next_report(std::string pickled_config);
   void write_error(const Failure& failure) const;
-  void add_row(const Row& row, const RowOrigin& origin);
+  void add_report(const Report& report, const ReportOrigin& origin);
   void add_output(Stream stream, std::string_view bytes);
-  // Until the last, rows with new columns may be held back from progress.csv.
+  // Until the last, reports with new columns may be held back from progress.csv.
   void flush(bool is_last);
 
-  // Writes the files of rows anew unless they have exactly these, in a folder made with `rows` 0.
-  void restore_rows(const std::vector<std::pair<Row, RowOrigin>>& rows, const Trial& trial);
+  // Writes the files of reports anew unless they have exactly these, in a folder made with
+  // `reports` 0.
+  void restore_reports(const std::vector<std::pair<Report, ReportOrigin>>& reports,
+                       const Trial& trial);
 
  private:
   std::string file(std::string_view name) const;
-  void continue_after(std::uint64_t rows);
+  void continue_after(std::uint64_t reports);
   void write_csv(bool is_last);
 
   std::string path_;
   Value config_;
   const FileOptions& options_;
-  std::uint64_t rows_;
+  std::uint64_t reports_;
   bool continued_ = false;
   bool csv_exists_ = false;
   std::size_t csv_bytes_rewritten_ = 0;

@@ -22,7 +22,7 @@ bool is_ours(const std::string& trial_path, const std::string& name, const FileO
   return std::ranges::count(kNames, name) + std::ranges::count(options.output_names, name) > 0 ||
          is_working_name(name) || is_checkpoint_name(name) || is_staging_name(name) ||
          // That is a checkpoint's other name, or the folder of a trainer's later run.
-         std::filesystem::is_symlink(text("{}/{}", trial_path, name), absent) ||
+         std::filesystem::is_symlink(format("{}/{}", trial_path, name), absent) ||
          (name.starts_with("run_") &&
           name.find_first_not_of("0123456789", 4) == std::string::npos &&
           path_exists(journal_directory(trial_path)));
@@ -30,7 +30,7 @@ bool is_ours(const std::string& trial_path, const std::string& name, const FileO
 
 std::string unused_folder(const std::string& trial_path) {
   for (int number = 1;; ++number) {
-    if (std::string path = text("{}/earlier_{}", trial_path, number); !path_exists(path)) {
+    if (std::string path = format("{}/earlier_{}", trial_path, number); !path_exists(path)) {
       make_directories(path);
       return path;
     }
@@ -41,7 +41,7 @@ void gather_ranks(const std::string& trial_path, const std::string& first) {
   std::map<std::uint32_t, std::string> others;
   for (const std::string& name : list_directory(trial_path)) {
     if (!is_working_name(name) || name == working_name()) continue;
-    const std::string path = text("{}/{}", trial_path, name);
+    const std::string path = format("{}/{}", trial_path, name);
     const auto rank = std::stoul(name.substr(name.find_first_of("0123456789")));
     if (rmdir(path.c_str()) != 0) others[static_cast<std::uint32_t>(rank)] = path;
   }
@@ -54,7 +54,7 @@ void gather_ranks(const std::string& trial_path, const std::string& first) {
 
 std::uint64_t keep_working_files(const std::string& trial_path, bool is_gang,
                                  const FileOptions& options) {
-  const std::string working = text("{}/{}", trial_path, working_name());
+  const std::string working = format("{}/{}", trial_path, working_name());
   if (is_gang) gather_ranks(trial_path, working);
   if (rmdir(working.c_str()) == 0 || errno == ENOENT) return 0;
   const std::uint64_t size = working_files_size(trial_path);
@@ -63,12 +63,12 @@ std::uint64_t keep_working_files(const std::string& trial_path, bool is_gang,
     // NFS has these for deleted files that are still open, and does not let them move.
     if (name.starts_with(".nfs")) continue;
     const std::string kept_as = is_ours(trial_path, name, options) ? "working_" + name : name;
-    const std::string target = text("{}/{}", trial_path, kept_as);
+    const std::string target = format("{}/{}", trial_path, kept_as);
     if (path_exists(target)) {
       if (earlier.empty()) earlier = unused_folder(trial_path);
-      rename_path(target, text("{}/{}", earlier, kept_as));
+      rename_path(target, format("{}/{}", earlier, kept_as));
     }
-    rename_path(text("{}/{}", working, name), target);
+    rename_path(format("{}/{}", working, name), target);
   }
   rmdir(working.c_str());
   return size;
@@ -76,7 +76,7 @@ std::uint64_t keep_working_files(const std::string& trial_path, bool is_gang,
 
 std::uint64_t working_files_size(const std::string& trial_path) {
   try {
-    return tree_size(text("{}/{}", trial_path, working_name()));
+    return tree_size(format("{}/{}", trial_path, working_name()));
   } catch (const Error&) {
     // The trial may have made a folder unreadable, and the size only serves a finding.
     return 0;

@@ -9,7 +9,7 @@
 namespace stretto {
 
 Asha::Asha(const Spec& spec, Objective objective, std::uint64_t seed)
-    : gauge_("ASHA", spec, "training_iteration", std::move(objective)),
+    : progress_("ASHA", spec, "training_iteration", std::move(objective)),
       seed_(seed),
 
       max_t_(spec.number("max_t", 100)),
@@ -45,20 +45,20 @@ std::size_t Asha::draw_bracket(std::size_t trial_index) const {
   return static_cast<std::size_t>(-std::log(1 - random.uniform())) % brackets_.size();
 }
 
-bool Asha::exhausted(const Row& row) const {
-  return stop_last_trials_ && gauge_.has_reached(row, max_t_);
+bool Asha::exhausted(const Report& report) const {
+  return stop_last_trials_ && progress_.has_reached(report, max_t_);
 }
 
-Decision Asha::on_result(TrialId trial, const Row& row) {
-  if (exhausted(row)) return {Verdict::stop, StopReason::max_t};
-  const auto reading = gauge_.read(row);
+Decision Asha::on_report(TrialId trial, const Report& report) {
+  if (exhausted(report)) return {Verdict::stop, StopReason::max_t};
+  const auto reading = progress_.read(report);
   if (!reading) return {};
 
-  Entrant& state = entrants_[index_of(trial)];
+  TrialState& state = trials_[index_of(trial)];
   Ladder& bracket = brackets_[state.bracket];
   if (const Rung& latest = bracket[state.latest_rung];
       state.owes_pause && reading->time >= latest.time()) {
-    return judge(trial, latest.is_behind(state.latest_merit), row.can_pause);
+    return judge(trial, latest.is_behind(state.latest_score), report.can_pause);
   }
   for (std::size_t index = bracket.size(); index-- > 0;) {
     const std::uint64_t bit = std::uint64_t{1} << index;
@@ -66,18 +66,18 @@ Decision Asha::on_result(TrialId trial, const Row& row) {
     if (reading->diverged) return kStopEarly;
     state.scored |= bit;
     state.latest_rung = index;
-    state.latest_merit = reading->merit;
-    const bool behind = bracket[index].is_behind(reading->merit);
-    bracket[index].record({reading->merit, trial});
-    return judge(trial, behind, row.can_pause);
+    state.latest_score = reading->score;
+    const bool behind = bracket[index].is_behind(reading->score);
+    bracket[index].record({reading->score, trial});
+    return judge(trial, behind, report.can_pause);
   }
   return {};
 }
 
 Decision Asha::judge(TrialId trial, bool behind, bool can_pause) {
-  Entrant& state = entrants_[index_of(trial)];
+  TrialState& state = trials_[index_of(trial)];
   const Rung& rung = brackets_[state.bracket][state.latest_rung];
-  state.owes_pause = promote_ && can_pause && !rung.earns_promotion({state.latest_merit, trial});
+  state.owes_pause = promote_ && can_pause && !rung.earns_promotion({state.latest_score, trial});
   if (promote_ && can_pause) return state.owes_pause ? kPause : Decision{};
   Decision decision = behind ? kStopEarly : Decision{};
   decision.wanted_to_pause = promote_;
@@ -85,23 +85,23 @@ Decision Asha::judge(TrialId trial, bool behind, bool can_pause) {
 }
 
 void Asha::on_phase(TrialId trial, Phase phase) {
-  if (index_of(trial) == entrants_.size()) entrants_.push_back({draw_bracket(index_of(trial))});
-  Entrant& state = entrants_[index_of(trial)];
+  if (index_of(trial) == trials_.size()) trials_.push_back({draw_bracket(index_of(trial))});
+  TrialState& state = trials_[index_of(trial)];
   PausedQueue& paused = brackets_[state.bracket][state.latest_rung].paused();
   if (phase == Phase::paused) {
-    paused.add({state.latest_merit, trial});
+    paused.add({state.latest_score, trial});
     state.owes_pause = false;
   } else {
-    paused.remove({state.latest_merit, trial});
+    paused.remove({state.latest_score, trial});
   }
   any_completed_ = any_completed_ || phase == Phase::completed;
 }
 
-std::optional<TrialId> Asha::next_to_resume(Slack slack) const {
+std::optional<TrialId> Asha::next_to_resume(SlotDemand demand) const {
   // Too few trials may have come for any to earn the last promotions, or the searcher may be
   // waiting for the paused ones to end. The leader goes on then.
   const bool leader_goes_on =
-      slack == Slack::last_call && (!any_completed_ || entrants_.size() < planned_);
+      demand == SlotDemand::last_call && (!any_completed_ || trials_.size() < planned_);
   const Rung* chosen = nullptr;
   for (const Ladder& bracket : brackets_) {
     for (const Rung& rung : bracket) {
@@ -114,7 +114,7 @@ std::optional<TrialId> Asha::next_to_resume(Slack slack) const {
 }
 
 std::optional<FirstRung> Asha::first_rung() const {
-  return FirstRung{gauge_.time_attr(), brackets_.front().front().time()};
+  return FirstRung{progress_.time_attr(), brackets_.front().front().time()};
 }
 
 }  // namespace stretto

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "schedule/gauge.h"
+#include "schedule/progress_reader.h"
 #include "schedule/rung.h"
 #include "schedule/scheduler.h"
 
@@ -18,10 +18,10 @@ class Asha final : public Scheduler {
   void on_plan(std::optional<std::uint64_t> trials) override {
     planned_ = trials.value_or(UINT64_MAX);
   }
-  Decision on_result(TrialId trial, const Row& row) override;
+  Decision on_report(TrialId trial, const Report& report) override;
   void on_phase(TrialId trial, Phase phase) override;
-  std::optional<TrialId> next_to_resume(Slack slack) const override;
-  bool exhausted(const Row& row) const override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
+  bool exhausted(const Report& report) const override;
   std::optional<FirstRung> first_rung() const override;
   bool pauses() const override { return promote_; }
 
@@ -29,12 +29,12 @@ class Asha final : public Scheduler {
   // A bracket's rungs, in rising order.
   using Ladder = std::vector<Rung>;
 
-  struct Entrant {
+  struct TrialState {
     std::size_t bracket = 0;
     // One bit for each rung in which the trial has a score.
     std::uint64_t scored = 0;
     std::size_t latest_rung = 0;
-    double latest_merit = 0;
+    double latest_score = 0;
     // It was told to pause there, and has not yet: a rerun must not slip past the rung.
     bool owes_pause = false;
   };
@@ -42,13 +42,13 @@ class Asha final : public Scheduler {
   std::size_t draw_bracket(std::size_t trial_index) const;
   Decision judge(TrialId trial, bool behind, bool can_pause);
 
-  Gauge gauge_;
+  ProgressReader progress_;
   std::uint64_t seed_;
   double max_t_;
   bool stop_last_trials_;
   bool promote_;
   std::vector<Ladder> brackets_;
-  std::vector<Entrant> entrants_;
+  std::vector<TrialState> trials_;
   std::uint64_t planned_ = UINT64_MAX;
   bool any_completed_ = false;
 };

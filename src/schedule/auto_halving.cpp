@@ -27,7 +27,7 @@ double reduction_factor(bool among_first_rungs, double reached) {
 }  // namespace
 
 AutoHalving::AutoHalving(const Spec& spec, Objective objective)
-    : gauge_(R"(scheduler="auto")", spec, "training_iteration", std::move(objective)),
+    : progress_(R"(scheduler="auto")", spec, "training_iteration", std::move(objective)),
       max_t_(spec.number("max_t", std::numeric_limits<double>::infinity())) {
   const double grace_period = spec.number("grace_period", 1);
   require(grace_period > 0, "grace_period must be above 0, not {:g}.", grace_period);
@@ -44,7 +44,7 @@ void AutoHalving::Level::record(Standing standing, bool among_first_rungs) {
   };
   strict.add(standing, count((reached + 0.5) / factor));
   lenient.add(standing, count((reached + 1.5) / (kLeniency * factor)));
-  best = std::max(best, standing.merit);
+  best = std::max(best, standing.score);
 }
 
 // Few trials could not fill many rungs, so they start at a later one.
@@ -60,49 +60,49 @@ bool AutoHalving::is_near_the_end(double time) const {
 bool AutoHalving::goes_on(const Level& level, Standing standing, bool leniently) const {
   if (level.time < earliest_time() || is_near_the_end(level.time)) return true;
   // Once every trial has been drawn, the slots have no better use.
-  const auto& field = leniently || entrants_.size() >= planned_ ? level.lenient : level.strict;
-  return field.is_leader(standing) || standing.merit > level.champions_merit;
+  const auto& field = leniently || trials_.size() >= planned_ ? level.lenient : level.strict;
+  return field.is_leader(standing) || standing.score > level.champions_score;
 }
 
-Decision AutoHalving::on_result(TrialId trial, const Row& row) {
-  if (exhausted(row)) return {Verdict::stop, StopReason::max_t};
-  const auto reading = gauge_.read(row);
+Decision AutoHalving::on_report(TrialId trial, const Report& report) {
+  if (exhausted(report)) return {Verdict::stop, StopReason::max_t};
+  const auto reading = progress_.read(report);
   if (!reading) return {};
 
   furthest_ = std::max(furthest_, reading->time);
   while (levels_.back().time < furthest_ && levels_.size() < kMaxRungs)
     levels_.push_back({levels_.back().time * kRungSpacing});
 
-  Entrant& entrant = entrants_[index_of(trial)];
-  entrant.best = std::max(entrant.best, reading->merit);
+  TrialState& state = trials_[index_of(trial)];
+  state.best = std::max(state.best, reading->score);
   const auto passed = static_cast<std::size_t>(
       std::ranges::upper_bound(levels_, reading->time, {}, &Level::time) - levels_.begin());
-  const bool arrives = passed > entrant.merits.size();
+  const bool arrives = passed > state.scores.size();
   if (arrives && reading->diverged) return kStopEarly;
   if (arrives) enter(trial, passed);
   // A rerun may not have come back to its rung yet.
-  if (is_near_the_end(reading->time) || passed == 0 || passed < entrant.merits.size() ||
-      entrant.excused)
+  if (is_near_the_end(reading->time) || passed == 0 || passed < state.scores.size() ||
+      state.excused)
     return {};
 
   const Level& level = levels_[passed - 1];
-  const Standing standing{entrant.merit(), trial};
-  if (row.can_pause) return goes_on(level, standing, !arrives) ? Decision{} : kPause;
+  const Standing standing{state.score(), trial};
+  if (report.can_pause) return goes_on(level, standing, !arrives) ? Decision{} : kPause;
   // Until a trial has run its course, any rung may turn out to be far too early.
   const bool may_stop = any_completed_ || cut_short_ < planned_ / 4;
   const bool stops =
-      arrives && may_stop && standing.merit < level.best && !goes_on(level, standing, false);
+      arrives && may_stop && standing.score < level.best && !goes_on(level, standing, false);
   return stops ? kStopEarly : Decision{};
 }
 
 void AutoHalving::enter(TrialId trial, std::size_t rungs) {
-  Entrant& entrant = entrants_[index_of(trial)];
-  const double gain = entrant.best - entrant.best_at_rung;
-  entrant.merits.resize(rungs, entrant.best + (std::isfinite(gain) ? kMomentum * gain : 0));
-  entrant.best_at_rung = entrant.best;
-  entrant.excused = false;
+  TrialState& state = trials_[index_of(trial)];
+  const double gain = state.best - state.best_at_rung;
+  state.scores.resize(rungs, state.best + (std::isfinite(gain) ? kMomentum * gain : 0));
+  state.best_at_rung = state.best;
+  state.excused = false;
   Level& level = levels_[rungs - 1];
-  level.record({entrant.merit(), trial},
+  level.record({state.score(), trial},
                level.time < std::pow(kRungSpacing, kFirstRungs) * earliest_time());
 }
 
@@ -110,37 +110,37 @@ void AutoHalving::enter(TrialId trial, std::size_t rungs) {
 // slowly as those that ended best.
 void AutoHalving::on_completed(TrialId trial) {
   any_completed_ = true;
-  champions_.insert({entrants_[index_of(trial)].best, trial});
+  champions_.insert({trials_[index_of(trial)].best, trial});
   if (champions_.size() > kChampions) champions_.erase(champions_.begin());
   if (champions_.size() < kChampions) return;
   for (std::size_t rung = 0; rung < levels_.size(); ++rung) {
-    double& least = levels_[rung].champions_merit = -kNoMerit;
+    double& least = levels_[rung].champions_score = -kNoScore;
     for (const Standing& champion : champions_) {
-      const std::vector<double>& merits = entrants_[index_of(champion.trial)].merits;
-      if (rung < merits.size()) least = std::min(least, merits[rung]);
+      const std::vector<double>& scores = trials_[index_of(champion.trial)].scores;
+      if (rung < scores.size()) least = std::min(least, scores[rung]);
     }
   }
 }
 
 void AutoHalving::on_phase(TrialId trial, Phase phase) {
-  if (index_of(trial) == entrants_.size()) entrants_.emplace_back();
-  Entrant& entrant = entrants_[index_of(trial)];
+  if (index_of(trial) == trials_.size()) trials_.emplace_back();
+  TrialState& state = trials_[index_of(trial)];
   // Before a restore, another scheduler may have paused it short of the first rung.
-  Level& level = levels_[std::max<std::size_t>(entrant.merits.size(), 1) - 1];
-  const Standing standing{entrant.merit(), trial};
+  Level& level = levels_[std::max<std::size_t>(state.scores.size(), 1) - 1];
+  const Standing standing{state.score(), trial};
   if (phase == Phase::paused) {
     level.paused.add(standing);
   } else if (level.paused.remove(standing)) {
-    entrant.excused = !goes_on(level, standing, false);
+    state.excused = !goes_on(level, standing, false);
   }
   cut_short_ += phase == Phase::cut_short ? 1 : 0;
   if (phase == Phase::completed) on_completed(trial);
 }
 
-std::optional<TrialId> AutoHalving::next_to_resume(Slack slack) const {
+std::optional<TrialId> AutoHalving::next_to_resume(SlotDemand demand) const {
   // The searcher may be waiting for the paused trials to end, or none may have run its course.
   const bool leader_goes_on =
-      slack == Slack::last_call && (!any_completed_ || entrants_.size() < planned_);
+      demand == SlotDemand::last_call && (!any_completed_ || trials_.size() < planned_);
   for (const Level& level : std::views::reverse(levels_)) {
     if (level.paused.empty()) continue;
     const Standing best = level.paused.best();

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "schedule/gauge.h"
+#include "schedule/progress_reader.h"
 #include "schedule/rung.h"
 #include "schedule/scheduler.h"
 
@@ -20,12 +20,14 @@ class AutoHalving final : public Scheduler {
     planned_ = trials.value_or(UINT64_MAX);
   }
   void on_phase(TrialId trial, Phase phase) override;
-  Decision on_result(TrialId trial, const Row& row) override;
-  std::optional<TrialId> next_to_resume(Slack slack) const override;
-  bool exhausted(const Row& row) const override { return gauge_.has_reached(row, max_t_); }
+  Decision on_report(TrialId trial, const Report& report) override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
+  bool exhausted(const Report& report) const override {
+    return progress_.has_reached(report, max_t_);
+  }
 
  private:
-  static constexpr double kNoMerit = -std::numeric_limits<double>::infinity();
+  static constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 
   // A rung, with the standings that trials had on reaching it.
   struct Level {
@@ -34,23 +36,23 @@ class AutoHalving final : public Scheduler {
     // only once it has left the more, so that one at the divide does not stop and start.
     SplitRanking<Standing> strict;
     SplitRanking<Standing> lenient;
-    double best = kNoMerit;
+    double best = kNoScore;
     // The least that any of the champions had here.
-    double champions_merit = -kNoMerit;
+    double champions_score = -kNoScore;
     PausedQueue paused;
 
     void record(Standing standing, bool among_first_rungs);
   };
 
-  struct Entrant {
-    double best = kNoMerit;
-    double best_at_rung = kNoMerit;
+  struct TrialState {
+    double best = kNoScore;
+    double best_at_rung = kNoScore;
     // At each rung that it has reached.
-    std::vector<double> merits;
+    std::vector<double> scores;
     // It was resumed for want of a better trial, and runs as far as the next rung.
     bool excused = false;
 
-    double merit() const { return merits.empty() ? kNoMerit : merits.back(); }
+    double score() const { return scores.empty() ? kNoScore : scores.back(); }
   };
 
   void enter(TrialId trial, std::size_t rungs);
@@ -59,10 +61,10 @@ class AutoHalving final : public Scheduler {
   bool is_near_the_end(double time) const;
   bool goes_on(const Level& level, Standing standing, bool leniently) const;
 
-  Gauge gauge_;
+  ProgressReader progress_;
   double max_t_;
   std::vector<Level> levels_;
-  std::vector<Entrant> entrants_;
+  std::vector<TrialState> trials_;
   // The best few of those that have run their course.
   std::set<Standing> champions_;
   std::uint64_t planned_ = UINT64_MAX;

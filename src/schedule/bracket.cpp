@@ -11,7 +11,7 @@ Bracket::Bracket(TrialId first, const std::vector<double>& rung_times, double fa
 }
 
 void Bracket::resize(std::uint64_t size) {
-  size = size_ = std::max<std::uint64_t>(size, entrants_.size());
+  size = size_ = std::max<std::uint64_t>(size, trials_.size());
   for (Level& level : levels_) {
     level.quota = size = static_cast<std::uint64_t>(std::ceil(static_cast<double>(size) / factor_));
   }
@@ -20,62 +20,62 @@ void Bracket::resize(std::uint64_t size) {
 // Keeps the levels' counts in step with a change to an entrant.
 template <typename Change>
 void Bracket::update(TrialId trial, Change change) {
-  Entrant& entrant = entrants_[position(trial)];
+  TrialState& state = trials_[position(trial)];
   const auto is_counted_as = [&](Fate fate) {
-    return entrant.present && entrant.level < levels_.size() && entrant.fate == fate;
+    return state.present && state.level < levels_.size() && state.fate == fate;
   };
-  if (is_counted_as(Fate::goes_on)) --levels_[entrant.level].coming;
-  if (is_counted_as(Fate::undecided)) levels_[entrant.level].waiting.erase({entrant.merit, trial});
-  change(entrant);
-  if (is_counted_as(Fate::goes_on)) ++levels_[entrant.level].coming;
-  if (is_counted_as(Fate::undecided)) levels_[entrant.level].waiting.insert({entrant.merit, trial});
+  if (is_counted_as(Fate::goes_on)) --levels_[state.level].coming;
+  if (is_counted_as(Fate::undecided)) levels_[state.level].waiting.erase({state.score, trial});
+  change(state);
+  if (is_counted_as(Fate::goes_on)) ++levels_[state.level].coming;
+  if (is_counted_as(Fate::undecided)) levels_[state.level].waiting.insert({state.score, trial});
 }
 
 void Bracket::add_trial() {
-  entrants_.emplace_back();
+  trials_.emplace_back();
   if (!levels_.empty()) ++levels_.front().coming;
-  if (entrants_.size() > size_) resize(entrants_.size());
+  if (trials_.size() > size_) resize(trials_.size());
 }
 
 void Bracket::set_present(TrialId trial, bool present) {
-  update(trial, [&](Entrant& entrant) { entrant.present = present; });
+  update(trial, [&](TrialState& state) { state.present = present; });
 }
 
 bool Bracket::is_due(TrialId trial, double time) const {
-  const Entrant& entrant = entrants_[position(trial)];
-  return entrant.level < levels_.size() && time >= levels_[entrant.level].rung.time();
+  const TrialState& state = trials_[position(trial)];
+  return state.level < levels_.size() && time >= levels_[state.level].rung.time();
 }
 
 void Bracket::arrive(Standing standing, bool can_wait) {
-  update(standing.trial, [&](Entrant& entrant) {
-    Rung& rung = levels_[entrant.level].rung;
-    const bool behind = rung.is_behind(standing.merit);
-    if (entrant.fate == Fate::goes_on) rung.record(standing);
-    entrant.merit = standing.merit;
+  update(standing.trial, [&](TrialState& state) {
+    Rung& rung = levels_[state.level].rung;
+    const bool behind = rung.is_behind(standing.score);
+    if (state.fate == Fate::goes_on) rung.record(standing);
+    state.score = standing.score;
     if (can_wait || behind) {
-      entrant.fate = can_wait ? Fate::undecided : Fate::out;
+      state.fate = can_wait ? Fate::undecided : Fate::out;
     } else {
-      entrant.fate = Fate::goes_on;
-      ++entrant.level;
+      state.fate = Fate::goes_on;
+      ++state.level;
     }
   });
 }
 
 void Bracket::promote(TrialId trial) {
-  update(trial, [&](Entrant& entrant) {
-    ++levels_[entrant.level++].promoted;
-    entrant.fate = Fate::goes_on;
+  update(trial, [&](TrialState& state) {
+    ++levels_[state.level++].promoted;
+    state.fate = Fate::goes_on;
   });
 }
 
 void Bracket::eliminate(TrialId trial) {
-  update(trial, [](Entrant& entrant) { entrant.fate = Fate::out; });
+  update(trial, [](TrialState& state) { state.fate = Fate::out; });
 }
 
-std::vector<TrialId> Bracket::settle() {
+std::vector<TrialId> Bracket::decide() {
   std::vector<TrialId> decided;
   // The most that may yet be sent to the level.
-  std::uint64_t may_be_sent = size_ - entrants_.size();
+  std::uint64_t may_be_sent = size_ - trials_.size();
   for (Level& level : levels_) {
     const std::uint64_t may_arrive = level.coming + may_be_sent;
     std::uint64_t places = level.quota - std::min(level.promoted, level.quota);
@@ -91,8 +91,8 @@ std::vector<TrialId> Bracket::settle() {
 }
 
 std::pair<std::size_t, Standing> Bracket::record_of(TrialId trial) const {
-  const Entrant& entrant = entrants_[position(trial)];
-  return {entrant.level, {entrant.merit, trial}};
+  const TrialState& state = trials_[position(trial)];
+  return {state.level, {state.score, trial}};
 }
 
 }  // namespace stretto

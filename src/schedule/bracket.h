@@ -24,7 +24,7 @@ class Bracket {
   // An ended trial is not waited for and takes nobody's place.
   void set_present(TrialId trial, bool present);
 
-  Fate fate(TrialId trial) const { return entrants_[position(trial)].fate; }
+  Fate fate(TrialId trial) const { return trials_[position(trial)].fate; }
   // Whether the trial has come to a rung in which it has no score.
   bool is_due(TrialId trial, double time) const;
   // One that cannot wait is judged at once, by those before it, and is no rival to those that can.
@@ -33,9 +33,9 @@ class Bracket {
   void promote(TrialId trial);
   void eliminate(TrialId trial);
   // Decides all that can be decided, and returns the trials whose fate has changed.
-  std::vector<TrialId> settle();
+  std::vector<TrialId> decide();
 
-  // How far the trial has come, and with what merit.
+  // How far the trial has come, and with what score.
   std::pair<std::size_t, Standing> record_of(TrialId trial) const;
 
  private:
@@ -48,10 +48,10 @@ class Bracket {
     std::set<Standing> waiting;
   };
 
-  struct Entrant {
+  struct TrialState {
     // The one that it is on its way to or waits at; past the last, it runs to the end.
     std::size_t level = 0;
-    double merit = 0;
+    double score = 0;
     Fate fate = Fate::goes_on;
     bool present = true;
   };
@@ -64,7 +64,7 @@ class Bracket {
   double factor_;
   std::uint64_t size_ = 0;
   std::vector<Level> levels_;
-  std::vector<Entrant> entrants_;
+  std::vector<TrialState> trials_;
 };
 
 }  // namespace stretto

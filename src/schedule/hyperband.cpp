@@ -18,7 +18,7 @@ double whole_part(double number) { return std::floor(number + 1e-9); }
 }  // namespace
 
 HyperBand::HyperBand(const Spec& spec, Objective objective)
-    : gauge_("HyperBand", spec, "training_iteration", std::move(objective)),
+    : progress_("HyperBand", spec, "training_iteration", std::move(objective)),
       max_t_(spec.number("max_t", 81)),
       factor_(spec.number("reduction_factor", 3)),
       stop_last_trials_(spec.flag("stop_last_trials", true)) {
@@ -55,7 +55,7 @@ void HyperBand::fit_last_bracket_to_plan() {
   Bracket& last = brackets_.back();
   const std::uint64_t left = planned_ - std::min<std::uint64_t>(index_of(last.first()), planned_);
   last.resize(std::min(layouts_[(brackets_.size() - 1) % layouts_.size()].size, left));
-  settle(last);
+  update_fates(last);
 }
 
 void HyperBand::enrol(TrialId trial) {
@@ -80,7 +80,7 @@ void HyperBand::on_phase(TrialId trial, Phase phase) {
   if (was_undecided && phase == Phase::running) bracket.promote(trial);
   bracket.set_present(trial, !has_ended(phase));
   if (phase == Phase::paused) file_paused(trial);
-  settle(bracket);
+  update_fates(bracket);
 }
 
 void HyperBand::file_paused(TrialId trial) {
@@ -91,38 +91,38 @@ void HyperBand::file_paused(TrialId trial) {
   }
 }
 
-void HyperBand::settle(Bracket& bracket) {
-  for (const TrialId trial : bracket.settle()) {
+void HyperBand::update_fates(Bracket& bracket) {
+  for (const TrialId trial : bracket.decide()) {
     if (undecided_.erase(trial)) file_paused(trial);
   }
 }
 
-bool HyperBand::exhausted(const Row& row) const {
-  return stop_last_trials_ && gauge_.has_reached(row, max_t_);
+bool HyperBand::exhausted(const Report& report) const {
+  return stop_last_trials_ && progress_.has_reached(report, max_t_);
 }
 
-Decision HyperBand::on_result(TrialId trial, const Row& row) {
-  if (exhausted(row)) return {Verdict::stop, StopReason::max_t};
+Decision HyperBand::on_report(TrialId trial, const Report& report) {
+  if (exhausted(report)) return {Verdict::stop, StopReason::max_t};
   Bracket& bracket = bracket_of(trial);
   if (bracket.fate(trial) == Fate::out) return kStopEarly;
-  const auto reading = gauge_.read(row);
+  const auto reading = progress_.read(report);
   if (!reading || !bracket.is_due(trial, reading->time)) return {};
   if (reading->diverged) {
     bracket.eliminate(trial);
   } else {
-    bracket.arrive({reading->merit, trial}, row.can_pause);
+    bracket.arrive({reading->score, trial}, report.can_pause);
   }
-  settle(bracket);
+  update_fates(bracket);
   if (bracket.fate(trial) == Fate::undecided) return kPause;
   Decision decision = bracket.fate(trial) == Fate::out ? kStopEarly : Decision{};
-  decision.wanted_to_pause = !row.can_pause;
+  decision.wanted_to_pause = !report.can_pause;
   return decision;
 }
 
 std::optional<TrialId> HyperBand::next_to_stop() const { return first_of(out_); }
 
-std::optional<TrialId> HyperBand::next_to_resume(Slack slack) const {
-  if (!promoted_.empty() || slack != Slack::last_call || undecided_.empty())
+std::optional<TrialId> HyperBand::next_to_resume(SlotDemand demand) const {
+  if (!promoted_.empty() || demand != SlotDemand::last_call || undecided_.empty())
     return first_of(promoted_);
   // The searcher holds back the trials that a rung is waiting for, so the leader goes on.
   return std::ranges::max(undecided_, {}, [this](TrialId trial) {
@@ -134,7 +134,7 @@ std::optional<FirstRung> HyperBand::first_rung() const {
   const Layout& most_halving = *std::ranges::max_element(
       layouts_, {}, [](const Layout& layout) { return layout.rung_times.size(); });
   if (most_halving.rung_times.empty()) return std::nullopt;
-  return FirstRung{gauge_.time_attr(), most_halving.rung_times.front(), "max_t"};
+  return FirstRung{progress_.time_attr(), most_halving.rung_times.front(), "max_t"};
 }
 
 }  // namespace stretto

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "schedule/bracket.h"
-#include "schedule/gauge.h"
+#include "schedule/progress_reader.h"
 #include "schedule/scheduler.h"
 
 namespace stretto {
@@ -18,10 +18,10 @@ class HyperBand final : public Scheduler {
 
   void on_plan(std::optional<std::uint64_t> trials) override;
   void on_phase(TrialId trial, Phase phase) override;
-  Decision on_result(TrialId trial, const Row& row) override;
+  Decision on_report(TrialId trial, const Report& report) override;
   std::optional<TrialId> next_to_stop() const override;
-  std::optional<TrialId> next_to_resume(Slack slack) const override;
-  bool exhausted(const Row& row) const override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
+  bool exhausted(const Report& report) const override;
   std::optional<FirstRung> first_rung() const override;
   bool pauses() const override { return true; }
 
@@ -34,10 +34,10 @@ class HyperBand final : public Scheduler {
   void enrol(TrialId trial);
   void fit_last_bracket_to_plan();
   Bracket& bracket_of(TrialId trial) { return brackets_[bracket_of_[index_of(trial)]]; }
-  void settle(Bracket& bracket);
+  void update_fates(Bracket& bracket);
   void file_paused(TrialId trial);
 
-  Gauge gauge_;
+  ProgressReader progress_;
   double max_t_;
   double factor_;
   bool stop_last_trials_;

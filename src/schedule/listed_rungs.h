@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "schedule/gauge.h"
+#include "schedule/progress_reader.h"
 #include "schedule/scheduler.h"
 #include "schedule/split_ranking.h"
 
@@ -14,27 +14,27 @@ class ListedRungs final : public Scheduler {
  public:
   ListedRungs(const Spec& spec, Objective objective);
 
-  Decision on_result(TrialId trial, const Row& row) override;
+  Decision on_report(TrialId trial, const Report& report) override;
   void on_phase(TrialId trial, Phase phase) override;
   std::optional<FirstRung> first_rung() const override;
 
  private:
   struct Level {
     double time = 0;
-    SplitRanking<double> merits;
+    SplitRanking<double> scores;
   };
-  struct Entrant {
+  struct TrialState {
     std::size_t levels_reached = 0;
-    double merit_at_level = 0;
-    double best_merit = -HUGE_VAL;
+    double score_at_level = 0;
+    double best_score = -HUGE_VAL;
   };
 
-  Gauge gauge_;
+  ProgressReader progress_;
   double share_kept_;
   // A trial is judged by its value at the rung, and not by its best so far.
   bool strict_;
   std::vector<Level> levels_;
-  std::vector<Entrant> entrants_;
+  std::vector<TrialState> trials_;
 };
 
 }  // namespace stretto

@@ -19,7 +19,7 @@ double median_of(std::vector<double> values) {
 }  // namespace
 
 MedianRule::MedianRule(const Spec& spec, Objective objective)
-    : gauge_("MedianStoppingRule", spec, "time_total_s", std::move(objective)),
+    : progress_("MedianStoppingRule", spec, "time_total_s", std::move(objective)),
       grace_period_(spec.number("grace_period", 60)),
       min_time_slice_(spec.number("min_time_slice", 0)),
       hard_stop_(spec.flag("hard_stop", true)) {
@@ -43,7 +43,7 @@ void MedianRule::on_phase(TrialId trial, Phase phase) {
 }
 
 const MedianRule::Point& MedianRule::extend(Curve& curve, std::uint64_t sequence,
-                                            Gauge::Reading reading) const {
+                                            ProgressReader::Reading reading) const {
   std::vector<Point>& points = curve.points;
   while (!points.empty() &&
          (points.back().sequence >= sequence || points.back().time > reading.time)) {
@@ -51,8 +51,8 @@ const MedianRule::Point& MedianRule::extend(Curve& curve, std::uint64_t sequence
   }
   const Point before = points.empty() ? Point{} : points.back();
   const bool counts = reading.time >= grace_period_;
-  return points.emplace_back(Point{sequence, reading.time, std::max(before.best, reading.merit),
-                                   before.sum + (counts ? reading.merit : 0),
+  return points.emplace_back(Point{sequence, reading.time, std::max(before.best, reading.score),
+                                   before.sum + (counts ? reading.score : 0),
                                    before.count + (counts ? 1 : 0)});
 }
 
@@ -71,17 +71,17 @@ std::vector<double> MedianRule::means_of_others(TrialId trial, std::size_t most)
   return means;
 }
 
-Decision MedianRule::on_result(TrialId trial, const Row& row) {
-  const auto reading = gauge_.read(row);
+Decision MedianRule::on_report(TrialId trial, const Report& report) {
+  const auto reading = progress_.read(report);
   Curve& curve = curves_[index_of(trial)];
   if (!reading || curve.benched) return {};
-  const double best = extend(curve, row.sequence, *reading).best;
+  const double best = extend(curve, report.sequence, *reading).best;
   if (reading->time < grace_period_) return {};
   std::vector<double> means = means_of_others(trial, std::max(kMostPeers, min_samples_));
-  if (means.size() < min_samples_) return row.can_pause ? wait_for_others(curve) : Decision{};
+  if (means.size() < min_samples_) return report.can_pause ? wait_for_others(curve) : Decision{};
   if (best >= median_of(std::move(means))) return {};
   if (hard_stop_) return kStopEarly;
-  curve.benched = row.can_pause;
+  curve.benched = report.can_pause;
   return curve.benched ? kPause : Decision{.wanted_to_pause = true};
 }
 
@@ -91,8 +91,8 @@ Decision MedianRule::wait_for_others(const Curve& curve) const {
   return one_is_behind ? kPause : Decision{.yields = true};
 }
 
-std::optional<TrialId> MedianRule::next_to_resume(Slack slack) const {
-  const bool contested = slack == Slack::contested;
+std::optional<TrialId> MedianRule::next_to_resume(SlotDemand demand) const {
+  const bool contested = demand == SlotDemand::contested;
   if (!yielded_.empty()) {
     const TrialId last = yielded_.begin()->second;
     if (!contested || means_of_others(last, min_samples_).size() == min_samples_) return last;
@@ -101,7 +101,7 @@ std::optional<TrialId> MedianRule::next_to_resume(Slack slack) const {
 }
 
 std::optional<FirstRung> MedianRule::first_rung() const {
-  return FirstRung{gauge_.time_attr(), grace_period_};
+  return FirstRung{progress_.time_attr(), grace_period_};
 }
 
 }  // namespace stretto

@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "schedule/gauge.h"
+#include "schedule/progress_reader.h"
 #include "schedule/scheduler.h"
 
 namespace stretto {
@@ -16,13 +16,13 @@ class MedianRule final : public Scheduler {
   MedianRule(const Spec& spec, Objective objective);
 
   void on_phase(TrialId trial, Phase phase) override;
-  Decision on_result(TrialId trial, const Row& row) override;
-  std::optional<TrialId> next_to_resume(Slack slack) const override;
+  Decision on_report(TrialId trial, const Report& report) override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
   std::optional<FirstRung> first_rung() const override;
   bool pauses() const override { return !hard_stop_; }
 
  private:
-  // A curve up to one of its rows. The sum and the count leave the grace period out.
+  // A curve up to one of its reports. The sum and the count leave the grace period out.
   struct Point {
     std::uint64_t sequence = 0;
     double time = 0;
@@ -40,11 +40,11 @@ class MedianRule final : public Scheduler {
     double time() const { return points.empty() ? 0 : points.back().time; }
   };
 
-  const Point& extend(Curve& curve, std::uint64_t sequence, Gauge::Reading reading) const;
+  const Point& extend(Curve& curve, std::uint64_t sequence, ProgressReader::Reading reading) const;
   std::vector<double> means_of_others(TrialId trial, std::size_t most) const;
   Decision wait_for_others(const Curve& curve) const;
 
-  Gauge gauge_;
+  ProgressReader progress_;
   double grace_period_;
   std::size_t min_samples_;
   double min_time_slice_;

@@ -7,14 +7,14 @@
 
 namespace stretto {
 
-// A trial's merit at a rung. The greater one is better; of equals, the earlier trial.
+// A trial's score at a rung. The greater one is better; of equals, the earlier trial.
 struct Standing {
-  double merit = 0;
+  double score = 0;
   TrialId trial{};
 
   bool operator==(const Standing&) const = default;
   std::partial_ordering operator<=>(const Standing& other) const {
-    return merit != other.merit ? merit <=> other.merit : other.trial <=> trial;
+    return score != other.score ? score <=> other.score : other.trial <=> trial;
   }
 };
 

@@ -8,7 +8,7 @@
 namespace stretto {
 
 Pbt::Pbt(const Spec& spec, Objective objective, std::uint64_t seed)
-    : gauge_("PopulationBasedTraining", spec, "time_total_s", std::move(objective)),
+    : progress_("PopulationBasedTraining", spec, "time_total_s", std::move(objective)),
       seed_(seed),
       interval_(spec.number("perturbation_interval", 60)),
       burn_in_(spec.number("burn_in_period", 0)),
@@ -34,7 +34,7 @@ void Pbt::on_phase(TrialId trial, Phase phase) {
   member.phase = phase;
   ready_.erase({member.time, trial});
   held_.erase(trial);
-  if (has_ended(phase)) set_merit(trial, std::nullopt);
+  if (has_ended(phase)) set_score(trial, std::nullopt);
   if (has_ended(phase) || phase == Phase::running) {
     member.at_barrier = false;
     to_replace_.erase(trial);
@@ -44,14 +44,14 @@ void Pbt::on_phase(TrialId trial, Phase phase) {
   end_round_if_complete();
 }
 
-void Pbt::set_merit(TrialId trial, std::optional<double> merit) {
-  std::optional<double>& own = members_[index_of(trial)].merit;
+void Pbt::set_score(TrialId trial, std::optional<double> score) {
+  std::optional<double>& own = members_[index_of(trial)].score;
   const auto place = [&](double value) {
     return std::ranges::lower_bound(ranking_, Standing{value, trial});
   };
   if (own) ranking_.erase(place(*own));
-  if (merit) ranking_.insert(place(*merit), {*merit, trial});
-  own = merit;
+  if (score) ranking_.insert(place(*score), {*score, trial});
+  own = score;
 }
 
 std::size_t Pbt::quantile_size() const {
@@ -60,25 +60,25 @@ std::size_t Pbt::quantile_size() const {
 }
 
 std::size_t Pbt::rank_of(TrialId trial) const {
-  const Standing standing{members_[index_of(trial)].merit.value_or(0), trial};
+  const Standing standing{members_[index_of(trial)].score.value_or(0), trial};
   return static_cast<std::size_t>(std::ranges::lower_bound(ranking_, standing) - ranking_.begin());
 }
 
-Decision Pbt::on_result(TrialId trial, const Row& row) {
+Decision Pbt::on_report(TrialId trial, const Report& report) {
   Member& member = members_[index_of(trial)];
-  if (row.sequence <= member.saved) member.saved = 0;
-  const auto reading = gauge_.read(row);
+  if (report.sequence <= member.saved) member.saved = 0;
+  const auto reading = progress_.read(report);
   if (!reading) return {};
   const double due = synch_ ? barrier_ : std::max(member.time + interval_, burn_in_);
   if (reading->time < due) return {};
-  // The comparison waits for a row with a checkpoint, which need not fall on the interval.
-  if (!row.can_pause) return {.wanted_to_pause = reading->time >= due + interval_};
-  time_is_cloned_ =
-      gauge_.time_attr() != "time_total_s" && row.metrics.find(gauge_.time_attr()) != nullptr;
+  // The comparison waits for a report with a checkpoint, which need not fall on the interval.
+  if (!report.can_pause) return {.wanted_to_pause = reading->time >= due + interval_};
+  time_is_cloned_ = progress_.time_attr() != "time_total_s" &&
+                    report.metrics.find(progress_.time_attr()) != nullptr;
   member.time = reading->time;
-  member.sequence = row.sequence;
+  member.sequence = report.sequence;
   member.at_barrier = synch_;
-  set_merit(trial, reading->merit);
+  set_score(trial, reading->score);
   return synch_ ? kPause : compare(trial);
 }
 
@@ -120,8 +120,8 @@ std::optional<TrialId> Pbt::source_for(TrialId trial) const {
   for (auto leader = ranking_.end() - static_cast<std::ptrdiff_t>(leaders);
        leader != ranking_.end(); ++leader) {
     const Member& source = members_[index_of(leader->trial)];
-    if (source.saved >= source.sequence && leader->trial != trial && std::isfinite(leader->merit) &&
-        source.merit >= member.merit) {
+    if (source.saved >= source.sequence && leader->trial != trial && std::isfinite(leader->score) &&
+        source.score >= member.score) {
       sources.push_back(leader->trial);
     }
   }
@@ -142,22 +142,23 @@ std::optional<Exploit> Pbt::next_to_clone() const {
 void Pbt::on_cloned(Exploit exploit) {
   Member& member = members_[index_of(exploit.trial)];
   to_replace_.erase(exploit.trial);
-  set_merit(exploit.trial, std::nullopt);
+  set_score(exploit.trial, std::nullopt);
   if (!time_is_cloned_) return;
   const bool was_ready = ready_.erase({member.time, exploit.trial}) > 0;
   member.time = members_[index_of(exploit.source)].time;
   if (was_ready) ready_.emplace(member.time, exploit.trial);
 }
 
-std::optional<TrialId> Pbt::next_to_resume(Slack slack) const {
-  if (slack == Slack::contested) return std::nullopt;
+std::optional<TrialId> Pbt::next_to_resume(SlotDemand demand) const {
+  if (demand == SlotDemand::contested) return std::nullopt;
   if (!ready_.empty()) return ready_.begin()->second;
   // The searcher holds back the members that the round is waiting for.
-  return slack == Slack::last_call && !held_.empty() ? std::optional(*held_.begin()) : std::nullopt;
+  return demand == SlotDemand::last_call && !held_.empty() ? std::optional(*held_.begin())
+                                                           : std::nullopt;
 }
 
 std::optional<FirstRung> Pbt::first_rung() const {
-  return FirstRung{gauge_.time_attr(), std::max(interval_, burn_in_),
+  return FirstRung{progress_.time_attr(), std::max(interval_, burn_in_),
                    burn_in_ > interval_ ? "burn_in_period" : "perturbation_interval"};
 }
 

@@ -11,7 +11,7 @@ double Rung::quantile_position(std::size_t count) const {
 void Rung::record(Standing standing) {
   const std::size_t count = around_cutoff_.size() + 1;
   const auto at_or_below = static_cast<std::size_t>(quantile_position(count)) + 1;
-  around_cutoff_.add(standing.merit, count - at_or_below);
+  around_cutoff_.add(standing.score, count - at_or_below);
   around_promotion_.add(standing,
                         static_cast<std::size_t>(static_cast<double>(count) / reduction_factor_));
 }

@@ -17,10 +17,10 @@ class Rung {
   double time() const { return time_; }
   void record(Standing standing);
 
-  // The interpolated 1 - 1/reduction_factor quantile of the merits; none before the first.
+  // The interpolated 1 - 1/reduction_factor quantile of the scores; none before the first.
   std::optional<double> cutoff() const;
-  // Whether a merit, not yet recorded, is below the cutoff.
-  bool is_behind(double merit) const { return cutoff() > merit; }
+  // Whether a score, not yet recorded, is below the cutoff.
+  bool is_behind(double score) const { return cutoff() > score; }
   // Whether a recorded standing is in the best 1/reduction_factor of the rung.
   bool earns_promotion(Standing standing) const;
 

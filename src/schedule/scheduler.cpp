@@ -24,7 +24,7 @@ class Fifo final : public Scheduler {
     }
   }
 
-  std::optional<TrialId> next_to_resume(Slack /*slack*/) const override {
+  std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const override {
     return paused_.empty() ? std::nullopt : std::optional(*paused_.begin());
   }
 

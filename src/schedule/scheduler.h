@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/ids.h"
-#include "core/row.h"
+#include "core/report.h"
 #include "core/spec.h"
 
 namespace stretto {
@@ -18,7 +18,7 @@ struct Decision {
   bool yields = false;
   // A trial that saves on request should do so before it proceeds.
   bool wants_checkpoint = false;
-  // The scheduler had to make do, because the row cannot pause.
+  // The scheduler had to make do, because the report cannot pause.
   bool wanted_to_pause = false;
 };
 
@@ -38,7 +38,7 @@ enum class Phase : std::uint8_t {
 constexpr bool has_ended(Phase phase) { return phase >= Phase::cut_short; }
 
 // What else a free slot could be used for.
-enum class Slack : std::uint8_t {
+enum class SlotDemand : std::uint8_t {
   // A new trial.
   contested,
   // Nothing, for now.
@@ -72,19 +72,21 @@ class Scheduler {
   virtual void on_plan(std::optional<std::uint64_t> /*trials*/) {}
   // The first call for a trial comes when it is created, and so in order of their ids.
   virtual void on_phase(TrialId /*trial*/, Phase /*phase*/) {}
-  // May pause or yield only at a row that `can_pause`. A rerun repeats rows.
-  virtual Decision on_result(TrialId /*trial*/, const Row& /*row*/) { return {}; }
-  // It belongs to the row at `sequence`.
+  // May pause or yield only at a report that `can_pause`. A rerun repeats reports.
+  virtual Decision on_report(TrialId /*trial*/, const Report& /*report*/) { return {}; }
+  // It belongs to the report at `sequence`.
   virtual void on_checkpoint(TrialId /*trial*/, std::uint64_t /*sequence*/) {}
   virtual void on_cloned(Exploit /*exploit*/) {}
 
   // These name paused trials, and are asked in this order until they name none.
   virtual std::optional<TrialId> next_to_stop() const { return std::nullopt; }
   virtual std::optional<Exploit> next_to_clone() const { return std::nullopt; }
-  virtual std::optional<TrialId> next_to_resume(Slack /*slack*/) const { return std::nullopt; }
+  virtual std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const {
+    return std::nullopt;
+  }
 
-  // Whether a trial whose last row is this one has had all the time it may have.
-  virtual bool exhausted(const Row& /*row*/) const { return false; }
+  // Whether a trial whose last report is this one has had all the time it may have.
+  virtual bool exhausted(const Report& /*report*/) const { return false; }
   virtual std::optional<FirstRung> first_rung() const { return std::nullopt; }
   // Whether the user has asked for pauses, and should hear of it when there can be none.
   virtual bool pauses() const { return false; }

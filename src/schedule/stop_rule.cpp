@@ -34,8 +34,8 @@ class Threshold final : public StopRule {
     limit_ = number.value_or(0);
   }
 
-  bool should_stop(TrialId /*trial*/, const Row& row) override {
-    const auto value = row.number(metric_);
+  bool should_stop(TrialId /*trial*/, const Report& report) override {
+    const auto value = report.number(metric_);
     return value && *value >= limit_;
   }
 
@@ -51,9 +51,9 @@ class Target final : public StopRule {
       : objective_{spec.string("metric"), parse_mode(spec.string("mode"))},
         value_(spec.number("value", 0)) {}
 
-  bool should_stop(TrialId /*trial*/, const Row& row) override {
-    const auto value = row.number(objective_.metric);
-    reached_ = reached_ || (value && objective_.merit(*value) >= objective_.merit(value_));
+  bool should_stop(TrialId /*trial*/, const Report& report) override {
+    const auto value = report.number(objective_.metric);
+    reached_ = reached_ || (value && objective_.score(*value) >= objective_.score(value_));
     return reached_;
   }
   bool stops_run() const override { return reached_; }
@@ -68,7 +68,9 @@ class MaxReports final : public StopRule {
  public:
   explicit MaxReports(const Spec& spec) : limit_(count_option(spec, "max_iter", 0, 1)) {}
 
-  bool should_stop(TrialId /*trial*/, const Row& row) override { return row.sequence >= limit_; }
+  bool should_stop(TrialId /*trial*/, const Report& report) override {
+    return report.sequence >= limit_;
+  }
 
  private:
   std::size_t limit_;
@@ -86,17 +88,17 @@ class TrialPlateau final : public StopRule {
             R"(metric_threshold needs mode="min" or mode="max".)");
   }
 
-  bool should_stop(TrialId trial, const Row& row) override {
+  bool should_stop(TrialId trial, const Report& report) override {
     Recent& recent = recent_[trial];
     // A rerun starts a new window: the old one holds superseded results.
-    if (row.sequence <= recent.sequence) recent.values.clear();
-    recent.sequence = row.sequence;
-    const auto value = row.number(objective_.metric);
+    if (report.sequence <= recent.sequence) recent.values.clear();
+    recent.sequence = report.sequence;
+    const auto value = report.number(objective_.metric);
     if (!value) return false;
     if (recent.values.size() == window_) recent.values.erase(recent.values.begin());
     recent.values.push_back(*value);
-    if (row.sequence < grace_period_ || recent.values.size() < window_) return false;
-    if (threshold_ && objective_.merit(*value) < objective_.merit(*threshold_)) return false;
+    if (report.sequence < grace_period_ || recent.values.size() < window_) return false;
+    if (threshold_ && objective_.score(*value) < objective_.score(*threshold_)) return false;
     return standard_deviation(recent.values) < deviation_;
   }
 
@@ -124,11 +126,11 @@ class RunPlateau final : public StopRule {
     require(deviation_ > 0, "std must be above 0, not {:g}.", deviation_);
   }
 
-  bool should_stop(TrialId /*trial*/, const Row& row) override {
-    const auto value = row.number(objective_.metric);
+  bool should_stop(TrialId /*trial*/, const Report& report) override {
+    const auto value = report.number(objective_.metric);
     if (value && !std::isnan(*value)) {
-      const double merit = objective_.merit(*value);
-      best_.insert(std::ranges::upper_bound(best_, merit, std::greater{}), merit);
+      const double score = objective_.score(*value);
+      best_.insert(std::ranges::upper_bound(best_, score, std::greater{}), score);
       best_.resize(std::min(best_.size(), top_));
       const bool flat = best_.size() == top_ && standard_deviation(best_) <= deviation_;
       flat_results_ = flat ? flat_results_ + 1 : 0;

@@ -3,17 +3,17 @@
 #include <memory>
 
 #include "core/ids.h"
-#include "core/row.h"
+#include "core/report.h"
 #include "core/spec.h"
 
 namespace stretto {
 
-// Ends trials, or the whole run, from their results. It sees every row, before the scheduler.
+// Ends trials, or the whole run, from their results. It sees every report, before the scheduler.
 class StopRule {
  public:
   virtual ~StopRule() = default;
 
-  virtual bool should_stop(TrialId trial, const Row& row) = 0;
+  virtual bool should_stop(TrialId trial, const Report& report) = 0;
   virtual bool stops_run() const { return false; }
 };
 

@@ -17,10 +17,11 @@ SearcherChoice choose_for_whole_trials(const Encoding& encoding, std::int64_t tr
   const std::string parameters = count_of(static_cast<double>(encoding.width()), "parameter");
   if (encoding.conditional()) return {"tpe", "TPE, since the space is conditional"};
   if (encoding.width() > kMostAxesForGp)
-    return {"tpe", text("TPE, since there are {}", parameters)};
+    return {"tpe", format("TPE, since there are {}", parameters)};
   if (trials > kMostTrialsForGp)
-    return {"tpe", text("TPE, since there are {}", count_of(static_cast<double>(trials), "trial"))};
-  return {"gp", text("a Gaussian process, for {} with no branches", parameters)};
+    return {"tpe",
+            format("TPE, since there are {}", count_of(static_cast<double>(trials), "trial"))};
+  return {"gp", format("a Gaussian process, for {} with no branches", parameters)};
 }
 
 }  // namespace
@@ -34,13 +35,14 @@ SearcherChoice choose_searcher(const SearchTask& task) {
   if (objectives == 0)
     return {"sobol", "a Sobol sequence, since without a metric and a mode nothing can be learned"};
   if (trials >= encoding.size()) {
-    return {"sobol", text("to try every config, since the space has only {:.0f}", encoding.size())};
+    return {"sobol",
+            format("to try every config, since the space has only {:.0f}", encoding.size())};
   }
   if (trials > 0 && task.num_samples <= kFewTrials) {
-    return {"sobol",
-            text("a Sobol sequence, since a model needs more than {}", count_of(trials, "trial"))};
+    return {"sobol", format("a Sobol sequence, since a model needs more than {}",
+                            count_of(trials, "trial"))};
   }
-  if (objectives > 1) return {"tpe", text("TPE, since there are {} objectives", objectives)};
+  if (objectives > 1) return {"tpe", format("TPE, since there are {} objectives", objectives)};
   SearcherChoice choice = choose_for_whole_trials(encoding, task.num_samples);
   choice.forest_for_partial_curves = task.cuts_trials;
   if (task.cuts_trials) choice.explanation += "; a forest takes over once trials are cut short";

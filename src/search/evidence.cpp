@@ -122,18 +122,18 @@ std::size_t Evidence::add(Point point) {
   return trials_.size() - 1;
 }
 
-void Evidence::on_result(std::size_t trial, const Row& row) {
+void Evidence::on_report(std::size_t trial, const Report& report) {
   Record& record = trials_.at(trial);
   record.end.reset();
   Losses losses;
   for (const Objective& objective : objectives_) {
-    const auto value = row.number(objective.metric);
+    const auto value = report.number(objective.metric);
     if (!value) return;
-    losses.push_back(-objective.merit(*value));
+    losses.push_back(-objective.score(*value));
   }
   if (losses.empty()) return;
   // Reports without the metric repeat the value before them.
-  record.curve.resize(row.sequence - 1, record.curve.empty() ? losses[0] : record.curve.back());
+  record.curve.resize(report.sequence - 1, record.curve.empty() ? losses[0] : record.curve.back());
   record.curve.push_back(losses[0]);
   longest_curve_ = std::max(longest_curve_, record.curve.size());
   record.losses = std::move(losses);

@@ -51,7 +51,7 @@ class Evidence {
 
   // Trials are numbered in the order in which they are added.
   std::size_t add(Point point);
-  void on_result(std::size_t trial, const Row& row);
+  void on_report(std::size_t trial, const Report& report);
   void on_ended(std::size_t trial, TrialEnd end);
 
   std::size_t size() const { return trials_.size(); }

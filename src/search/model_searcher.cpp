@@ -38,7 +38,7 @@ void ModelSearcher::add_evaluated(const Value& evaluated) {
             "An evaluated point is a config and its metrics.");
     on_created({}, pair->front());
     const bool failed = pair->back().is_none();
-    if (!failed) evidence_.on_result(evaluated_, {.sequence = 1, .metrics = pair->back()});
+    if (!failed) evidence_.on_report(evaluated_, {.sequence = 1, .metrics = pair->back()});
     evidence_.on_ended(evaluated_++, failed ? TrialEnd::failed : TrialEnd::completed);
   }
 }
@@ -85,8 +85,8 @@ void ModelSearcher::on_created(TrialId /*trial*/, const Value& config) {
   evidence_.add(std::move(point));
 }
 
-void ModelSearcher::on_result(TrialId trial, const Row& row) {
-  evidence_.on_result(evaluated_ + index_of(trial), row);
+void ModelSearcher::on_report(TrialId trial, const Report& report) {
+  evidence_.on_report(evaluated_ + index_of(trial), report);
 }
 
 void ModelSearcher::on_ended(TrialId trial, TrialEnd end) {

@@ -21,7 +21,7 @@ class ModelSearcher final : public Searcher {
   Suggestion suggest(TrialId trial) override;
   bool learns() const override { return true; }
   void on_created(TrialId trial, const Value& config) override;
-  void on_result(TrialId trial, const Row& row) override;
+  void on_report(TrialId trial, const Report& report) override;
   void on_ended(TrialId trial, TrialEnd end) override;
 
  private:

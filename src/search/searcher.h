@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/ids.h"
-#include "core/row.h"
+#include "core/report.h"
 #include "core/spec.h"
 #include "space/space.h"
 
@@ -33,8 +33,8 @@ class Searcher {
   virtual bool learns() const { return false; }
   // The config has its computed parameters filled in.
   virtual void on_created(TrialId /*trial*/, const Value& /*config*/) {}
-  // A row supersedes the trial's rows from its own position on.
-  virtual void on_result(TrialId /*trial*/, const Row& /*row*/) {}
+  // A report supersedes the trial's reports from its own position on.
+  virtual void on_report(TrialId /*trial*/, const Report& /*report*/) {}
   virtual void on_ended(TrialId /*trial*/, TrialEnd /*end*/) {}
 };
 

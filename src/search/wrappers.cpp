@@ -39,11 +39,12 @@ class Repeated final : public Searcher {
     inner_->on_created(group_of(trial), newest_config_);
   }
 
-  void on_result(TrialId trial, const Row& row) override {
+  void on_report(TrialId trial, const Report& report) override {
     Member& member = members_.at(index_of(trial));
     member.end.reset();
     for (std::size_t index = 0; index < objectives_.size(); ++index)
-      member.values[index] = row.number(objectives_[index].metric).value_or(member.values[index]);
+      member.values[index] =
+          report.number(objectives_[index].metric).value_or(member.values[index]);
   }
 
   void on_ended(TrialId trial, TrialEnd end) override {
@@ -54,7 +55,7 @@ class Repeated final : public Searcher {
     if (!std::ranges::all_of(group, [](const Member& each) { return each.end.has_value(); }))
       return;
     const bool failed = std::ranges::all_of(group, &Member::failed);
-    if (!failed) inner_->on_result(group_of(trial), {.sequence = 1, .metrics = means_of(group)});
+    if (!failed) inner_->on_report(group_of(trial), {.sequence = 1, .metrics = means_of(group)});
     inner_->on_ended(group_of(trial), failed ? TrialEnd::failed : TrialEnd::completed);
   }
 
@@ -108,7 +109,7 @@ class Batched final : public Searcher {
     inner_->on_created(trial, config);
   }
 
-  void on_result(TrialId trial, const Row& row) override { inner_->on_result(trial, row); }
+  void on_report(TrialId trial, const Report& report) override { inner_->on_report(trial, report); }
 
   // A paused trial may be waiting for others to be compared with, so it holds none back.
   void on_ended(TrialId trial, TrialEnd end) override {
@@ -135,15 +136,15 @@ class ByBestValues final : public Searcher {
     inner_->on_created(trial, config);
   }
 
-  void on_result(TrialId trial, const Row& row) override {
-    const auto value = row.number(objective_.metric);
+  void on_report(TrialId trial, const Report& report) override {
+    const auto value = report.number(objective_.metric);
     if (!value) return;
     Values& values = trials_.at(index_of(trial));
-    if (row.sequence == 1) values = {};
-    values.sequence = row.sequence;
+    if (report.sequence == 1) values = {};
+    values.sequence = report.sequence;
     if (std::isfinite(*value)) {
       values.latest = *value;
-      if (objective_.merit(*value) > objective_.merit(values.best)) values.best = *value;
+      if (objective_.score(*value) > objective_.score(values.best)) values.best = *value;
     }
     tell(trial, values.best);
   }
@@ -165,7 +166,7 @@ class ByBestValues final : public Searcher {
   };
 
   void tell(TrialId trial, double value) {
-    inner_->on_result(trial, {.sequence = trials_[index_of(trial)].sequence,
+    inner_->on_report(trial, {.sequence = trials_[index_of(trial)].sequence,
                               .metrics = Dict{{objective_.metric, value}}});
   }
 

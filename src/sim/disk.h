@@ -32,7 +32,7 @@ struct Disk {
 inline std::string trial_directory(TrialId trial) { return std::to_string(index_of(trial)); }
 
 inline std::string checkpoint_path(TrialId trial, std::uint32_t index) {
-  return text("{}/{}/{}", kFolder, trial_directory(trial), checkpoint_name(index));
+  return format("{}/{}/{}", kFolder, trial_directory(trial), checkpoint_name(index));
 }
 
 }  // namespace stretto::sim

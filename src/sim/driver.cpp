@@ -28,7 +28,7 @@ void Driver::replay() {
                          return true;
                        }).intact_length;
   }
-  if (world_.referee) world_.referee->compare(engine_.experiment());
+  if (world_.referee) world_.referee->compare(engine_.state());
 }
 
 void Driver::start() {
@@ -45,22 +45,22 @@ void Driver::join(const NodeSpec& spec) {
                         [this, spec] { world_.inbox.emplace_back(NodeJoined{spec}); });
 }
 
-void Driver::settle() {
+void Driver::process_events() {
   if (world_.strikes(world_.plan.faults.interrupt, &Tally::interrupts, "Ctrl-C")) {
     world_.inbox.emplace_back(StopRun{});
   }
   for (Event& event : world_.inbox) feed(std::move(event));
   world_.inbox.clear();
   take_suggestion();
-  const Experiment& experiment = engine_.experiment();
-  for (std::uint64_t entries = UINT64_MAX; entries != experiment.entry_count();) {
-    entries = experiment.entry_count();
+  const RunState& run = engine_.state();
+  for (std::uint64_t entries = UINT64_MAX; entries != run.entry_count();) {
+    entries = run.entry_count();
     engine_.advance(world_.timeline.now());
     perform_commands();
     take_suggestion();
   }
   commit_batch();
-  if (world_.referee) world_.referee->on_settled(preparing_ || world_.plan.make_searcher);
+  if (world_.referee) world_.referee->on_idle(preparing_ || world_.plan.make_searcher);
 }
 
 void Driver::feed(Event event) {
@@ -76,7 +76,7 @@ void Driver::feed(Event event) {
 void Driver::perform_commands() {
   const auto on_entry = [&](Entry& entry) {
     if (searcher_->learns()) tell(*searcher_, entry);
-    const Cluster& cluster = engine_.experiment().cluster();
+    const Cluster& cluster = engine_.state().cluster();
     if (std::holds_alternative<NodeJoined>(entry.fact)) {
       machines_.resize(cluster.node_count());
       machines_.back() =
@@ -112,14 +112,14 @@ void Driver::perform_commands() {
               Request needs = request_for(request.clone.config);
               feed(Explored{std::move(request.clone), std::move(needs)});
             },
-            [&](AskChoice&) { feed(world_.plan.choose(engine_.experiment())); },
+            [&](AskChoice&) { feed(world_.plan.choose(engine_.state())); },
             [&](AskVerdict& ask) {
-              const Verdict verdict = world_.plan.judge(ask.report.attempt.trial, ask.report.row);
-              feed(VerdictAnswer{std::move(ask.report), verdict});
+              const Verdict verdict = world_.plan.judge(ask.sent.attempt.trial, ask.sent.report);
+              feed(VerdictAnswer{std::move(ask.sent), verdict});
             },
             [&](AskStop& ask) {
-              const bool stop = world_.plan.should_stop(ask.report.attempt.trial, ask.report.row);
-              feed(StopAnswer{std::move(ask.report), stop,
+              const bool stop = world_.plan.should_stop(ask.sent.attempt.trial, ask.sent.report);
+              feed(StopAnswer{std::move(ask.sent), stop,
                               world_.plan.allocate ? world_.plan.allocate() : std::nullopt});
             },
         },
@@ -146,13 +146,13 @@ void Driver::take_suggestion() {
     feed(NotPrepared{std::get<NoSuggestion>(*suggestion)});
     return;
   }
-  const auto id = static_cast<TrialId>(engine_.experiment().trials().size());
+  const auto id = static_cast<TrialId>(engine_.state().trials().size());
   Request request = request_for(*config);
   feed(Prepared{{id, std::move(*config), std::move(request), "", trial_directory(id)}});
 }
 
 Request Driver::request_for(const Value& config) const {
-  const Request& usual = engine_.experiment().settings().request;
+  const Request& usual = engine_.state().settings().request;
   return usual.empty() ? world_.plan.workload.request_for(config) : usual;
 }
 

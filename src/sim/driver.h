@@ -21,7 +21,7 @@ class Driver {
 
   void start();
   // Takes in what has come and commits what follows from it.
-  void settle();
+  void process_events();
   const Engine& engine() const { return engine_; }
 
  private:

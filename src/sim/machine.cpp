@@ -150,20 +150,20 @@ void Machine::finish_step(Worker& worker) {
   }
   const bool saves_itself = is_class(worker);
   const bool loads = world_.plan.workload.style != TrialStyle::forgetful_function;
-  Row row{.sequence = ++worker.sequence,
-          .metrics = std::move(step.metrics),
-          .unix_time = world_.timeline.now(),
-          .step_seconds = step.seconds,
-          .total_seconds = worker.total_seconds += step.seconds,
-          .steps_since_restore = ++worker.reports,
-          .seconds_since_restore = worker.busy_seconds,
-          .pid = worker.pid,
-          .can_pause = saves_itself || (step.checkpoints && loads),
-          .saves_on_stop = saves_itself};
+  Report report{.sequence = ++worker.sequence,
+                .metrics = std::move(step.metrics),
+                .unix_time = world_.timeline.now(),
+                .step_seconds = step.seconds,
+                .total_seconds = worker.total_seconds += step.seconds,
+                .steps_since_restore = ++worker.reports,
+                .seconds_since_restore = worker.busy_seconds,
+                .pid = worker.pid,
+                .can_pause = saves_itself || (step.checkpoints && loads),
+                .saves_on_stop = saves_itself};
   step.checkpoints = step.checkpoints && worker.launch.rank.index == 0;
   if (step.checkpoints) stage(worker);
-  send(Report{worker.launch.attempt, ++worker.serial, std::move(row), step.checkpoints, loads,
-              saves_itself, worker.launch.rank.index});
+  send(ReportMessage{worker.launch.attempt, ++worker.serial, std::move(report), step.checkpoints,
+                     loads, saves_itself, worker.launch.rank.index});
 }
 
 void Machine::stage(const Worker& worker) {

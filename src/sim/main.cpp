@@ -29,12 +29,13 @@ int check(std::uint64_t first, std::uint64_t count, bool traced) {
       const Outcome outcome = simulate(scenario);
       total += outcome.tally;
       // A trace leaves most fields out, and the checksum covers them.
-      if (traced) print(text("seed {}: journal {:08x}", seed, crc32c(join(outcome.segments, ""))));
+      if (traced)
+        print(format("seed {}: journal {:08x}", seed, crc32c(join(outcome.segments, ""))));
     } catch (const std::exception& error) {
-      if (++failures <= kMostFailuresShown) print(text("--seed {}: {}", seed, error.what()));
+      if (++failures <= kMostFailuresShown) print(format("--seed {}: {}", seed, error.what()));
     }
   }
-  print(text(
+  print(format(
       "{} of {} seeds failed. The others had {} events, {} clones, {} resizes, {} crashes, {} torn "
       "writes, "
       "{} interrupts, {} duplicates, {} broken links and {} killed workers.",

@@ -40,7 +40,7 @@ class Occupancy {
   bool has_room(const Request& request) const {
     std::int64_t seats = 0;
     for (const auto& [id, node] : nodes_) {
-      std::int64_t here = seats_on(node, request.each);
+      std::int64_t here = ranks_on(node, request.each);
       if (request.spread == Spread::strict_spread) here = std::min<std::int64_t>(here, 1);
       seats = request.spread == Spread::strict_pack ? std::max(seats, here) : seats + here;
     }
@@ -53,7 +53,7 @@ class Occupancy {
     std::map<std::string, std::int64_t> gpus;
   };
 
-  static std::int64_t seats_on(const Node& node, const Resources& each) {
+  static std::int64_t ranks_on(const Node& node, const Resources& each) {
     std::int64_t seats = INT32_MAX;
     for (const Amount& wanted : each.amounts) {
       std::int64_t free = node.free.contains(wanted.name) ? node.free.at(wanted.name) : 0;

@@ -34,7 +34,7 @@ void Referee::on_written(const Entry& entry) {
 void Referee::on(const RunStarted& fact) {
   settings_ = fact.settings;
   search_ended_ = false;
-  restored_ = std::make_unique<Ledger>(settings_);
+  restored_ = std::make_unique<Policies>(settings_);
   for (const Entry& entry : entries_) restored_->replay(entry);
 }
 
@@ -84,7 +84,7 @@ void Referee::seat(TrialId id, const Request& request, const Placement& placemen
   Account& trial = account(id);
   expect(placement.size() == request.processes(), id, "is placed in part");
   for (const Holding& holding : std::exchange(trial.holdings, {})) promised_.give_back(holding);
-  for (const Seat& place : placement) {
+  for (const RankPlacement& place : placement) {
     Holding& holding = trial.holdings.emplace_back(Holding{place.node, request.each});
     for (const std::uint32_t gpu : place.gpus)
       holding.gpu_names.push_back(nodes_.at(index_of(place.node)).gpu_names.at(gpu));
@@ -94,23 +94,25 @@ void Referee::seat(TrialId id, const Request& request, const Placement& placemen
 
 void Referee::on(const Reported& fact) {
   Account& trial = account(fact.trial);
-  const Row& row = fact.row;
-  expect(trial.status == running && row.pid == trial.pid, fact.trial, "has a stale attempt's row");
-  expect(row.steps_since_restore == ++trial.reports, fact.trial, "has a row twice, or lacks one");
+  const Report& report = fact.report;
+  expect(trial.status == running && report.pid == trial.pid, fact.trial,
+         "has a stale attempt's row");
+  expect(report.steps_since_restore == ++trial.reports, fact.trial,
+         "has a row twice, or lacks one");
   expect(!trial.told_to_go, fact.trial, "has a row after it was told to stop or pause");
-  expect(row.verdict != Verdict::pause || row.can_pause, fact.trial,
+  expect(report.verdict != Verdict::pause || report.can_pause, fact.trial,
          "is paused where it cannot be");
-  expect(row.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
-  trial.told_to_go = row.verdict != Verdict::proceed;
-  if (row.sequence == 1) trial.inherited.clear();
-  trial.history.resize(row.sequence - 1);
-  trial.history.push_back({row.pid});
+  expect(report.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
+  trial.told_to_go = report.verdict != Verdict::proceed;
+  if (report.sequence == 1) trial.inherited.clear();
+  trial.history.resize(report.sequence - 1);
+  trial.history.push_back({report.pid});
   std::erase_if(trial.listed, [&](const auto& listed) {
-    return listed.second >= row.sequence &&
+    return listed.second >= report.sequence &&
            listed_paths_.erase(checkpoint_path(fact.trial, listed.first));
   });
-  if (row.sequence <= trial.saved) trial.saved = 0;
-  if (row.checkpoint) list_checkpoint(fact.trial, *row.checkpoint);
+  if (report.sequence <= trial.saved) trial.saved = 0;
+  if (report.checkpoint) list_checkpoint(fact.trial, *report.checkpoint);
 }
 
 void Referee::on(const CheckpointAdded& fact) { list_checkpoint(fact.trial, fact.index); }
@@ -134,12 +136,12 @@ void Referee::on(const CheckpointRemoved& fact) {
          "loses a checkpoint that it did not have");
   const std::string path = checkpoint_path(fact.trial, fact.index);
   listed_paths_.erase(path);
-  for (Account& heir : accounts_) {
-    if (heir.inherited != path) continue;
-    expect(is_final(heir.status), fact.trial, "loses a checkpoint that a clone needs");
-    heir.inherited.clear();
-    heir.saved = heir.listed.empty() ? 0 : heir.listed.rbegin()->second;
-    if (!heir.listed.empty()) heir.config = heir.saved_under.at(heir.listed.rbegin()->first);
+  for (Account& user : accounts_) {
+    if (user.inherited != path) continue;
+    expect(is_final(user.status), fact.trial, "loses a checkpoint that a clone needs");
+    user.inherited.clear();
+    user.saved = user.listed.empty() ? 0 : user.listed.rbegin()->second;
+    if (!user.listed.empty()) user.config = user.saved_under.at(user.listed.rbegin()->first);
   }
   const CheckpointPolicy& policy = settings_.checkpoints;
   expect(policy.keep_per_trial || policy.keep_per_run, fact.trial, "is pruned without a limit");
@@ -263,9 +265,9 @@ void Referee::on_exit(ProcessId process) {
   if (const auto gone = processes_.extract(process)) held_.give_back(gone.mapped());
 }
 
-void Referee::compare(const Experiment& experiment) const {
-  expect(experiment.entry_count() == entries_.size(), "The engine has not all that was written");
-  for (const Trial& known : experiment.trials()) {
+void Referee::compare(const RunState& run) const {
+  expect(run.entry_count() == entries_.size(), "The engine has not all that was written");
+  for (const Trial& known : run.trials()) {
     const Account& trial = account(known.id);
     expect(known.status == trial.status && known.attempts == trial.attempts &&
                known.config == trial.config && known.sequence() == trial.history.size() &&
@@ -293,7 +295,7 @@ bool Referee::room_may_be_kept() const {
   });
 }
 
-void Referee::on_settled(bool awaits_searcher) {
+void Referee::on_idle(bool awaits_searcher) {
   // The front end's scheduler is offered a slot only once the new trial is there to be chosen.
   if (awaits_searcher && settings_.scheduler.name == kFrontendScheduler) return;
   if (!idling_) idling_ = work_that_could_start(!awaits_searcher);
@@ -307,14 +309,14 @@ std::optional<std::string> Referee::work_that_could_start(bool may_draw) const {
   std::size_t waiting = 0;
   for (std::size_t index = 0; index < accounts_.size() && waiting < kQueueDepth; ++index) {
     if (accounts_[index].status != pending) continue;
-    if (promised_.has_room(accounts_[index].request)) return text("trial {} could start", index);
+    if (promised_.has_room(accounts_[index].request)) return format("trial {} could start", index);
     ++waiting;
   }
   const bool contested = waiting == 0 && has_undrawn_trials();
   const auto due =
-      restored_->scheduler().next_to_resume(contested ? Slack::contested : Slack::spare);
+      restored_->scheduler().next_to_resume(contested ? SlotDemand::contested : SlotDemand::spare);
   if (due && promised_.has_room(account(*due).request)) {
-    return text("trial {} could resume", index_of(*due));
+    return format("trial {} could resume", index_of(*due));
   }
   if (may_draw && contested && promised_.has_room(settings_.request)) {
     return "a new trial could start";

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/ledger.h"
+#include "engine/policies.h"
 #include "sim/disk.h"
 #include "sim/occupancy.h"
 
@@ -18,7 +18,8 @@ namespace stretto::sim {
 //
 //   - No node, GPU or limit is over-allocated, and a trial has one attempt's processes at a time.
 //   - A result or checkpoint that was acknowledged is in the journal, and a restore finds it.
-//   - There is one history: each row is written once, by the current attempt, and follows on from
+//   - There is one history: each report is written once, by the current attempt, and follows on
+//   from
 //     the checkpoint that the attempt loaded.
 //   - No checkpointed step runs again.
 //   - A listed checkpoint exists, one that a clone needs stays, and a finished run keeps no more
@@ -32,7 +33,7 @@ class Referee {
 
   void on_written(const Entry& entry);
   // The driver has nothing left to do for now. `awaits_searcher` excuses undrawn trials.
-  void on_settled(bool awaits_searcher);
+  void on_idle(bool awaits_searcher);
   void on_delete(const std::string& path) const;
   void on_driver_gone();
 
@@ -42,7 +43,7 @@ class Referee {
   void on_exit(ProcessId process);
 
   // With the state of an engine that has nothing unwritten.
-  void compare(const Experiment& experiment) const;
+  void compare(const RunState& run) const;
 
  private:
   struct Result {
@@ -65,7 +66,7 @@ class Referee {
     std::uint64_t reports = 0;
     bool told_to_go = false;
     std::vector<Result> history;
-    // Checkpoints, by index, with the positions of their rows.
+    // Checkpoints, by index, with the positions of their reports.
     std::map<std::uint32_t, std::uint64_t> listed;
     // The config that each checkpoint goes with.
     std::map<std::uint32_t, Value> saved_under;
@@ -119,7 +120,7 @@ class Referee {
   std::set<std::pair<std::string, std::string>> findings_;
   bool search_ended_ = false;
   // Rebuilt from the written entries, as a restore would, to say who is due to resume.
-  std::unique_ptr<Ledger> restored_;
+  std::unique_ptr<Policies> restored_;
   // Idling is in order only if the run turns out to be stopping.
   std::optional<std::string> idling_;
 };

@@ -62,18 +62,15 @@ Spec random_scheduler(Dice& dice, bool run_has_end) {
 
 // A user's scheduler may answer anything at all.
 void add_wilful_scheduler(Simulation& run, Dice& dice) {
-  run.judge = [own = Dice(dice.bits())](TrialId, const Row&) mutable {
+  run.judge = [own = Dice(dice.bits())](TrialId, const Report&) mutable {
     return own.chance(0.6) ? Verdict::proceed
                            : own.one_of({Verdict::pause, Verdict::pause, Verdict::stop});
   };
-  run.choose = [own = Dice(dice.bits())](const Experiment& experiment) mutable {
-    const auto any_trial = [&] {
-      return static_cast<TrialId>(own.below(experiment.trials().size() + 1));
-    };
+  run.choose = [own = Dice(dice.bits())](const RunState& run) mutable {
+    const auto any_trial = [&] { return static_cast<TrialId>(own.below(run.trials().size() + 1)); };
     Chosen chosen;
     if (own.chance(0.3)) chosen.to_run = any_trial();
-    if (own.chance(0.8) && !experiment.paused().empty())
-      chosen.to_run = std::ranges::max(experiment.paused());
+    if (own.chance(0.8) && !run.paused().empty()) chosen.to_run = std::ranges::max(run.paused());
     if (own.chance(0.1)) chosen.to_stop = {any_trial()};
     return chosen;
   };
@@ -183,8 +180,8 @@ Simulation random_scenario(std::uint64_t seed) {
   if (settings.num_samples > 0 && dice.chance(0.1)) run.nodes.front() = make_node(2, 1);
   run.workload = random_workload(dice, settings.trial_timeout_s.has_value());
   if (dice.chance(0.2)) {
-    run.should_stop = [limit = dice.uniform(1, 6)](TrialId, const Row& row) {
-      return row.number("score") > limit;
+    run.should_stop = [limit = dice.uniform(1, 6)](TrialId, const Report& report) {
+      return report.number("score") > limit;
     };
     run.allocate = [own = Dice(dice.bits()), rate = dice.rate(0.5)]() mutable {
       return own.chance(rate) ? std::optional(make_request({{"cpu", own.between(1, 7)}}))

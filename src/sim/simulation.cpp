@@ -12,7 +12,7 @@ constexpr std::uint64_t kMostCheckedTurns = 1'000'000;
 void drive(World& world, Driver& driver) {
   driver.start();
   for (std::uint64_t turn = 0; true; ++turn) {
-    driver.settle();
+    driver.process_events();
     if (driver.engine().finished()) return;
     const double next = world.inbox.empty()
                             ? std::min(world.timeline.next(), driver.engine().next_wakeup())
@@ -29,7 +29,7 @@ void drive(World& world, Driver& driver) {
 }
 
 // Null if the driver was killed or interrupted.
-std::shared_ptr<const Experiment> run_one_driver(World& world, const Sequel& start) {
+std::shared_ptr<const RunState> run_one_driver(World& world, const Sequel& start) {
   Driver driver(world, start.settings, start.resume);
   bool crashed = false;
   try {
@@ -42,9 +42,9 @@ std::shared_ptr<const Experiment> run_one_driver(World& world, const Sequel& sta
   world.inbox.clear();
   world.disk.staged.clear();
   if (world.referee) world.referee->on_driver_gone();
-  const auto& ended = driver.engine().experiment().ended();
+  const auto& ended = driver.engine().state().ended();
   if (crashed || (ended && ended->ending == Ending::interrupted)) return nullptr;
-  return driver.engine().share_experiment();
+  return driver.engine().share_state();
 }
 
 }  // namespace
@@ -62,14 +62,14 @@ Outcome simulate(const Simulation& simulation) {
   World world(simulation);
   std::vector<Sequel> starts = simulation.sequels;
   starts.insert(starts.begin(), {simulation.settings, {}});
-  std::shared_ptr<const Experiment> experiment;
+  std::shared_ptr<const RunState> run;
   for (const Sequel& start : starts) {
-    while ((experiment = run_one_driver(world, start)) == nullptr) {
+    while ((run = run_one_driver(world, start)) == nullptr) {
       world.timeline.advance_to(world.timeline.now() + world.some_time());
     }
-    if (world.referee) world.referee->compare(*experiment);
+    if (world.referee) world.referee->compare(*run);
   }
-  return {experiment, world.timeline.now(), world.tally, std::move(world.disk.segments)};
+  return {run, world.timeline.now(), world.tally, std::move(world.disk.segments)};
 }
 
 Simulation simple_simulation(Space space, std::int64_t num_samples, Objective objective,

@@ -88,12 +88,12 @@ struct Simulation {
   // In place of the one that the settings name. It is called again for each restore.
   std::function<std::unique_ptr<Searcher>()> make_searcher;
   // Stands for a stop rule of the front end.
-  std::function<bool(TrialId, const Row&)> should_stop;
+  std::function<bool(TrialId, const Report&)> should_stop;
   // Stands for an allocation function; it is asked only if there is a stop rule too.
   std::function<std::optional<Request>()> allocate;
   // Stand for the front end's scheduler, if the settings name that.
-  std::function<Verdict(TrialId, const Row&)> judge;
-  std::function<Chosen(const Experiment&)> choose;
+  std::function<Verdict(TrialId, const Report&)> judge;
+  std::function<Chosen(const RunState&)> choose;
   // Given each entry once it is written. Its time is in virtual seconds from the start.
   std::function<void(const Entry&)> observe;
   std::vector<Sequel> sequels;
@@ -122,7 +122,7 @@ struct Tally {
 };
 
 struct Outcome {
-  std::shared_ptr<const Experiment> experiment;
+  std::shared_ptr<const RunState> run;
   double seconds = 0;
   Tally tally;
   // The journal's segments; empty unless the run was checked or could be restored.

@@ -3,7 +3,7 @@
 #include <boost/core/type_name.hpp>
 
 #include "core/text.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto::sim {
 namespace {
@@ -18,9 +18,9 @@ void append_trial_fields(std::string& line, const Body& body) {
   if constexpr (requires { body.attempt; }) {
     append(line, " trial {} attempt {}", index_of(body.attempt.trial), body.attempt.number);
   }
-  if constexpr (requires { body.row; }) {
-    append(line, " row {} {}", body.row.sequence, to_text(body.row.metrics));
-    if (body.row.checkpoint) append(line, " checkpoint {}", *body.row.checkpoint);
+  if constexpr (requires { body.report; }) {
+    append(line, " row {} {}", body.report.sequence, to_text(body.report.metrics));
+    if (body.report.checkpoint) append(line, " checkpoint {}", *body.report.checkpoint);
   }
   if constexpr (requires { body.config; }) append(line, " {}", to_text(body.config));
   if constexpr (requires { index_of(body.source); }) {
@@ -48,7 +48,7 @@ std::string line_for(const Body& body) {
   }
   if constexpr (requires { index_of(body.node); }) append(line, " node {}", index_of(body.node));
   if constexpr (requires { body.placement; }) {
-    for (const Seat& seat : body.placement) append(line, " node {}", index_of(seat.node));
+    for (const RankPlacement& seat : body.placement) append(line, " node {}", index_of(seat.node));
   }
   if constexpr (requires { std::uint32_t{body.rank}; }) {
     if (body.rank > 0) append(line, " rank {}", body.rank);

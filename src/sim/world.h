@@ -35,7 +35,7 @@ struct World {
 
   template <typename... Args>
   void trace(fmt::format_string<const Args&...> pattern, const Args&... args) const {
-    if (plan.trace) plan.trace(text("{:9.3f}  {}", timeline.now(), text(pattern, args...)));
+    if (plan.trace) plan.trace(format("{:9.3f}  {}", timeline.now(), format(pattern, args...)));
   }
 
   const Simulation& plan;

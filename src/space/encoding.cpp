@@ -14,6 +14,20 @@ constexpr double kInfinite = std::numeric_limits<double>::infinity();
 // A normal domain is cut off where this much is left in each tail, at 3.7 deviations.
 constexpr double kNormalTail = 1e-4;
 
+bool is_plain_number(const Space& option) {
+  return option.kind == SpaceKind::constant && option.value.as<bool>() == nullptr &&
+         std::isfinite(option.value.number().value_or(kInfinite));
+}
+
+// Higher for a better match. An object may come back from the front end pickled differently.
+double likeness(const Value& constant, const Value& value) {
+  if (constant == value) return 1;
+  const bool same_number = constant.number() && constant.number() == value.number();
+  return same_number || to_text(constant) == to_text(value) ? 0.5 : -1;
+}
+
+}  // namespace
+
 // The numbers of a domain, laid along [0, 1]. With a step they are its multiples, `first` to
 // `last`.
 class Scale {
@@ -83,20 +97,6 @@ class Scale {
   double first_ = 0;
   double last_ = 0;
 };
-
-bool is_plain_number(const Space& option) {
-  return option.kind == SpaceKind::constant && option.value.as<bool>() == nullptr &&
-         std::isfinite(option.value.number().value_or(kInfinite));
-}
-
-// Higher for a better match. An object may come back from the front end pickled differently.
-double likeness(const Value& constant, const Value& value) {
-  if (constant == value) return 1;
-  const bool same_number = constant.number() && constant.number() == value.number();
-  return same_number || to_text(constant) == to_text(value) ? 0.5 : -1;
-}
-
-}  // namespace
 
 // A part of the space. It is a domain, a choice or a container, or else fixed.
 struct Encoding::Node {

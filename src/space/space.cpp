@@ -72,7 +72,7 @@ void match_into(const Space& stored, const Space& given, List& path, SpaceMatch&
   require(keys == sorted_keys(given),
           "param_space{} had the keys [{}] when the run started, and now has [{}]. Pass the same "
           "space, or start a new run.",
-          path.empty() ? "" : text("[{}]", name_of(path)), join(keys, ", "),
+          path.empty() ? "" : format("[{}]", name_of(path)), join(keys, ", "),
           join(sorted_keys(given), ", "));
   const auto* before = stored.value.as<Opaque>();
   const auto* after = given.value.as<Opaque>();

@@ -11,10 +11,10 @@ namespace {
 struct Ranked {
   const Trial* trial = nullptr;
   std::size_t tier = 0;
-  double config_merit = 0;
-  double merit = 0;
+  double config_score = 0;
+  double score = 0;
 
-  auto order() const { return std::tuple(tier, -config_merit, -merit, trial->id); }
+  auto order() const { return std::tuple(tier, -config_score, -score, trial->id); }
 };
 
 struct Mean {
@@ -32,31 +32,31 @@ std::size_t tier_of(const Trial& trial) {
   return trial.outcome() == Outcome::pruned ? 1 : 0;
 }
 
-std::vector<std::pair<Outcome, std::size_t>> count_outcomes(const Experiment& experiment) {
+std::vector<std::pair<Outcome, std::size_t>> count_outcomes(const RunState& run) {
   using enum Outcome;
   std::vector<std::pair<Outcome, std::size_t>> counts = {
       {unfinished, 0}, {completed, 0}, {pruned, 0}, {interrupted, 0}, {failed, 0}};
-  for (const Trial& trial : experiment.trials())
-    ++counts[static_cast<std::size_t>(outcome_in(experiment, trial))].second;
+  for (const Trial& trial : run.trials())
+    ++counts[static_cast<std::size_t>(outcome_in(run, trial))].second;
   return counts;
 }
 
-Outcome outcome_in(const Experiment& experiment, const Trial& trial) {
-  return experiment.ended() && !trial.is_final() ? Outcome::interrupted : trial.outcome();
+Outcome outcome_in(const RunState& run, const Trial& trial) {
+  return run.ended() && !trial.is_final() ? Outcome::interrupted : trial.outcome();
 }
 
-std::vector<const Trial*> best_trials(const Experiment& experiment, const Objective& objective,
+std::vector<const Trial*> best_trials(const RunState& run, const Objective& objective,
                                       const ValueOf& value_of, std::size_t most) {
   std::vector<Ranked> all;
   std::unordered_map<TrialId, Mean> means;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : run.trials()) {
     const auto value = value_of(trial);
     if (!value) continue;
-    const double merit = objective.merit(*value);
-    all.push_back({&trial, tier_of(trial), merit, merit});
-    if (trial.repeat_of && is_repeat(trial) && trial.completed() && std::isfinite(merit)) {
+    const double score = objective.score(*value);
+    all.push_back({&trial, tier_of(trial), score, score});
+    if (trial.repeat_of && is_repeat(trial) && trial.completed() && std::isfinite(score)) {
       Mean& mean = means[*trial.repeat_of];
-      mean.sum += merit;
+      mean.sum += score;
       ++mean.count;
     }
   }
@@ -64,7 +64,7 @@ std::vector<const Trial*> best_trials(const Experiment& experiment, const Object
     const Trial& trial = *ranked.trial;
     const auto mean =
         is_repeat(trial) ? means.find(trial.repeat_of.value_or(trial.id)) : means.end();
-    if (mean != means.end()) ranked.config_merit = mean->second.sum / mean->second.count;
+    if (mean != means.end()) ranked.config_score = mean->second.sum / mean->second.count;
   }
   const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(most, all.size()));
   std::ranges::partial_sort(all, end, {}, &Ranked::order);
@@ -73,19 +73,19 @@ std::vector<const Trial*> best_trials(const Experiment& experiment, const Object
   return best;
 }
 
-std::vector<const Trial*> leaders(const Experiment& experiment, std::size_t most) {
-  if (!experiment.objective().complete()) return {};
+std::vector<const Trial*> leaders(const RunState& run, std::size_t most) {
+  if (!run.objective().complete()) return {};
   const auto latest = [](const Trial& trial) {
-    return std::isfinite(trial.score.value_or(NAN)) ? trial.score : std::nullopt;
+    return std::isfinite(trial.value.value_or(NAN)) ? trial.value : std::nullopt;
   };
-  return best_trials(experiment, experiment.objective(), latest, most);
+  return best_trials(run, run.objective(), latest, most);
 }
 
-const Trial* trial_with_best_report(const Experiment& experiment) {
+const Trial* trial_with_best_report(const RunState& run) {
   const auto own_best = [](const Trial& trial) {
-    return trial.best.sequence > 0 ? std::optional(trial.best.score) : std::nullopt;
+    return trial.best.sequence > 0 ? std::optional(trial.best.value) : std::nullopt;
   };
-  const auto best = best_trials(experiment, experiment.objective(), own_best, 1);
+  const auto best = best_trials(run, run.objective(), own_best, 1);
   return best.empty() ? nullptr : best[0];
 }
 

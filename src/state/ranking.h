@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -15,21 +15,21 @@ constexpr std::size_t kTiers = 3;
 std::size_t tier_of(const Trial& trial);
 
 // Once the run has ended, a trial that has not counts as interrupted.
-Outcome outcome_in(const Experiment& experiment, const Trial& trial);
+Outcome outcome_in(const RunState& run, const Trial& trial);
 // Every outcome, in order, with how many trials have it.
-std::vector<std::pair<Outcome, std::size_t>> count_outcomes(const Experiment& experiment);
+std::vector<std::pair<Outcome, std::size_t>> count_outcomes(const RunState& run);
 
 // None for a trial that is not to be ranked.
 using ValueOf = std::function<std::optional<double>(const Trial&)>;
 
 // The `most` best trials, best first. Completed repeats of a config rank by their mean, and among
 // themselves by their own values. Of equals, the earlier comes first.
-std::vector<const Trial*> best_trials(const Experiment& experiment, const Objective& objective,
+std::vector<const Trial*> best_trials(const RunState& run, const Objective& objective,
                                       const ValueOf& value_of, std::size_t most);
 
 // By the latest finite value of the run's metric.
-std::vector<const Trial*> leaders(const Experiment& experiment, std::size_t most);
+std::vector<const Trial*> leaders(const RunState& run, std::size_t most);
 // The trial with the run's best report; null if none has a finite value of the run's metric.
-const Trial* trial_with_best_report(const Experiment& experiment);
+const Trial* trial_with_best_report(const RunState& run);
 
 }  // namespace stretto

@@ -5,8 +5,8 @@
 
 namespace stretto {
 
-std::string Trial::path_in(const std::string& experiment_folder) const {
-  return directory == "." ? experiment_folder : experiment_folder + "/" + directory;
+std::string Trial::path_in(const std::string& run_folder) const {
+  return directory == "." ? run_folder : run_folder + "/" + directory;
 }
 
 bool Trial::keeps(std::uint32_t checkpoint) const {
@@ -16,9 +16,9 @@ bool Trial::keeps(std::uint32_t checkpoint) const {
 const KeptCheckpoint* Trial::best_checkpoint(const Objective& objective) const {
   const KeptCheckpoint* found = nullptr;
   for (const KeptCheckpoint& kept : checkpoints) {
-    if (objective.complete() && std::isfinite(kept.objective_score) &&
+    if (objective.complete() && std::isfinite(kept.objective_value) &&
         (found == nullptr ||
-         objective.merit(kept.objective_score) > objective.merit(found->objective_score)))
+         objective.score(kept.objective_value) > objective.score(found->objective_value)))
       found = &kept;
   }
   return found;
@@ -33,9 +33,9 @@ Outcome Trial::outcome() const {
   return by_scheduler ? Outcome::pruned : Outcome::interrupted;
 }
 
-const Value& Trial::config_at(std::uint64_t row_sequence) const {
+const Value& Trial::config_at(std::uint64_t sequence) const {
   const auto former =
-      std::ranges::lower_bound(former_configs, row_sequence, {}, &FormerConfig::last_sequence);
+      std::ranges::lower_bound(former_configs, sequence, {}, &FormerConfig::last_sequence);
   return former == former_configs.end() ? config : former->config;
 }
 

@@ -13,19 +13,19 @@ namespace stretto {
 struct BestReport {
   // 0 if it has none with a finite value.
   std::uint64_t sequence = 0;
-  double score = 0;
+  double value = 0;
 };
 
 struct KeptCheckpoint {
   std::uint32_t index = 0;
-  // Of the row that it belongs to.
+  // Of the report that it belongs to.
   std::uint64_t sequence = 0;
   double total_seconds = 0;
-  // That row's value of the metric that checkpoints are ranked by; NaN if it had none.
-  double score = 0;
+  // That report's value of the metric that checkpoints are ranked by; NaN if it had none.
+  double value = 0;
   // The same for the run's metric.
-  double objective_score = 0;
-  // Up to that row, for a trial that goes back to it.
+  double objective_value = 0;
+  // Up to that report, for a trial that goes back to it.
   BestReport best_so_far;
   // The trial had asked for a checkpoint to resume from.
   bool would_be_loaded = false;
@@ -73,18 +73,18 @@ struct Trial {
   // Why the latest attempt failed, if it did. Behind a pointer, since few trials have one.
   std::shared_ptr<const Failure> failure;
 
-  std::optional<Row> last;
+  std::optional<Report> last;
   // The latest value of the target metric.
-  std::optional<double> score;
-  // Its first row's value of the target metric.
-  std::optional<double> first_score;
+  std::optional<double> value;
+  // Its first report's value of the target metric.
+  std::optional<double> first_value;
   BestReport best;
   // The first trial with this config, if there are several; it may be this one.
   std::optional<TrialId> repeat_of;
   std::optional<StopOrder> stop_order;
   // Oldest first.
   std::vector<KeptCheckpoint> checkpoints;
-  // Those of rows that the trial has since reported again. It never resumes from them.
+  // Those of reports that the trial has since reported again. It never resumes from them.
   std::vector<std::uint32_t> superseded_checkpoints;
   std::uint32_t next_checkpoint = 0;
 
@@ -92,7 +92,8 @@ struct Trial {
   std::optional<TrialId> source;
   // The trial whose weights that lineage began with. A clone takes its seed, and so its data split.
   std::optional<TrialId> ancestor;
-  // The source's checkpoint, until this one has its own. It takes the place of one at the last row.
+  // The source's checkpoint, until this one has its own. It takes the place of one at the last
+  // report.
   std::optional<KeptCheckpoint> inherited;
   // Oldest first.
   std::vector<FormerConfig> former_configs;
@@ -108,7 +109,7 @@ struct Trial {
   // While it runs: what it holds for each seat, and where.
   const Resources& held() const { return loan ? loan->wanted : granted().each; }
   const Placement& seats() const { return loan ? loan->placement : placement; }
-  std::string path_in(const std::string& experiment_folder) const;
+  std::string path_in(const std::string& run_folder) const;
   std::uint64_t sequence() const { return last ? last->sequence : 0; }
   // Null if the next attempt starts from nothing.
   const KeptCheckpoint* resume_point() const {
@@ -121,8 +122,8 @@ struct Trial {
   bool keeps(std::uint32_t checkpoint) const;
   // `objective` is the run's. Null if none was reported with a finite value of it.
   const KeptCheckpoint* best_checkpoint(const Objective& objective) const;
-  // The config that a row was reported under.
-  const Value& config_at(std::uint64_t row_sequence) const;
+  // The config that a report was reported under.
+  const Value& config_at(std::uint64_t sequence) const;
   // The config that goes with its results: a trial can end before it reports under a new one.
   const Value& shown_config() const {
     const bool will_report = status == TrialStatus::running || (inherited && !is_final());

@@ -11,80 +11,78 @@ namespace {
 constexpr std::string_view kNoDriver =
     "waits for a restore: no driver is running (see Tuner.restore or stretto resume)";
 
-std::string holders_of(const Experiment& experiment, std::string_view resource) {
+std::string holders_of(const RunState& run, std::string_view resource) {
   std::vector<std::string> holders;
-  for (const TrialId id : experiment.running()) {
-    const Trial& trial = experiment.trial(id);
+  for (const TrialId id : run.running()) {
+    const Trial& trial = run.trial(id);
     if (resource.empty() || (trial.held().units(resource) > 0 && !trial.awaits_loan())) {
-      holders.push_back(experiment.id_of(id));
+      holders.push_back(run.id_of(id));
     }
   }
   return join_some(holders, 3);
 }
 
-std::string reason_for(const Experiment& experiment, const Request& request, bool live) {
-  if (!live || experiment.ended()) return std::string(kNoDriver);
-  const Cluster& cluster = experiment.cluster();
+std::string reason_for(const RunState& run, const Request& request, bool live) {
+  if (!live || run.ended()) return std::string(kNoDriver);
+  const Cluster& cluster = run.cluster();
   const bool lacks_nodes =
-      std::ranges::count(experiment.findings(), "waiting-for-nodes", &Finding::code) > 0;
+      std::ranges::count(run.findings(), "waiting-for-nodes", &Finding::code) > 0;
   if (!cluster.any_up() && !lacks_nodes)
-    return experiment.settings().program() != nullptr
+    return run.settings().program() != nullptr
                ? "waits for the agents, which are starting"
                : "waits for the warm Python, which is starting and importing modules";
   if (cluster.capacity_for(request) == 0)
-    return text("waits for nodes that can hold {}", request.empty() ? "it" : describe(request));
+    return format("waits for nodes that can hold {}", request.empty() ? "it" : describe(request));
   if (const auto lacking = cluster.shortfall(request)) {
     const std::string& name = lacking->wanted.name;
     const Amount total{name, cluster.total().units(name)};
     const auto number = [&](const Amount& amount) {
-      return name == kMemory ? bytes_text(amount.quantity()) : text("{:g}", amount.quantity());
+      return name == kMemory ? bytes_text(amount.quantity()) : format("{:g}", amount.quantity());
     };
-    return text("waits for {} ({} of {} free, held by {})", describe(lacking->wanted),
-                number(lacking->available), number(total), holders_of(experiment, name));
+    return format("waits for {} ({} of {} free, held by {})", describe(lacking->wanted),
+                  number(lacking->available), number(total), holders_of(run, name));
   }
-  const auto& limit = experiment.settings().max_concurrent;
-  if (limit && std::cmp_greater_equal(experiment.running().size(), *limit)) {
-    return text("waits for max_concurrent_trials={} (held by {})", *limit,
-                holders_of(experiment, ""));
+  const auto& limit = run.settings().max_concurrent;
+  if (limit && std::cmp_greater_equal(run.running().size(), *limit)) {
+    return format("waits for max_concurrent_trials={} (held by {})", *limit, holders_of(run, ""));
   }
-  if (!experiment.borrowers().empty()) {
-    return text("waits while room is kept for the workers of {}",
-                experiment.id_of(experiment.borrowers().front()));
+  if (!run.borrowers().empty()) {
+    return format("waits while room is kept for the workers of {}",
+                  run.id_of(run.borrowers().front()));
   }
-  const auto& pending = experiment.pending();
-  if (!pending.empty() && !cluster.has_room(experiment.trial(*pending.begin()).request)) {
-    return text("waits while room is kept for {}, which is larger and came first",
-                experiment.id_of(*pending.begin()));
+  const auto& pending = run.pending();
+  if (!pending.empty() && !cluster.has_room(run.trial(*pending.begin()).request)) {
+    return format("waits while room is kept for {}, which is larger and came first",
+                  run.id_of(*pending.begin()));
   }
   return cluster.has_room(request) ? "waits for its turn, which is next"
-                                   : text("waits for room for {}", describe(request));
+                                   : format("waits for room for {}", describe(request));
 }
 
 }  // namespace
 
-std::string waiting_reason(const Experiment& experiment, const Trial& trial, bool live) {
+std::string waiting_reason(const RunState& run, const Trial& trial, bool live) {
   if (trial.is_final()) return "";
   if (!live) return std::string(kNoDriver);
-  if (trial.awaits_loan()) return reason_for(experiment, {trial.held()}, live);
+  if (trial.awaits_loan()) return reason_for(run, {trial.held()}, live);
   if (trial.status == TrialStatus::running) return "";
   if (trial.status == TrialStatus::paused) {
-    return text("waits for the scheduler to promote it (paused after {})",
-                count_of(static_cast<double>(trial.sequence()), "result"));
+    return format("waits for the scheduler to promote it (paused after {})",
+                  count_of(static_cast<double>(trial.sequence()), "result"));
   }
-  return reason_for(experiment, trial.request, live);
+  return reason_for(run, trial.request, live);
 }
 
-std::string queue_summary(const Experiment& experiment, bool live) {
-  const auto planned = experiment.planned_trials();
+std::string queue_summary(const RunState& run, bool live) {
+  const auto planned = run.planned_trials();
   const std::size_t undrawn =
-      planned && experiment.has_undrawn_trials() ? *planned - experiment.trials().size() : 0;
-  const std::size_t queued = experiment.pending().size() + undrawn;
+      planned && run.has_undrawn_trials() ? *planned - run.trials().size() : 0;
+  const std::size_t queued = run.pending().size() + undrawn;
   if (planned && queued == 0) return "";
-  const Request& request = experiment.pending().empty()
-                               ? experiment.settings().request
-                               : experiment.trial(*experiment.pending().begin()).request;
-  return text("{} queued; the next {}", planned ? std::to_string(queued) : "More are",
-              reason_for(experiment, request, live));
+  const Request& request =
+      run.pending().empty() ? run.settings().request : run.trial(*run.pending().begin()).request;
+  return format("{} queued; the next {}", planned ? std::to_string(queued) : "More are",
+                reason_for(run, request, live));
 }
 
 }  // namespace stretto

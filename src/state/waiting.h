@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
 // Empty for a trial that has ended, or runs with all that it needs. `live` is whether a driver has
 // the run.
-std::string waiting_reason(const Experiment& experiment, const Trial& trial, bool live);
+std::string waiting_reason(const RunState& run, const Trial& trial, bool live);
 
 // The same for the queue as a whole, with the samples not yet drawn; empty if nothing waits.
-std::string queue_summary(const Experiment& experiment, bool live);
+std::string queue_summary(const RunState& run, bool live);
 
 }  // namespace stretto

@@ -50,19 +50,19 @@ std::string how_to_resume(const Settings& settings, const std::string& folder) {
   if (settings.trainable == kCallableName)
     return "sweep() again, with the same name and .resume = true";
   if (settings.program() != nullptr) return shell_line({"stretto", "resume", folder});
-  if (settings.training) return text(R"(fit() again, with RunConfig(name="{}"))", settings.name);
-  return text(R"(Tuner.restore("{}", trainable).fit())", folder);
+  if (settings.training) return format(R"(fit() again, with RunConfig(name="{}"))", settings.name);
+  return format(R"(Tuner.restore("{}", trainable).fit())", folder);
 }
 
-Console::Console(const Experiment& experiment, std::string folder, ConsoleOptions options)
-    : experiment_(experiment), folder_(std::move(folder)), options_(std::move(options)) {}
+Console::Console(const RunState& run, std::string folder, ConsoleOptions options)
+    : run_(run), folder_(std::move(folder)), options_(std::move(options)) {}
 
 void Console::observe(const Entry& entry) {
   std::visit(Overloaded{
                  [&](const RunStarted&) { on_start(entry.time); },
                  [&](const NodeJoined& joined) { announce_idle_gpus(joined.spec); },
                  [&](const StatusChanged& change) {
-                   on_status(experiment_.trial(change.trial), change, entry.time);
+                   on_status(run_.trial(change.trial), change, entry.time);
                  },
                  [&](const Reported& reported) {
                    announce_halving(reported);
@@ -72,7 +72,7 @@ void Console::observe(const Entry& entry) {
                    if (!finding.evidence.empty()) on_finding(finding);
                  },
                  [&](const Resized& resized) {
-                   if (resized.former) notice(resize_text(experiment_, resized));
+                   if (resized.former) notice(resize_text(run_, resized));
                  },
                  [&](const RunEnded& ended) { on_end(ended, entry.time); },
                  [](const auto&) {},
@@ -81,80 +81,80 @@ void Console::observe(const Entry& entry) {
 }
 
 void Console::on_start(double now) {
-  ended_before_ = experiment_.count(TrialStatus::terminated) +
-                  experiment_.count(TrialStatus::failed) + experiment_.paused().size();
+  ended_before_ =
+      run_.count(TrialStatus::terminated) + run_.count(TrialStatus::failed) + run_.paused().size();
   next_status_ =
       options_.style == ConsoleStyle::plain ? now + std::min(2.0, options_.status_interval_s) : now;
-  const Settings& settings = experiment_.settings();
+  const Settings& settings = run_.settings();
   if (settings.training) {
-    const auto& trials = experiment_.trials();
+    const auto& trials = run_.trials();
     const KeptCheckpoint* resumed = trials.empty() ? nullptr : trials[0].resume_point();
-    notice(text("Training on {}. Results go to {}", describe(settings.request), folder_));
+    notice(format("Training on {}. Results go to {}", describe(settings.request), folder_));
     if (resumed != nullptr) {
       notice(
-          text("That folder holds an earlier run, so get_checkpoint() gives its {}. To start "
-               "afresh, choose another name.",
-               checkpoint_name(resumed->index)));
+          format("That folder holds an earlier run, so get_checkpoint() gives its {}. To start "
+                 "afresh, choose another name.",
+                 checkpoint_name(resumed->index)));
     }
     return;
   }
-  const auto planned = experiment_.planned_trials();
-  std::string line =
-      text("{} {}: {}", experiment_.trials().empty() ? "Tuning" : "Resuming",
-           printable(settings.trainable),
-           planned ? count_of(static_cast<double>(*planned), "trial") : "trials until stopped");
+  const auto planned = run_.planned_trials();
+  std::string line = format(
+      "{} {}: {}", run_.trials().empty() ? "Tuning" : "Resuming", printable(settings.trainable),
+      planned ? count_of(static_cast<double>(*planned), "trial") : "trials until stopped");
   if (ended_before_ > 0) append(line, " ({} done)", ended_before_);
   if (!settings.request.empty()) append(line, ", each with {}", describe(settings.request));
-  notice(text("{}. Results go to {}", line, folder_));
+  notice(format("{}. Results go to {}", line, folder_));
   if (settings.searcher.name == "auto")
-    notice(text(R"({} chose {}.)",
-                settings.program() != nullptr ? "--search auto" : R"(search_alg="auto")",
-                choose_searcher(search_task(settings)).explanation));
+    notice(format(R"({} chose {}.)",
+                  settings.program() != nullptr ? "--search auto" : R"(search_alg="auto")",
+                  choose_searcher(search_task(settings)).explanation));
   announce_halving_ = settings.scheduler.name == "auto";
 }
 
 // A script that picks its device by torch.cuda.is_available() would quietly train on the CPU.
 void Console::announce_idle_gpus(const NodeSpec& node) {
-  const Settings& settings = experiment_.settings();
+  const Settings& settings = run_.settings();
   if (node.gpu_names.empty() || settings.request.empty() || settings.request.each.units(kGpu) > 0 ||
       std::exchange(told_of_idle_gpus_, true))
     return;
   std::string_view fix = R"(tune.with_resources(trainable, {"gpu": 1}))";
   if (settings.request.is_gang()) fix = "ScalingConfig(use_gpu=True)";
   if (settings.program() != nullptr) fix = "--gpus 1";
-  notice(text("{} has {}, but the {} ask for no GPU and are given none. To use one, pass {}.",
-              node.hostname, count_of(static_cast<double>(node.gpu_names.size()), "GPU"),
-              settings.training ? "workers" : "trials", fix));
+  notice(format("{} has {}, but the {} ask for no GPU and are given none. To use one, pass {}.",
+                node.hostname, count_of(static_cast<double>(node.gpu_names.size()), "GPU"),
+                settings.training ? "workers" : "trials", fix));
 }
 
 // What it does depends on the trials, so this waits until it has acted.
 void Console::announce_halving(const Reported& reported) {
-  const Row& row = reported.row;
-  const bool acted = row.verdict == Verdict::pause || row.stop_reason == StopReason::scheduler;
+  const Report& report = reported.report;
+  const bool acted =
+      report.verdict == Verdict::pause || report.stop_reason == StopReason::scheduler;
   if (!acted || !std::exchange(announce_halving_, false)) return;
-  if (experiment_.settings().program() != nullptr) {
-    notice(row.verdict == Verdict::pause ? "A trial that is behind pauses, and may resume."
-                                         : "A trial that is behind ends. It could pause instead if "
-                                           "it named a checkpoint on each line.");
+  if (run_.settings().program() != nullptr) {
+    notice(report.verdict == Verdict::pause
+               ? "A trial that is behind pauses, and may resume."
+               : "A trial that is behind ends. It could pause instead if "
+                 "it named a checkpoint on each line.");
     return;
   }
-  notice(text(
+  notice(format(
       R"(scheduler="auto" chose halving by {}.)",
-      row.verdict == Verdict::pause
+      report.verdict == Verdict::pause
           ? "promotion, since trials save checkpoints: one that is behind pauses, and may resume"
           : "stopping: a trial that is behind ends. It could pause instead if it saved a "
             "checkpoint with each report and called tune.get_checkpoint()"));
 }
 
 void Console::announce_report(const Reported& reported, double now) {
-  if (!experiment_.settings().training || options_.style != ConsoleStyle::plain ||
-      !may_print_line(now))
+  if (!run_.settings().training || options_.style != ConsoleStyle::plain || !may_print_line(now))
     return;
   std::vector<std::string> parts;
-  for (const auto& [name, value] : flatten(reported.row.metrics))
-    parts.push_back(text("{}={}", name, brief_text(*value)));
-  notice(printable(text("Report {}, after {}: {}", reported.row.sequence,
-                        duration_text(reported.row.total_seconds), join_some(parts, 8))));
+  for (const auto& [name, value] : flatten(reported.report.metrics))
+    parts.push_back(format("{}={}", name, brief_text(*value)));
+  notice(printable(format("Report {}, after {}: {}", reported.report.sequence,
+                          duration_text(reported.report.total_seconds), join_some(parts, 8))));
 }
 
 void Console::notice(const std::string& line) {
@@ -169,41 +169,40 @@ void Console::on_status(const Trial& trial, const StatusChanged& change, double 
   }
   if (change.failure) on_failure(trial, change, *change.failure, now);
   if (options_.style != ConsoleStyle::plain || change.status != TrialStatus::terminated ||
-      experiment_.settings().training || !may_print_line(now))
+      run_.settings().training || !may_print_line(now))
     return;
-  std::string line = text("{} {} after {}", experiment_.id_of(trial.id), condition_text(trial),
-                          count_of(static_cast<double>(trial.sequence()), "result"));
-  if (trial.score)
-    append(line, ": {}={}", printable(experiment_.objective().metric), brief_text(*trial.score));
-  const std::string parameters = parameters_text(experiment_, trial);
-  notice(parameters.empty() ? line : text("{} ({})", line, parameters));
+  std::string line = format("{} {} after {}", run_.id_of(trial.id), condition_text(trial),
+                            count_of(static_cast<double>(trial.sequence()), "result"));
+  if (trial.value)
+    append(line, ": {}={}", printable(run_.objective().metric), brief_text(*trial.value));
+  const std::string parameters = parameters_text(run_, trial);
+  notice(parameters.empty() ? line : format("{} ({})", line, parameters));
 }
 
 void Console::on_failure(const Trial& trial, const StatusChanged& change, const Failure& failure,
                          double now) {
-  const std::string parameters = parameters_text(experiment_, trial);
-  const std::string headline =
-      text("{}{} failed{}", experiment_.id_of(trial.id),
-           parameters.empty() ? "" : text(" ({})", parameters),
-           change.status == TrialStatus::pending ? " and will be retried" : "");
+  const std::string parameters = parameters_text(run_, trial);
+  const std::string headline = format(
+      "{}{} failed{}", run_.id_of(trial.id), parameters.empty() ? "" : format(" ({})", parameters),
+      change.status == TrialStatus::pending ? " and will be retried" : "");
   const auto [first, is_new] =
       failures_.try_emplace(failure.signature(), trial.id, failure.summary());
   if (is_new) {
-    print(Stream::err, text("{}:\n{}", headline, indent(printable(failure.details()), "  ")));
+    print(Stream::err, format("{}:\n{}", headline, indent(printable(failure.details()), "  ")));
   } else if (may_print_line(now)) {
     const bool same_words = failure.summary() == first->second.summary;
-    print(Stream::err,
-          same_words ? text("{}, as {} did.\n", headline, experiment_.id_of(first->second.trial))
-                     : text("{}: {}\n", headline, printable(failure.summary())));
+    print(Stream::err, same_words
+                           ? format("{}, as {} did.\n", headline, run_.id_of(first->second.trial))
+                           : format("{}: {}\n", headline, printable(failure.summary())));
   }
 }
 
 void Console::on_finding(const Finding& finding) {
-  const std::string label = text("[{}]", finding.code);
+  const std::string label = format("[{}]", finding.code);
   print(Stream::err,
-        text("{} {}\n{}  Fix: {}\n", options_.colour ? text("\x1b[33m{}\x1b[0m", label) : label,
-             printable(finding.evidence), indent(printable(finding.details), "  "),
-             printable(finding.fix)));
+        format("{} {}\n{}  Fix: {}\n", options_.colour ? format("\x1b[33m{}\x1b[0m", label) : label,
+               printable(finding.evidence), indent(printable(finding.details), "  "),
+               printable(finding.fix)));
 }
 
 void Console::on_end(const RunEnded& ended, double now) {
@@ -211,33 +210,32 @@ void Console::on_end(const RunEnded& ended, double now) {
   if (options_.style == ConsoleStyle::quiet) return;
   if (ended.ending == Ending::started_afresh)
     return notice("The loop did not go on from that checkpoint, so it starts again as a new run.");
-  const Status status = status_of(experiment_, options_.columns, now, ended_before_);
+  const Status status = status_of(run_, options_.columns, now, ended_before_);
   if (options_.style != ConsoleStyle::plain)
     options_.show(options_.style == ConsoleStyle::notebook ? notebook_html(status) : "");
   std::vector<std::string> lines = {
-      text("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity),
-      status.best, best_checkpoint_text(experiment_, run_named_by(folder_).folder)};
+      format("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity),
+      status.best, best_checkpoint_text(run_, run_named_by(folder_).folder)};
   if (options_.style != ConsoleStyle::notebook && status.trials.size() > 1) {
     const std::size_t width =
         options_.style == ConsoleStyle::terminal ? terminal_size().ws_col : 200;
     for (std::string& line : table_lines(status.trials, width)) lines.push_back(std::move(line));
   }
-  lines.push_back(rank_time_text(experiment_));
-  if (!experiment_.settings().training) {
+  lines.push_back(rank_time_text(run_));
+  if (!run_.settings().training) {
     lines.push_back(slot_time_text(ended.slot_time));
-    if (experiment_.settings().program() == nullptr)
-      lines.push_back(range_advice_text(experiment_, ended));
+    if (run_.settings().program() == nullptr) lines.push_back(range_advice_text(run_, ended));
   }
-  const auto findings = static_cast<double>(experiment_.findings().size());
-  if (findings > 0 && experiment_.settings().program() != nullptr) {
+  const auto findings = static_cast<double>(run_.findings().size());
+  if (findings > 0 && run_.settings().program() != nullptr) {
     lines.push_back(
-        text("{}: {}", count_of(findings, "finding"), shell_line({"stretto", "why", folder_})));
+        format("{}: {}", count_of(findings, "finding"), shell_line({"stretto", "why", folder_})));
   } else if (findings > 0)
-    lines.push_back(text("{} in {}.diagnoses.", count_of(findings, "finding"),
-                         experiment_.settings().training ? "result" : "results"));
+    lines.push_back(format("{} in {}.diagnoses.", count_of(findings, "finding"),
+                           run_.settings().training ? "result" : "results"));
   if (ended.ending == Ending::interrupted)
-    lines.push_back(text("The results are partial. To go on: {}",
-                         how_to_resume(experiment_.settings(), folder_)));
+    lines.push_back(
+        format("The results are partial. To go on: {}", how_to_resume(run_.settings(), folder_)));
   std::erase(lines, "");
   notice(join(lines, "\n"));
 }
@@ -262,9 +260,8 @@ void Console::echo_lines(const Source& source, std::string_view lines) {
     return;
   }
   std::vector<std::string> label;
-  if (!experiment_.settings().training) label.push_back(experiment_.id_of(source.trial));
-  if (experiment_.trial(source.trial).request.is_gang())
-    label.push_back(text("rank {}", source.rank));
+  if (!run_.settings().training) label.push_back(run_.id_of(source.trial));
+  if (run_.trial(source.trial).request.is_gang()) label.push_back(format("rank {}", source.rank));
   for (const std::string& line : split(lines, '\n'))
     append(echo, "({}) {}\n", join(label, " "), last_drawn(line));
 }
@@ -288,12 +285,12 @@ bool Console::may_print_line(double now) {
 
 void Console::refresh(double now) {
   flush_echo();
-  if (options_.style != ConsoleStyle::quiet && now >= next_status_ && !experiment_.ended())
+  if (options_.style != ConsoleStyle::quiet && now >= next_status_ && !run_.ended())
     show_status(now);
 }
 
 void Console::show_status(double now) {
-  const Status status = status_of(experiment_, options_.columns, now, ended_before_);
+  const Status status = status_of(run_, options_.columns, now, ended_before_);
   if (options_.style == ConsoleStyle::terminal) {
     const winsize size = terminal_size();
     options_.show(terminal_frame(status, size.ws_col, size.ws_row, options_.colour));

@@ -33,7 +33,7 @@ std::string how_to_resume(const Settings& settings, const std::string& folder);
 // Tells the user what a run is doing.
 class Console {
  public:
-  Console(const Experiment& experiment, std::string folder, ConsoleOptions options);
+  Console(const RunState& run, std::string folder, ConsoleOptions options);
 
   void observe(const Entry& entry);
   void on_output(const Output& output);
@@ -71,7 +71,7 @@ class Console {
   bool may_print_line(double now);
   void show_status(double now);
 
-  const Experiment& experiment_;
+  const RunState& run_;
   std::string folder_;
   ConsoleOptions options_;
   std::size_t ended_before_ = 0;

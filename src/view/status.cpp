@@ -15,47 +15,46 @@ constexpr std::size_t kLeadersShown = 5;
 constexpr std::size_t kRowsShown = 8;
 constexpr std::size_t kMetricsShown = 3;
 
-std::string values_text(const Experiment& experiment, const Value& config) {
+std::string values_text(const RunState& run, const Value& config) {
   std::vector<std::string> parts;
-  for (const Parameter& parameter : experiment.parameters()) {
+  for (const Parameter& parameter : run.parameters()) {
     if (const Value* value = parameter.in(config))
-      parts.push_back(text("{}={}", parameter.name, brief_text(*value)));
+      parts.push_back(format("{}={}", parameter.name, brief_text(*value)));
   }
   return printable(join_some(parts, 12));
 }
 
-std::string best_text(const Experiment& experiment, const Trial& trial) {
+std::string best_text(const RunState& run, const Trial& trial) {
   const BestReport& best = trial.best;
-  std::string line = text("Best {}: {} in {}", printable(experiment.objective().metric),
-                          brief_text(best.score), experiment.id_of(trial.id));
-  if (trial.score != best.score) {
+  std::string line = format("Best {}: {} in {}", printable(run.objective().metric),
+                            brief_text(best.value), run.id_of(trial.id));
+  if (trial.value != best.value) {
     append(line, " at iteration {} (its last, {}, is worse: {})", best.sequence, trial.sequence(),
-           brief_text(trial.score.value_or(NAN)));
+           brief_text(trial.value.value_or(NAN)));
   }
   if (tier_of(trial) > 0) append(line, ", a {} trial", name_of(trial.outcome()));
-  const std::string parameters = values_text(experiment, trial.config_at(best.sequence));
-  return parameters.empty() ? line : text("{}, with {}", line, parameters);
+  const std::string parameters = values_text(run, trial.config_at(best.sequence));
+  return parameters.empty() ? line : format("{}, with {}", line, parameters);
 }
 
-std::vector<const Trial*> with_active_trials(const Experiment& experiment,
-                                             std::vector<const Trial*> shown) {
+std::vector<const Trial*> with_active_trials(const RunState& run, std::vector<const Trial*> shown) {
   const auto add = [&](const Trial& trial) {
     if (shown.size() < kRowsShown && std::ranges::find(shown, &trial) == shown.end())
       shown.push_back(&trial);
   };
   const bool ranked = !shown.empty();
-  for (const TrialId id : experiment.running()) add(experiment.trial(id));
-  const auto& trials = experiment.trials();
+  for (const TrialId id : run.running()) add(run.trial(id));
+  const auto& trials = run.trials();
   for (std::size_t index = trials.size() - std::min(trials.size(), kRowsShown);
        !ranked && index < trials.size(); ++index)
     add(trials[index]);
   return shown;
 }
 
-std::vector<std::string> metric_columns(const Experiment& experiment,
+std::vector<std::string> metric_columns(const RunState& run,
                                         const std::vector<const Trial*>& shown) {
   std::vector<std::string> names;
-  if (!experiment.objective().metric.empty()) names.push_back(experiment.objective().metric);
+  if (!run.objective().metric.empty()) names.push_back(run.objective().metric);
   for (const Trial* trial : shown) {
     if (!trial->last) continue;
     for (const auto& [name, value] : flatten(trial->last->metrics)) {
@@ -67,92 +66,85 @@ std::vector<std::string> metric_columns(const Experiment& experiment,
   return names;
 }
 
-std::string metric_cell(const Experiment& experiment, const Trial& trial, const std::string& name) {
+std::string metric_cell(const RunState& run, const Trial& trial, const std::string& name) {
   if (!trial.last) return "";
   if (const Value* value = trial.last->metrics.find(name)) return brief_text(*value);
-  const auto number =
-      name == experiment.objective().metric ? trial.score : trial.last->number(name);
+  const auto number = name == run.objective().metric ? trial.value : trial.last->number(name);
   return number ? brief_text(*number) : "";
 }
 
-Table trial_table(const Experiment& experiment, const std::vector<const Trial*>& shown,
-                  Columns columns) {
-  if (columns.metrics.empty()) columns.metrics = metric_columns(experiment, shown);
+Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, Columns columns) {
+  if (columns.metrics.empty()) columns.metrics = metric_columns(run, shown);
   if (columns.parameters.empty()) {
-    for (const Parameter& parameter : experiment.parameters())
+    for (const Parameter& parameter : run.parameters())
       columns.parameters.push_back(parameter.name);
   }
   Table table = {{"trial", "status", "iter", "time"}};
   for (const std::string& name : columns.metrics) table[0].push_back(brief_text(name));
   for (const std::string& name : columns.parameters) table[0].push_back(brief_text(name));
   for (const Trial* trial : shown) {
-    auto& row = table.emplace_back();
-    row = {
-        trial->custom_name.empty() ? experiment.id_of(trial->id) : brief_text(trial->custom_name),
-        condition_text(*trial), std::to_string(trial->sequence()),
-        trial->last ? duration_text(trial->last->total_seconds) : ""};
+    auto& report = table.emplace_back();
+    report = {trial->custom_name.empty() ? run.id_of(trial->id) : brief_text(trial->custom_name),
+              condition_text(*trial), std::to_string(trial->sequence()),
+              trial->last ? duration_text(trial->last->total_seconds) : ""};
     for (const std::string& name : columns.metrics)
-      row.push_back(metric_cell(experiment, *trial, name));
+      report.push_back(metric_cell(run, *trial, name));
     for (const std::string& name : columns.parameters) {
       const Value* value = trial->shown_config().find(name);
-      row.push_back(value != nullptr ? brief_text(*value) : "");
+      report.push_back(value != nullptr ? brief_text(*value) : "");
     }
   }
   return table;
 }
 
-void add_progress(Status& status, const Experiment& experiment, double now,
-                  std::size_t ended_before) {
-  const std::size_t ended =
-      experiment.count(TrialStatus::terminated) + experiment.count(TrialStatus::failed);
+void add_progress(Status& status, const RunState& run, double now, std::size_t ended_before) {
+  const std::size_t ended = run.count(TrialStatus::terminated) + run.count(TrialStatus::failed);
   // A paused trial may never run again, so it counts as progress.
-  const auto done = static_cast<double>(ended + experiment.paused().size());
-  const double elapsed = experiment.elapsed(now);
+  const auto done = static_cast<double>(ended + run.paused().size());
+  const double elapsed = run.elapsed(now);
   std::optional<double> left;
-  if (const auto planned = experiment.planned_trials()) {
-    const auto total =
-        static_cast<double>(std::max<std::uint64_t>(*planned, experiment.trials().size()));
+  if (const auto planned = run.planned_trials()) {
+    const auto total = static_cast<double>(std::max<std::uint64_t>(*planned, run.trials().size()));
     status.fraction = done / total;
-    status.progress = text("{:.0f}/{}", done, count_of(total, "trial"));
+    status.progress = format("{:.0f}/{}", done, count_of(total, "trial"));
     const double done_here = done - static_cast<double>(ended_before);
-    if (done_here > 0 && done < total)
-      left = (now - experiment.started_at()) / done_here * (total - done);
+    if (done_here > 0 && done < total) left = (now - run.started_at()) / done_here * (total - done);
   } else {
     status.progress = count_of(done, "trial");
   }
-  if (const auto& budget = experiment.settings().time_budget_s) {
+  if (const auto& budget = run.settings().time_budget_s) {
     status.fraction = std::max(status.fraction.value_or(0), std::min(elapsed / *budget, 1.0));
     left = std::min(left.value_or(*budget), *budget - elapsed);
   }
   append(status.progress, ", {}", duration_text(elapsed));
-  if (left && !experiment.ended())
+  if (left && !run.ended())
     append(status.progress, ", about {} left", duration_text(std::max(std::round(*left), 1.0)));
 }
 
-std::string activity_text(const Experiment& experiment) {
+std::string activity_text(const RunState& run) {
   std::vector<std::string> parts;
   for (const auto& [status, word] :
        {std::pair{TrialStatus::running, "running"}, {TrialStatus::paused, "paused"}}) {
-    if (experiment.count(status) > 0 && !experiment.ended())
-      parts.push_back(text("{} {}", experiment.count(status), word));
+    if (run.count(status) > 0 && !run.ended())
+      parts.push_back(format("{} {}", run.count(status), word));
   }
-  for (const auto& [outcome, count] : count_outcomes(experiment)) {
+  for (const auto& [outcome, count] : count_outcomes(run)) {
     if (count > 0 && outcome != Outcome::unfinished)
-      parts.push_back(text("{} {}", count, name_of(outcome)));
+      parts.push_back(format("{} {}", count, name_of(outcome)));
   }
   std::string activity = parts.empty() ? "Starting" : join(parts, ", ");
-  if (experiment.ended()) return activity;
+  if (run.ended()) return activity;
   parts.clear();
-  const Resources available = experiment.cluster().available();
-  for (const Amount& total : experiment.cluster().total().amounts) {
+  const Resources available = run.cluster().available();
+  for (const Amount& total : run.cluster().total().amounts) {
     const Amount used{total.name, total.units - available.units(total.name)};
     if (total.name == kMemory && used.units == 0) continue;
-    parts.push_back(
-        text("{} of {}",
-             total.name == kMemory ? bytes_text(used.quantity()) : text("{:g}", used.quantity()),
-             describe(total)));
+    parts.push_back(format(
+        "{} of {}",
+        total.name == kMemory ? bytes_text(used.quantity()) : format("{:g}", used.quantity()),
+        describe(total)));
   }
-  return parts.empty() ? activity : text("{}; using {}", activity, join(parts, ", "));
+  return parts.empty() ? activity : format("{}; using {}", activity, join(parts, ", "));
 }
 
 std::string bar(double fraction, bool colour) {
@@ -172,52 +164,51 @@ std::string condition_text(const Trial& trial) {
   switch (trial.status) {
     case TrialStatus::pending: return "queued";
     case TrialStatus::running:
-      return trial.resized ? text("running ({})", describe(*trial.resized)) : "running";
+      return trial.resized ? format("running ({})", describe(*trial.resized)) : "running";
     case TrialStatus::paused: return "paused";
-    case TrialStatus::failed: return text("failed ({})", name_of(trial.failure->kind));
+    case TrialStatus::failed: return format("failed ({})", name_of(trial.failure->kind));
     case TrialStatus::terminated: break;
   }
   if (trial.outcome() != Outcome::interrupted) return std::string(name_of(trial.outcome()));
-  return text("interrupted ({})", name_of(trial.stop_reason));
+  return format("interrupted ({})", name_of(trial.stop_reason));
 }
 
-std::string parameters_text(const Experiment& experiment, const Trial& trial) {
-  return values_text(experiment, trial.shown_config());
+std::string parameters_text(const RunState& run, const Trial& trial) {
+  return values_text(run, trial.shown_config());
 }
 
-std::string best_checkpoint_text(const Experiment& experiment, const std::string& folder) {
-  const Trial* trial = trial_with_best_report(experiment);
-  const auto* kept = trial == nullptr ? nullptr : trial->best_checkpoint(experiment.objective());
+std::string best_checkpoint_text(const RunState& run, const std::string& folder) {
+  const Trial* trial = trial_with_best_report(run);
+  const auto* kept = trial == nullptr ? nullptr : trial->best_checkpoint(run.objective());
   if (kept == nullptr) return "";
-  const std::string path = text("{}/{}", trial->path_in(folder), checkpoint_name(kept->index));
-  if (kept->objective_score == trial->best.score) return "Its checkpoint: " + path;
-  return text("That report has no checkpoint. The trial's best has {}: {}",
-              brief_text(kept->objective_score), path);
+  const std::string path = format("{}/{}", trial->path_in(folder), checkpoint_name(kept->index));
+  if (kept->objective_value == trial->best.value) return "Its checkpoint: " + path;
+  return format("That report has no checkpoint. The trial's best has {}: {}",
+                brief_text(kept->objective_value), path);
 }
 
-Status status_of(const Experiment& experiment, const Columns& columns, double now,
+Status status_of(const RunState& run, const Columns& columns, double now,
                  std::size_t ended_before) {
-  Status status{.name = printable(experiment.settings().name),
-                .activity = activity_text(experiment)};
-  add_progress(status, experiment, now, ended_before);
-  std::vector<const Trial*> best = leaders(experiment, kLeadersShown);
-  if (const Trial* first = trial_with_best_report(experiment)) {
-    status.best = best_text(experiment, *first);
+  Status status{.name = printable(run.settings().name), .activity = activity_text(run)};
+  add_progress(status, run, now, ended_before);
+  std::vector<const Trial*> best = leaders(run, kLeadersShown);
+  if (const Trial* first = trial_with_best_report(run)) {
+    status.best = best_text(run, *first);
     std::erase(best, first);
     best.insert(best.begin(), first);
   }
-  status.trials = trial_table(experiment, with_active_trials(experiment, best), columns);
-  if (!experiment.ended()) status.queue = queue_summary(experiment, true);
+  status.trials = trial_table(run, with_active_trials(run, best), columns);
+  if (!run.ended()) status.queue = queue_summary(run, true);
   return status;
 }
 
 std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
                            bool colour) {
   const auto styled = [&](std::string_view code, const std::string& line) {
-    return colour ? text("\x1b[{}m{}\x1b[0m", code, line) : line;
+    return colour ? format("\x1b[{}m{}\x1b[0m", code, line) : line;
   };
   std::vector<std::string> lines = {
-      status.fraction ? text("{} {}", bar(*status.fraction, colour), status.progress)
+      status.fraction ? format("{} {}", bar(*status.fraction, colour), status.progress)
                       : status.progress};
   if (!status.best.empty()) lines.push_back(styled("1", status.best));
   std::vector<std::string> table = table_lines(status.trials, width);
@@ -234,7 +225,7 @@ std::string terminal_frame(const Status& status, std::size_t width, std::size_t 
 }
 
 std::string notebook_html(const Status& status) {
-  std::string html = text("<div><p><b>{}</b> ", escape_html(status.name));
+  std::string html = format("<div><p><b>{}</b> ", escape_html(status.name));
   if (status.fraction) append(html, R"(<progress value="{:.3f}"></progress> )", *status.fraction);
   append(html, "{}</p><p><b>{}</b></p>{}<p>{}<br>{}</p></div>", escape_html(status.progress),
          escape_html(status.best), table_html(status.trials), escape_html(status.activity),
@@ -242,41 +233,41 @@ std::string notebook_html(const Status& status) {
   return html;
 }
 
-std::string resize_text(const Experiment& experiment, const Resized& resized) {
-  return text("{} goes from {} to {}: {}.", experiment.id_of(resized.trial),
-              describe(resized.former.value_or(Request())), describe(resized.request),
-              resized.reason);
+std::string resize_text(const RunState& run, const Resized& resized) {
+  return format("{} goes from {} to {}: {}.", run.id_of(resized.trial),
+                describe(resized.former.value_or(Request())), describe(resized.request),
+                resized.reason);
 }
 
-std::string range_advice_text(const Experiment& experiment, const RunEnded& ended) {
+std::string range_advice_text(const RunState& run, const RunEnded& ended) {
   constexpr double kLeastShare = 0.15;
   constexpr double kLeastSeconds = 1;
   const SlotTime& time = ended.slot_time;
   const double total = time.in_trials + time.overhead + time.idle_starting + time.idle_no_work +
                        time.idle_limit + time.idle_no_fit;
   const double share = total > 0 ? time.idle_no_work / total : 0;
-  const double saved = share * (experiment.latest_time() - experiment.started_at());
-  if (ended.ending != Ending::completed || !experiment.resizes().empty() ||
-      experiment.trials().size() < 2 || share < kLeastShare || saved < kLeastSeconds)
+  const double saved = share * (run.latest_time() - run.started_at());
+  if (ended.ending != Ending::completed || !run.resizes().empty() || run.trials().size() < 2 ||
+      share < kLeastShare || saved < kLeastSeconds)
     return "";
-  if (experiment.has_elastic_trials()) {
+  if (run.has_elastic_trials()) {
     return "No trial grew into the idle slots: its range did not allow it, or a restart would have "
            "cost too much of so short a run.";
   }
-  const Request& request = experiment.trials().back().request;
-  const std::int64_t all = experiment.cluster().total().units(request.lead()) / request.unit();
+  const Request& request = run.trials().back().request;
+  const std::int64_t all = run.cluster().total().units(request.lead()) / request.unit();
   const std::uint32_t least = std::max(request.least_size(), 1U);
-  return text(
+  return format(
       "The last trials could have used the idle slots. With {}, the run might have been up to {} "
       "({:.0f}%) shorter: an estimate, for trials that checkpoint and scale perfectly.",
-      request.is_gang() ? text("num_workers=({}, {})", least, all)
-                        : text(R"({{"{}": ({}, {})}} as resources)", request.lead(), least, all),
+      request.is_gang() ? format("num_workers=({}, {})", least, all)
+                        : format(R"({{"{}": ({}, {})}} as resources)", request.lead(), least, all),
       duration_text(saved), 100 * share);
 }
 
-std::string rank_time_text(const Experiment& experiment) {
-  const std::vector<const Trial*> best = leaders(experiment, 1);
-  const auto& trials = experiment.trials();
+std::string rank_time_text(const RunState& run) {
+  const std::vector<const Trial*> best = leaders(run, 1);
+  const auto& trials = run.trials();
   const auto first =
       std::ranges::find_if(trials, [](const Trial& it) { return !it.rank_times.empty(); });
   if (first == trials.end()) return "";
@@ -286,11 +277,11 @@ std::string rank_time_text(const Experiment& experiment) {
     const RankTime& time = trial.rank_times[rank];
     if (time.rows == 0 || time.seconds <= 0) continue;
     lines.push_back(
-        text("Rank {}{}: {} waiting for data ({:.0f}%), {} on the rest; {:.0f} rows a second.",
-             rank, experiment.settings().training ? "" : " of " + experiment.id_of(trial.id),
-             duration_text(time.waited_for_data), 100 * time.waited_for_data / time.seconds,
-             duration_text(time.seconds - time.waited_for_data),
-             static_cast<double>(time.rows) / time.seconds));
+        format("Rank {}{}: {} waiting for data ({:.0f}%), {} on the rest; {:.0f} rows a second.",
+               rank, run.settings().training ? "" : " of " + run.id_of(trial.id),
+               duration_text(time.waited_for_data), 100 * time.waited_for_data / time.seconds,
+               duration_text(time.seconds - time.waited_for_data),
+               static_cast<double>(time.rows) / time.seconds));
   }
   return join(lines, "\n");
 }
@@ -305,14 +296,14 @@ std::string slot_time_text(const SlotTime& time) {
   for (const auto& [seconds, why] : idle) idle_total += seconds;
   const double total = time.in_trials + time.overhead + idle_total;
   if (total <= 0) return "";
-  const auto percent = [&](double seconds) { return text("{:.0f}%", 100 * seconds / total); };
+  const auto percent = [&](double seconds) { return format("{:.0f}%", 100 * seconds / total); };
   std::vector<std::string> reasons;
   for (const auto& [seconds, why] : idle) {
-    if (seconds / total >= 0.005) reasons.push_back(text("{} {}", percent(seconds), why));
+    if (seconds / total >= 0.005) reasons.push_back(format("{} {}", percent(seconds), why));
   }
-  return text("Slot time: {} in trials, {} overhead, {} idle{}.", percent(time.in_trials),
-              percent(time.overhead), percent(idle_total),
-              reasons.empty() ? "" : text(" ({})", join(reasons, ", ")));
+  return format("Slot time: {} in trials, {} overhead, {} idle{}.", percent(time.in_trials),
+                percent(time.overhead), percent(idle_total),
+                reasons.empty() ? "" : format(" ({})", join(reasons, ", ")));
 }
 
 }  // namespace stretto

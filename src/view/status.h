@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "state/experiment.h"
+#include "state/run_state.h"
 #include "view/table.h"
 
 namespace stretto {
@@ -31,27 +31,26 @@ struct Status {
 };
 
 // `ended_before` counts the trials that had ended when this driver started.
-Status status_of(const Experiment& experiment, const Columns& columns, double now,
-                 std::size_t ended_before);
+Status status_of(const RunState& run, const Columns& columns, double now, std::size_t ended_before);
 
 std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
                            bool colour);
 std::string notebook_html(const Status& status);
 
 // Where the model of the run's best report lies, given the run's folder; empty if it has none.
-std::string best_checkpoint_text(const Experiment& experiment, const std::string& folder);
+std::string best_checkpoint_text(const RunState& run, const std::string& folder);
 
 // "lr=0.01, width=64".
-std::string parameters_text(const Experiment& experiment, const Trial& trial);
+std::string parameters_text(const RunState& run, const Trial& trial);
 // "running", "stopped early", "failed (timeout)".
 std::string condition_text(const Trial& trial);
-std::string resize_text(const Experiment& experiment, const Resized& resized);
+std::string resize_text(const RunState& run, const Resized& resized);
 
 // For a run that left much idle: what a range could have saved, or why its own saved nothing.
-std::string range_advice_text(const Experiment& experiment, const RunEnded& ended);
+std::string range_advice_text(const RunState& run, const RunEnded& ended);
 
 // How the ranks of the best trial, or else of the first that has any, spent their time.
-std::string rank_time_text(const Experiment& experiment);
+std::string rank_time_text(const RunState& run);
 
 std::string slot_time_text(const SlotTime& time);
 

@@ -10,15 +10,15 @@
 
 namespace stretto {
 
-Channel::Channel(EventLoop& loop, Fd socket, OnMessage on_message, Inflow::OnClose on_close,
+Channel::Channel(EventLoop& loop, Fd socket, OnMessage on_message, FdReader::OnClose on_close,
                  std::optional<Seals> seals)
     : on_message_(std::move(on_message)),
       on_close_(std::move(on_close)),
       seals_(std::move(seals)),
-      inflow_(
+      reader_(
           loop, std::move(socket), [this](std::string& bytes) { on_data(bytes); },
           [this] { close(); }) {
-  fcntl(inflow_.fd(), F_SETFL, O_NONBLOCK);
+  fcntl(reader_.fd(), F_SETFL, O_NONBLOCK);
 }
 
 void Channel::queue(const Message& message) {
@@ -27,12 +27,12 @@ void Channel::queue(const Message& message) {
 
 void Channel::flush() {
   while (backlog() > 0 && !awaiting_room_) {
-    const ssize_t count = ::send(inflow_.fd(), &outgoing_[sent_], backlog(), MSG_NOSIGNAL);
+    const ssize_t count = ::send(reader_.fd(), &outgoing_[sent_], backlog(), MSG_NOSIGNAL);
     if (count >= 0) {
       sent_ += static_cast<std::size_t>(count);
     } else if (errno == EAGAIN) {
       awaiting_room_ = true;
-      inflow_.watch().when_writable([this] {
+      reader_.watch().when_writable([this] {
         awaiting_room_ = false;
         flush();
       });

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "os/inflow.h"
+#include "os/fd_reader.h"
 #include "wire/handshake.h"
 #include "wire/messages.h"
 
@@ -15,7 +15,7 @@ class Channel {
   using OnMessage = std::function<void(Message&&)>;
 
   // `on_close` is called once, when the peer has gone or has sent something malformed.
-  Channel(EventLoop& loop, Fd socket, OnMessage on_message, Inflow::OnClose on_close,
+  Channel(EventLoop& loop, Fd socket, OnMessage on_message, FdReader::OnClose on_close,
           std::optional<Seals> seals = std::nullopt);
 
   // Messages are held until flush(), so that a burst costs one write.
@@ -27,21 +27,21 @@ class Channel {
   }
 
   std::size_t backlog() const { return outgoing_.size() - sent_; }
-  void drain() { inflow_.drain(); }
-  int fd() const { return inflow_.fd(); }
+  void drain() { reader_.drain(); }
+  int fd() const { return reader_.fd(); }
 
  private:
   void on_data(std::string& bytes);
   void close();
 
   OnMessage on_message_;
-  Inflow::OnClose on_close_;
+  FdReader::OnClose on_close_;
   std::optional<Seals> seals_;
   std::string outgoing_;
   std::size_t sent_ = 0;
   bool awaiting_room_ = false;
   bool closed_ = false;
-  Inflow inflow_;
+  FdReader reader_;
 };
 
 }  // namespace stretto

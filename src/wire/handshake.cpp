@@ -33,7 +33,8 @@ std::uint64_t Seal::next_tag(std::string_view frame) {
 Handshake::Handshake(Side side, std::string secret, std::string_view release)
     : side_(side),
       secret_(std::move(secret)),
-      greeting_(text("{}{:<{}}{}", kMark, cut(release, kReleaseSize), kReleaseSize, make_secret())),
+      greeting_(
+          format("{}{:<{}}{}", kMark, cut(release, kReleaseSize), kReleaseSize, make_secret())),
       outgoing_(greeting_) {}
 
 std::size_t Handshake::wanted() const {
@@ -66,8 +67,8 @@ Seals Handshake::seals() const {
 
 std::string Handshake::mac(std::string_view purpose, Side of) const {
   const std::string subject =
-      text("{} of the {}: {}", purpose, of == Side::agent ? "agent" : "controller",
-           side_ == Side::controller ? greeting_ + peer_greeting_ : peer_greeting_ + greeting_);
+      format("{} of the {}: {}", purpose, of == Side::agent ? "agent" : "controller",
+             side_ == Side::controller ? greeting_ + peer_greeting_ : peer_greeting_ + greeting_);
   boost::hash2::hmac_sha2_256 hash(bytes_of(secret_), secret_.size());
   hash.update(subject.data(), subject.size());
   const auto digest = hash.result();

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/failure.h"
-#include "core/row.h"
+#include "core/report.h"
 #include "journal/facts.h"
 
 namespace stretto {
@@ -120,11 +120,11 @@ struct Dismiss {};
 // ---- From a worker ----
 
 // Answered by a Reply once it is in the journal.
-struct Report {
+struct ReportMessage {
   AttemptId attempt;
-  // Counts the attempt's Reports and FinalCheckpoints from 1, which exposes a repeat.
+  // Counts the attempt's ReportMessages and FinalCheckpoints from 1, which exposes a repeat.
   std::uint64_t serial = 0;
-  Row row;
+  Report report;
   // A checkpoint lies in the attempt's staging folder.
   bool staged = false;
   // The trial has asked for its checkpoint, so it would use one.
@@ -166,7 +166,7 @@ struct Borrow {
 };
 
 // What a rank has done so far. It comes before each report, at the end, and twice a second.
-struct Pulse {
+struct RankStats {
   AttemptId attempt;
   std::uint32_t rank = 0;
   RankTime time;
@@ -176,7 +176,7 @@ struct Pulse {
   bool exchanged_between_steps = false;
   // It has read from something that is split between the ranks.
   bool read_a_shard = false;
-  // Equal on ranks that have read the same rows from something that is not.
+  // Equal on ranks that have read the same reports from something that is not.
   std::vector<std::uint64_t> fingerprints;
   // What that was, and the fix for it.
   std::string source;
@@ -252,7 +252,7 @@ struct Ended {
 };
 
 // For a while now, the attempt has kept more threads busy than it has CPUs.
-struct Crowded {
+struct CpuOversubscribed {
   AttemptId attempt;
   std::uint32_t threads = 0;
 };
@@ -268,7 +268,7 @@ struct Inspection {
 
 // ---- Between a controller and an agent on another machine ----
 
-struct Welcome {
+struct Greeting {
   // The experiment's folder, and a new file in it. A node that finds that shares the storage.
   std::string folder;
   std::string probe;
@@ -276,7 +276,7 @@ struct Welcome {
   double timeout_s = 0;
 };
 
-// Answers Welcome.
+// Answers Greeting.
 struct Hello {
   // What Slurm or Ray calls the node.
   std::string name;
@@ -296,7 +296,7 @@ struct Heartbeat {
 struct Warned {};
 
 // A part of something that travels because the two sides do not share it.
-struct Piece {
+struct FileChunk {
   enum class Kind : std::uint8_t { removal, folder, file, link, shared_memory };
 
   // Whose it is; none if it is the whole run's.
@@ -309,9 +309,10 @@ struct Piece {
   std::string bytes;
 };
 
-using Message = std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, Report,
-                             FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, Crowded,
-                             Inspection, Leaving, Rendezvous, Borrow, Lent, Pulse, Returned,
-                             Welcome, Hello, Heartbeat, Warned, Piece, Gather>;
+using Message =
+    std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, ReportMessage,
+                 FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, CpuOversubscribed,
+                 Inspection, Leaving, Rendezvous, Borrow, Lent, RankStats, Returned, Greeting,
+                 Hello, Heartbeat, Warned, FileChunk, Gather>;
 
 }  // namespace stretto

@@ -53,7 +53,7 @@ std::vector<IgnoreRules> IgnoreRules::kept_in(const std::filesystem::path& folde
     if (std::error_code error; std::filesystem::is_regular_file(folder / name, error))
       found.emplace_back(folder, split(MappedFile(folder / name).bytes(), '\n'));
   };
-  if (variable("RAY_RUNTIME_ENV_IGNORE_GITIGNORE") != "1") read(".gitignore");
+  if (get_env("RAY_RUNTIME_ENV_IGNORE_GITIGNORE") != "1") read(".gitignore");
   read(".rayignore");
   return found;
 }

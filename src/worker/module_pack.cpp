@@ -76,7 +76,7 @@ std::set<fs::path> files_for(const fs::path& root, const ModuleSources& sources)
 
 bool is_here(const PackedRoot& root) {
   return std::ranges::all_of(root.files, [&](const PackedFile& file) {
-    const std::string path = text("{}/{}", root.path, file.name);
+    const std::string path = format("{}/{}", root.path, file.name);
     return file_size(path) == file.contents.size() && read_file(path) == file.contents;
   });
 }
@@ -101,7 +101,7 @@ std::string pack_modules(const ModuleSources& sources) {
   // Only now, so that a refusal comes before anything is read.
   for (PackedRoot& root : roots) {
     for (PackedFile& file : root.files)
-      file.contents = MappedFile(text("{}/{}", root.path, file.name)).bytes();
+      file.contents = MappedFile(format("{}/{}", root.path, file.name)).bytes();
   }
   std::string pack;
   Encoder(pack).put(roots);
@@ -113,7 +113,7 @@ std::map<std::string, std::string> unpack_modules(std::string_view pack,
   std::map<std::string, std::string> moved;
   std::size_t number = 0;
   for (const PackedRoot& root : decode<std::vector<PackedRoot>>(pack)) {
-    const fs::path copy = text("{}/modules/{}", scratch, number++);
+    const fs::path copy = format("{}/modules/{}", scratch, number++);
     if (!path_exists(copy)) {
       if (is_here(root)) continue;
       for (const PackedFile& file : root.files) {

@@ -65,7 +65,7 @@ WritingWatch::WritingWatch(pid_t pid) : pid_(pid) {}
 
 bool WritingWatch::wrote_much() {
   constexpr std::string_view kLabel = "wchar: ";
-  const std::string counts = try_read_file(text("/proc/{}/io", pid_));
+  const std::string counts = try_read_file(format("/proc/{}/io", pid_));
   const std::size_t at = counts.find(kLabel);
   if (at == std::string::npos) return false;
   std::uint64_t written = 0;

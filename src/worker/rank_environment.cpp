@@ -16,7 +16,7 @@ std::vector<std::pair<std::string, std::string>> environment_for(const Launch& l
         join(sees_gangs_gpus && rank.world_size > 0 ? rank.visible_gpus : launch.gpu_names, ",");
     variables.emplace_back("CUDA_VISIBLE_DEVICES", gpus);
     // ROCm reads CUDA's variable only where its own is not set.
-    if (variable("HIP_VISIBLE_DEVICES")) variables.emplace_back("HIP_VISIBLE_DEVICES", gpus);
+    if (get_env("HIP_VISIBLE_DEVICES")) variables.emplace_back("HIP_VISIBLE_DEVICES", gpus);
   }
   if (rank.world_size == 0) return variables;
   for (const auto& [name, number] : {std::pair{"RANK", rank.index},
@@ -37,8 +37,7 @@ std::vector<std::pair<std::string, std::string>> environment_for(const Launch& l
 }
 
 std::vector<std::size_t> own_devices(const Launch& launch) {
-  const std::vector<std::string> visible =
-      split(variable("CUDA_VISIBLE_DEVICES").value_or(""), ',');
+  const std::vector<std::string> visible = split(get_env("CUDA_VISIBLE_DEVICES").value_or(""), ',');
   std::vector<std::size_t> positions;
   for (const std::string& name : launch.gpu_names) {
     if (const auto found = std::ranges::find(visible, name); found != visible.end())

@@ -33,8 +33,8 @@ void copy_checkpoint(const std::string& from, const std::string& to,
   make_directories(to);
   for (const std::string& name : list_directory(from)) {
     if (!is_staging_name(name) && !is_checkpoint_name(name) &&
-        text("{}/{}", from, name) != journal_directory(from))
-      copy_tree(text("{}/{}", from, name), text("{}/{}", to, name));
+        format("{}/{}", from, name) != journal_directory(from))
+      copy_tree(format("{}/{}", from, name), format("{}/{}", to, name));
   }
 }
 
@@ -59,7 +59,7 @@ std::optional<Launch> Session::await_launch() {
 void Session::enter_temporary_folder() const {
   // A reused worker finds what its last trial left.
   for (const std::string& name : list_directory(launch_.scratch))
-    remove_wholly(text("{}/{}", launch_.scratch, name));
+    remove_wholly(format("{}/{}", launch_.scratch, name));
   enter_folder(launch_.scratch);
 }
 
@@ -110,8 +110,9 @@ bool Session::hears_stop() {
 }
 
 std::string Session::staging_path() const {
-  const std::string path = text("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
-  return launch_.rank.world_size == 0 ? path : text("{}/{}", path, launch_.rank.index);
+  const std::string path =
+      format("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
+  return launch_.rank.world_size == 0 ? path : format("{}/{}", path, launch_.rank.index);
 }
 
 std::string Session::open_staging() {
@@ -156,29 +157,29 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   if (staged) stage(checkpoint);
 
   const Abilities& abilities = progress_.abilities;
-  Row row{.metrics = std::move(metrics),
-          .unix_time = unix_now(),
-          .step_seconds = measured_seconds,
-          .pid = pid_};
-  row.step_seconds = row.number("time_this_iter_s").value_or(measured_seconds);
-  row.steps_since_restore = ++progress_.reports;
-  row.sequence = position();
-  row.seconds_since_restore = progress_.reported_seconds += row.step_seconds;
-  row.total_seconds =
-      row.seconds_since_restore + (progress_.resumed ? launch_.resume.total_seconds : 0);
-  row.can_pause = abilities.saves_on_request || (staged && progress_.loads_checkpoints);
-  row.saves_on_stop = abilities.saves_on_stop;
-  row.world_size = launch_.rank.world_size;
-  row.global_batch = progress_.global_batch;
-  send(Report{launch_.attempt, ++progress_.serial, std::move(row), staged,
-              progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index,
-              progress_.mid_epoch, abilities.reports_alone,
-              progress_.checkpoint_was_read == false});
+  Report report{.metrics = std::move(metrics),
+                .unix_time = unix_now(),
+                .step_seconds = measured_seconds,
+                .pid = pid_};
+  report.step_seconds = report.number("time_this_iter_s").value_or(measured_seconds);
+  report.steps_since_restore = ++progress_.reports;
+  report.sequence = position();
+  report.seconds_since_restore = progress_.reported_seconds += report.step_seconds;
+  report.total_seconds =
+      report.seconds_since_restore + (progress_.resumed ? launch_.resume.total_seconds : 0);
+  report.can_pause = abilities.saves_on_request || (staged && progress_.loads_checkpoints);
+  report.saves_on_stop = abilities.saves_on_stop;
+  report.world_size = launch_.rank.world_size;
+  report.global_batch = progress_.global_batch;
+  send(ReportMessage{launch_.attempt, ++progress_.serial, std::move(report), staged,
+                     progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index,
+                     progress_.mid_epoch, abilities.reports_alone,
+                     progress_.checkpoint_was_read == false});
 
   // After a longer step, nobody would notice the time saved.
-  if (measured_seconds < Vigil::kSeconds) {
+  if (measured_seconds < SpinWait::kSeconds) {
     pollfd wanted{socket_.get(), POLLIN, 0};
-    vigil_.keep([&] { return poll(&wanted, 1, 0) != 0; });
+    spin_wait_.keep([&] { return poll(&wanted, 1, 0) != 0; });
   }
   const Reply reply = await_reply();
   progress_.verdict = reply.verdict;
@@ -240,10 +241,10 @@ NodeSpec Session::borrow(const Request& request) {
   return std::move(lent.node);
 }
 
-void Session::pulse(Pulse pulse) {
+void Session::send_stats(RankStats stats) {
   if (getpid() != pid_) return;
-  pulse.attempt = launch_.attempt;
-  send(std::move(pulse));
+  stats.attempt = launch_.attempt;
+  send(std::move(stats));
 }
 
 void Session::abandon(Failure failure) {
@@ -305,7 +306,7 @@ Reply Session::await_reply() {
       // Or the staging folder's name would still lead to the checkpoint.
       refresh_directory(launch_.trial_path);
       progress_.newest_checkpoint =
-          text("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
+          format("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
     }
     return reply;
   }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "os/fd.h"
-#include "os/vigil.h"
+#include "os/spin_wait.h"
 #include "wire/messages.h"
 #include "worker/reported_folders.h"
 #include "worker/working_directory.h"
@@ -69,7 +69,7 @@ class Session {
   // Waits until the trial's own workers have room.
   NodeSpec borrow(const Request& request);
   // It does not wait for a report that is under way.
-  void pulse(Pulse pulse);
+  void send_stats(RankStats stats);
   // Ends the attempt and the process, from a thread other than the trial's.
   [[noreturn]] void abandon(Failure failure);
 
@@ -91,7 +91,7 @@ class Session {
   Reply await_reply();
 
   Fd socket_;
-  Vigil vigil_;
+  SpinWait spin_wait_;
   pid_t pid_;
   std::mutex mutex_;
   std::string incoming_;

@@ -20,8 +20,8 @@ constexpr double kShortSeconds = 0.005;
 
 // It lies in the experiment, so that it can be renamed into a trial's folder.
 std::string own_folder_of(const std::string& working_folder, pid_t worker) {
-  const std::string experiment = fs::path(working_folder).parent_path().parent_path();
-  return text("{}/working-{}-{}", journal_directory(experiment), host_name(), worker);
+  const std::string run = fs::path(working_folder).parent_path().parent_path();
+  return format("{}/working-{}-{}", journal_directory(run), host_name(), worker);
 }
 
 // If that fails, the files stay where they are.
@@ -35,7 +35,7 @@ void hand_over(const std::string& own, const std::string& working_folder) {
 }  // namespace
 
 std::string working_folder_of(const Launch& launch) {
-  return text("{}/{}", launch.trial_path, working_name(launch.rank.index));
+  return format("{}/{}", launch.trial_path, working_name(launch.rank.index));
 }
 
 void enter_folder(const std::string& folder) {

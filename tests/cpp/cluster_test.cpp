@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "fleet/reservation.h"
 #include "fleet/slurm_job.h"
-#include "wire/courier.h"
+#include "wire/file_sender.h"
 #include "wire/framing.h"
 
 namespace stretto {
@@ -68,7 +68,8 @@ TEST(Handshake, SealedMessagesCannotBeChangedOrRepeated) {
 
 TEST(Pieces, StayBelowTheirRoot) {
   for (const char* path : {"../x", "/x", "a/../../x", "", "a//b", "."})
-    EXPECT_THROW(store_piece({.kind = Piece::Kind::removal, .path = path}, "/no/such/root"), Error)
+    EXPECT_THROW(store_chunk({.kind = FileChunk::Kind::removal, .path = path}, "/no/such/root"),
+                 Error)
         << path;
 }
 
@@ -101,7 +102,7 @@ TEST(Reservation, TakesWhatTheRunCanUse) {
   const auto reserved = [&](const Request& request, std::uint64_t trials, bool known = true) {
     Names parts;
     for (const NodeSpec& part : parts_to_reserve(free, {}, {request, trials}, known))
-      parts.push_back(text("{} {}", part.hostname, part.resources.quantity(kCpu)));
+      parts.push_back(format("{} {}", part.hostname, part.resources.quantity(kCpu)));
     return parts;
   };
   const NamedQuantities two = {{"CPU", 2}};

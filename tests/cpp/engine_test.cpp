@@ -13,10 +13,10 @@ AttemptId attempt(std::uint32_t trial, std::uint32_t number = 1) {
   return {TrialId{trial}, number};
 }
 
-Report report(AttemptId from, std::uint64_t serial, double score, bool staged = false) {
+ReportMessage report(AttemptId from, std::uint64_t serial, double value, bool staged = false) {
   return {from,
           serial,
-          {.sequence = serial, .metrics = Dict{{"score", score}}, .can_pause = staged},
+          {.sequence = serial, .metrics = Dict{{"score", value}}, .can_pause = staged},
           staged,
           true};
 }
@@ -28,7 +28,7 @@ class EngineTest : public testing::Test {
     engine = std::make_unique<Engine>(settings, EngineOptions{"run"});
     for (const Entry& entry : journal) engine->replay(entry);
     engine->start(now);
-    node = static_cast<NodeId>(engine->experiment().cluster().node_count());
+    node = static_cast<NodeId>(engine->state().cluster().node_count());
     const std::string done = give(NodeJoined{sim::make_node(cpus, 0)});
     return done.substr(done.find("; ") + 2);
   }
@@ -41,9 +41,9 @@ class EngineTest : public testing::Test {
   std::string hear(Message message) { return give(Received{node, std::move(message)}); }
 
   std::string create(double cpus = 1) {
-    const auto id = static_cast<TrialId>(engine->experiment().trials().size());
+    const auto id = static_cast<TrialId>(engine->state().trials().size());
     return give(
-        Prepared{{id, Dict{}, make_request({{"cpu", cpus}}), "", text("t{}", index_of(id))}});
+        Prepared{{id, Dict{}, make_request({{"cpu", cpus}}), "", format("t{}", index_of(id))}});
   }
 
   std::string wait(double seconds) {
@@ -54,7 +54,7 @@ class EngineTest : public testing::Test {
           Overloaded{
               [&](const Entry& entry) { return sim::describe(journal.emplace_back(entry).fact); },
               [](const Send& send) { return "send " + sim::describe(send.message); },
-              [](const CommitCheckpoint& commit) { return text("rename to {}", commit.index); },
+              [](const CommitCheckpoint& commit) { return format("rename to {}", commit.index); },
               [](const Prepare&) { return std::string("prepare"); },
               [&](const Explore& explore) {
                 clone = explore.clone;
@@ -99,10 +99,10 @@ TEST_F(EngineTest, AFailureOnANodeThatWasSetAsideIsNotTheTrials) {
   for (std::uint32_t trial = kGood; trial <= kLast; ++trial) create();
   for (std::uint32_t trial = kGood; trial < kLast; ++trial)
     hear(Ended{attempt(trial), 1, Failure{}});
-  ASSERT_FALSE(engine->experiment().cluster().is_up(node));
+  ASSERT_FALSE(engine->state().cluster().is_up(node));
 
   hear(Ended{attempt(kLast), 1, Failure{}});
-  const Trial& last = engine->experiment().trial(TrialId{kLast});
+  const Trial& last = engine->state().trial(TrialId{kLast});
   EXPECT_EQ(last.status, TrialStatus::pending);
   EXPECT_EQ(last.failures, 0);
 }
@@ -136,7 +136,7 @@ TEST_F(EngineTest, LostNodesCostNoRetryUpToABound) {
   create();
   for (std::uint32_t loss = 0; loss < kMaxFreeRetries; ++loss) {
     EXPECT_EQ(give(NodeLost{NodeId{loss}}),
-              text("NodeLost node {}; StatusChanged trial 0 PENDING node_lost", loss));
+              format("NodeLost node {}; StatusChanged trial 0 PENDING node_lost", loss));
     give(NodeJoined{sim::make_node(1, 0)});
   }
   EXPECT_TRUE(give(NodeLost{NodeId{kMaxFreeRetries}}).ends_with("ERROR node_lost; RunEnded 0"));
@@ -195,8 +195,8 @@ TEST_F(EngineTest, AClassThatDiesBeforeItSavesIsPausedAgainAtItsRung) {
   settings.scheduler = {"asha", Dict{{"promote", true}}};
   start();
   create();
-  Report first = report(attempt(0), 1, 0.5);
-  first.row.can_pause = true;
+  ReportMessage first = report(attempt(0), 1, 0.5);
+  first.report.can_pause = true;
   EXPECT_TRUE(hear(first).ends_with("send Reply trial 0 attempt 1 pause"));
   start();
   first.attempt = attempt(0, 2);
@@ -222,11 +222,11 @@ TEST_F(EngineTest, AClonedCheckpointOutlivesItsLimitAndTheDriverUntilTheCloneHas
 
   EXPECT_TRUE(
       start(2).ends_with("send Launch trial 1 attempt 3 {'x': 2} run/t0/checkpoint_000000"));
-  Report resumed = report(attempt(1, 3), 1, 1, true);
-  resumed.row.sequence = 2;
+  ReportMessage resumed = report(attempt(1, 3), 1, 1, true);
+  resumed.report.sequence = 2;
   EXPECT_TRUE(hear(resumed).ends_with(
       "CheckpointRemoved trial 0 checkpoint 0; CheckpointRemoved trial 1 checkpoint 0"));
-  const Trial& cloned = engine->experiment().trial(TrialId{1});
+  const Trial& cloned = engine->state().trial(TrialId{1});
   EXPECT_EQ(to_text(cloned.config_at(1)) + to_text(cloned.config_at(2)), "{}{'x': 2}");
 }
 
@@ -237,7 +237,7 @@ TEST_F(EngineTest, AGangOnGpusIsKilledOnlyOnceItsStacksHaveStoodStill) {
   give(NodeJoined{sim::make_node(1, 2)});
   give(Prepared{{TrialId{0}, Dict{}, settings.request, "", "t0"}});
   for (const std::uint32_t rank : {0U, 1U}) hear(Started{attempt(0), 1, rank});
-  hear(Pulse{.attempt = attempt(0), .rank = 1, .collectives = 1});
+  hear(RankStats{.attempt = attempt(0), .rank = 1, .collectives = 1});
   hear(report(attempt(0), 1, 0.5));
   const auto is_killed_with = [&](const std::string& stacks) {
     wait(40);

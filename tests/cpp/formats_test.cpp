@@ -95,7 +95,7 @@ TEST(Value, IsWrittenAsPythonWouldWriteIt) {
 
 TEST(Wire, MessagesSurviveArrivingByteByByte) {
   std::string stream;
-  append_message(stream, Report{.serial = 9, .row = {.metrics = every_kind_of_value()}});
+  append_message(stream, ReportMessage{.serial = 9, .report = {.metrics = every_kind_of_value()}});
   append_message(stream, Dismiss{});
   std::vector<Message> taken;
   std::string buffer;
@@ -105,8 +105,8 @@ TEST(Wire, MessagesSurviveArrivingByteByByte) {
     buffer = std::string(rest);
   }
   ASSERT_EQ(taken.size(), 2);
-  EXPECT_EQ(std::get<Report>(taken[0]).serial, 9);
-  EXPECT_EQ(std::get<Report>(taken[0]).row.metrics, every_kind_of_value());
+  EXPECT_EQ(std::get<ReportMessage>(taken[0]).serial, 9);
+  EXPECT_EQ(std::get<ReportMessage>(taken[0]).report.metrics, every_kind_of_value());
   EXPECT_TRUE(std::holds_alternative<Dismiss>(taken[1]));
   EXPECT_EQ(buffer, "");
 }
@@ -124,18 +124,18 @@ TEST(Wire, RefusesAnOverlongMessageBeforeItArrivesAndAnUnknownOne) {
   EXPECT_TRUE(fails_with(ErrorKind::corrupt, "unknown kind", [&] { take(1, "\x7F"); }));
 }
 
-// Adds a row as a trial's folder does, and returns the file.
-std::string& add_row(CsvAppender& csv, std::string& file, const Value& row) {
-  csv.add(flatten(row));
+// Adds a report as a trial's folder does, and returns the file.
+std::string& add_report(CsvAppender& csv, std::string& file, const Value& report) {
+  csv.add(flatten(report));
   return csv.needs_rewrite() ? file = csv.take_whole(file) : file += csv.take_new_rows();
 }
 
 TEST(Csv, ALateKeyGetsAColumnAndEarlierRowsArePadded) {
   CsvAppender csv;
   std::string file;
-  add_row(csv, file, Dict{{"train", 1}, {"note", "a,\n\"b\""}});
-  add_row(csv, file, Dict{{"val", Dict{{"loss", 0.5}}}});
-  EXPECT_EQ(add_row(csv, file, Dict{{"note", "=1"}, {"train", -3}}),
+  add_report(csv, file, Dict{{"train", 1}, {"note", "a,\n\"b\""}});
+  add_report(csv, file, Dict{{"val", Dict{{"loss", 0.5}}}});
+  EXPECT_EQ(add_report(csv, file, Dict{{"note", "=1"}, {"train", -3}}),
             "train,note,val/loss\n1,\"a,\n\"\"b\"\"\",\n,,0.5\n-3,'=1,\n");
   EXPECT_FALSE(csv.needs_rewrite());
 }
@@ -144,7 +144,7 @@ TEST(Csv, ResumingKeepsTheColumnsAndDropsSupersededRows) {
   std::string file = "a,\"b,c\"\n1,2\n3,4\n";
   CsvAppender csv;
   csv.resume(file, 1, true);
-  EXPECT_EQ(add_row(csv, file, Dict{{"b,c", 5}, {"d", 6}}), "a,\"b,c\",d\n1,2,\n,5,6\n");
+  EXPECT_EQ(add_report(csv, file, Dict{{"b,c", 5}, {"d", 6}}), "a,\"b,c\",d\n1,2,\n,5,6\n");
 }
 
 }  // namespace

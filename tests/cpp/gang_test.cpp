@@ -9,16 +9,16 @@
 namespace stretto {
 namespace {
 
-Report rank_report(std::uint32_t rank, std::uint64_t serial, bool staged = false) {
+ReportMessage rank_report(std::uint32_t rank, std::uint64_t serial, bool staged = false) {
   return {.serial = serial,
-          .row = {.metrics = Dict{{"rank", int(rank)}}},
+          .report = {.metrics = Dict{{"rank", int(rank)}}},
           .staged = staged,
           .loads_checkpoints = true,
           .rank = rank};
 }
 
 std::string evidence(const Gang& gang) {
-  return gang.standoff().value_or(Gang::Standoff{}).evidence;
+  return gang.deadlock().value_or(Gang::SuspectedDeadlock{}).evidence;
 }
 
 TEST(Gang, AReportIsRankZerosOnceAllHaveMadeIt) {
@@ -26,10 +26,10 @@ TEST(Gang, AReportIsRankZerosOnceAllHaveMadeIt) {
   EXPECT_FALSE(gang.on_report(rank_report(0, 1), 0));
   EXPECT_FALSE(gang.on_report(rank_report(2, 1, true), 0));
   EXPECT_FALSE(gang.on_report(rank_report(2, 1, true), 0));
-  EXPECT_EQ(evidence(gang), "Ranks 0, 2 wait in rank_report() number 1. Rank 1 has not reached it.");
-  const Report whole = gang.on_report(rank_report(1, 1), 0).value_or(Report{});
-  EXPECT_EQ(whole.row.number("rank"), 0);
-  EXPECT_TRUE(whole.staged && whole.row.can_pause);
+  EXPECT_EQ(evidence(gang), "Ranks 0, 2 wait in report() number 1. Rank 1 has not reached it.");
+  const ReportMessage whole = gang.on_report(rank_report(1, 1), 0).value_or(ReportMessage{});
+  EXPECT_EQ(whole.report.number("rank"), 0);
+  EXPECT_TRUE(whole.staged && whole.report.can_pause);
   EXPECT_EQ(gang.savers(), std::vector{2U});
   EXPECT_FALSE(gang.on_report(rank_report(1, 1), 0));
   EXPECT_EQ(evidence(gang), "");
@@ -52,7 +52,9 @@ TEST(Gang, ABrokenConnectionWaitsForItsCause) {
 
 TEST(Gang, OnlyACycleIsADeadlock) {
   Gang gang(2);
-  const auto deadlock_at = [&] { return gang.standoff().value_or(Gang::Standoff{}).deadlock_at; };
+  const auto deadlock_at = [&] {
+    return gang.deadlock().value_or(Gang::SuspectedDeadlock{}).deadlock_at;
+  };
   gang.on_collectives(1, 5, 1);
   EXPECT_EQ(evidence(gang), "Rank 1 waits in a collective. Rank 0 has not reached it.");
   EXPECT_EQ(deadlock_at(), HUGE_VAL);

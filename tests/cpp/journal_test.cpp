@@ -36,12 +36,12 @@ class Journal : public testing::Test {
   }
 
   std::size_t count_entries() {
-    Experiment experiment;
+    RunState run;
     end = read_journal(location, [&](Entry&& entry, std::string_view) {
-      experiment.apply(entry);
+      run.apply(entry);
       return true;
     });
-    return experiment.entry_count();
+    return run.entry_count();
   }
 
   void add_segment() {
@@ -110,7 +110,7 @@ TEST_F(Journal, DamageToAnyByteBeforeTheLastRecordIsReportedWithItsPlace) {
     flip(byte);
     const auto record = std::ranges::upper_bound(ends, byte);
     const std::size_t start = record != ends.begin() ? *std::prev(record) : byte / 24 > 0 ? 24 : 0;
-    ASSERT_TRUE(is_refused(text("{} is damaged at byte {}:", first, start))) << byte;
+    ASSERT_TRUE(is_refused(format("{} is damaged at byte {}:", first, start))) << byte;
   }
 }
 
@@ -126,7 +126,7 @@ TEST_F(Journal, LossFromASegmentThatAnotherBuildsOnIsReported) {
 
 TEST_F(Journal, TheAdviceForDamageWorks) {
   flip(ends[3] + 15);
-  ASSERT_TRUE(is_refused(text("truncate -s {}`", ends[3])));
+  ASSERT_TRUE(is_refused(format("truncate -s {}`", ends[3])));
   put(whole.substr(0, ends[3]));
   EXPECT_EQ(count_entries(), 4);
 }

@@ -30,9 +30,9 @@ class Resizing : public testing::Test {
     const sim::Outcome outcome = sim::simulate(run);
     seconds = outcome.seconds;
     std::vector<std::string> parts;
-    for (const Resized& resized : outcome.experiment->resizes())
+    for (const Resized& resized : outcome.run->resizes())
       parts.push_back(
-          text("{}:{:g}", index_of(resized.trial), resized.request.total().quantity(kGpu)));
+          format("{}:{:g}", index_of(resized.trial), resized.request.total().quantity(kGpu)));
     return join(parts, " ");
   }
 
@@ -83,10 +83,8 @@ TEST_F(Resizing, UnderATimeBudgetTheLeaderGetsMost) {
   prepare({4, 4, 4, 4, 4, 1000, 1000, 1000});
   run.settings.stop_rules = {{"max_reports", Dict{{"max_iter", 1000}}}};
   run.settings.time_budget_s = 400;
-  const auto experiment = sim::simulate(run).experiment;
-  const auto steps = [&](std::uint32_t trial) {
-    return experiment->trial(TrialId{trial}).sequence();
-  };
+  const auto state = sim::simulate(run).run;
+  const auto steps = [&](std::uint32_t trial) { return state->trial(TrialId{trial}).sequence(); };
   EXPECT_GT(steps(7), 2 * steps(6));
   EXPECT_GE(steps(6), steps(5));
 }

@@ -15,11 +15,11 @@ std::string place(Cluster& cluster, const Request& request) {
   const Placement placement = cluster.find(request);
   if (placement.empty() || !cluster.acquire(request.each, placement)) return "-";
   std::vector<std::string> seats;
-  for (const Seat& seat : placement) {
+  for (const RankPlacement& seat : placement) {
     std::vector<std::string> gpus;
     gpus.reserve(seat.gpus.size());
     for (const std::uint32_t gpu : seat.gpus) gpus.push_back(std::to_string(gpu));
-    seats.push_back(text("{}:{}", index_of(seat.node), join(gpus, ",")));
+    seats.push_back(format("{}:{}", index_of(seat.node), join(gpus, ",")));
   }
   return join(seats, " ");
 }
@@ -86,7 +86,7 @@ TEST(Placement, FindsRoomExactlyWhenAPlainCountDoes) {
     const NodeSpec node = make_node(1 + up_to(7), static_cast<int>(up_to(4)));
     plain.add(cluster.add_node(node), node);
   }
-  std::vector<std::pair<Seat, sim::Holding>> held;
+  std::vector<std::pair<RankPlacement, sim::Holding>> held;
   for (int round = 0; round < 5000; ++round) {
     const double gpus = random.chance(0.5) ? up_to(3) : up_to(9) / 10;
     Request request = make_request({{"cpu", 0.5 + up_to(4)}, {"gpu", gpus}});
@@ -95,7 +95,7 @@ TEST(Placement, FindsRoomExactlyWhenAPlainCountDoes) {
     const Placement placement = cluster.find(request);
     ASSERT_EQ(placement.size(), plain.has_room(request) ? request.processes() : 0);
     ASSERT_TRUE(cluster.acquire(request.each, placement));
-    for (const Seat& seat : placement) {
+    for (const RankPlacement& seat : placement) {
       sim::Holding holding{seat.node, request.each};
       for (const std::uint32_t gpu : seat.gpus) holding.gpu_names.push_back(std::to_string(gpu));
       ASSERT_TRUE(plain.take(holding));

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/random.h"
-#include "engine/ledger.h"
+#include "engine/policies.h"
 #include "schedule/mutation.h"
 #include "sim/simulation.h"
 #include "support.h"
@@ -59,8 +59,8 @@ std::vector<Entry> journal_of(sim::Simulation run) {
 
 std::vector<std::uint64_t> epochs_of(const sim::Simulation& run) {
   std::vector<std::uint64_t> epochs;
-  const auto experiment = sim::simulate(run).experiment;
-  for (const Trial& trial : experiment->trials()) epochs.push_back(trial.sequence());
+  const auto state = sim::simulate(run).run;
+  for (const Trial& trial : state->trials()) epochs.push_back(trial.sequence());
   return epochs;
 }
 
@@ -90,14 +90,14 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& named) { return named.param.first; });
 
 TEST_P(Contract, EverySlotIsBusyUntilTheLastTrialHasStarted) {
-  Experiment experiment;
+  RunState state;
   for (const Entry& entry : journal_of(run)) {
-    if (entry.time > experiment.latest_time() && experiment.has_undrawn_trials()) {
-      ASSERT_EQ(experiment.running().size(), kSlots) << "at " << experiment.latest_time();
+    if (entry.time > state.latest_time() && state.has_undrawn_trials()) {
+      ASSERT_EQ(state.running().size(), kSlots) << "at " << state.latest_time();
     }
-    experiment.apply(entry);
+    state.apply(entry);
   }
-  EXPECT_EQ(experiment.count(TrialStatus::terminated), 30);
+  EXPECT_EQ(state.count(TrialStatus::terminated), 30);
 }
 
 TEST_P(Contract, TheBestConfigRunsItsFullCourseWithNoFinding) {
@@ -106,12 +106,12 @@ TEST_P(Contract, TheBestConfigRunsItsFullCourseWithNoFinding) {
     if (style == sim::TrialStyle::trainable_class) {
       change_steps(run, [](const auto&, sim::Step& step) { step.checkpoints = false; });
     }
-    const auto experiment = sim::simulate(run).experiment;
-    const Trial& best = *std::ranges::max_element(experiment->trials(), {},
+    const auto state = sim::simulate(run).run;
+    const Trial& best = *std::ranges::max_element(state->trials(), {},
                                                   [](const Trial& it) { return x_of(it.config); });
     EXPECT_TRUE(best.completed());
     EXPECT_EQ(best.sequence(), kEpochs);
-    EXPECT_TRUE(experiment->findings().empty());
+    EXPECT_TRUE(state->findings().empty());
   }
 }
 
@@ -129,22 +129,22 @@ TEST_P(Contract, RestoredAtAnyRowItGivesTheSameVerdict) {
   for (std::size_t cut = 0; cut < entries.size(); cut += 3) {
     const auto* next = std::get_if<Reported>(&entries[cut].fact);
     if (next == nullptr) continue;
-    Ledger restored(run.settings);
+    Policies restored(run.settings);
     for (std::size_t index = 0; index < cut; ++index) restored.replay(entries[index]);
-    const Experiment& experiment = restored.experiment();
-    const Decision decision = restored.judge(experiment.trial(next->trial), next->row, false);
-    const bool yields = decision.yields && experiment.has_undrawn_trials();
-    ASSERT_EQ(yields ? Verdict::pause : decision.verdict, next->row.verdict) << "entry " << cut;
+    const RunState& state = restored.state();
+    const Decision decision = restored.judge(state.trial(next->trial), next->report, false);
+    const bool yields = decision.yields && state.has_undrawn_trials();
+    ASSERT_EQ(yields ? Verdict::pause : decision.verdict, next->report.verdict) << "entry " << cut;
   }
 }
 
 TEST_P(Contract, ATrialThatCannotPauseIsNeverPausedAndSaidSoOnce) {
   change_steps(run, [](const auto&, sim::Step& step) { step.checkpoints = false; });
-  const auto experiment = sim::simulate(run).experiment;
-  for (const Trial& trial : experiment->trials()) EXPECT_EQ(trial.attempts, 1);
-  const bool pauses = Ledger(run.settings).scheduler().pauses();
-  EXPECT_EQ(experiment->findings().size(), pauses ? 1 : 0);
-  EXPECT_EQ(experiment->has_finding("cannot-pause", ""), pauses);
+  const auto state = sim::simulate(run).run;
+  for (const Trial& trial : state->trials()) EXPECT_EQ(trial.attempts, 1);
+  const bool pauses = Policies(run.settings).scheduler().pauses();
+  EXPECT_EQ(state->findings().size(), pauses ? 1 : 0);
+  EXPECT_EQ(state->has_finding("cannot-pause", ""), pauses);
   const bool halves =
       run.settings.scheduler.option("max_t") != nullptr || run.settings.scheduler.name == "auto";
   EXPECT_TRUE(!halves || std::ranges::count(epochs_of(run), kEpochs) < 20);
@@ -156,12 +156,12 @@ TEST_P(Contract, ADivergedTrialIsNeverPreferred) {
     if (at.attempt.trial == TrialId{12} && at.sequence <= 4)
       step.metrics = Dict{{"score", at.weights = NAN}};
   });
-  const auto experiment = sim::simulate(run).experiment;
-  const Trial& diverged = experiment->trial(TrialId{12});
+  const auto state = sim::simulate(run).run;
+  const Trial& diverged = state->trial(TrialId{12});
   const bool lets_all_finish = GetParam().first == "fifo" || GetParam().first == "soft_median";
   EXPECT_EQ(diverged.completed(), lets_all_finish || clones);
   if (clones) {
-    EXPECT_TRUE(std::isfinite(diverged.score.value_or(NAN)));
+    EXPECT_TRUE(std::isfinite(diverged.value.value_or(NAN)));
   }
 }
 
@@ -184,7 +184,7 @@ class Stingy final : public Searcher {
 
 TEST_P(Contract, ASearcherThatWaitsForPausedTrialsIsNoDeadlock) {
   run.make_searcher = [] { return std::make_unique<Stingy>(); };
-  EXPECT_EQ(sim::simulate(run).experiment->count(TrialStatus::terminated), 30);
+  EXPECT_EQ(sim::simulate(run).run->count(TrialStatus::terminated), 30);
 }
 
 // Drives one scheduler by hand.
@@ -197,10 +197,11 @@ class ByHand {
       scheduler->on_phase(TrialId{trial}, Phase::waiting);
   }
 
-  Verdict report(std::uint32_t trial, std::uint64_t epoch, double score,
+  Verdict report(std::uint32_t trial, std::uint64_t epoch, double value,
                  bool can_pause = true) const {
-    const Row row{.sequence = epoch, .metrics = Dict{{"score", score}}, .can_pause = can_pause};
-    const Verdict verdict = scheduler->on_result(TrialId{trial}, row).verdict;
+    const Report report{
+        .sequence = epoch, .metrics = Dict{{"score", value}}, .can_pause = can_pause};
+    const Verdict verdict = scheduler->on_report(TrialId{trial}, report).verdict;
     if (verdict != Verdict::proceed) {
       scheduler->on_phase(TrialId{trial},
                           verdict == Verdict::pause ? Phase::paused : Phase::cut_short);
@@ -230,17 +231,17 @@ TEST(Asha, StopsExactlyWhereTheNaiveRungRuleDoes) {
       // Whole scores tie, and long strides pass several rungs at once.
       bool stops = false;
       for (std::uint64_t epoch = 1; !stops; epoch += 1 + random.below(5)) {
-        const auto score = static_cast<double>(random.below(12));
+        const auto value = static_cast<double>(random.below(12));
         stops = epoch >= 30;
         for (auto& [time, scores] : rungs) {
           if (stops || static_cast<double>(epoch) < time || scores.contains(trial)) continue;
           std::vector<double> earlier;
           for (const auto& [other, its_score] : scores) earlier.push_back(its_score);
-          stops = !earlier.empty() && score < naive_quantile(earlier, 1 - (1 / factor));
-          scores[trial] = score;
+          stops = !earlier.empty() && value < naive_quantile(earlier, 1 - (1 / factor));
+          scores[trial] = value;
           break;
         }
-        ASSERT_EQ(asha.report(trial, epoch, score), stops ? Verdict::stop : Verdict::proceed);
+        ASSERT_EQ(asha.report(trial, epoch, value), stops ? Verdict::stop : Verdict::proceed);
       }
     }
   }
@@ -252,15 +253,15 @@ TEST(Asha, PromotesExactlyTheBestOfARungThatStillWait) {
   std::vector<std::pair<double, std::uint32_t>> ranking;
   std::set<std::uint32_t> promoted;
   for (std::uint32_t trial = 0; trial < 200; ++trial) {
-    const double score = random.uniform();
-    if (asha.report(trial, 1, score) == Verdict::proceed) promoted.insert(trial);
+    const double value = random.uniform();
+    if (asha.report(trial, 1, value) == Verdict::proceed) promoted.insert(trial);
     std::set<std::uint32_t> wanted = promoted;
     wanted.erase(trial);
-    while (const auto due = asha.scheduler->next_to_resume(Slack::contested)) {
+    while (const auto due = asha.scheduler->next_to_resume(SlotDemand::contested)) {
       asha.scheduler->on_phase(*due, Phase::running);
       promoted.insert(index_of(*due));
     }
-    ranking.emplace_back(-score, trial);
+    ranking.emplace_back(-value, trial);
     std::ranges::sort(ranking);
     for (std::size_t rank = 0; rank < ranking.size() / 3; ++rank)
       wanted.insert(ranking[rank].second);
@@ -274,7 +275,7 @@ class AutoByHand : public ByHand {
   AutoByHand() : ByHand({"auto"}, 100) { scheduler->on_plan(std::nullopt); }
 
   void first_reports(std::uint32_t first, const std::vector<double>& scores) const {
-    for (const double score : scores) report(first++, 1, score);
+    for (const double value : scores) report(first++, 1, value);
   }
 };
 
@@ -294,16 +295,16 @@ TEST(AutoHalving, PrefersTheTrialThatIsStillImproving) {
   for (const std::uint32_t trial : {0U, 1U}) run.report(trial, 1, trial == 0 ? 10 : 5, false);
   run.report(0, 3, 10);
   run.report(1, 3, 9);
-  EXPECT_EQ(run.scheduler->next_to_resume(Slack::last_call), TrialId{1});
+  EXPECT_EQ(run.scheduler->next_to_resume(SlotDemand::last_call), TrialId{1});
 }
 
 TEST(AutoHalving, GivesUpTheRungsThatTurnOutToBeFarTooEarly) {
   const AutoByHand run;
   run.first_reports(0, {1, 2, 3, 4});
   run.report(3, 200, 4, false);
-  EXPECT_EQ(run.scheduler->next_to_resume(Slack::contested), std::nullopt);
+  EXPECT_EQ(run.scheduler->next_to_resume(SlotDemand::contested), std::nullopt);
   run.report(3, 300, 4, false);
-  EXPECT_EQ(run.scheduler->next_to_resume(Slack::contested), TrialId{2});
+  EXPECT_EQ(run.scheduler->next_to_resume(SlotDemand::contested), TrialId{2});
   EXPECT_EQ(run.report(4, 1, 0, false), Verdict::proceed);
 }
 
@@ -338,9 +339,9 @@ TEST(AutoHalving, LeavesTrialsThatReportOnceAlone) {
     if (at.sequence > 1) return std::nullopt;
     return sim::Step{1 + x_of(at.config), Dict{{"score", x_of(at.config)}}, false};
   };
-  const auto experiment = sim::simulate(run).experiment;
-  EXPECT_TRUE(std::ranges::all_of(experiment->trials(), &Trial::completed));
-  EXPECT_TRUE(experiment->findings().empty());
+  const auto state = sim::simulate(run).run;
+  EXPECT_TRUE(std::ranges::all_of(state->trials(), &Trial::completed));
+  EXPECT_TRUE(state->findings().empty());
 }
 
 TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {
@@ -355,7 +356,7 @@ TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {
             ? std::vector<Bracket>{{9, {1, 3}}, {5, {3}}, {3, {}}, {7, {1, 3}}}
             : std::vector<Bracket>{{3, {}}, {5, {3}}, {9, {1, 3}}, {3, {}}, {4, {3}}};
     for (std::uint64_t seed = 0; seed < 30; ++seed) {
-      const auto score = [seed](std::size_t trial, std::uint64_t epoch) {
+      const auto value = [seed](std::size_t trial, std::uint64_t epoch) {
         return Random(seed).stream(trial).stream(epoch).uniform();
       };
       std::vector<std::uint64_t> wanted;
@@ -365,7 +366,7 @@ TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {
         wanted.resize(wanted.size() + bracket.size, kEpochs);
         for (const std::uint64_t rung : bracket.rungs) {
           std::ranges::sort(left, std::greater{},
-                            [&](std::size_t trial) { return score(trial, rung); });
+                            [&](std::size_t trial) { return value(trial, rung); });
           for (const std::size_t keep = (left.size() + 2) / 3; left.size() > keep; left.pop_back())
             wanted[left.back()] = rung;
         }
@@ -374,7 +375,7 @@ TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {
           spec_of("hyperband", {{"max_t", kEpochs}, {"most_halving_first", most_halving_first}}),
           24);
       change_steps(run, [&](const sim::StepContext& at, sim::Step& step) {
-        step.metrics = Dict{{"score", score(index_of(at.attempt.trial), at.sequence)}};
+        step.metrics = Dict{{"score", value(index_of(at.attempt.trial), at.sequence)}};
       });
       // Kills and restores change the order of results, and must not change the outcome.
       run.faults = {.crash = 0.01, .delay = 0.2, .most = 5};
@@ -391,10 +392,10 @@ TEST(HyperBand, DecidesAllThatAStragglerCannotChange) {
     EXPECT_EQ(bohb.report(trial, 1, -1.0 * trial), trial <= 3 ? Verdict::pause : Verdict::stop);
   }
   for (const TrialId sure : {TrialId{1}, TrialId{2}}) {
-    ASSERT_EQ(bohb.scheduler->next_to_resume(Slack::contested), sure);
+    ASSERT_EQ(bohb.scheduler->next_to_resume(SlotDemand::contested), sure);
     bohb.scheduler->on_phase(sure, Phase::running);
   }
-  EXPECT_FALSE(bohb.scheduler->next_to_resume(Slack::spare));
+  EXPECT_FALSE(bohb.scheduler->next_to_resume(SlotDemand::spare));
   EXPECT_EQ(bohb.report(0, 1, 5), Verdict::proceed);
   EXPECT_EQ(bohb.scheduler->next_to_stop(), TrialId{3});
 }
@@ -424,24 +425,24 @@ TEST(MedianRule, StopsExactlyWhereTheNaiveRuleDoes) {
 }
 
 TEST(Pbt, InSynchTheWorstQuarterClonesTheBestAtEveryRound) {
-  Experiment experiment;
+  RunState state;
   std::map<std::uint64_t, int> clones;
   std::vector<double> scores;
   for (const Entry& entry :
        journal_of(sweep(spec_of("pbt", {{"perturbation_interval", 3}, {"synch", true}}), 8))) {
     if (const auto* clone = std::get_if<Cloned>(&entry.fact)) {
-      const Trial& trial = experiment.trial(clone->trial);
+      const Trial& trial = state.trial(clone->trial);
       scores.clear();
-      for (const Trial& member : experiment.trials()) {
+      for (const Trial& member : state.trials()) {
         ASSERT_EQ(member.sequence(), trial.sequence());
-        scores.push_back(member.score.value_or(NAN));
+        scores.push_back(member.value.value_or(NAN));
       }
       std::ranges::sort(scores);
-      EXPECT_LE(trial.score, scores[1]);
-      EXPECT_GE(experiment.trial(clone->source).score, scores[6]);
+      EXPECT_LE(trial.value, scores[1]);
+      EXPECT_GE(state.trial(clone->source).value, scores[6]);
       ++clones[trial.sequence()];
     }
-    experiment.apply(entry);
+    state.apply(entry);
   }
   EXPECT_EQ(clones, (std::map<std::uint64_t, int>{{3, 2}, {6, 2}, {9, 2}}));
 }
@@ -449,9 +450,9 @@ TEST(Pbt, InSynchTheWorstQuarterClonesTheBestAtEveryRound) {
 TEST(Pbt, ImprovesAPopulationThatTakesTurnsOrSavesOnRequest) {
   const auto mean_score = [](const sim::Simulation& run) {
     double sum = 0;
-    const auto experiment = sim::simulate(run).experiment;
-    for (const Trial& trial : experiment->trials()) sum += trial.score.value_or(NAN);
-    return sum / static_cast<double>(experiment->trials().size());
+    const auto state = sim::simulate(run).run;
+    for (const Trial& trial : state->trials()) sum += trial.value.value_or(NAN);
+    return sum / static_cast<double>(state->trials().size());
   };
   for (const int population : {kSlots, 4 * kSlots}) {
     auto run = sweep(spec_of("pbt", {{"perturbation_interval", 1}}), population);

@@ -222,7 +222,7 @@ TEST(Evidence, KeepsABoundedViewThatHoldsTheBest) {
   Evidence evidence({{"loss", Mode::min}});
   for (std::size_t trial = 0; trial < 10'000; ++trial) {
     evidence.add({0.5});
-    evidence.on_result(trial,
+    evidence.on_report(trial,
                        {.sequence = 1, .metrics = Dict{{"loss", static_cast<double>(trial)}}});
     evidence.on_ended(trial, TrialEnd::completed);
   }

@@ -42,7 +42,7 @@ class Search {
   }
 
   void report(std::size_t trial, std::uint64_t epoch, double loss) {
-    searcher_->on_result(static_cast<TrialId>(trial),
+    searcher_->on_report(static_cast<TrialId>(trial),
                          {.sequence = epoch, .metrics = Dict{{"loss", loss}}});
   }
 

@@ -60,7 +60,7 @@ class Launcher:
         return agent
 
     def poll(self, request, trials):
-        return _core.Prospects(self.offers, grows=self.grows, over=False, said="")
+        return _core.LauncherStatus(self.offers, grows=self.grows, over=False, said="")
 
     def stop(self):
         for agent in self.agents:

@@ -110,10 +110,10 @@ class RayLauncher:
         self._look()
         self._thread.start()
 
-    def poll(self, request: _core.Request, trials: int) -> _core.Prospects:
+    def poll(self, request: _core.Request, trials: int) -> _core.LauncherStatus:
         self._demand = request, trials
         offers = [hosted.offer for hosted in list(self._hosted.values())]
-        return _core.Prospects(offers, grows=True, over=False, said=self._said)
+        return _core.LauncherStatus(offers, grows=True, over=False, said=self._said)
 
     def stop(self) -> None:
         self._stopping.set()

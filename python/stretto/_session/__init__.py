@@ -53,7 +53,7 @@ class RunningTrial:
     def meter(self) -> Meter:
         """Started at first use, since most trials have no need of it."""
         if self._meter is None:
-            self._meter = Meter(self.session.pulse, self.launch.rank.index)
+            self._meter = Meter(self.session.send_stats, self.launch.rank.index)
         return self._meter
 
     def stop_meter(self) -> None:

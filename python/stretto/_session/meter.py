@@ -30,9 +30,9 @@ def _collectives_in_all_groups() -> int | None:
 class Meter:
     """It also beats from a thread of its own, to be heard while the rank is stuck."""
 
-    def __init__(self, send: Callable[[_core.Pulse], None], rank: int) -> None:
-        self.pulse = _core.Pulse()
-        self.pulse.rank = rank
+    def __init__(self, send: Callable[[_core.RankStats], None], rank: int) -> None:
+        self.stats = _core.RankStats()
+        self.stats.rank = rank
         self.rows = 0
         self.waited = 0.0
         # Set by a loader that measures itself, which Lightning's observer then leaves alone.
@@ -47,12 +47,12 @@ class Meter:
         _thread.start_new_thread(self._keep_beating, ())
 
     def beat(self) -> None:
-        self.pulse.time.seconds = time.perf_counter() - self._started
-        self.pulse.time.waited_for_data = self.waited
-        self.pulse.time.rows = self.rows
-        self.pulse.collectives = _collectives()
+        self.stats.time.seconds = time.perf_counter() - self._started
+        self.stats.time.waited_for_data = self.waited
+        self.stats.time.rows = self.rows
+        self.stats.collectives = _collectives()
         if not self._stopped:
-            self._send(self.pulse)
+            self._send(self.stats)
             self.after_beat()
 
     def stop(self) -> None:
@@ -60,11 +60,11 @@ class Meter:
         self._stopped = True
 
     def read_unsplit(self, fingerprint: int, source: str, *, is_loader: bool) -> None:
-        known = self.pulse.fingerprints
+        known = self.stats.fingerprints
         if fingerprint not in known and len(known) < 16:
-            self.pulse.fingerprints = [*known, fingerprint]
+            self.stats.fingerprints = [*known, fingerprint]
             if not known:
-                self.pulse.source, self.pulse.source_is_loader = source, is_loader
+                self.stats.source, self.stats.source_is_loader = source, is_loader
 
     def watch_optimizers(self) -> None:
         from torch.optim.optimizer import register_optimizer_step_post_hook
@@ -73,12 +73,12 @@ class Meter:
             self._step_hook = register_optimizer_step_post_hook(self._on_step)
 
     def _on_step(self, *arguments: object) -> None:
-        if self.pulse.exchanged_between_steps:
+        if self.stats.exchanged_between_steps:
             return
         before, now = self._collectives_at_step, _collectives_in_all_groups()
         self._collectives_at_step = now
-        self.pulse.optimizer_steps += 1
-        self.pulse.exchanged_between_steps = now is None or before not in (None, now)
+        self.stats.optimizer_steps += 1
+        self.stats.exchanged_between_steps = now is None or before not in (None, now)
 
     def _keep_beating(self) -> None:
         while not self._stopped:

@@ -49,7 +49,7 @@ class LoaderWatch:
         meter.waited += waited
         meter.rows += len(tensors[0]) if tensors else 1
         if self._split:
-            meter.pulse.read_a_shard = True
+            meter.stats.read_a_shard = True
         elif self._batches_left:
             self._sum += _fingerprint(tensors)
             if self._batches_left == _MOST_BATCHES:

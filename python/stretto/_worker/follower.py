@@ -74,9 +74,9 @@ class _MuteSession:
     def open_staging(self) -> str:
         return tempfile.mkdtemp(dir=os.environ[FOLDER_VARIABLE])
 
-    def pulse(self, pulse: _core.Pulse) -> None:
-        pulse.rank = int(os.environ["LOCAL_RANK"])
-        _leave_note(f"{pulse.rank}.pulse", _core.encode(pulse), replace=True)
+    def send_stats(self, stats: _core.RankStats) -> None:
+        stats.rank = int(os.environ["LOCAL_RANK"])
+        _leave_note(f"{stats.rank}.stats", _core.encode(stats), replace=True)
 
 
 def _brief() -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 Lightning starts them by running the main script again, which here would start another sweep. If
 `__main__` has a spec, it runs that module instead; so ours names `follower`, which runs the trial.
-Followers have no link to the agent. They leave their pulses and any failure in a folder.
+Followers have no link to the agent. They leave their stats and any failure in a folder.
 """
 
 import contextlib
@@ -109,7 +109,7 @@ class Followers(importlib.machinery.ModuleSpec):
 
     def _collect(self, session: _core.Session) -> None:
         for name in os.listdir(self._folder):
-            if name.endswith(".pulse"):
-                session.pulse(_core.decode_pulse(self._read(name)))
+            if name.endswith(".stats"):
+                session.send_stats(_core.decode_rank_stats(self._read(name)))
         if failure := self._read("failure"):
             session.abandon(_core.decode_failure(failure))

@@ -261,11 +261,11 @@ class DataIterator:
         meter = _session.running.meter()
         meter.self_measured = True
         if share is not None:
-            meter.pulse.read_a_shard = True
+            meter.stats.read_a_shard = True
         elif (
             self._reading.may_be_oversight
             and _context.place()[1] > 1
-            and not meter.pulse.read_a_shard
+            and not meter.stats.read_a_shard
         ):
             meter.read_unsplit(self._fingerprint, self._source.label, is_loader=False)
         return meter

@@ -16,8 +16,8 @@ std::string messages_like(const Entry& entry) {
   } else if (const auto* created = std::get_if<TrialCreated>(&entry.fact)) {
     append_message(bytes, Launch{.config = created->config, .request = created->request.each});
   } else if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
-    append_message(bytes, Report{.row = reported->row});
-    append_message(bytes, Reply{.checkpoint = reported->row.checkpoint});
+    append_message(bytes, ReportMessage{.report = reported->report});
+    append_message(bytes, Reply{.checkpoint = reported->report.checkpoint});
   } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact)) {
     append_message(bytes, Ended{.failure = change->failure});
   }
@@ -33,9 +33,9 @@ void write_corpus(const std::string& folder) {
     run.observe = [&](const Entry& entry) {
       if (stream.size() < 512) stream += messages_like(entry);
     };
-    write_file(text("{}/journal/{}", folder, seed),
+    write_file(format("{}/journal/{}", folder, seed),
                sim::simulate(run).segments.front().substr(0, 4096));
-    write_file(text("{}/wire/{}", folder, seed), stream);
+    write_file(format("{}/wire/{}", folder, seed), stream);
   }
 }
 

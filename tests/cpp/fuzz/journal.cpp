@@ -2,16 +2,16 @@
 #include "core/bytes.h"
 #include "core/error.h"
 #include "journal/format.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 namespace {
 
 void read(std::string_view bytes) {
-  Experiment experiment;
+  RunState run;
   try {
     read_segment(bytes, "fuzzed", [&](Entry&& entry, std::string_view) {
-      experiment.apply(entry);
+      run.apply(entry);
       return true;
     });
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

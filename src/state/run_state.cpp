@@ -1,4 +1,4 @@
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 #include <algorithm>
 #include <cmath>
@@ -89,35 +89,36 @@ std::string_view name_of(TrialStatus status) {
 }
 
 std::string trial_id_text(const Settings& settings, TrialId trial) {
-  return text("{}_{:05}", settings.id_prefix, index_of(trial));
+  return format("{}_{:05}", settings.id_prefix, index_of(trial));
 }
 
-std::string Experiment::id_of(TrialId trial) const { return trial_id_text(settings_, trial); }
+std::string RunState::id_of(TrialId trial) const { return trial_id_text(settings_, trial); }
 
-std::string Experiment::name_of(const Trial& trial) const {
+std::string RunState::name_of(const Trial& trial) const {
   if (!trial.custom_name.empty()) return trial.custom_name;
-  return text("{}_{}", settings_.trainable, id_of(trial.id));
+  return format("{}_{}", settings_.trainable, id_of(trial.id));
 }
 
-const Objective& Experiment::checkpoint_objective() const {
+const Objective& RunState::checkpoint_objective() const {
   return score_attribute_.metric.empty() ? objective_ : score_attribute_;
 }
 
-std::vector<TrialId> Experiment::running_on(NodeId node) const {
-  std::vector<TrialId> seated;
+std::vector<TrialId> RunState::running_on(NodeId node) const {
+  std::vector<TrialId> placed;
   for (const TrialId id : running_) {
-    if (std::ranges::count(trial(id).placement, node, &Seat::node) > 0) seated.push_back(id);
+    if (std::ranges::count(trial(id).placement, node, &RankPlacement::node) > 0)
+      placed.push_back(id);
   }
-  return seated;
+  return placed;
 }
 
-bool Experiment::has_finding(std::string_view code, std::string_view subject) const {
+bool RunState::has_finding(std::string_view code, std::string_view subject) const {
   return std::ranges::any_of(findings_, [&](const Finding& finding) {
     return finding.code == code && finding.subject == subject;
   });
 }
 
-void Experiment::apply(const Entry& entry) {
+void RunState::apply(const Entry& entry) {
   const bool starts = std::holds_alternative<RunStarted>(entry.fact);
   expect(starts || entry_count_ > 0, "a record before the run's settings");
   if (starts) {
@@ -129,7 +130,7 @@ void Experiment::apply(const Entry& entry) {
   ++entry_count_;
 }
 
-void Experiment::on(const RunStarted& fact) {
+void RunState::on(const RunStarted& fact) {
   expect(is_well_formed(fact.settings.space) && is_well_formed(fact.settings.mutations),
          "a malformed search space");
   settings_ = fact.settings;
@@ -146,26 +147,26 @@ void Experiment::on(const RunStarted& fact) {
     cluster_.remove_node(NodeId{node});
 }
 
-void Experiment::on(const NodeJoined& fact) {
+void RunState::on(const NodeJoined& fact) {
   expect(fact.spec.resources.units(kGpu) ==
              static_cast<std::int64_t>(fact.spec.gpu_names.size()) * kWhole,
          "a node whose GPUs and their names do not match");
   cluster_.add_node(fact.spec);
 }
 
-void Experiment::on(const NodeLost& fact) {
+void RunState::on(const NodeLost& fact) {
   expect(index_of(fact.node) < cluster_.node_count(), "the loss of an unknown node");
   cluster_.remove_node(fact.node);
 }
 
-void Experiment::on(const GpuChanged& fact) {
+void RunState::on(const GpuChanged& fact) {
   expect(index_of(fact.node) < cluster_.node_count() &&
              fact.gpu < cluster_.spec(fact.node).gpu_names.size(),
          "a change to an unknown GPU");
   cluster_.set_gpu_usable(fact.node, fact.gpu, fact.usable);
 }
 
-void Experiment::on(const TrialCreated& fact) {
+void RunState::on(const TrialCreated& fact) {
   expect(index_of(fact.trial) == trials_.size(), "a trial out of order");
   // Checkpoints are deleted in this folder, so it must not lead elsewhere.
   expect(!fact.directory.empty() && fact.directory.find('/') == std::string::npos &&
@@ -183,7 +184,7 @@ void Experiment::on(const TrialCreated& fact) {
   if (!parameters_.empty()) find_repeats(trial);
 }
 
-void Experiment::find_repeats(Trial& trial) {
+void RunState::find_repeats(Trial& trial) {
   const bool is_numbered = trial.config.find("__trial_index__") != nullptr;
   std::string encoded;
   Encoder(encoded).put(is_numbered ? repeated_part(trial.config) : trial.config);
@@ -192,13 +193,13 @@ void Experiment::find_repeats(Trial& trial) {
   if (is_numbered || !is_new) trial.repeat_of = known(first->second).repeat_of = first->second;
 }
 
-void Experiment::on(const RequestChanged& fact) {
+void RunState::on(const RequestChanged& fact) {
   Trial& trial = known(fact.trial);
   expect(trial.status != TrialStatus::running, "a new request for a trial that is running");
   trial.request = checked(fact.request);
 }
 
-void Experiment::on(const AttemptPlaced& fact) {
+void RunState::on(const AttemptPlaced& fact) {
   Trial& trial = known(fact.trial);
   set_status(trial, TrialStatus::running);
   expect(fact.placement.size() == trial.request.processes() &&
@@ -211,32 +212,33 @@ void Experiment::on(const AttemptPlaced& fact) {
   ++trial.attempts;
 }
 
-void Experiment::on(const Reported& fact) {
+void RunState::on(const Reported& fact) {
   Trial& trial = known_running(fact.trial);
-  const Row& row = fact.row;
-  expect(row.sequence >= 1 && row.sequence <= trial.sequence() + 1, "a gap in a trial's results");
-  expect(row.node == trial.node(), "a result from a node that does not run the trial");
-  expect(row.metrics.as<Dict>() != nullptr, "a result that is not a dict");
-  if (row.sequence <= trial.sequence()) supersede(trial, row.sequence);
+  const Report& report = fact.report;
+  expect(report.sequence >= 1 && report.sequence <= trial.sequence() + 1,
+         "a gap in a trial's results");
+  expect(report.node == trial.node(), "a result from a node that does not run the trial");
+  expect(report.metrics.as<Dict>() != nullptr, "a result that is not a dict");
+  if (report.sequence <= trial.sequence()) supersede(trial, report.sequence);
   trial.from_scratch = false;
-  trial.last = row;
-  const auto score = row.number(objective_.metric);
-  if (row.sequence == 1) trial.first_score = score;
-  if (score) trial.score = score;
-  if (score && std::isfinite(*score) && objective_.complete() &&
-      (trial.best.sequence == 0 || objective_.merit(*score) > objective_.merit(trial.best.score)))
-    trial.best = {row.sequence, *score};
-  if (row.verdict == Verdict::stop) trial.stop_order = {row.sequence, row.stop_reason};
-  if (row.checkpoint) keep_checkpoint(trial, *trial.last, *row.checkpoint);
+  trial.last = report;
+  const auto value = report.number(objective_.metric);
+  if (report.sequence == 1) trial.first_value = value;
+  if (value) trial.value = value;
+  if (value && std::isfinite(*value) && objective_.complete() &&
+      (trial.best.sequence == 0 || objective_.score(*value) > objective_.score(trial.best.value)))
+    trial.best = {report.sequence, *value};
+  if (report.verdict == Verdict::stop) trial.stop_order = {report.sequence, report.stop_reason};
+  if (report.checkpoint) keep_checkpoint(trial, *trial.last, *report.checkpoint);
 }
 
-void Experiment::supersede(Trial& trial, std::uint64_t sequence) {
+void RunState::supersede(Trial& trial, std::uint64_t sequence) {
   std::erase_if(trial.checkpoints, [&](const KeptCheckpoint& kept) {
     if (kept.sequence >= sequence) trial.superseded_checkpoints.push_back(kept.index);
     return kept.sequence >= sequence;
   });
-  trial.score.reset();
-  if (trial.inherited && trial.inherited->sequence >= sequence) disinherit(trial);
+  trial.value.reset();
+  if (trial.inherited && trial.inherited->sequence >= sequence) drop_inherited_checkpoint(trial);
   if (trial.best.sequence >= sequence) {
     trial.best = trial.checkpoints.empty() ? BestReport{} : trial.checkpoints.back().best_so_far;
     if (trial.inherited) trial.best = trial.inherited->best_so_far;
@@ -246,49 +248,49 @@ void Experiment::supersede(Trial& trial, std::uint64_t sequence) {
   }
 }
 
-void Experiment::on(const CheckpointAdded& fact) {
+void RunState::on(const CheckpointAdded& fact) {
   Trial& trial = known_running(fact.trial);
   if (!trial.last) fail(ErrorKind::corrupt, "a checkpoint that has no result");
   keep_checkpoint(trial, *trial.last, fact.index);
 }
 
-void Experiment::keep_checkpoint(Trial& trial, Row& row, std::uint32_t index) {
+void RunState::keep_checkpoint(Trial& trial, Report& report, std::uint32_t index) {
   expect(index == trial.next_checkpoint++, "a checkpoint out of order");
-  row.checkpoint = index;
-  const auto score = row.number(checkpoint_objective().metric);
-  has_ranked_checkpoint_ = has_ranked_checkpoint_ || score.has_value();
-  trial.checkpoints.push_back({index, row.sequence, row.total_seconds, score.value_or(NAN),
-                               row.number(objective_.metric).value_or(NAN), trial.best,
-                               row.can_pause});
+  report.checkpoint = index;
+  const auto value = report.number(checkpoint_objective().metric);
+  has_ranked_checkpoint_ = has_ranked_checkpoint_ || value.has_value();
+  trial.checkpoints.push_back({index, report.sequence, report.total_seconds, value.value_or(NAN),
+                               report.number(objective_.metric).value_or(NAN), trial.best,
+                               report.can_pause});
   trial.free_retries = 0;
-  disinherit(trial);
+  drop_inherited_checkpoint(trial);
 }
 
-void Experiment::on(const CheckpointRemoved& fact) {
+void RunState::on(const CheckpointRemoved& fact) {
   const auto removed =
       std::erase_if(known(fact.trial).checkpoints,
                     [&](const KeptCheckpoint& kept) { return kept.index == fact.index; });
   expect(removed == 1, "the removal of an unknown checkpoint");
-  const auto [first, last] = heirs_.equal_range({fact.trial, fact.index});
-  for (auto heir = first; heir != last; ++heir) undo_clone(known(heir->second));
-  heirs_.erase(first, last);
+  const auto [first, last] = checkpoint_users_.equal_range({fact.trial, fact.index});
+  for (auto user = first; user != last; ++user) undo_clone(known(user->second));
+  checkpoint_users_.erase(first, last);
 }
 
-void Experiment::on(const Cloned& fact) {
+void RunState::on(const Cloned& fact) {
   Trial& trial = known(fact.trial);
   if (trial.status != TrialStatus::paused || !trial.last)
     fail(ErrorKind::corrupt, "a clone of a trial that is not paused");
   expect(known(fact.source).keeps(fact.checkpoint), "a clone of an unknown checkpoint");
-  disinherit(trial);
+  drop_inherited_checkpoint(trial);
   trial.source = fact.source;
   trial.ancestor = known(fact.source).ancestor.value_or(fact.source);
   trial.inherited = {fact.checkpoint, trial.last->sequence, trial.last->total_seconds, NAN, NAN,
                      trial.best};
-  heirs_.emplace(std::pair(fact.source, fact.checkpoint), trial.id);
+  checkpoint_users_.emplace(std::pair(fact.source, fact.checkpoint), trial.id);
   trial.former_configs.push_back({trial.last->sequence, std::exchange(trial.config, fact.config)});
 }
 
-void Experiment::on(const Borrowed& fact) {
+void RunState::on(const Borrowed& fact) {
   Trial& trial = known_running(fact.trial);
   give_back(trial);
   expect(
@@ -298,7 +300,7 @@ void Experiment::on(const Borrowed& fact) {
   if (trial.awaits_loan()) borrowers_.push_back(trial.id);
 }
 
-void Experiment::on(const Resized& fact) {
+void RunState::on(const Resized& fact) {
   Trial& trial = known_running(fact.trial);
   give_back(trial);
   trial.resized = std::make_shared<Request>(checked(fact.request));
@@ -309,13 +311,13 @@ void Experiment::on(const Resized& fact) {
   if (fact.former) resizes_.push_back(fact);
 }
 
-void Experiment::give_back(Trial& trial) {
+void RunState::give_back(Trial& trial) {
   cluster_.release(trial.held(), trial.seats());
   if (trial.awaits_loan()) std::erase(borrowers_, trial.id);
   trial.loan.reset();
 }
 
-void Experiment::on(const RanksTimed& fact) {
+void RunState::on(const RanksTimed& fact) {
   std::vector<RankTime>& totals = known(fact.trial).rank_times;
   totals.resize(std::max(totals.size(), fact.ranks.size()));
   for (std::size_t rank = 0; rank < fact.ranks.size(); ++rank) {
@@ -325,26 +327,26 @@ void Experiment::on(const RanksTimed& fact) {
   }
 }
 
-void Experiment::on(const Reconfigured& fact) {
+void RunState::on(const Reconfigured& fact) {
   Trial& trial = known(fact.trial);
   expect(trial.status != TrialStatus::running, "a new config for a trial that is running");
   trial.former_configs.push_back({trial.sequence(), std::exchange(trial.config, fact.config)});
 }
 
-void Experiment::disinherit(Trial& trial) {
+void RunState::drop_inherited_checkpoint(Trial& trial) {
   if (!trial.inherited) return;
-  auto heir = heirs_.lower_bound({trial.resumes_from(), trial.inherited->index});
-  while (heir->second != trial.id) ++heir;
-  heirs_.erase(heir);
+  auto user = checkpoint_users_.lower_bound({trial.resumes_from(), trial.inherited->index});
+  while (user->second != trial.id) ++user;
+  checkpoint_users_.erase(user);
   trial.inherited.reset();
 }
 
-bool Experiment::is_pinned(TrialId id, std::uint32_t checkpoint) const {
-  const auto [first, last] = heirs_.equal_range({id, checkpoint});
-  return std::any_of(first, last, [&](const auto& heir) { return !trial(heir.second).is_final(); });
+bool RunState::is_pinned(TrialId id, std::uint32_t checkpoint) const {
+  const auto [first, last] = checkpoint_users_.equal_range({id, checkpoint});
+  return std::any_of(first, last, [&](const auto& user) { return !trial(user.second).is_final(); });
 }
 
-void Experiment::on(const StatusChanged& fact) {
+void RunState::on(const StatusChanged& fact) {
   Trial& trial = known(fact.trial);
   expect(fact.status != TrialStatus::running, "a trial that runs nowhere");
   expect(fact.status != TrialStatus::failed || fact.failure, "a failure without a cause");
@@ -362,7 +364,7 @@ void Experiment::on(const StatusChanged& fact) {
   if (fact.failure) ++(fact.failure->infrastructure ? trial.free_retries : trial.failures);
 }
 
-void Experiment::on(const Finding& fact) {
+void RunState::on(const Finding& fact) {
   for (const TrialId trial : fact.trials) known(trial);
   const auto earlier = std::ranges::find_if(findings_, [&](const Finding& finding) {
     return finding.code == fact.code && finding.subject == fact.subject;
@@ -374,22 +376,22 @@ void Experiment::on(const Finding& fact) {
   }
 }
 
-void Experiment::on(const RunEnded& fact) { ended_ = fact; }
+void RunState::on(const RunEnded& fact) { ended_ = fact; }
 
-void Experiment::on(const SearchEnded& /*fact*/) { planned_trials_ = trials_.size(); }
+void RunState::on(const SearchEnded& /*fact*/) { planned_trials_ = trials_.size(); }
 
-Trial& Experiment::known(TrialId id) {
+Trial& RunState::known(TrialId id) {
   expect(index_of(id) < trials_.size(), "a record of an unknown trial");
   return trials_[index_of(id)];
 }
 
-Trial& Experiment::known_running(TrialId id) {
+Trial& RunState::known_running(TrialId id) {
   Trial& trial = known(id);
   expect(trial.status == TrialStatus::running, "a result of a trial that is not running");
   return trial;
 }
 
-TrialSet* Experiment::members(TrialStatus status) {
+TrialSet* RunState::members(TrialStatus status) {
   switch (status) {
     case TrialStatus::pending: return &pending_;
     case TrialStatus::running: return &running_;
@@ -398,7 +400,7 @@ TrialSet* Experiment::members(TrialStatus status) {
   }
 }
 
-void Experiment::set_status(Trial& trial, TrialStatus status) {
+void RunState::set_status(Trial& trial, TrialStatus status) {
   if (std::ranges::find(kTransitions, std::pair(trial.status, status)) == kTransitions.end()) {
     fail(ErrorKind::corrupt, "a change of trial {} from {} to {}, in attempt {} after result {}",
          id_of(trial.id), stretto::name_of(trial.status), stretto::name_of(status), trial.attempts,

@@ -10,13 +10,13 @@
 
 namespace stretto {
 
-// Sends files over a channel, a piece at a time as it has room. A message about an attempt waits
+// Sends files over a channel, a chunk at a time as it has room. A message about an attempt waits
 // for that attempt's files, and a Launch for the run's too; all others pass them.
-class Courier {
+class FileSender {
  public:
   using Owner = std::optional<AttemptId>;
 
-  explicit Courier(Channel& channel) : channel_(channel) {}
+  explicit FileSender(Channel& channel) : channel_(channel) {}
 
   void send(Message message);
   // A file or a folder, which arrives as `name`. It is read only when its turn comes.
@@ -43,9 +43,9 @@ class Courier {
   std::map<Owner, std::size_t> queued_;
 };
 
-// Writes a piece below `root`, or into `memory_fd`. Throws an Error of kind `corrupt` for a path
+// Writes a chunk below `root`, or into `memory_fd`. Throws an Error of kind `corrupt` for a path
 // that leads elsewhere.
-void store_piece(const Piece& piece, const std::string& root, int memory_fd = -1);
+void store_chunk(const FileChunk& chunk, const std::string& root, int memory_fd = -1);
 
 // Below an agent's scratch: its stand-in for the experiment's folder, and where an attempt's
 // checkpoint is sent to.

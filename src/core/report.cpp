@@ -1,4 +1,4 @@
-#include "core/row.h"
+#include "core/report.h"
 
 #include <cmath>
 
@@ -20,7 +20,7 @@ std::string_view name_of(StopReason reason) {
   return "";
 }
 
-std::optional<double> Row::number(std::string_view name) const {
+std::optional<double> Report::number(std::string_view name) const {
   if (name == "time_total_s") return total_seconds;
   if (name == "time_since_restore") return seconds_since_restore;
   if (name == "iterations_since_restore") return static_cast<double>(steps_since_restore);

@@ -3,9 +3,9 @@
 #include <deque>
 #include <map>
 
-#include "schedule/gauge.h"
+#include "schedule/progress_reader.h"
 #include "space/encoding.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
@@ -13,11 +13,11 @@ namespace stretto {
 // fast a trial improves from the time, its score and its mutated parameters, and the config with
 // the highest upper bound is taken. Time is an input like the others, with a length scale of its
 // own.
-class Bandit {
+class Pb2Explorer {
  public:
-  Bandit(const Experiment& experiment, const Settings& settings);
+  Pb2Explorer(const RunState& run, const Settings& settings);
 
-  void on_row(const Trial& trial, const Row& row);
+  void on_report(const Trial& trial, const Report& report);
   // Its earlier readings are those of other weights.
   void on_cloned(TrialId trial) { latest_.erase(trial); }
   // The source's config, with new values for the mutated parameters.
@@ -25,16 +25,16 @@ class Bandit {
 
  private:
   struct Step {
-    Gauge::Reading start;
+    ProgressReader::Reading start;
     Point parameters;
     double rate = 0;
   };
 
-  const Experiment& experiment_;
-  Gauge gauge_;
+  const RunState& run_;
+  ProgressReader progress_;
   double interval_;
   Encoding encoding_;
-  std::map<TrialId, Gauge::Reading> latest_;
+  std::map<TrialId, ProgressReader::Reading> latest_;
   std::deque<Step> steps_;
 };
 

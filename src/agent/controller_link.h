@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "wire/courier.h"
+#include "wire/file_sender.h"
 
 namespace stretto {
 
 // An agent's way to its controller. On a node that does not see the experiment's folder, trials
 // work in a stand-in below the scratch folder, and this sends on what they save there.
-class Uplink {
+class ControllerLink {
  public:
-  explicit Uplink(Channel& channel) : channel_(channel), courier_(channel) {}
+  explicit ControllerLink(Channel& channel) : channel_(channel), files_(channel) {}
 
   // Returns the stand-in's path.
   std::string stand_in_for(std::string folder, std::string scratch);
@@ -25,10 +25,10 @@ class Uplink {
   void queue(Message message);
   std::size_t backlog() const { return channel_.backlog(); }
   // Returns true if more could be sent at once.
-  bool flush() { return courier_.pump(); }
+  bool flush() { return files_.pump(); }
 
  private:
-  struct Guest {
+  struct LocalAttempt {
     std::string trial_path;
     bool is_gang = false;
     std::uint32_t processes = 0;
@@ -41,10 +41,10 @@ class Uplink {
   void send_leftovers(AttemptId attempt);
 
   Channel& channel_;
-  Courier courier_;
+  FileSender files_;
   std::string folder_;
   std::string scratch_;
-  std::map<AttemptId, Guest> guests_;
+  std::map<AttemptId, LocalAttempt> attempts_;
 };
 
 }  // namespace stretto

@@ -1,8 +1,8 @@
-#include "os/inflow.h"
+#include "os/fd_reader.h"
 
 namespace stretto {
 
-Inflow::Inflow(EventLoop& loop, Fd fd, OnData on_data, OnClose on_close)
+FdReader::FdReader(EventLoop& loop, Fd fd, OnData on_data, OnClose on_close)
     : fd_(std::move(fd)),
       watch_(loop, fd_.get()),
       on_data_(std::move(on_data)),
@@ -10,19 +10,19 @@ Inflow::Inflow(EventLoop& loop, Fd fd, OnData on_data, OnClose on_close)
   arm();
 }
 
-void Inflow::drain() {
+void FdReader::drain() {
   // More than a pipe or socket buffers: beyond that, a writer is still at work.
   constexpr int kMostReads = 32;
   for (int reads = 0; reads < kMostReads && read_once(); ++reads) {
   }
 }
 
-void Inflow::hold(bool held) {
+void FdReader::hold(bool held) {
   held_ = held;
   arm();
 }
 
-bool Inflow::read_once() {
+bool FdReader::read_once() {
   if (closed_) return false;
   const ReadResult result = read_some(fd_.get(), bytes_);
   closed_ = result == ReadResult::closed;
@@ -31,7 +31,7 @@ bool Inflow::read_once() {
   return result == ReadResult::data;
 }
 
-void Inflow::arm() {
+void FdReader::arm() {
   if (armed_ || held_ || closed_) return;
   armed_ = true;
   watch_.when_readable([this] {

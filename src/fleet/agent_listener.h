@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "os/inflow.h"
+#include "os/fd_reader.h"
 #include "wire/handshake.h"
 
 namespace stretto {
 
 // A cluster run's TCP port. It lets in only those that prove the secret and have this release.
-class Doorway {
+class AgentListener {
  public:
   struct Handlers {
     std::function<void(Fd socket, Seals seals)> on_admitted;
@@ -19,7 +19,7 @@ class Doorway {
   };
 
   // `place` is "", "HOST", ":PORT" or "HOST:PORT".
-  Doorway(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers);
+  AgentListener(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers);
 
   // Addresses, the likeliest first, and the port.
   std::vector<std::string> agent_arguments() const;
@@ -27,16 +27,16 @@ class Doorway {
   void tidy();
 
  private:
-  struct Caller {
+  struct PendingConnection {
     Handshake handshake;
     std::string address;
     double since = 0;
     bool done = false;
-    std::unique_ptr<Inflow> inflow;
+    std::unique_ptr<FdReader> reader;
   };
 
-  void accept_callers();
-  void hear(Caller& caller, std::string& bytes) const;
+  void accept_connections();
+  void hear(PendingConnection& connection, std::string& bytes) const;
 
   EventLoop& loop_;
   std::string host_;
@@ -45,7 +45,7 @@ class Doorway {
   Fd listener_;
   EventLoop::Watch watch_;
   bool listening_ = false;
-  std::vector<std::unique_ptr<Caller>> callers_;
+  std::vector<std::unique_ptr<PendingConnection>> pending_;
 };
 
 }  // namespace stretto

@@ -4,50 +4,50 @@
 #include <vector>
 
 #include "diagnose/check.h"
-#include "engine/bandit.h"
+#include "engine/pb2_explorer.h"
 #include "engine/protocol.h"
 #include "engine/retention.h"
 #include "resize/measurements.h"
 #include "schedule/scheduler.h"
 #include "schedule/stop_rule.h"
-#include "state/experiment.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
 // The experiment, and every policy whose state follows from its facts. New facts and replayed
 // ones take the same path through it, which is why a restored run decides as the original would.
-class Ledger {
+class Policies {
  public:
   // Policies are made from `settings`, which may be newer than those in the entries replayed.
-  explicit Ledger(const Settings& settings);
+  explicit Policies(const Settings& settings);
 
   void replay(const Entry& entry);
   // Takes a new fact in, with whatever the checks make of it.
-  void absorb(const Entry& entry, Diagnoses& found);
-  // Shows a new row to the stop rules and then the scheduler.
-  Decision judge(const Trial& trial, const Row& row, bool stopped_by_frontend);
-  void review_finished_run(Diagnoses& found);
+  void absorb(const Entry& entry, NewFindings& found);
+  // Shows a new report to the stop rules and then the scheduler.
+  Decision judge(const Trial& trial, const Report& report, bool stopped_by_frontend);
+  void review_finished_run(NewFindings& found);
   bool rules_stop_run() const;
 
-  const Experiment& experiment() const { return *experiment_; }
-  std::shared_ptr<const Experiment> share_experiment() const { return experiment_; }
+  const RunState& state() const { return *run_; }
+  std::shared_ptr<const RunState> share_state() const { return run_; }
   const Measurements& measurements() const { return measurements_; }
   const Scheduler& scheduler() const { return *scheduler_; }
   // Null unless the scheduler is PB2.
-  const Bandit* bandit() const { return bandit_.get(); }
+  const Pb2Explorer* bandit() const { return explorer_.get(); }
   Retention& retention() { return retention_; }
 
  private:
   void on_checkpoint(TrialId trial);
-  void on_status(const Trial& trial, Diagnoses& found);
+  void on_status(const Trial& trial, NewFindings& found);
 
-  std::shared_ptr<Experiment> experiment_ = std::make_shared<Experiment>();
+  std::shared_ptr<RunState> run_ = std::make_shared<RunState>();
   std::unique_ptr<Scheduler> scheduler_;
   std::vector<std::unique_ptr<StopRule>> stop_rules_;
   std::vector<std::unique_ptr<Check>> checks_;
-  Retention retention_{*experiment_};
-  std::unique_ptr<Bandit> bandit_;
-  Measurements measurements_{*experiment_};
+  Retention retention_{*run_};
+  std::unique_ptr<Pb2Explorer> explorer_;
+  Measurements measurements_{*run_};
 };
 
 }  // namespace stretto

@@ -1,4 +1,4 @@
-#include "os/vigil.h"
+#include "os/spin_wait.h"
 
 #include <sched.h>
 
@@ -9,13 +9,13 @@
 
 namespace stretto {
 
-Vigil::Vigil() {
+SpinWait::SpinWait() {
   cpu_set_t cpus{};
   if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) == 1)
     not_before_ = HUGE_VAL;
 }
 
-bool Vigil::keep(const std::function<bool()>& is_ready) {
+bool SpinWait::keep(const std::function<bool()>& is_ready) {
   const double start = steady_now();
   for (double now = start; now >= not_before_ && now < start + kSeconds;) {
     if (is_ready()) return true;

@@ -1,4 +1,4 @@
-#include "wire/courier.h"
+#include "wire/file_sender.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -29,9 +29,9 @@ std::string read_at(int fd, std::uint64_t offset, std::size_t most, const std::s
   return bytes;
 }
 
-void write_at(int fd, const Piece& piece, const std::string& path) {
-  if (lseek(fd, static_cast<off_t>(piece.offset), SEEK_SET) < 0) fail_storage("write", path, errno);
-  write_all(fd, piece.bytes, path);
+void write_at(int fd, const FileChunk& chunk, const std::string& path) {
+  if (lseek(fd, static_cast<off_t>(chunk.offset), SEEK_SET) < 0) fail_storage("write", path, errno);
+  write_all(fd, chunk.bytes, path);
 }
 
 bool is_plain_name(std::string_view name) {
@@ -39,25 +39,25 @@ bool is_plain_name(std::string_view name) {
          name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
 }
 
-// Walks a tree, and gives it out as pieces.
+// Walks a tree, and gives it out as chunks.
 class TreeReader {
  public:
   TreeReader(std::string source, std::string name)
       : unread_{{std::move(source), std::move(name)}} {}
 
-  std::optional<Piece> next() {
+  std::optional<FileChunk> next() {
     while (!file_ && !unread_.empty()) {
       current_ = std::move(unread_.back());
       unread_.pop_back();
       if (auto whole = enter()) return whole;
     }
     if (!file_) return std::nullopt;
-    Piece piece{.path = current_.name, .mode = mode_, .offset = offset_};
-    piece.bytes =
+    FileChunk chunk{.path = current_.name, .mode = mode_, .offset = offset_};
+    chunk.bytes =
         read_at(file_.get(), offset_, std::min(size_ - offset_, kPieceBytes), current_.source);
-    offset_ += piece.bytes.size();
-    if (offset_ == size_ || piece.bytes.empty()) file_.close();
-    return piece;
+    offset_ += chunk.bytes.size();
+    if (offset_ == size_ || chunk.bytes.empty()) file_.close();
+    return chunk;
   }
 
  private:
@@ -66,21 +66,21 @@ class TreeReader {
     std::string name;
   };
 
-  // Opens a file, or returns the one piece that anything else takes.
-  std::optional<Piece> enter() {
+  // Opens a file, or returns the one chunk that anything else takes.
+  std::optional<FileChunk> enter() {
     std::error_code no_link;
     const std::string target = std::filesystem::read_symlink(current_.source, no_link);
     // Any other link would point to nothing on the other machine, so it is followed.
     if (is_plain_name(target))
-      return Piece{.kind = Piece::Kind::link, .path = current_.name, .bytes = target};
+      return FileChunk{.kind = FileChunk::Kind::link, .path = current_.name, .bytes = target};
     struct stat status{};
     if (!path_exists(current_.source)) return std::nullopt;
     if (stat(current_.source.c_str(), &status) != 0) fail_storage("read", current_.source, errno);
     if (S_ISDIR(status.st_mode)) {
       for (const std::string& name : list_directory(current_.source))
         unread_.push_back(
-            {text("{}/{}", current_.source, name), text("{}/{}", current_.name, name)});
-      return Piece{.kind = Piece::Kind::folder, .path = current_.name};
+            {format("{}/{}", current_.source, name), format("{}/{}", current_.name, name)});
+      return FileChunk{.kind = FileChunk::Kind::folder, .path = current_.name};
     }
     if (S_ISREG(status.st_mode)) file_ = open_file(current_.source, O_RDONLY);
     mode_ = status.st_mode & 0777U;
@@ -97,12 +97,12 @@ class TreeReader {
   std::uint64_t offset_ = 0;
 };
 
-Courier::Owner owner_of(const Message& message) {
+FileSender::Owner owner_of(const Message& message) {
   return std::visit(
-      []<typename Body>(const Body& body) -> Courier::Owner {
+      []<typename Body>(const Body& body) -> FileSender::Owner {
         if constexpr (requires { body.attempt; } && !std::is_same_v<Body, Output>) {
           return body.attempt;
-        } else if constexpr (std::is_same_v<Body, Piece>) {
+        } else if constexpr (std::is_same_v<Body, FileChunk>) {
           return body.owner;
         } else {
           return std::nullopt;
@@ -113,7 +113,7 @@ Courier::Owner owner_of(const Message& message) {
 
 }  // namespace
 
-void Courier::send(Message message) {
+void FileSender::send(Message message) {
   const Owner owner = jobs_.empty() ? std::nullopt : owner_of(message);
   const bool needs_the_runs =
       std::holds_alternative<Launch>(message) || std::holds_alternative<Setup>(message);
@@ -127,32 +127,33 @@ void Courier::send(Message message) {
   }
 }
 
-void Courier::send_tree(Owner owner, std::string source, std::string name) {
+void FileSender::send_tree(Owner owner, std::string source, std::string name) {
   enqueue(owner,
           [this, owner, reader = std::make_shared<TreeReader>(std::move(source), std::move(name))] {
-            auto piece = reader->next();
-            if (!piece) return true;
-            piece->owner = owner;
-            channel_.queue(*std::move(piece));
+            auto chunk = reader->next();
+            if (!chunk) return true;
+            chunk->owner = owner;
+            channel_.queue(*std::move(chunk));
             return false;
           });
 }
 
-void Courier::send_memory(int fd, std::uint64_t start, std::uint64_t end) {
+void FileSender::send_memory(int fd, std::uint64_t start, std::uint64_t end) {
   enqueue(std::nullopt, [this, fd, start, end]() mutable {
     // Objects that nobody refers to any more have left holes.
     const off_t data = lseek(fd, static_cast<off_t>(start), SEEK_DATA);
     if (data < 0 || std::cmp_greater_equal(data, end)) return true;
-    Piece piece{.kind = Piece::Kind::shared_memory, .offset = static_cast<std::uint64_t>(data)};
-    piece.bytes =
-        read_at(fd, piece.offset, std::min(end - piece.offset, kPieceBytes), "shared memory");
-    start = piece.offset + piece.bytes.size();
-    channel_.queue(std::move(piece));
+    FileChunk chunk{.kind = FileChunk::Kind::shared_memory,
+                    .offset = static_cast<std::uint64_t>(data)};
+    chunk.bytes =
+        read_at(fd, chunk.offset, std::min(end - chunk.offset, kPieceBytes), "shared memory");
+    start = chunk.offset + chunk.bytes.size();
+    channel_.queue(std::move(chunk));
     return false;
   });
 }
 
-void Courier::then(AttemptId attempt, std::function<void()> action) {
+void FileSender::then(AttemptId attempt, std::function<void()> action) {
   if (!queued_.contains(attempt)) return action();
   enqueue(attempt, [action = std::move(action)] {
     action();
@@ -160,12 +161,12 @@ void Courier::then(AttemptId attempt, std::function<void()> action) {
   });
 }
 
-void Courier::enqueue(Owner owner, std::function<bool()> step) {
+void FileSender::enqueue(Owner owner, std::function<bool()> step) {
   ++queued_[owner];
   jobs_.push_back({owner, std::move(step)});
 }
 
-bool Courier::pump() {
+bool FileSender::pump() {
   const auto can_go_on = [this] {
     channel_.flush();
     return !jobs_.empty() && channel_.backlog() < kMostBacklog;
@@ -179,37 +180,38 @@ bool Courier::pump() {
   return false;
 }
 
-void store_piece(const Piece& piece, const std::string& root, int memory_fd) {
-  if (piece.kind == Piece::Kind::shared_memory) return write_at(memory_fd, piece, "shared memory");
-  const bool is_link = piece.kind == Piece::Kind::link;
-  if (piece.path.empty() || !std::ranges::all_of(split(piece.path, '/'), is_plain_name) ||
-      (is_link && !is_plain_name(piece.bytes))) {
-    fail(ErrorKind::corrupt, "a file named '{}'", piece.path);
+void store_chunk(const FileChunk& chunk, const std::string& root, int memory_fd) {
+  if (chunk.kind == FileChunk::Kind::shared_memory)
+    return write_at(memory_fd, chunk, "shared memory");
+  const bool is_link = chunk.kind == FileChunk::Kind::link;
+  if (chunk.path.empty() || !std::ranges::all_of(split(chunk.path, '/'), is_plain_name) ||
+      (is_link && !is_plain_name(chunk.bytes))) {
+    fail(ErrorKind::corrupt, "a file named '{}'", chunk.path);
   }
-  const std::string path = text("{}/{}", root, piece.path);
-  if (piece.kind == Piece::Kind::removal) return remove_wholly(path);
-  if (piece.kind == Piece::Kind::folder) return make_directories(path);
-  if (piece.offset == 0) {
+  const std::string path = format("{}/{}", root, chunk.path);
+  if (chunk.kind == FileChunk::Kind::removal) return remove_wholly(path);
+  if (chunk.kind == FileChunk::Kind::folder) return make_directories(path);
+  if (chunk.offset == 0) {
     make_directories(path.substr(0, path.rfind('/')));
     unlink(path.c_str());
   }
   if (is_link) {
-    if (symlink(piece.bytes.c_str(), path.c_str()) != 0 && errno != EEXIST)
+    if (symlink(chunk.bytes.c_str(), path.c_str()) != 0 && errno != EEXIST)
       fail_storage("write", path, errno);
     return;
   }
   Fd file = open_file(path, O_WRONLY | O_CREAT);
-  write_at(file.get(), piece, path);
-  if (piece.offset == 0) fchmod(file.get(), (piece.mode & 0777U) | S_IRUSR | S_IWUSR);
+  write_at(file.get(), chunk, path);
+  if (chunk.offset == 0) fchmod(file.get(), (chunk.mode & 0777U) | S_IRUSR | S_IWUSR);
   // Started now, the sync before a checkpoint is acknowledged has little left to do.
-  if (piece.bytes.size() == kPieceBytes)
-    sync_file_range(file.get(), static_cast<off_t>(piece.offset), kPieceBytes,
+  if (chunk.bytes.size() == kPieceBytes)
+    sync_file_range(file.get(), static_cast<off_t>(chunk.offset), kPieceBytes,
                     SYNC_FILE_RANGE_WRITE);
   close_written(std::move(file), path);
 }
 
 std::string resume_folder_name(AttemptId attempt) {
-  return text("resume-{}-{}", index_of(attempt.trial), attempt.number);
+  return format("resume-{}-{}", index_of(attempt.trial), attempt.number);
 }
 
 }  // namespace stretto

@@ -1,4 +1,4 @@
-#include "report/chronicle.h"
+#include "report/run_history.h"
 
 #include <algorithm>
 
@@ -14,36 +14,34 @@ constexpr std::size_t kMostPointsEach = 200;
 
 }  // namespace
 
-Value shortened(double number) { return parse_number(text("{:.6g}", number)).value_or(Value()); }
+Value shortened(double number) { return parse_number(format("{:.6g}", number)).value_or(Value()); }
 
-Chronicle::Chronicle(const RunView& view, std::vector<std::string> metrics)
-    : metrics_(std::move(metrics)),
-      timeline_(view.experiment(), so_far_),
-      curves_(metrics_.size()) {
-  if (const auto objectives = objectives_of(view.experiment()); !objectives.empty())
+RunHistory::RunHistory(const RunView& view, std::vector<std::string> metrics)
+    : metrics_(std::move(metrics)), timeline_(view.state(), so_far_), curves_(metrics_.size()) {
+  if (const auto objectives = objectives_of(view.state()); !objectives.empty())
     objective_ = objectives[0];
 }
 
-bool Chronicle::suits(const RunView& view, const std::vector<std::string>& metrics) const {
-  return metrics == metrics_ && timeline_.suits(view.experiment());
+bool RunHistory::suits(const RunView& view, const std::vector<std::string>& metrics) const {
+  return metrics == metrics_ && timeline_.suits(view.state());
 }
 
-void Chronicle::catch_up(const RunView& view) {
-  const Experiment& experiment = view.experiment();
-  if (so_far_.entry_count() == experiment.entry_count()) return;
-  reported_at_.resize(experiment.trials().size(), NAN);
-  for (std::vector<Curve>& of_metric : curves_) of_metric.resize(experiment.trials().size());
+void RunHistory::catch_up(const RunView& view) {
+  const RunState& run = view.state();
+  if (so_far_.entry_count() == run.entry_count()) return;
+  reported_at_.resize(run.trials().size(), NAN);
+  for (std::vector<Curve>& of_metric : curves_) of_metric.resize(run.trials().size());
   const auto take_in = [&](Entry&& entry, std::string_view) {
     so_far_.apply(entry);
     timeline_.observe(entry);
     if (const auto* reported = std::get_if<Reported>(&entry.fact))
       on_report(*reported, so_far_.elapsed(entry.time));
-    return so_far_.entry_count() < experiment.entry_count();
+    return so_far_.entry_count() < run.entry_count();
   };
   read_to_ = read_journal(view.location(), take_in, read_to_);
 }
 
-List Chronicle::curves() const {
+List RunHistory::curves() const {
   const std::size_t most = std::clamp<std::size_t>(
       kMostPoints / std::max<std::size_t>(metrics_.size() * reported_at_.size(), 1), 5,
       kMostPointsEach);
@@ -64,18 +62,18 @@ List Chronicle::curves() const {
   return all;
 }
 
-void Chronicle::on_report(const Reported& reported, double now) {
-  const Row& row = reported.row;
+void RunHistory::on_report(const Reported& reported, double now) {
+  const Report& report = reported.report;
   reported_at_[index_of(reported.trial)] = now;
   for (std::size_t metric = 0; metric < metrics_.size(); ++metric) {
     Curve& curve = curves_[metric][index_of(reported.trial)];
-    while (!curve.empty() && curve.back().first >= row.sequence) curve.pop_back();
-    if (const double value = row.number(metrics_[metric]).value_or(NAN); std::isfinite(value))
-      curve.emplace_back(row.sequence, value);
+    while (!curve.empty() && curve.back().first >= report.sequence) curve.pop_back();
+    if (const double value = report.number(metrics_[metric]).value_or(NAN); std::isfinite(value))
+      curve.emplace_back(report.sequence, value);
   }
-  const double value = objective_.complete() ? row.number(objective_.metric).value_or(NAN) : NAN;
-  if (!std::isfinite(value) || objective_.merit(value) <= best_merit_) return;
-  best_merit_ = objective_.merit(value);
+  const double value = objective_.complete() ? report.number(objective_.metric).value_or(NAN) : NAN;
+  if (!std::isfinite(value) || objective_.score(value) <= best_score_) return;
+  best_score_ = objective_.score(value);
   records_.emplace_back(
       List{shortened(now), shortened(value), std::int64_t{index_of(reported.trial)}});
 }

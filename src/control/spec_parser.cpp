@@ -1,4 +1,4 @@
-#include "control/calls.h"
+#include "control/spec_parser.h"
 
 #include <algorithm>
 #include <array>
@@ -139,7 +139,7 @@ Spec parse_spec(std::string_view written, std::string_view kind, std::span<const
     fail_unknown(kind, call.name, names);
   }
   const std::vector<std::string> allowed =
-      split(trimmed(text("{} {}", found->options, common)), ' ');
+      split(trimmed(format("{} {}", found->options, common)), ' ');
   Dict options;
   for (const std::string& argument : call.arguments) {
     const std::size_t equals = argument.find('=');
@@ -216,16 +216,17 @@ std::string describe(const Space& domain) {
     parts.push_back((at < domain.keys.size() ? to_text(domain.keys[at]) + "=" : "") +
                     describe(domain.children[at]));
   if (domain.kind == SpaceKind::choice || domain.kind == SpaceKind::grid)
-    return text("{}({})", domain.kind == SpaceKind::grid ? "grid" : "choice", join_some(parts, 12));
+    return format("{}({})", domain.kind == SpaceKind::grid ? "grid" : "choice",
+                  join_some(parts, 12));
   const bool stepped = domain.step != (domain.kind == SpaceKind::integer ? 1 : 0);
-  const std::string numbers = text("({:g}, {:g}{})", domain.lower, domain.upper,
-                                   stepped ? text(", {:g}", domain.step) : "");
+  const std::string numbers = format("({:g}, {:g}{})", domain.lower, domain.upper,
+                                     stepped ? format(", {:g}", domain.step) : "");
   if (domain.kind == SpaceKind::normal && domain.log) return "exp of randn" + numbers;
   for (const Range& range : kRanges) {
     if (range.kind == domain.kind && range.log == domain.log && range.stepped == stepped)
       return std::string(range.name) + numbers;
   }
-  return parts.empty() ? brief_text(domain.value) : text("({})", join(parts, ", "));
+  return parts.empty() ? brief_text(domain.value) : format("({})", join(parts, ", "));
 }
 
 Spec parse_searcher(std::string_view written) {
@@ -239,10 +240,10 @@ std::string describe(const Spec& spec) {
   std::vector<std::string> parts;
   if (const Dict* options = spec.options.as<Dict>()) {
     for (const auto& [name, value] : *options)
-      parts.push_back(text("{}={}", to_text(name), brief_text(value)));
+      parts.push_back(format("{}={}", to_text(name), brief_text(value)));
   }
   const std::string name = spec.name == "variants" ? "random" : spec.name;
-  return parts.empty() ? name : text("{}({})", name, join(parts, ", "));
+  return parts.empty() ? name : format("{}({})", name, join(parts, ", "));
 }
 
 }  // namespace stretto

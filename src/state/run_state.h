@@ -17,7 +17,7 @@ namespace stretto {
 
 // The state of a run: the sum of its journal's entries, and nothing else. The engine and a reader
 // of a folder build it in the same way, through apply().
-class Experiment {
+class RunState {
  public:
   // Throws an Error of kind `corrupt` for an entry that cannot follow those before it.
   void apply(const Entry& entry);
@@ -96,10 +96,10 @@ class Experiment {
   Trial& known_running(TrialId id);
   void set_status(Trial& trial, TrialStatus status);
   TrialSet* members(TrialStatus status);
-  void keep_checkpoint(Trial& trial, Row& row, std::uint32_t index);
+  void keep_checkpoint(Trial& trial, Report& report, std::uint32_t index);
   void supersede(Trial& trial, std::uint64_t sequence);
   void find_repeats(Trial& trial);
-  void disinherit(Trial& trial);
+  void drop_inherited_checkpoint(Trial& trial);
   void give_back(Trial& trial);
 
   std::uint64_t entry_count_ = 0;
@@ -122,7 +122,7 @@ class Experiment {
   std::vector<Resized> resizes_;
   bool has_elastic_trials_ = false;
   // From a trial and one of its checkpoints to the trials that have inherited it.
-  std::multimap<std::pair<TrialId, std::uint32_t>, TrialId> heirs_;
+  std::multimap<std::pair<TrialId, std::uint32_t>, TrialId> checkpoint_users_;
   double earlier_seconds_ = 0;
   double started_at_ = 0;
   double latest_time_ = 0;

@@ -11,10 +11,10 @@
 namespace stretto {
 
 // What the dashboard shows of a run's past. It reads each entry of the journal once.
-class Chronicle {
+class RunHistory {
  public:
   // `metrics` are those to keep curves of.
-  Chronicle(const RunView& view, std::vector<std::string> metrics);
+  RunHistory(const RunView& view, std::vector<std::string> metrics);
 
   // False if the run has changed so that it must be read anew.
   bool suits(const RunView& view, const std::vector<std::string>& metrics) const;
@@ -33,12 +33,12 @@ class Chronicle {
 
   std::vector<std::string> metrics_;
   Objective objective_;
-  Experiment so_far_;
+  RunState so_far_;
   JournalEnd read_to_;
   Timeline timeline_;
   std::vector<std::vector<Curve>> curves_;
   std::vector<double> reported_at_;
-  double best_merit_ = -HUGE_VAL;
+  double best_score_ = -HUGE_VAL;
   List records_;
 };
 

@@ -34,8 +34,9 @@ constexpr bool is_full_course(StopReason reason) {
 enum class Verdict : std::uint8_t { proceed, stop, pause };
 
 // One report of a trial.
-struct Row {
-  // The position in the trial's history, from 1. A row supersedes all rows from its position on.
+struct Report {
+  // The position in the trial's history, from 1. A report supersedes all reports from its position
+  // on.
   std::uint64_t sequence = 0;
   Value metrics;
   double unix_time = 0;

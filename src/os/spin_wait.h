@@ -6,11 +6,11 @@ namespace stretto {
 
 // Stays awake for an answer that is expected at once. Waking a CPU that has gone idle takes longer
 // than handling a report does, above all in a virtual machine.
-class Vigil {
+class SpinWait {
  public:
   static constexpr double kSeconds = 200e-6;
 
-  Vigil();
+  SpinWait();
 
   // Polls for up to kSeconds, and says whether `is_ready` came true. It does not poll where that
   // would compete with other work.

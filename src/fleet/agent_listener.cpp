@@ -1,4 +1,4 @@
-#include "fleet/doorway.h"
+#include "fleet/agent_listener.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -13,7 +13,7 @@ namespace stretto {
 namespace {
 
 // Strangers may take no more than this many descriptors, and each for no longer than this.
-constexpr std::size_t kMostCallers = 512;
+constexpr std::size_t kMostPending = 512;
 constexpr double kHandshakeSeconds = 5;
 
 std::uint16_t port_in(std::string_view place) {
@@ -34,7 +34,8 @@ void answer(int socket, Handshake& handshake) {
 
 }  // namespace
 
-Doorway::Doorway(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers)
+AgentListener::AgentListener(EventLoop& loop, const std::string& place, std::string secret,
+                             Handlers handlers)
     : loop_(loop),
       host_(place.substr(0, place.find(':'))),
       secret_(std::move(secret)),
@@ -44,7 +45,7 @@ Doorway::Doorway(EventLoop& loop, const std::string& place, std::string secret, 
   tidy();
 }
 
-std::vector<std::string> Doorway::agent_arguments() const {
+std::vector<std::string> AgentListener::agent_arguments() const {
   std::vector<std::string> addresses;
   for (const Interface& interface : interfaces_by_preference())
     addresses.push_back(interface.address);
@@ -52,48 +53,51 @@ std::vector<std::string> Doorway::agent_arguments() const {
           std::to_string(local_port(listener_.get()))};
 }
 
-void Doorway::tidy() {
-  std::erase_if(callers_, [](const auto& caller) {
-    return caller->done || steady_now() - caller->since > kHandshakeSeconds;
+void AgentListener::tidy() {
+  std::erase_if(pending_, [](const auto& connection) {
+    return connection->done || steady_now() - connection->since > kHandshakeSeconds;
   });
   if (std::exchange(listening_, true)) return;
-  watch_.when_readable([this] { accept_callers(); });
+  watch_.when_readable([this] { accept_connections(); });
 }
 
-void Doorway::accept_callers() {
+void AgentListener::accept_connections() {
   listening_ = false;
-  while (callers_.size() < kMostCallers) {
+  while (pending_.size() < kMostPending) {
     Fd socket = accept_connection(listener_.get());
     if (!socket) return;
-    Caller& caller = *callers_.emplace_back(std::make_unique<Caller>(
-        Caller{Handshake(Side::controller, secret_), peer_address(socket.get()), steady_now()}));
-    answer(socket.get(), caller.handshake);
-    caller.inflow = std::make_unique<Inflow>(
-        loop_, std::move(socket), [this, &caller](std::string& bytes) { hear(caller, bytes); },
-        [&caller] { caller.done = true; });
+    PendingConnection& connection =
+        *pending_.emplace_back(std::make_unique<PendingConnection>(PendingConnection{
+            Handshake(Side::controller, secret_), peer_address(socket.get()), steady_now()}));
+    answer(socket.get(), connection.handshake);
+    connection.reader = std::make_unique<FdReader>(
+        loop_, std::move(socket),
+        [this, &connection](std::string& bytes) { hear(connection, bytes); },
+        [&connection] { connection.done = true; });
   }
 }
 
-void Doorway::hear(Caller& caller, std::string& bytes) const {
-  Handshake& handshake = caller.handshake;
+void AgentListener::hear(PendingConnection& connection, std::string& bytes) const {
+  Handshake& handshake = connection.handshake;
   try {
-    while (!caller.done && bytes.size() >= handshake.wanted()) {
+    while (!connection.done && bytes.size() >= handshake.wanted()) {
       const std::size_t count = handshake.wanted();
       handshake.step(std::string_view(bytes).substr(0, count));
       bytes.erase(0, count);
-      answer(caller.inflow->fd(), handshake);
+      answer(connection.reader->fd(), handshake);
       if (handshake.wanted() > 0) continue;
       require(handshake.peer_release() == STRETTO_VERSION,
               "it has Stretto {}, and the driver has {}", handshake.peer_release(),
               STRETTO_VERSION);
-      caller.done = true;
-      handlers_.on_admitted(Fd(fcntl(caller.inflow->fd(), F_DUPFD_CLOEXEC, 0)), handshake.seals());
+      connection.done = true;
+      handlers_.on_admitted(Fd(fcntl(connection.reader->fd(), F_DUPFD_CLOEXEC, 0)),
+                            handshake.seals());
     }
   } catch (const Error& error) {
-    caller.done = true;
-    handlers_.on_refused(caller.address, error.what());
+    connection.done = true;
+    handlers_.on_refused(connection.address, error.what());
   }
-  if (caller.done) caller.inflow->hold(true);
+  if (connection.done) connection.reader->hold(true);
 }
 
 }  // namespace stretto

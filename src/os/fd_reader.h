@@ -9,13 +9,13 @@
 namespace stretto {
 
 // Reads a non-blocking descriptor as data arrives. The handlers must not destroy it.
-class Inflow {
+class FdReader {
  public:
   // Given all bytes not yet consumed; erases those that it has used.
   using OnData = std::function<void(std::string& bytes)>;
   using OnClose = std::function<void()>;
 
-  Inflow(EventLoop& loop, Fd fd, OnData on_data, OnClose on_close = {});
+  FdReader(EventLoop& loop, Fd fd, OnData on_data, OnClose on_close = {});
 
   // Delivers now what has been written so far.
   void drain();

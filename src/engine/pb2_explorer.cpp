@@ -1,4 +1,4 @@
-#include "engine/bandit.h"
+#include "engine/pb2_explorer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,35 +26,35 @@ auto scale_of(const auto& steps, const auto& value_of) {
 
 }  // namespace
 
-Bandit::Bandit(const Experiment& experiment, const Settings& settings)
-    : experiment_(experiment),
-      gauge_("PB2", settings.scheduler, "time_total_s",
-             effective_objective(settings.scheduler, settings.objective)),
+Pb2Explorer::Pb2Explorer(const RunState& run, const Settings& settings)
+    : run_(run),
+      progress_("PB2", settings.scheduler, "time_total_s",
+                effective_objective(settings.scheduler, settings.objective)),
       interval_(settings.scheduler.number("perturbation_interval", 60)),
       encoding_(settings.mutations) {}
 
-void Bandit::on_row(const Trial& trial, const Row& row) {
-  const auto now = gauge_.read(row);
-  if (!now || !std::isfinite(now->merit)) return;
-  Gauge::Reading& start = latest_.try_emplace(trial.id, *now).first->second;
+void Pb2Explorer::on_report(const Trial& trial, const Report& report) {
+  const auto now = progress_.read(report);
+  if (!now || !std::isfinite(now->score)) return;
+  ProgressReader::Reading& start = latest_.try_emplace(trial.id, *now).first->second;
   const double passed = now->time - start.time;
   // A trial may be cloned after one interval, of which its first report has taken a part.
   if (passed >= 0 && passed < interval_ / 2) return;
   if (passed > 0)
-    steps_.push_back({start, encoding_.encode(trial.config), (now->merit - start.merit) / passed});
+    steps_.push_back({start, encoding_.encode(trial.config), (now->score - start.score) / passed});
   if (steps_.size() > kMostSteps) steps_.pop_front();
   start = *now;
 }
 
-Value Bandit::explore(const Trial& source, Random& random) const {
+Value Pb2Explorer::explore(const Trial& source, Random& random) const {
   Point best = encoding_.draw(random);
   const auto from = latest_.find(source.id);
   if (steps_.size() >= kFewestSteps && from != latest_.end()) {
     const auto time = scale_of(steps_, [](const Step& step) { return step.start.time; });
-    const auto merit = scale_of(steps_, [](const Step& step) { return step.start.merit; });
+    const auto score = scale_of(steps_, [](const Step& step) { return step.start.score; });
     const auto rate = scale_of(steps_, [](const Step& step) { return step.rate; });
-    const auto input = [&](Point parameters, const Gauge::Reading& at) {
-      parameters.insert(parameters.end(), {time(at.time), merit(at.merit)});
+    const auto input = [&](Point parameters, const ProgressReader::Reading& at) {
+      parameters.insert(parameters.end(), {time(at.time), score(at.score)});
       return parameters;
     };
     std::vector<Point> points;
@@ -74,9 +74,9 @@ Value Bandit::explore(const Trial& source, Random& random) const {
     const KernelParameters kernel =
         process_over().fit(losses, GaussianProcess::usual_parameters(axes.size()), kFitEvaluations);
     // What running trials are about to show need not be explored again.
-    for (const TrialId id : experiment_.running()) {
+    for (const TrialId id : run_.running()) {
       if (points.size() < 2 * kMostSteps)
-        points.push_back(input(encoding_.encode(experiment_.trial(id).config), from->second));
+        points.push_back(input(encoding_.encode(run_.trial(id).config), from->second));
     }
     GaussianProcess process = process_over();
     process.set_parameters(kernel);

@@ -18,12 +18,13 @@ constexpr auto kNap = std::chrono::milliseconds(5);
 void Controller::upload_if_due(double now) {
   if (!uploader_ || !uploader_->due(now)) return;
   if (const auto trouble = uploader_->trouble()) {
-    feed(Finding{.code = "store-unreachable",
-                 .evidence = text("An upload to {} failed. The run goes on in {}, and uploads are "
-                                  "retried until they succeed.",
-                                  address(), location_.folder),
-                 .fix = "If it lasts, check the store, the credentials and the free space there.",
-                 .details = *trouble});
+    feed(
+        Finding{.code = "store-unreachable",
+                .evidence = format("An upload to {} failed. The run goes on in {}, and uploads are "
+                                   "retried until they succeed.",
+                                   address(), location_.folder),
+                .fix = "If it lasts, check the store, the credentials and the free space there.",
+                .details = *trouble});
   }
   commit_batch();
   files_.finish();
@@ -42,8 +43,8 @@ void Controller::sit_out_outage(std::string_view aim,
            aim, address(), *trouble, location_.folder);
     }
     if (!std::exchange(told, true)) {
-      console_.warn(text("Could not {} {}: {} Trying again for up to {} (sync_timeout).", aim,
-                         address(), *trouble, duration_text(options_.store.patience_s)));
+      console_.warn(format("Could not {} {}: {} Trying again for up to {} (sync_timeout).", aim,
+                           address(), *trouble, duration_text(options_.store.patience_s)));
     }
     // It is asked only so that a second Ctrl-C can abort.
     if (hooks_.should_end) hooks_.should_end();
@@ -61,7 +62,7 @@ void Controller::finish_uploads() {
     while (!uploader_->idle()) {
       if (steady_now() >= announce_at) {
         announce_at = kNever;
-        console_.notice(text("Uploading the last results to {}.", address()));
+        console_.notice(format("Uploading the last results to {}.", address()));
       }
       std::this_thread::sleep_for(kNap);
     }
@@ -95,7 +96,7 @@ void Controller::keep_earlier_runs() {
 void Controller::watch_working_files() {
   constexpr std::uint64_t kLargeBytes = std::uint64_t{100} << 20U;
   if (const std::uint64_t bytes = files_.working_bytes(); bytes >= kLargeBytes)
-    feed(large_files(experiment(), static_cast<double>(bytes)));
+    feed(large_files(state(), static_cast<double>(bytes)));
 }
 
 void Controller::watch_time_limit() {
@@ -110,10 +111,10 @@ void Controller::watch_time_limit() {
   }
   if (!job || !is_due()) return;
   out_of_time_ = true;
-  console_.warn(
-      text("Slurm job {} is about to reach its time limit, so the run stops with all results kept. "
-           "It carries on if the job is requeued.",
-           job->id));
+  console_.warn(format(
+      "Slurm job {} is about to reach its time limit, so the run stops with all results kept. "
+      "It carries on if the job is requeued.",
+      job->id));
   feed(StopRun{Ending::interrupted, std::string(kOutOfTime)});
 }
 
@@ -131,7 +132,7 @@ void Controller::watch_stop_file(double now) {
 }
 
 void Controller::requeue_if_asked() {
-  if (!out_of_time_ || !options_.site.job || !variable("STRETTO_REQUEUE")) return;
+  if (!out_of_time_ || !options_.site.job || !get_env("STRETTO_REQUEUE")) return;
   if (const auto refusal = requeue_slurm_job(*options_.site.job))
     console_.warn("Slurm did not requeue the job: " + *refusal);
 }
