@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stretto import _core, exceptions
-from stretto._compat.modules import why_absent as _why_absent
-from stretto._objects.store import ObjectRef, get, put
-from stretto._runtime import (
+from stretto._api.runtime import (
     available_resources,
     cluster_resources,
     get_gpu_ids,
@@ -15,6 +13,8 @@ from stretto._runtime import (
     is_initialized,
     shutdown,
 )
+from stretto._shared.objects.store import ObjectRef, get, put
+from stretto._shared.ray_names import why_absent as _why_absent
 
 if _TYPE_CHECKING:
     from stretto import air, data, train, tune

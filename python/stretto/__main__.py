@@ -10,7 +10,7 @@ import sys
 import types
 from importlib.machinery import SourceFileLoader
 
-from stretto._compat import as_ray
+from stretto._shared import as_ray
 
 
 def _run_script(path: str) -> None:

@@ -50,7 +50,7 @@ Site site_for(const InvocationOptions& invocation) {
     const std::string python =
         find_program(own_executable().parent_path() / "python3").value_or("python3");
     site.cluster.launcher = make_helper_launcher(
-        "the Ray cluster", {python, "-m", "stretto._cluster.ray_helper", address});
+        "the Ray cluster", {python, "-m", "stretto._shared.cluster.ray_helper", address});
   }
   return site;
 }

@@ -8,7 +8,7 @@ import pyarrow.csv
 import pytest
 
 from stretto import data
-from stretto._data import csv
+from stretto.data._reader import csv
 
 ROWS = [
     {"name": "Zoë", "price": 1.5, "count": 2},

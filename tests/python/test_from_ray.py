@@ -82,7 +82,7 @@ def test_what_is_outside_the_product_gets_one_sentence(statement, said):
 
 
 def test_every_other_name_of_a_module_imports():
-    from stretto._compat.modules import _ALIASES
+    from stretto._shared.ray_names import _ALIASES
 
     for alias, source in _ALIASES.items():
         module, real = importlib.import_module(f"stretto.{alias}"), importlib.import_module(source)

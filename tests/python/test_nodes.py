@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 import stretto
-from stretto import _core, _runtime, train, tune
-from stretto._cluster.agent import PROGRAM
+from stretto import _core, train, tune
+from stretto._api import runtime as _runtime
+from stretto._shared.cluster.agent import PROGRAM
 from stretto.exceptions import TuneError
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 from support import (

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from stretto import tune
-from stretto._storage.credentials import with_quoted_credentials, without_credentials
+from stretto._shared.storage.credentials import with_quoted_credentials, without_credentials
 from support import wait_until
 
 HERE = ("--storage", ".", "--name", "run", "--metric", "loss", "--mode", "min")

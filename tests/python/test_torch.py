@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, IterableDataset, TensorDataset, Weighte
 
 import stretto
 from stretto import data, train, tune
-from stretto._session import meter
+from stretto._api import meter
 from stretto.train.torch import TorchTrainer, prepare_data_loader, prepare_model
 from support import codes
 

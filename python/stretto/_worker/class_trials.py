@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from stretto import _core, _session
-from stretto._objects.opaque import encode_metric
-from stretto._session.job import Job
-from stretto._trainable import Bound, Trainable, overrides, save_into
+from stretto import _core
+from stretto._api import session as _session
+from stretto._api.trainable import Bound, Trainable, overrides, save_into
+from stretto._shared.job import Job
+from stretto._shared.objects.opaque import encode_metric
 
 
 class ClassTrials:

@@ -8,7 +8,7 @@ import traceback
 import cloudpickle
 
 from stretto import _core
-from stretto._session.job import Job
+from stretto._shared.job import Job
 from stretto.exceptions import StorageError
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep

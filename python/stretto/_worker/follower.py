@@ -11,11 +11,11 @@ import threading
 from typing import Any, NoReturn, cast
 
 from stretto import _core
-from stretto._objects import store
-from stretto._session.ending import Ending, flush_output
+from stretto._shared.objects import store
 from stretto._worker import relay, warm
 from stretto._worker.followers import Followers, folder_of
 from stretto._worker.preloading import preload
+from stretto._worker.shutdown import Shutdown, flush_output
 from stretto._worker.threads import set_thread_count
 from stretto._worker.worker import Worker
 
@@ -97,14 +97,14 @@ def follow() -> NoReturn:
     launch = _core.decode_launch(brief["launch"])
 
     def once_loaded() -> None:
-        from stretto._training.lightning_observer import observe_lightning
+        from stretto._api.training.lightning_observer import observe_lightning
 
         if brief["threads"]:
             set_thread_count(brief["threads"])
         observe_lightning()
 
-    ending = Ending()
-    failure = Worker(job, ending).attempt(
+    shutdown = Shutdown()
+    failure = Worker(job, shutdown).attempt(
         cast(_core.Session, _MuteSession(launch)), launch, once_loaded
     )
     flush_output()
@@ -114,7 +114,7 @@ def follow() -> NoReturn:
         # Until the trial is ended, so that no other rank meets a broken connection.
         while True:
             signal.pause()
-    ending.finish()
+    shutdown.finish()
     _leave_note(f"{os.environ['LOCAL_RANK']}.done", b"", replace=True)
     os._exit(0)
 

@@ -12,8 +12,9 @@ import pickle
 import sys
 import time
 
-from stretto import _core, _session
-from stretto._objects import store
+from stretto import _core
+from stretto._api import session as _session
+from stretto._shared.objects import store
 from stretto._worker.threads import set_thread_count
 
 _SECONDS_FOR_FIRST_CAUSE = 1
@@ -78,7 +79,7 @@ class Followers(importlib.machinery.ModuleSpec):
     def _prepare(self, trial: _session.RunningTrial) -> None:
         import shutil
 
-        from stretto._training.lightning_observer import observe_lightning
+        from stretto._api.training.lightning_observer import observe_lightning
 
         launch = trial.launch
         self._count = int(os.environ["WORLD_SIZE"]) - 1

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import Any
 
 from stretto import _core
-from stretto._objects.variables import ANY_VARIABLE
+from stretto._shared.objects.variables import ANY_VARIABLE
 
 
 def preload(modules: list[str]) -> None:

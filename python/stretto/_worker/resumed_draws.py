@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from stretto import _core
-from stretto._objects.loops import reporting_loops
+from stretto._shared.objects.loops import reporting_loops
 from stretto._worker.seeds import seed_generator
 
 # For each generator, the functions that seed it, read its state and set its state.

@@ -11,10 +11,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from stretto import _core, _session
-from stretto._objects import store
-from stretto._objects.opaque import Codec
-from stretto._objects.script import made, publish_script_names
+from stretto import _core
+from stretto._api import session as _session
+from stretto._shared.objects import store
+from stretto._shared.objects.opaque import Codec
+from stretto._shared.objects.script import made, publish_script_names
 from stretto._worker.warm import take_job
 
 _VARIABLE = "STRETTO_SPAWN_BRIEF"
@@ -30,7 +31,7 @@ def leave_brief(trial: _session.RunningTrial, job_place: tuple[str, int, int]) -
     os.environ[_VARIABLE] = path
 
 
-def settle() -> Callable[[str], Any]:
+def set_up_child() -> Callable[[str], Any]:
     """Returns the `__getattr__` of the child's `__main__`."""
     with open(os.environ[_VARIABLE], "rb") as file:
         stores, job_place, references, launch = pickle.load(file)

@@ -3,4 +3,4 @@
 from stretto._worker import spawned as _spawned
 
 if __name__ == "__mp_main__":
-    globals()["__getattr__"] = _spawned.settle()
+    globals()["__getattr__"] = _spawned.set_up_child()

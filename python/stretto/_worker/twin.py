@@ -16,7 +16,7 @@ import traceback
 from typing import NoReturn
 
 from stretto import _core
-from stretto._objects import store
+from stretto._shared.objects import store
 from stretto._worker.relay import short_address
 from stretto._worker.threads import set_thread_count
 

@@ -10,14 +10,15 @@ import sys
 import weakref
 from typing import NoReturn
 
-from stretto import _core, _runtime
-from stretto._compat import as_ray
-from stretto._objects import script, store
-from stretto._session.ending import Ending
-from stretto._session.job import Job
+from stretto import _core
+from stretto._api import runtime as _runtime
+from stretto._shared import as_ray
+from stretto._shared.job import Job
+from stretto._shared.objects import script, store
 from stretto._worker import imports
 from stretto._worker.followers import Followers
 from stretto._worker.preloading import preload, preload_unless_affected
+from stretto._worker.shutdown import Shutdown
 from stretto._worker.worker import Worker
 
 
@@ -27,17 +28,17 @@ def _require_safe_forks() -> None:
         os._exit(_core.UNSAFE_TO_FORK)
 
 
-def _show_stacks_on_request(ending: Ending) -> None:
+def _show_stacks_on_request(shutdown: Shutdown) -> None:
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
     stack_file = os.open(os.environ["STRETTO_STACK_FILE"], flags, 0o600)
-    ending.note_own_file(stack_file)
+    shutdown.note_own_file(stack_file)
     faulthandler.register(signal.SIGURG, stack_file)
     faulthandler.enable(2)
     paths = [as_ray.SITE, os.environ.get("PYTHONPATH", "")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
-def _settle_on_node(job: Job, packed: store.ObjectRef) -> None:
+def _set_up_on_node(job: Job, packed: store.ObjectRef) -> None:
     if job.python != sys.version_info[:2]:
         sys.exit(
             f"The driver has Python {job.python[0]}.{job.python[1]}, and this node {sys.version}."
@@ -57,7 +58,7 @@ def take_job(reference: store.ObjectRef) -> Job:
     job: Job = store.get(reference)
     store.attach(job.outer_stores)
     if job.modules:
-        _settle_on_node(job, job.modules)
+        _set_up_on_node(job, job.modules)
     script.stands_in = True
     imports.keep_to(store.get(job.code))
     if job.as_ray:
@@ -86,14 +87,14 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
         preload_unless_affected(job.preload_with_care, job.variables_set)
         _require_safe_forks()
     job.logging.set_levels()
-    ending = Ending()
-    _show_stacks_on_request(ending)
+    shutdown = Shutdown()
+    _show_stacks_on_request(shutdown)
     # What the preloaded modules would finalise belongs to this process. For torch that is every
     # operator library, which takes a worker several times as long as forking does.
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False
     # Made here, since each page that a worker writes to has to be copied first.
-    worker, followers = Worker(job, ending), Followers(place)
+    worker, followers = Worker(job, shutdown), Followers(place)
     sys.modules["__main__"].__spec__ = followers
     # Otherwise a worker's first collection would touch, and so copy, every page.
     gc.freeze()

@@ -7,18 +7,19 @@ import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from stretto import _core, _session
-from stretto._objects import store
-from stretto._objects.opaque import Codec
-from stretto._objects.script import publish_script_names
-from stretto._retired import retired_argument
-from stretto._session.ending import Ending, flush_output
-from stretto._session.job import Job
-from stretto._trainable import Bound
+from stretto import _core
+from stretto._api import session as _session
+from stretto._api.retired import retired_argument
+from stretto._api.trainable import Bound
+from stretto._shared.job import Job
+from stretto._shared.objects import store
+from stretto._shared.objects.opaque import Codec
+from stretto._shared.objects.script import publish_script_names
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
 from stretto._worker.followers import Followers
 from stretto._worker.seeds import Seeds
+from stretto._worker.shutdown import Shutdown, flush_output
 from stretto._worker.threads import set_thread_count
 
 if TYPE_CHECKING:
@@ -35,9 +36,9 @@ def _tell_rank() -> None:
 
 
 class Worker:
-    def __init__(self, job: Job, ending: Ending) -> None:
+    def __init__(self, job: Job, shutdown: Shutdown) -> None:
         self._job = job
-        self._ending = ending
+        self._shutdown = shutdown
         self._seeds = Seeds(seeded=job.seeded)
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
@@ -64,18 +65,18 @@ class Worker:
             self._classes.discard_instance()
         except BaseException:
             traceback.print_exc()
-        self._ending.finish()
+        self._shutdown.finish()
         if ranks_will_end:
             followers.await_ends()
         if self._twin:
             self._twin.end()
-        if self._ending.has_files_open():
+        if self._shutdown.has_files_open():
             _core.exit_as_python_does()
         session.leave()
 
     def _can_go_on(self) -> bool:
         """An instance that is kept for the next trial owns its files and threads until cleanup."""
-        return self._ending.flush_for_next_trial() or self._classes.has_instance
+        return self._shutdown.flush_for_next_trial() or self._classes.has_instance
 
     def attempt(
         self,
@@ -83,7 +84,7 @@ class Worker:
         launch: _core.Launch,
         once_loaded: Callable[[], None] | None = None,
     ) -> _core.Failure | None:
-        trial = _session.running = _session.RunningTrial(session, launch, self._job, self._ending)
+        trial = _session.running = _session.RunningTrial(session, launch, self._job, self._shutdown)
         if self._twin:
             trial.twin = self._twin.address
         failure = self._run(trial, once_loaded)

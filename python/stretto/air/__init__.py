@@ -1,7 +1,7 @@
 """Ray's retired spellings."""
 
-from stretto._checkpoint import Checkpoint
-from stretto._results.result import Result
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.results.result import Result
 from stretto.air import config, session
 from stretto.air.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
 

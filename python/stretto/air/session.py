@@ -1,8 +1,8 @@
 """Ray's retired spellings of what a trial calls."""
 
-from stretto._context import get_context
-from stretto._session import get_checkpoint, report
-from stretto._training.calls import get_dataset_shard
+from stretto._api.context import get_context
+from stretto._api.session import get_checkpoint, report
+from stretto._api.training.calls import get_dataset_shard
 
 __all__ = [
     "get_checkpoint",

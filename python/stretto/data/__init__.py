@@ -1,6 +1,6 @@
 """Datasets for training, under Ray Data's names."""
 
-from stretto import _data  # noqa: F401
+from stretto.data import _reader  # noqa: F401
 from stretto.data.dataset import Dataset
 from stretto.data.iterator import DataIterator
 from stretto.data.read_api import (

@@ -10,14 +10,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from stretto import _arguments, _context, _core
-from stretto._data import convert, transform
-from stretto._data.holding import collected, held
-from stretto._data.passes import PassPlan, slabs
-from stretto._data.schemas import concatenated
-from stretto._data.source import InMemory, Projected, Sliced, Source, between, require_columns
-from stretto._data.transform import Mapped, UserFunction, refuse_unknown
-from stretto._training.epochs import shared_seed
+from stretto import _core
+from stretto._api import context as _context
+from stretto._api.training.epochs import shared_seed
+from stretto._shared import arguments as _arguments
+from stretto.data._reader import convert, transform
+from stretto.data._reader.epoch_reader import PassPlan, slabs
+from stretto.data._reader.materialize import collected, held
+from stretto.data._reader.schemas import concatenated
+from stretto.data._reader.source import (
+    InMemory,
+    Projected,
+    Sliced,
+    Source,
+    between,
+    require_columns,
+)
+from stretto.data._reader.transform import Mapped, UserFunction, refuse_unknown
 from stretto.data.iterator import DataIterator, _Reading
 
 __all__ = ["Dataset"]

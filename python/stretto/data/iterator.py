@@ -7,13 +7,16 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from stretto import _arguments, _context, _core, _session
-from stretto._data import convert
-from stretto._data.batches import TorchBatches, plain_batches
-from stretto._data.passes import ALL_ROWS, DEFAULT_BUDGET, PassPlan, Slab, slabs
-from stretto._data.source import Source
-from stretto._training.batch_stream import BatchStream
-from stretto._training.epochs import Epochs, own_rows, shared_seed, unbroken
+from stretto import _core
+from stretto._api import context as _context
+from stretto._api import session as _session
+from stretto._api.training.batch_stream import BatchStream
+from stretto._api.training.epochs import Epochs, own_rows, shared_seed, unbroken
+from stretto._shared import arguments as _arguments
+from stretto.data._reader import convert
+from stretto.data._reader.batches import TorchBatches, plain_batches
+from stretto.data._reader.epoch_reader import ALL_ROWS, DEFAULT_BUDGET, PassPlan, Slab, slabs
+from stretto.data._reader.source import Source
 
 if TYPE_CHECKING:
     from stretto.data.dataset import Dataset
@@ -113,7 +116,7 @@ class DataIterator:
         """
         import torch
 
-        from stretto._training.devices import get_device, on_device
+        from stretto._api.training.devices import get_device, on_device
 
         if collate_fn is not None and (dtypes is not None or device != "auto"):
             raise ValueError(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from stretto import _arguments
-from stretto._data import convert
-from stretto._data.files import find_files
-from stretto._data.schemas import concatenated
-from stretto._data.source import InMemory, Source
-from stretto._data.transform import refuse_unknown
+from stretto._shared import arguments as _arguments
+from stretto.data._reader import convert
+from stretto.data._reader.files import find_files
+from stretto.data._reader.schemas import concatenated
+from stretto.data._reader.source import InMemory, Source
+from stretto.data._reader.transform import refuse_unknown
 from stretto.data.dataset import Dataset
 from stretto.data.iterator import _Reading
 
@@ -51,7 +51,7 @@ def read_parquet(
     **placement: Any,
 ) -> Dataset:
     """`paths` is a file, a folder, a glob, a URI, or a list. Only their footers are read now."""
-    from stretto._data.parquet import Parquet
+    from stretto.data._reader.parquet import Parquet
 
     refuse_unknown("read_parquet", placement, ["columns", "shuffle", "file_extensions"])
     files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")), filesystem)
@@ -82,7 +82,7 @@ def read_csv(
     The delimiter, decimal mark, encoding and header line are worked out unless given. With
     `column_names`, a file has no header. pyarrow's three option objects may say the same things.
     """
-    from stretto._data import csv
+    from stretto.data._reader import csv
 
     refuse_unknown("read_csv", placement, list(csv.CsvOptions.__dataclass_fields__))
     for name, mark in (("delimiter", delimiter), ("decimal", decimal)):

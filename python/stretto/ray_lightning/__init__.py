@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from stretto._training.lightning_packages import LightningSubclass
+from stretto._api.training.lightning_packages import LightningSubclass
 
 __all__ = ["RayPlugin", "RayStrategy"]
 

@@ -1,6 +1,6 @@
 """The retired ray_lightning package's helpers for tuning."""
 
-from stretto._resources import PlacementGroupFactory
+from stretto._api.resources import PlacementGroupFactory
 from stretto.tune.integration.pytorch_lightning import (
     TuneReportCallback,
     TuneReportCheckpointCallback,

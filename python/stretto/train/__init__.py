@@ -4,15 +4,15 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from stretto._checkpoint import Checkpoint
-from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
-from stretto._context import TuneContext as TrainContext
-from stretto._context import get_context
-from stretto._resources import ScalingConfig
-from stretto._results.result import Result
-from stretto._session import get_checkpoint
-from stretto._training.calls import CheckpointUploadMode, get_dataset_shard, report
-from stretto._training.configs import BackendConfig, DataConfig
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._api.context import TuneContext as TrainContext
+from stretto._api.context import get_context
+from stretto._api.resources import ScalingConfig
+from stretto._api.results.result import Result
+from stretto._api.session import get_checkpoint
+from stretto._api.training.calls import CheckpointUploadMode, get_dataset_shard, report
+from stretto._api.training.configs import BackendConfig, DataConfig
 from stretto.exceptions import TrainingFailedError
 from stretto.train import collective
 from stretto.train._user_callback import UserCallback

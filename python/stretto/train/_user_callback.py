@@ -2,8 +2,8 @@ import types
 from typing import Any
 
 from stretto import _core
-from stretto._checkpoint import Checkpoint
-from stretto._results.trial import Trial
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.results.trial import Trial
 from stretto.tune.callback import Callback
 
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import cloudpickle
 
-from stretto import _session
+from stretto._api import session as _session
 
 __all__ = ["barrier", "broadcast_from_rank_zero"]
 

@@ -9,17 +9,19 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import stretto.tune  # noqa: F401 (the driver imports it back, so it must come first)
-from stretto import _arguments, _core, _session
-from stretto._checkpoint import Checkpoint
-from stretto._configs import RunConfig
-from stretto._resources import ScalingConfig
-from stretto._results.result import Result
-from stretto._results.run import Run
-from stretto._storage.location import Location
-from stretto._trainable import Bound
-from stretto._training import nested
-from stretto._training.configs import BackendConfig, DataConfig
-from stretto._training.loop import TrainingLoop, request_for, takes_config
+from stretto import _core
+from stretto._api import session as _session
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import RunConfig
+from stretto._api.resources import ScalingConfig
+from stretto._api.results.result import Result
+from stretto._api.results.run import Run
+from stretto._api.trainable import Bound
+from stretto._api.training import nested
+from stretto._api.training.configs import BackendConfig, DataConfig
+from stretto._api.training.loop import TrainingLoop, request_for, takes_config
+from stretto._shared import arguments as _arguments
+from stretto._shared.storage.location import Location
 from stretto.exceptions import TrainingFailedError
 from stretto.tune._driver.destination import Destination, choose_destination
 from stretto.tune._driver.execute import execute

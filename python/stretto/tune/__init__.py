@@ -4,21 +4,21 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from stretto._checkpoint import Checkpoint
-from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
-from stretto._context import TuneContext, get_context
-from stretto._resources import PlacementGroupFactory, ScalingConfig
-from stretto._results.result import Result
-from stretto._results.run import Diagnosis
-from stretto._retired import (
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig, TuneConfig
+from stretto._api.context import TuneContext, get_context
+from stretto._api.resources import PlacementGroupFactory, ScalingConfig
+from stretto._api.results.result import Result
+from stretto._api.results.run import Diagnosis
+from stretto._api.retired import (
     checkpoint_dir,
     get_trial_dir,
     get_trial_id,
     get_trial_name,
     is_session_enabled,
 )
-from stretto._session import get_checkpoint, report
-from stretto._trainable import Trainable, register_trainable, with_parameters, with_resources
+from stretto._api.session import get_checkpoint, report
+from stretto._api.trainable import Trainable, register_trainable, with_parameters, with_resources
 from stretto.exceptions import TuneError
 from stretto.tune import error, experiment, logger, result, schedulers, search, stopper, utils
 from stretto.tune.analysis import ExperimentAnalysis

@@ -4,17 +4,17 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from stretto import _core
-from stretto._checkpoint import Checkpoint
-from stretto._results.plot import Plot
-from stretto._results.run import Diagnosis, Run, dataframe
-from stretto._results.trial import Trial
-from stretto._storage.location import Location
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.results.plot import Plot
+from stretto._api.results.run import Diagnosis, Run, dataframe
+from stretto._api.results.trial import Trial
+from stretto._shared.storage.location import Location
 
 if TYPE_CHECKING:
     import pandas
 
 __all__ = ["ExperimentAnalysis"]
-# Lets _compat.modules give it submodules.
+# Lets _shared.ray_names give it submodules.
 __path__: list[str] = []
 
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stretto._checkpoint import Checkpoint
-    from stretto._results.trial import Trial
+    from stretto._api.checkpoint import Checkpoint
+    from stretto._api.results.trial import Trial
 
 __all__ = ["Callback"]
 

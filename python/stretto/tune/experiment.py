@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stretto._results.trial import Trial
+from stretto._api.results.trial import Trial
 
 __all__ = ["Experiment", "Trial", "run_experiments"]
-# Lets _compat.modules give it submodules.
+# Lets _shared.ray_names give it submodules.
 __path__: list[str] = []
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from stretto.tune.callback import Callback
 
 if TYPE_CHECKING:
-    from stretto._results.trial import Trial
+    from stretto._api.results.trial import Trial
 
 __all__ = ["CSVLoggerCallback", "JsonLoggerCallback", "LoggerCallback", "TBXLoggerCallback"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 
 __all__ = ["CLIReporter", "JupyterNotebookReporter", "ProgressReporter"]
 

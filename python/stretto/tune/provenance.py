@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stretto import _core
-from stretto._storage.location import Location
+from stretto._shared.storage.location import Location
 from stretto.tune._driver.users_code import records_in
 
 __all__ = ["CodeRecord", "code_records"]

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import encode_option
-from stretto._results.plot import Plot
-from stretto._results.result import Result
-from stretto._results.run import Diagnosis, Run
+from stretto import _core
+from stretto._api.results.plot import Plot
+from stretto._api.results.result import Result
+from stretto._api.results.run import Diagnosis, Run
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import encode_option
 from stretto.tune.analysis import ExperimentAnalysis
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import encode_metric, encode_option
+from stretto import _core
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import encode_metric, encode_option
 
 __all__ = [
     "CombinedStopper",

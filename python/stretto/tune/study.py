@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import Codec
+from stretto import _core
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver import scheduling, searching
 from stretto.tune._driver.preferences import Preferences
 from stretto.tune._driver.space import to_space

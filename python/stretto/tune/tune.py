@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stretto import _arguments, _core
-from stretto._checkpoint import Checkpoint
-from stretto._configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
-from stretto._resources import Request
-from stretto._trainable import Bound, with_resources
+from stretto import _core
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._api.resources import Request
+from stretto._api.trainable import Bound, with_resources
+from stretto._shared import arguments as _arguments
 from stretto.exceptions import TuneError
 from stretto.tune._driver.destination import choose_destination
 from stretto.tune._driver.execute import execute

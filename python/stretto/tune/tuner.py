@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stretto import _arguments, _core
-from stretto._configs import FailureConfig, RunConfig, TuneConfig
-from stretto._results.run import Run
-from stretto._storage.location import Location
-from stretto._trainable import Bound
+from stretto import _core
+from stretto._api.configs import FailureConfig, RunConfig, TuneConfig
+from stretto._api.results.run import Run
+from stretto._api.trainable import Bound
+from stretto._shared import arguments as _arguments
+from stretto._shared.storage.location import Location
 from stretto.tune._driver.destination import Destination, choose_destination, leave_if_extra_task
 from stretto.tune._driver.execute import execute
 from stretto.tune._driver.plan import Plan, stored_settings

@@ -4,10 +4,10 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from stretto._trainable import Trainable
+from stretto._api.trainable import Trainable
 
 __all__ = ["flatten_dict", "merge_dicts", "validate_save_restore", "wait_for_gpu"]
-# Lets _compat give it submodules.
+# Lets _shared.ray_names give it submodules.
 __path__: list[str] = []
 
 

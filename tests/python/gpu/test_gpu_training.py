@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import stretto.data
 from stretto import train, tune
-from stretto._session import meter
+from stretto._api import meter
 from stretto.train.torch import (
     TorchConfig,
     TorchTrainer,

@@ -18,7 +18,7 @@ with contextlib.suppress(KeyError, OSError):
 
 if os.environ.get("STRETTO_AS_RAY"):
     with contextlib.suppress(ImportError):
-        importlib.import_module("stretto._compat.as_ray").turn_on()
+        importlib.import_module("stretto._shared.as_ray").turn_on()
 
 # This file hides the installation's own, if it has one.
 sys.path[:] = [path for path in sys.path if path != os.path.dirname(__file__)]

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from stretto import _core
-from stretto._results.run import flattened
-from stretto._results.trial import Trial
-from stretto._storage.credentials import hidden_in
+from stretto._api.results.run import flattened
+from stretto._api.results.trial import Trial
+from stretto._shared.storage.credentials import hidden_in
 from stretto.tune.logger import LoggerCallback
 
 # Numbers that say nothing about how a trial does.

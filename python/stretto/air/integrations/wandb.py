@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stretto import _context, _session
-from stretto._results.run import flattened
-from stretto._results.trial import Trial
-from stretto._storage.credentials import without_credentials
+from stretto._api import context as _context
+from stretto._api import session as _session
+from stretto._api.results.run import flattened
+from stretto._api.results.trial import Trial
+from stretto._shared.storage.credentials import without_credentials
 from stretto.air.integrations._tracker import Tracker, imported, reported
 
 __all__ = ["WandbLoggerCallback", "setup_wandb"]

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import torch
 import transformers
 
-from stretto import _session
-from stretto._training.batch_stream import BatchStream
+from stretto._api import session as _session
+from stretto._api.training.batch_stream import BatchStream
 
 __all__ = ["RayTrainReportCallback", "prepare_trainer"]
 

@@ -4,11 +4,15 @@ from typing import Any, TypeVar
 
 import torch
 
-from stretto import _context
-from stretto._training.devices import get_device
-from stretto._training.lightning_observer import observe_lightning
-from stretto._training.lightning_packages import LightningSubclass
-from stretto._training.lightning_reports import after_other_callbacks, logged_metrics, report_from
+from stretto._api import context as _context
+from stretto._api.training.devices import get_device
+from stretto._api.training.lightning_observer import observe_lightning
+from stretto._api.training.lightning_packages import LightningSubclass
+from stretto._api.training.lightning_reports import (
+    after_other_callbacks,
+    logged_metrics,
+    report_from,
+)
 
 __all__ = [
     "RayDDPStrategy",

@@ -6,7 +6,7 @@ except ModuleNotFoundError as error:
     error.msg = f"stretto.train.torch needs {error.name}. Run: pip install torch"
     raise
 
-from stretto._training.devices import get_device, get_devices
+from stretto._api.training.devices import get_device, get_devices
 from stretto.train.torch._loader import prepare_data_loader
 from stretto.train.torch._model import enable_reproducibility, prepare_model
 from stretto.train.torch._trainer import TorchConfig, TorchTrainer

@@ -7,10 +7,12 @@ from typing import Any
 import torch
 from torch.utils import data
 
-from stretto import _context, _core, _session
-from stretto._training.devices import get_device, on_device
-from stretto._training.epochs import Epochs, loader_seed, own_rows, unbroken
-from stretto._training.loader_watch import LoaderWatch, is_split
+from stretto import _core
+from stretto._api import context as _context
+from stretto._api import session as _session
+from stretto._api.training.devices import get_device, on_device
+from stretto._api.training.epochs import Epochs, loader_seed, own_rows, unbroken
+from stretto._api.training.loader_watch import LoaderWatch, is_split
 
 
 class _SharedOut(data.DistributedSampler):  # type: ignore[misc]

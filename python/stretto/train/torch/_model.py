@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from stretto import _context
-from stretto._training.devices import get_device
+from stretto._api import context as _context
+from stretto._api.training.devices import get_device
 
 
 def prepare_model(

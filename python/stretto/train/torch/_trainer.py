@@ -9,13 +9,15 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from stretto import _arguments, _core, _session
-from stretto._checkpoint import Checkpoint
-from stretto._configs import RunConfig
-from stretto._resources import ScalingConfig
-from stretto._training.configs import BackendConfig, DataConfig
-from stretto._training.devices import get_device
-from stretto._training.lightning_observer import observe_lightning
+from stretto import _core
+from stretto._api import session as _session
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import RunConfig
+from stretto._api.resources import ScalingConfig
+from stretto._api.training.configs import BackendConfig, DataConfig
+from stretto._api.training.devices import get_device
+from stretto._api.training.lightning_observer import observe_lightning
+from stretto._shared import arguments as _arguments
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 
 

@@ -11,10 +11,11 @@ from typing import Any
 import xgboost
 import xgboost.tracker
 
-from stretto import _arguments, _session
-from stretto._configs import CheckpointConfig
-from stretto._training.calls import get_dataset_shard
-from stretto._training.configs import BackendConfig
+from stretto._api import session as _session
+from stretto._api.configs import CheckpointConfig
+from stretto._api.training.calls import get_dataset_shard
+from stretto._api.training.configs import BackendConfig
+from stretto._shared import arguments as _arguments
 from stretto.train.collective import broadcast_from_rank_zero
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 from stretto.tune.integration.xgboost import TuneReportCheckpointCallback

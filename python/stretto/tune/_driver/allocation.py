@@ -3,10 +3,11 @@
 import copy
 from typing import Any
 
-from stretto import _core, _runtime
-from stretto._resources import PlacementGroupFactory, ScalingConfig, to_request
-from stretto._results.run import Run
-from stretto._results.trial import Trial
+from stretto import _core
+from stretto._api import runtime as _runtime
+from stretto._api.resources import PlacementGroupFactory, ScalingConfig, to_request
+from stretto._api.results.run import Run
+from stretto._api.results.trial import Trial
 from stretto.tune._driver.preferences import Preferences
 from stretto.tune.schedulers import ResourceChangingScheduler
 from stretto.tune.schedulers.resource_changing_scheduler import DistributeResources

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from stretto._checkpoint import Checkpoint
-from stretto._results.run import Run
-from stretto._results.trial import Trial
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.results.run import Run
+from stretto._api.results.trial import Trial
 from stretto.tune.callback import Callback
 
 

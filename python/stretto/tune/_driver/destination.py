@@ -4,9 +4,11 @@ import os
 import sys
 from dataclasses import dataclass
 
-from stretto import _arguments, _core, _runtime
-from stretto._configs import RunConfig
-from stretto._storage.location import Location
+from stretto import _core
+from stretto._api import runtime as _runtime
+from stretto._api.configs import RunConfig
+from stretto._shared import arguments as _arguments
+from stretto._shared.storage.location import Location
 from stretto.tune._driver.requeue import JobNote
 
 

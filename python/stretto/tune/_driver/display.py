@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from stretto._results.plot import in_notebook
+from stretto._api.results.plot import in_notebook
 
 
 def _write(stream: TextIO | None, text: str) -> None:

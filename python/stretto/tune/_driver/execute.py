@@ -8,18 +8,21 @@ import signal
 import sys
 from collections.abc import Callable
 
-from stretto import _arguments, _core, _runtime, _session
-from stretto._arguments import refuse_ray_modules
-from stretto._cluster import agent
-from stretto._compat import as_ray
-from stretto._objects import store
-from stretto._objects.blob import Blob
-from stretto._objects.code import never_reads_first_argument
-from stretto._objects.culprit import pickled
-from stretto._objects.installed import is_library, is_users_file
-from stretto._objects.logs import LoggingSetup
-from stretto._results.run import Run
-from stretto._session.job import Job
+from stretto import _core
+from stretto._api import runtime as _runtime
+from stretto._api import session as _session
+from stretto._api.results.run import Run
+from stretto._shared import arguments as _arguments
+from stretto._shared import as_ray
+from stretto._shared.arguments import refuse_ray_modules
+from stretto._shared.cluster import agent
+from stretto._shared.job import Job
+from stretto._shared.objects import store
+from stretto._shared.objects.blob import Blob
+from stretto._shared.objects.code import never_reads_first_argument
+from stretto._shared.objects.installed import is_library, is_users_file
+from stretto._shared.objects.logs import LoggingSetup
+from stretto._shared.objects.pickle_errors import pickled
 from stretto.tune._driver.callbacks import Callbacks
 from stretto.tune._driver.display import Display, choose_display
 from stretto.tune._driver.hooks import Hooks

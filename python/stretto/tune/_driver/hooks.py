@@ -8,8 +8,8 @@ from typing import Any
 import cloudpickle
 
 from stretto import _core
-from stretto._resources import to_request
-from stretto._results.trial import TrialDraft
+from stretto._api.resources import to_request
+from stretto._api.results.trial import TrialDraft
 from stretto.tune._driver.allocation import Allocator
 from stretto.tune._driver.display import Display
 from stretto.tune._driver.interrupts import Interrupts
@@ -50,7 +50,7 @@ class Hooks:
             self.searcher = Adapter(preferences.searcher, plan.settings, plan.folder)
             self.complete_config = self._draw_leftovers
         elif plan.settings.space.has_computed or plan.settings.mutations.has_computed:
-            from stretto.tune._driver.computed import complete_config
+            from stretto.tune._driver.sample_from import complete_config
 
             self.complete_config = functools.partial(complete_config, seeded=preferences.seeded)
 
@@ -63,7 +63,7 @@ class Hooks:
         return bytes(cloudpickle.dumps(config, pickle.HIGHEST_PROTOCOL))
 
     def _draw_leftovers(self, config: dict[str, Any], seed: int) -> Any:
-        from stretto.tune._driver.computed import draw_leftovers
+        from stretto.tune._driver.sample_from import draw_leftovers
 
         return draw_leftovers(config, seed, seeded=self._plan.preferences.seeded)
 

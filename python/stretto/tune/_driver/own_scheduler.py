@@ -3,8 +3,8 @@
 from typing import Any
 
 from stretto import _core
-from stretto._results.run import Run
-from stretto._results.trial import Trial
+from stretto._api.results.run import Run
+from stretto._api.results.trial import Trial
 from stretto.tune.schedulers import TrialScheduler
 
 _VERDICTS = {

@@ -6,13 +6,15 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from stretto import _arguments, _core, _runtime
-from stretto._checkpoint import Checkpoint
-from stretto._configs import CheckpointConfig, FailureConfig, SyncConfig
-from stretto._objects import script, store
-from stretto._objects.opaque import Codec
-from stretto._resources import to_request
-from stretto._trainable import Bound, overrides
+from stretto import _core
+from stretto._api import runtime as _runtime
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import CheckpointConfig, FailureConfig, SyncConfig
+from stretto._api.resources import to_request
+from stretto._api.trainable import Bound, overrides
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects import script, store
+from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver import allocation, scheduling, searching, stopping
 from stretto.tune._driver.destination import Destination
 from stretto.tune._driver.preferences import Preferences

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stretto import _core
-from stretto._objects.opaque import Codec, Unavailable
+from stretto._shared.objects.opaque import Codec, Unavailable
 
 
 @dataclass

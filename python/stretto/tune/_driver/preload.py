@@ -4,8 +4,8 @@ import sys
 import types
 from collections.abc import Iterable, Sequence
 
-from stretto._objects.blob import Blob
-from stretto._objects.code import imports_in
+from stretto._shared.objects.blob import Blob
+from stretto._shared.objects.code import imports_in
 
 # Slow to import, and known to start no thread pool or device that a fork would break.
 HEAVY_PACKAGES = frozenset(

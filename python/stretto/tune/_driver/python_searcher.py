@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from stretto import _core
-from stretto._results.run import flattened
+from stretto._api.results.run import flattened
 from stretto.tune.search.searcher import Searcher, _value_in
 
 # Saving the searcher's state takes at most this share of the time.

@@ -3,8 +3,9 @@
 import collections
 import json
 
-from stretto import _core, _session
-from stretto._storage.location import Location
+from stretto import _core
+from stretto._api import session as _session
+from stretto._shared.storage.location import Location
 
 _started: collections.Counter[tuple[str, str]] = collections.Counter()
 

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import Codec, encode_option
-from stretto._trainable import Bound, overrides
+from stretto import _core
+from stretto._api.trainable import Bound, overrides
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import Codec, encode_option
 from stretto.tune import schedulers
 from stretto.tune._driver.space import to_space
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
@@ -67,7 +68,7 @@ def check_trainable(settings: _core.Settings, trainable: Bound) -> None:
 def explore_hook(scheduler: Any, *, seeded: bool) -> Callable[[Any, int], Any] | None:
     if not isinstance(scheduler, schedulers.PopulationBasedTraining):
         return None
-    from stretto.tune._driver.computed import global_generators_seeded
+    from stretto.tune._driver.sample_from import global_generators_seeded
 
     def explore(config: dict[str, Any], seed: int) -> dict[str, Any]:
         assert scheduler._explore is not None

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import Codec
+from stretto import _core
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver.preferences import Preferences
 from stretto.tune.search import BasicVariantGenerator, ConcurrencyLimiter, Repeater, Searcher
 from stretto.tune.search._names import by_name

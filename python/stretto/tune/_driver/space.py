@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stretto import _core
-from stretto._objects.opaque import Codec
-from stretto._trainable import Bound
-from stretto.tune._driver.undrawn import is_grid, refuse_undrawn, undrawn_in
+from stretto._api.trainable import Bound
+from stretto._shared.objects.opaque import Codec
+from stretto.tune._driver.find_domains import is_grid, refuse_undrawn, undrawn_in
 from stretto.tune.search.sample import Categorical, Domain, Function, _Numeric, _options
 
 # A constant with more parts than this is stored once, and not in every trial's config.
@@ -81,7 +81,7 @@ def trainers_space(trainable: Bound, space: Any) -> Any:
     on_top = {key: own.pop(key) for key in list(own) if key in trainable.target.top_level_keys}
     if not own and not on_top:
         return space
-    from stretto._training.loop import merged
+    from stretto._api.training.loop import merged
 
     return merged({**on_top, "train_loop_config": own} if own else on_top, space)
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import encode_option
+from stretto import _core
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import encode_option
 from stretto.tune import stopper
 
 

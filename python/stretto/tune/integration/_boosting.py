@@ -5,8 +5,9 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stretto import _context, _session
-from stretto._checkpoint import Checkpoint
+from stretto._api import context as _context
+from stretto._api import session as _session
+from stretto._api.checkpoint import Checkpoint
 
 Metrics = str | Sequence[str] | Mapping[str, str] | None
 Postprocessing = Callable[[dict[str, Any]], dict[str, Any]] | None

@@ -5,8 +5,12 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stretto._training.lightning_packages import LightningSubclass
-from stretto._training.lightning_reports import after_other_callbacks, logged_metrics, report_from
+from stretto._api.training.lightning_packages import LightningSubclass
+from stretto._api.training.lightning_reports import (
+    after_other_callbacks,
+    logged_metrics,
+    report_from,
+)
 
 __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
 

@@ -4,8 +4,9 @@ import os
 import shutil
 from typing import Any
 
-from stretto import _core, _session
-from stretto._checkpoint import Checkpoint
+from stretto import _core
+from stretto._api import session as _session
+from stretto._api.checkpoint import Checkpoint
 from stretto.tune.callback import Callback
 
 __all__ = ["CHECKPOINT_PATH_KEY", "TuneReportCallback"]

@@ -5,7 +5,7 @@ from typing import Any
 
 import xgboost
 
-from stretto._checkpoint import Checkpoint
+from stretto._api.checkpoint import Checkpoint
 from stretto.tune.integration._boosting import Metrics, Postprocessing, RoundReporter
 
 __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]

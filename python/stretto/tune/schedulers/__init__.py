@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.schedulers.async_hyperband import ASHAScheduler, AsyncHyperBandScheduler
 from stretto.tune.schedulers.auto import AutoScheduler
 from stretto.tune.schedulers.hb_bohb import HyperBandForBOHB

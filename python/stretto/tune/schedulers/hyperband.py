@@ -1,6 +1,6 @@
 """Hyperband."""
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 
 __all__ = ["HyperBandScheduler"]

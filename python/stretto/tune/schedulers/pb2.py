@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.schedulers.pbt import PopulationBasedTraining
 from stretto.tune.search.sample import uniform
 

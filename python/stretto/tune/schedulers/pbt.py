@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 from stretto.tune.search.sample import Categorical, Domain, Function
 

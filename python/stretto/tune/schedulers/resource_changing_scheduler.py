@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from stretto import _arguments, _runtime
-from stretto._resources import PlacementGroupFactory
+from stretto._api import runtime as _runtime
+from stretto._api.resources import PlacementGroupFactory
+from stretto._shared import arguments as _arguments
 from stretto.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 if TYPE_CHECKING:
-    from stretto._results.trial import Trial
+    from stretto._api.results.trial import Trial
 
 __all__ = ["DistributeResources", "DistributeResourcesToTopJob", "ResourceChangingScheduler"]
 

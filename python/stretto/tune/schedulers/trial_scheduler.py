@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import encode_option
+from stretto import _core
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import encode_option
 
 if TYPE_CHECKING:
-    from stretto._results.trial import Trial
+    from stretto._api.results.trial import Trial
 
 __all__ = ["FIFOScheduler", "TrialScheduler"]
 

@@ -7,7 +7,7 @@ and modes search for a Pareto front. `points_to_evaluate` come first, and may be
 from collections.abc import Mapping
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.search._native import Builtin, Names, Points
 
 

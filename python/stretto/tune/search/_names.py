@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 
 # The modules are loaded when they are needed.
 _CLASSES = {

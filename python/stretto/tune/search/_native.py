@@ -7,8 +7,9 @@ from typing import Any
 
 import cloudpickle
 
-from stretto import _arguments, _core
-from stretto._objects.opaque import Codec, encode_metric
+from stretto import _core
+from stretto._shared import arguments as _arguments
+from stretto._shared.objects.opaque import Codec, encode_metric
 from stretto.tune.search.sample import _drawn_seed
 from stretto.tune.search.searcher import Searcher, _value_in
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.search._native import Wrapper
 
 __all__ = ["ConcurrencyLimiter"]

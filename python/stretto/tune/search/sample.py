@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from stretto import _arguments, _core
+from stretto import _core
+from stretto._shared import arguments as _arguments
 
 
 def _drawn_seed(random_state: Any) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.search._foreign import from_bounds
 from stretto.tune.search._native import Builtin, Points, warn_unused
 

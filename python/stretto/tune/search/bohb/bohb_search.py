@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stretto import _arguments
+from stretto._shared import arguments as _arguments
 from stretto.tune.search._foreign import refuse_objects_of
 from stretto.tune.search._native import Builtin, Points
 

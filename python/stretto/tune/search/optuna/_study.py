@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from stretto._results.run import flattened
+from stretto._api.results.run import flattened
 from stretto.tune.search import sample
 from stretto.tune.search._native import Names, Points, merged
 from stretto.tune.search.searcher import Searcher, _value_in

@@ -1,0 +1,1 @@
+"""The public classes and functions that several of the public packages offer."""

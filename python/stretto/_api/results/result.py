@@ -1,0 +1,146 @@
+"""The outcome of one trial."""
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from stretto import _core
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.results.plot import Plot
+from stretto._api.results.run import Diagnosis, Run
+from stretto._shared.storage.location import Location
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import pandas
+
+
+class RankTime(NamedTuple):
+    seconds: float
+    waited_for_data: float
+    rows: int
+
+
+class Resize(NamedTuple):
+    before: dict[str, float]
+    after: dict[str, float]
+    reason: str
+
+
+class Result:
+    """A trial's config, last metrics and newest checkpoint, with the way to the earlier ones."""
+
+    def __init__(self, run: Run, index: int) -> None:
+        self._run = run
+        self._index = index
+        info = run.view.info(index)
+        #: On `filesystem`.
+        self.path: str = run.location.kept_at(info.path)
+        self.trial_id: str = info.id
+        #: PENDING, RUNNING, PAUSED, TERMINATED or ERROR.
+        self.status: str = info.status
+        #: "completed", "pruned", "interrupted", "failed", or while the run goes on "unfinished".
+        self.outcome: str = info.outcome
+        #: The class of the failure, such as "timeout"; None unless the trial has failed.
+        self.failure: str | None = None
+        if info.status == "ERROR" and info.failure is not None:
+            self.failure = info.failure.kind
+        #: What the trial waits for and who holds it; None if it is running or has ended.
+        self.waiting_reason: str | None = run.view.waiting_reason(index) or None
+        self.metrics: dict[str, Any] = run.last_result(index)
+        self.config: dict[str, Any] = run.view.config(index, run.decode)
+        self.checkpoint: Checkpoint | None = run.newest_checkpoint(index)
+        self.error: BaseException | None = run.error(index)
+
+    @classmethod
+    def from_path(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> "Result":
+        """Reads the trial whose folder this is. The folder must lie in its experiment's."""
+        own = location = Location.of(path, "path", storage_filesystem).fetched()
+        if own.run and (run := Run.open(own)).view.trial_count() == 1:
+            return cls(run, 0)
+        # The folder of a trainer's first run is its experiment's.
+        if not _core.newest_run(own.folder):
+            location = own.child("..").fetched()
+        for number in range(_core.newest_run(location.folder), 0, -1):
+            run = Run.open(location, number)
+            for index in run.indices():
+                if run.view.info(index).path == own.folder:
+                    return cls(run, index)
+        raise ValueError(
+            f"{own.address} is not a trial's folder in an experiment. For a whole experiment, use "
+            "ResultGrid.from_path."
+        )
+
+    @property
+    def log_dir(self) -> "Path":
+        """A retired spelling of `path`."""
+        from pathlib import Path
+
+        return Path(self.path)
+
+    @property
+    def filesystem(self) -> Any:
+        """The pyarrow file system that `path` is on."""
+        return self._run.filesystem
+
+    @functools.cached_property
+    def metrics_dataframe(self) -> "pandas.DataFrame":
+        """Every result of the trial."""
+        return self._run.history(self._index)
+
+    @functools.cached_property
+    def best_checkpoints(self) -> list[tuple[Checkpoint, dict[str, Any]]]:
+        """The kept checkpoints with their metrics; the best, or the newest, last."""
+        run = self._run
+        folder = run.view.info(self._index).path
+        return [
+            (run.checkpoint_at(os.path.join(folder, result["checkpoint_dir_name"])), result)
+            for result in run.view.results(self._index, True, run.decode)
+        ]
+
+    @property
+    def rank_times(self) -> list[RankTime]:
+        """How each rank spent its time, over all attempts."""
+        return [RankTime(*time) for time in self._run.view.rank_times(self._index)]
+
+    @property
+    def resizes(self) -> list[Resize]:
+        """Each change of the trial's resources, oldest first."""
+        changes = self._run.view.resizes(self._index)
+        return [Resize(before.to_dict(), after.to_dict(), why) for before, after, why in changes]
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        """The findings about this trial, or about its whole run."""
+        findings = self._run.diagnoses()
+        return [
+            found for found in findings if self.trial_id in (found.trial_ids or [self.trial_id])
+        ]
+
+    def get_best_checkpoint(self, metric: str | None = None, mode: str | None = None) -> Checkpoint:
+        """The kept checkpoint whose report had the best value."""
+        objective = self._run.objective(metric, mode)
+        if best := self._run.best_checkpoint(self._index, objective):
+            return best
+        raise RuntimeError(
+            f"No checkpoint of {self.trial_id} was reported with '{objective.metric}'. Pass both "
+            "in one call: tune.report(metrics, checkpoint=...)."
+        )
+
+    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
+        """Its run's dashboard. A notebook shows it, or else it goes to `path` or report.html."""
+        return self._run.plot(path)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        reported = {k: v for k, v in self.metrics.items() if k not in _core.ADDED_KEYS}
+        lines = [f"error={self.error!r:.200}"] if self.error else []
+        lines += [] if self.error or self.outcome == "completed" else [f"outcome={self.outcome!r}"]
+        lines += [f"metrics={reported!r}", f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
+        return "Result(\n  " + ",\n  ".join(lines) + "\n)"

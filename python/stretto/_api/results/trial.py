@@ -1,0 +1,111 @@
+"""A trial, as callbacks and an ExperimentAnalysis show it."""
+
+import functools
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.resources import PlacementGroupFactory
+from stretto._api.results.run import Run
+
+
+@dataclass
+class TrialDraft:
+    """What `trial_name_creator` and `trial_dirname_creator` are given."""
+
+    trainable_name: str
+    trial_id: str
+    experiment_tag: str
+    custom_trial_name: str
+    config: dict[str, Any]
+
+    def __str__(self) -> str:
+        return self.custom_trial_name or f"{self.trainable_name}_{self.trial_id}"
+
+
+class Trial:
+    """It follows the trial for as long as the run is live."""
+
+    PENDING = "PENDING"
+    RUNNING = "RUNNING"
+    PAUSED = "PAUSED"
+    TERMINATED = "TERMINATED"
+    ERROR = "ERROR"
+
+    def __init__(self, run: Run, index: int) -> None:
+        self._run = run
+        self._index = index
+
+    @functools.cached_property
+    def trial_id(self) -> str:
+        return self._run.view.info(self._index).id
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return dict(self._run.view.config(self._index, self._run.decode))
+
+    @property
+    def status(self) -> str:
+        return self._run.view.info(self._index).status
+
+    @property
+    def outcome(self) -> str:
+        """One of "completed", "pruned", "interrupted", "failed" and "unfinished"."""
+        return self._run.view.info(self._index).outcome
+
+    @property
+    def waiting_reason(self) -> str | None:
+        """What the trial waits for and who holds it; None if it is running or has ended."""
+        return self._run.view.waiting_reason(self._index) or None
+
+    @property
+    def last_result(self) -> dict[str, Any]:
+        return self._run.last_result(self._index)
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """The newest."""
+        return self._run.newest_checkpoint(self._index)
+
+    @property
+    def path(self) -> str:
+        """Where its files are kept, which may be on the run's storage_filesystem."""
+        return self._run.location.kept_at(self.local_path)
+
+    @property
+    def local_path(self) -> str:
+        return self._run.view.info(self._index).path
+
+    logdir = local_path
+
+    @property
+    def error_file(self) -> str | None:
+        return os.path.join(self.local_path, "error.txt") if self.status == self.ERROR else None
+
+    @property
+    def trainable_name(self) -> str:
+        return self._run.view.trainable()
+
+    @property
+    def experiment_tag(self) -> str:
+        return self._run.view.tag(self._index)
+
+    @property
+    def placement_group_factory(self) -> PlacementGroupFactory:
+        return PlacementGroupFactory([self._run.view.info(self._index).request.to_dict()])
+
+    def get_error(self) -> BaseException | None:
+        return self._run.error(self._index)
+
+    def is_finished(self) -> bool:
+        return self.status in (self.TERMINATED, self.ERROR)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trial) and self.trial_id == other.trial_id
+
+    def __hash__(self) -> int:
+        return hash(self.trial_id)
+
+    def __repr__(self) -> str:
+        return self._run.view.info(self._index).name

@@ -1,1 +1,0 @@
-"""Ray's other and retired spellings, as thin aliases."""

@@ -1,0 +1,124 @@
+"""An experiment's place. One that is kept in a store has a working copy in a local folder."""
+
+import contextlib
+import os
+import urllib.parse
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from stretto import _core
+from stretto._shared.storage import paths
+
+if TYPE_CHECKING:
+    from stretto._shared.storage.store import Store
+
+
+def _working_copies(filesystem: Any) -> str:
+    import hashlib
+
+    from stretto._shared.storage.store import identity
+
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = os.environ.get("STRETTO_CACHE") or os.path.join(cache, "stretto")
+    digest = hashlib.sha256(identity(filesystem).encode()).hexdigest()[:12]
+    return os.path.join(os.path.abspath(root), digest)
+
+
+@dataclass(frozen=True)
+class Location:
+    folder: str
+    #: None for a local folder.
+    filesystem: Any = None
+    # The local folder that stands for the file system's root, and the path's first character there.
+    _root: str = ""
+    _lead: str = ""
+    # As the user wrote the storage, if as a URI.
+    _uri: str = ""
+    #: Which of the folder's runs the path named; 0 for the newest.
+    run: int = 0
+
+    @classmethod
+    def of(cls, path: paths.PathLike, name: str, filesystem: Any = None) -> "Location":
+        resolved, where = paths.resolve(path, name, filesystem)
+        if resolved is None:
+            return cls("").at(where)
+        root = _working_copies(resolved)
+        uri = paths.without_credentials(os.fspath(path)) if filesystem is None else ""
+        folder = root + os.path.normpath("/" + where.lstrip("/")).rstrip("/")
+        return cls("", resolved, root, "/" * where.startswith("/"), uri).at(folder)
+
+    def at(self, path: str) -> "Location":
+        """Another place in the same storage, by its local folder or by a run's own path."""
+        folder, run = _core.run_named_by(path)
+        same = self if folder.startswith(self._root) else Location("")
+        return replace(same, folder=folder, run=run)
+
+    @property
+    def run_path(self) -> str:
+        """The local path that names its run."""
+        return f"{_core.journal_directory(self.folder)}/run{self.run}" if self.run else self.folder
+
+    def child(self, name: paths.PathLike) -> "Location":
+        return self.at(os.path.normpath(os.path.join(self.folder, name)))
+
+    def name_of(self, local: str) -> str:
+        return os.path.relpath(local, self.folder)
+
+    def kept_at(self, local: str) -> str:
+        """The path on the file system that something in the working copy has."""
+        return self._lead + local[len(self._root) + 1 :] if self.filesystem is not None else local
+
+    @property
+    def address(self) -> str:
+        """For messages."""
+        if not self._uri:
+            return self.kept_at(self.folder)
+        parts, path = urllib.parse.urlsplit(self._uri), self.kept_at(self.folder)
+        inside = path if self._lead else path.partition("/")[2]
+        return parts._replace(path=urllib.parse.quote(inside)).geturl()
+
+    @property
+    def store(self) -> "Store | None":
+        if self.filesystem is None:
+            return None
+        from stretto._shared.storage.store import Store
+
+        return Store(self.filesystem, self.kept_at(self.folder), self.folder)
+
+    def fetched(self, *, to_write: bool = False) -> "Location":
+        """Brings the working copy up to date: its journal, and for a driver all but checkpoints."""
+        if store := self.store:
+            from stretto._shared.storage.working_copy import refresh
+
+            refresh(store, self.address, to_write=to_write)
+        return self
+
+    @contextlib.contextmanager
+    def being_written(self) -> Iterator[None]:
+        """Around a run. Unless that ends well, the working copy counts as the later one."""
+        if not (store := self.store):
+            yield
+            return
+        from stretto._shared.storage import working_copy
+
+        working_copy.require_writable(store, self.address)
+        _core.set_ahead(self.folder, True)
+        yield
+        _core.set_ahead(self.folder, False)
+
+    def read(self, name: str) -> bytes | None:
+        if store := self.store:
+            return store.read(name)
+        if not os.path.exists(path := os.path.join(self.folder, name)):
+            return None
+        with open(path, "rb") as file:
+            return file.read()
+
+    def write(self, name: str, contents: bytes) -> None:
+        if store := self.store:
+            store.write(name, [contents])
+            return
+        os.makedirs(os.path.dirname(path := os.path.join(self.folder, name)), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(contents)

@@ -1,0 +1,7 @@
+"""What stands behind `stretto.data`: sources that pyarrow decodes, and their epochs."""
+
+try:
+    import numpy  # noqa: F401
+    import pyarrow  # noqa: F401
+except ImportError as error:
+    raise ImportError(f"stretto.data needs {error.name}. Run: pip install numpy pyarrow") from None
