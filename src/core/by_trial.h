@@ -15,19 +15,21 @@ class ByTrial {
   std::size_t size() const { return size_; }
 
   // Null if the trial has none.
-  T* find(TrialId trial) {
+  T* find(TrialId trial) const {
     return index_of(trial) < values_.size() ? values_[index_of(trial)].get() : nullptr;
   }
-  // The trial must have one, for these two; and for add(), none.
+  // For at() and erase() the trial must have a value, and for add() it must have none.
   T& at(TrialId trial) { return *values_.at(index_of(trial)); }
+  const T& at(TrialId trial) const { return *values_.at(index_of(trial)); }
   void erase(TrialId trial) {
     values_.at(index_of(trial)).reset();
     --size_;
   }
-  T& add(TrialId trial) {
+  T& add(TrialId trial, auto&&... members) {
     if (index_of(trial) >= values_.size()) values_.resize(std::size_t{index_of(trial)} + 1);
     ++size_;
-    return *(values_[index_of(trial)] = std::make_unique<T>());
+    return *(values_[index_of(trial)] =
+                 std::make_unique<T>(T{std::forward<decltype(members)>(members)...}));
   }
 
  private:

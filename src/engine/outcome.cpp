@@ -50,6 +50,12 @@ std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
 
 }  // namespace
 
+Decision decision_for(Verdict verdict, const Report& report) {
+  if (verdict == Verdict::stop) return kStopEarly;
+  if (verdict != Verdict::pause) return {};
+  return report.can_pause ? kPause : Decision{.wanted_to_pause = true};
+}
+
 std::optional<StopReason> closing_reason(Ending ending) {
   switch (ending) {
     case Ending::completed: return StopReason::not_promoted;

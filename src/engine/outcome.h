@@ -12,6 +12,9 @@ namespace stretto {
 // Retries that the infrastructure may cause, with no checkpoint between them, before they count.
 constexpr std::uint32_t kMaxFreeRetries = 5;
 
+// What the front end's scheduler gets for its verdict on the report.
+Decision decision_for(Verdict verdict, const Report& report);
+
 // `verdict` is the last that the attempt was given; `ending` is set once the run is stopping.
 StatusChanged outcome_of(const Settings& settings, const Trial& trial, const Ended& ended,
                          Verdict verdict, std::optional<Ending> ending);

@@ -59,7 +59,6 @@ void Policies::replay(const Entry& entry) {
 void Policies::absorb(const Entry& entry, NewFindings& found) {
   run_->apply(entry);
   measurements_.observe(entry);
-  retention_.observe(entry);
   std::visit(
       Overloaded{
           [&](const Reported& fact) {
@@ -103,8 +102,10 @@ Decision Policies::judge(const Trial& trial, const Report& report, bool stopped_
   return scheduler_->on_report(trial.id, report);
 }
 
-void Policies::review_finished_run(NewFindings& found) {
+NewFindings Policies::review_finished_run() {
+  NewFindings found;
   for (const auto& check : checks_) check->on_run_end(found);
+  return found;
 }
 
 bool Policies::rules_stop_run() const {

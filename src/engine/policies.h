@@ -6,7 +6,6 @@
 #include "diagnose/check.h"
 #include "engine/pb2_explorer.h"
 #include "engine/protocol.h"
-#include "engine/retention.h"
 #include "resize/measurements.h"
 #include "schedule/scheduler.h"
 #include "schedule/stop_rule.h"
@@ -26,7 +25,7 @@ class Policies {
   void absorb(const Entry& entry, NewFindings& found);
   // Shows a new report to the stop rules and then the scheduler.
   Decision judge(const Trial& trial, const Report& report, bool stopped_by_frontend);
-  void review_finished_run(NewFindings& found);
+  NewFindings review_finished_run();
   bool rules_stop_run() const;
 
   const RunState& state() const { return *run_; }
@@ -35,7 +34,7 @@ class Policies {
   const Scheduler& scheduler() const { return *scheduler_; }
   // Null unless the scheduler is PB2.
   const Pb2Explorer* bandit() const { return explorer_.get(); }
-  Retention& retention() { return retention_; }
+  bool frontend_schedules() const { return run_->settings().scheduler.name == kFrontendScheduler; }
 
  private:
   void on_checkpoint(TrialId trial);
@@ -45,7 +44,6 @@ class Policies {
   std::unique_ptr<Scheduler> scheduler_;
   std::vector<std::unique_ptr<StopRule>> stop_rules_;
   std::vector<std::unique_ptr<Check>> checks_;
-  Retention retention_{*run_};
   std::unique_ptr<Pb2Explorer> explorer_;
   Measurements measurements_{*run_};
 };

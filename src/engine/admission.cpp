@@ -1,0 +1,236 @@
+#include "engine/admission.h"
+
+#include <utility>
+
+#include "core/limits.h"
+#include "core/random.h"
+#include "diagnose/findings.h"
+#include "schedule/mutation.h"
+
+namespace stretto {
+namespace {
+
+constexpr double kSearcherPauseSeconds = 0.2;
+// When requests differ, this many trials may wait while smaller ones pass them.
+constexpr std::size_t kLookahead = 16;
+
+}  // namespace
+
+bool Admission::has_work() const {
+  if (new_trials_wait()) return true;
+  if (policies_.frontend_schedules()) return !run_.paused().empty() && !declined();
+  return policies_.scheduler().next_to_resume(demand()).has_value();
+}
+
+bool Admission::new_trials_wait() const {
+  return run_.has_undrawn_trials() || !run_.pending().empty();
+}
+
+std::int64_t Admission::queue_length() const {
+  std::int64_t length = std::ssize(run_.pending());
+  if (run_.has_undrawn_trials() && !draw_again_at_)
+    length += static_cast<std::int64_t>(std::min<std::uint64_t>(
+        run_.planned_trials().value_or(UINT64_MAX) - run_.trials().size(), kMaxRanks));
+  return length + (policies_.scheduler().next_to_resume(demand()) ? 1 : 0);
+}
+
+SlotClock::IdleReason Admission::idle_reason() const {
+  if (!run_.cluster().any_up()) return &SlotTime::idle_starting;
+  if (out_.ending() || !has_work()) return &SlotTime::idle_no_work;
+  return below_concurrency_limit() ? &SlotTime::idle_no_fit : &SlotTime::idle_limit;
+}
+
+// A trial that is still pending when this is asked does not fit, so it contests no slot.
+SlotDemand Admission::demand() const {
+  if (!run_.pending().empty()) return SlotDemand::spare;
+  if (run_.has_undrawn_trials() && !draw_again_at_) return SlotDemand::contested;
+  return run_.running().empty() ? SlotDemand::last_call : SlotDemand::spare;
+}
+
+bool Admission::below_concurrency_limit() const {
+  return std::cmp_less(run_.running().size(), settings().max_concurrent.value_or(INT64_MAX));
+}
+
+void Admission::stop_beaten_trials() {
+  while (const auto beaten = policies_.scheduler().next_to_stop())
+    out_.record(StatusChanged{*beaten, TrialStatus::terminated, StopReason::scheduler});
+}
+
+void Admission::place_first(const std::vector<TrialId>& trials) {
+  const auto head = std::exchange(head_, std::nullopt);
+  for (const TrialId id : trials) {
+    if (run_.pending().contains(id) && below_concurrency_limit()) try_to_place(run_.trial(id));
+  }
+  if (head && !run_.running().contains(head->trial)) head_ = head;
+}
+
+void Admission::fill_slots() {
+  if (policies_.frontend_schedules()) return offer_choice();
+  place_pending();
+  // Clones come first, while their sources still stand where they were compared.
+  if (!exploring_) propose_clone();
+  while (below_concurrency_limit() && !out_.ending() && !exploring_) {
+    const auto due = policies_.scheduler().next_to_resume(demand());
+    if (!due || !try_to_place(run_.trial(*due))) break;
+  }
+  if (worth_drawing()) draw();
+}
+
+void Admission::place_pending() {
+  // If all requests are equal and the first does not fit, none does.
+  const bool may_differ = settings().request.empty() || !run_.resizes().empty() || requests_change_;
+  const std::size_t may_pass = may_differ ? kLookahead : 0;
+  const TrialSet& pending = run_.pending();
+  std::size_t passed = 0;
+  for (auto next = pending.begin(); next != pending.end() && passed <= may_pass &&
+                                    below_concurrency_limit() && !out_.ending();) {
+    // The iterator moves on first, because a placement takes the trial out of the set.
+    if (!try_to_place(run_.trial(*next++))) ++passed;
+  }
+}
+
+// Returns whether the trial has left the queue, which it also does when it is refused.
+bool Admission::try_to_place(const Trial& trial) {
+  const Cluster& cluster = run_.cluster();
+  // An elastic trial that has failed at its least size needs more.
+  const auto* measured = policies_.measurements().find(trial.id);
+  const auto raised =
+      measured != nullptr ? std::optional(trial.request.at(measured->floor)) : std::nullopt;
+  Placement placement =
+      !raised || cluster.has_room(*raised) ? cluster.find(trial.request) : Placement();
+  if (!placement.empty()) {
+    if (would_starve_head(trial)) return false;
+    out_.record(AttemptPlaced{trial.id, std::move(placement)});
+    return true;
+  }
+  const Request& needed = raised ? *raised : trial.request;
+  const auto refusal = cluster.refusal(needed);
+  if (!refusal && !head_) head_ = {trial.id};
+  if (!refusal || awaits_any_node_ || awaited_.capacity_for(needed) > 0) return false;
+  out_.record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
+                            Failure{.kind = FailureKind::resources, .message = *refusal}});
+  // A run without end could otherwise draw and refuse for ever, and hear nothing else.
+  if (!run_.planned_trials()) draw_again_at_ = out_.now() + kSearcherPauseSeconds;
+  if (settings().fail_fast) out_.stop_run(Ending::fail_fast, "");
+  return true;
+}
+
+// A trial that may pass the head is counted as having passed it.
+bool Admission::would_starve_head(const Trial& trial) {
+  if (!head_) return false;
+  const Trial& head = run_.trial(head_->trial);
+  if (head.id == trial.id || head.is_final()) {
+    head_.reset();
+    return false;
+  }
+  const auto lacking = run_.cluster().shortfall(head.request);
+  if (!lacking || trial.request.each.units(lacking->wanted.name) == 0) return false;
+  const std::size_t running = run_.running().size();
+  if (running > 0 && head_->overtaken >= std::max(kLeastOvertakes, running)) return true;
+  ++head_->overtaken;
+  return false;
+}
+
+void Admission::on(const NodesAwaited& awaited) {
+  awaited_ = {};
+  for (const NodeSpec& node : awaited.known) awaited_.add_node(node);
+  awaits_any_node_ = awaited.any;
+}
+
+// A config is drawn as late as possible, so that the searcher knows as much as possible.
+bool Admission::worth_drawing() const {
+  if (preparing_ || draw_again_at_ || out_.ending() || !run_.has_undrawn_trials() ||
+      !below_concurrency_limit())
+    return false;
+  const Cluster& cluster = run_.cluster();
+  const std::size_t waiting = run_.pending().size();
+  if (!settings().request.empty())
+    return waiting == 0 && (run_.running().empty() || cluster.has_room(settings().request));
+  return waiting == 0 || (waiting < kLookahead && cluster.any_cpu_or_gpu_free());
+}
+
+void Admission::draw() {
+  preparing_ = true;
+  out_.command(Prepare{static_cast<TrialId>(run_.trials().size())});
+}
+
+void Admission::on(Prepared prepared) {
+  preparing_ = false;
+  out_.record(std::move(prepared.trial));
+}
+
+void Admission::on(NotPrepared answer) {
+  preparing_ = false;
+  if (answer.why == NoSuggestion::never_again) return out_.record(SearchEnded{});
+  draw_again_at_ = out_.now() + kSearcherPauseSeconds;
+  const double idle = out_.now() - run_.latest_time();
+  if (run_.running().empty() && idle >= settings().silence_s)
+    out_.add_finding(searcher_waits(idle));
+}
+
+void Admission::propose_clone() {
+  const auto exploit = policies_.scheduler().next_to_clone();
+  if (!exploit) return;
+  const Trial& source = run_.trial(exploit->source);
+  // The source's newest checkpoint must be one that it saved under its present config.
+  if (source.resume_point() == nullptr || source.inherited) return;
+  Random random = random_for(settings().search_seed, SeedUse::mutation, index_of(exploit->trial))
+                      .stream(run_.trial(exploit->trial).sequence());
+  Value config = source.config;
+  if (const Pb2Explorer* bandit = policies_.bandit()) {
+    config = bandit->explore(source, random);
+  } else if (settings().mutations.kind == SpaceKind::dict) {
+    config = mutate(std::move(config), settings().mutations, mutation_rule(settings().scheduler),
+                    random);
+  }
+  exploring_ = true;
+  out_.command(
+      Explore{{exploit->trial, source.id, source.checkpoints.back().index, std::move(config)},
+              random.bits()});
+}
+
+void Admission::on(Explored explored) {
+  exploring_ = false;
+  const Trial& trial = run_.trial(explored.clone.trial);
+  const Trial& source = run_.trial(explored.clone.source);
+  // Nothing has pinned the checkpoint yet. If it has been pruned, another clone will be proposed.
+  if (trial.status != TrialStatus::paused || !source.keeps(explored.clone.checkpoint)) return;
+  if (explored.request != trial.request)
+    out_.record(RequestChanged{trial.id, std::move(explored.request)});
+  out_.record(std::move(explored.clone));
+}
+
+// The front end's scheduler chooses among trials that exist, so some are drawn before their turn.
+void Admission::offer_choice() {
+  const Request& request = settings().request;
+  const bool may_fit =
+      run_.running().empty() || request.empty() || run_.cluster().has_room(request);
+  if (preparing_ || choosing_ || !may_fit || !below_concurrency_limit()) return;
+  // A model would suggest worse configs for being asked early.
+  const std::string& searcher = settings().searcher.name;
+  const std::size_t ahead = searcher.empty() || searcher == "variants" ? kLookahead : 1;
+  if (run_.pending().size() < ahead && run_.has_undrawn_trials() && !draw_again_at_) {
+    draw();
+  } else if (!declined() && !(run_.pending().empty() && run_.paused().empty())) {
+    choosing_ = true;
+    out_.command(AskChoice{});
+  }
+}
+
+void Admission::on(const Chosen& chosen) {
+  choosing_ = false;
+  const std::uint64_t entries = run_.entry_count();
+  const auto waits = [&](TrialId id) {
+    return run_.pending().contains(id) || run_.paused().contains(id);
+  };
+  for (const TrialId id : chosen.to_stop) {
+    if (waits(id)) out_.record(StatusChanged{id, TrialStatus::terminated, StopReason::scheduler});
+  }
+  if (out_.ending()) return;
+  // The scheduler can hold a paused trial back, but no slot idles while a new one could start.
+  if (!chosen.to_run || !waits(*chosen.to_run) || !try_to_place(run_.trial(*chosen.to_run)))
+    place_pending();
+  if (run_.entry_count() == entries) declined_at_ = entries;
+}
+
+}  // namespace stretto

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "engine/outbox.h"
+#include "engine/policies.h"
+#include "engine/slot_clock.h"
+
+namespace stretto {
+
+// A trial that waits for room is passed by this many smaller ones, or by as many as are running.
+// After that, what it needs is kept for it.
+constexpr std::size_t kLeastOvertakes = 4;
+
+// Decides which trial gets a free slot: a pending one, a paused one, a clone or a new one. It
+// records the placement, and the engine then starts the attempt.
+class Admission {
+ public:
+  // `requests_change` is whether the front end may give a trial another request as it runs.
+  Admission(const Policies& policies, Outbox& out, bool requests_change)
+      : policies_(policies), run_(policies.state()), out_(out), requests_change_(requests_change) {}
+
+  bool has_work() const;
+  bool new_trials_wait() const;
+  // A command of its own has not been answered yet.
+  bool awaits_answer() const { return preparing_ || choosing_; }
+  // How many trials would start if there were room.
+  std::int64_t queue_length() const;
+  SlotClock::IdleReason idle_reason() const;
+  double next_wakeup() const { return draw_again_at_.value_or(kNever); }
+
+  // Ends the paused trials that the scheduler has given up.
+  void stop_beaten_trials();
+  // Places these trials ahead of any that waits.
+  void place_first(const std::vector<TrialId>& trials);
+  void fill_slots();
+
+  // The searcher may have been waiting for that.
+  void wake_searcher() { draw_again_at_.reset(); }
+  void on(Prepared prepared);
+  void on(NotPrepared answer);
+  void on(const Chosen& chosen);
+  void on(Explored explored);
+  void on(const NodesAwaited& awaited);
+
+ private:
+  // The trial that has waited longest for room, and how many have started since.
+  struct Head {
+    TrialId trial{};
+    std::size_t overtaken = 0;
+  };
+
+  const Settings& settings() const { return run_.settings(); }
+  SlotDemand demand() const;
+  bool below_concurrency_limit() const;
+  void place_pending();
+  bool try_to_place(const Trial& trial);
+  bool would_starve_head(const Trial& trial);
+  bool worth_drawing() const;
+  void draw();
+  void propose_clone();
+  void offer_choice();
+  bool declined() const { return declined_at_ == run_.entry_count(); }
+
+  const Policies& policies_;
+  const RunState& run_;
+  Outbox& out_;
+  bool requests_change_;
+
+  std::optional<Head> head_;
+  Cluster awaited_;
+  bool awaits_any_node_ = false;
+  // These three are set while a Prepare, an Explore or an AskChoice awaits its answer.
+  bool preparing_ = false;
+  bool exploring_ = false;
+  bool choosing_ = false;
+  // The length of the journal when the front end's scheduler last chose no trial.
+  std::uint64_t declined_at_ = 0;
+  // Set while the searcher has asked for time.
+  std::optional<double> draw_again_at_;
+};
+
+}  // namespace stretto

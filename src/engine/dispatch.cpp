@@ -1,0 +1,190 @@
+// Which of the engine's parts each event and each message goes to.
+#include "core/overloaded.h"
+#include "diagnose/findings.h"
+#include "engine/engine.h"
+
+namespace stretto {
+
+void Engine::dispatch(Event event) {
+  std::visit(Overloaded{
+                 [&](Received& received) { dispatch(received.node, std::move(received.message)); },
+                 [&](StopAnswer& answer) {
+                   if (!attempts_.is_current(answer.sent.attempt)) return;
+                   resizer_.on_asked(answer.sent.attempt.trial, std::move(answer.wanted));
+                   judge_report(std::move(answer.sent), answer.stop);
+                 },
+                 [&](VerdictAnswer& answer) {
+                   if (!attempts_.is_current(answer.sent.attempt)) return;
+                   const Decision decision = decision_for(answer.verdict, answer.sent.report);
+                   commit_report(std::move(answer.sent), decision);
+                 },
+                 [&](CheckpointMissing& missing) {
+                   if (!attempts_.is_current(missing.attempt)) return;
+                   const Trial& trial = run_.trial(missing.attempt.trial);
+                   if (trial.resume_point() == nullptr) return;
+                   checkpoints_.on_missing(trial);
+                   end_attempt(trial, {missing.attempt});
+                 },
+                 [&](DriverStalled& stalled) {
+                   for (const TrialId id : run_.running()) {
+                     if (!attempts_.is_current(run_.trial(id).attempt())) continue;
+                     attempts_.on_stall(id, stalled.seconds);
+                     ranks_.on_stall(id, stalled.seconds);
+                     reschedule(id);
+                   }
+                 },
+                 [&](StopRun& stop) { stop_run(stop.ending, std::move(stop.message)); },
+                 [&](NodeJoined& joined) { record(std::move(joined)); },
+                 [&](NodeLost& lost) { on_node_lost(lost); },
+                 [&](GpusOccupied& occupied) { nodes_.on(occupied); },
+                 [&](Finding& finding) { add_finding(std::move(finding)); },
+                 [&](auto& answer) { admission_.on(std::move(answer)); },
+             },
+             event);
+}
+
+void Engine::dispatch(NodeId node, Message message) {
+  const auto dispatch_to = [&](const Trial& trial, auto& any_body) {
+    Overloaded{
+        [&](Started& started) {
+          ranks_.on(trial, started);
+          if (attempts_.has_started(trial.id)) return;
+          ranks_.on_unblocked(trial.id);
+          attempts_.on_started(trial);
+        },
+        [&](ReportMessage& sent) { on_report(trial, std::move(sent)); },
+        [&](FinalCheckpoint& checkpoint) {
+          if (attempts_.on_final_checkpoint(checkpoint, ranks_.is_gang(trial.id)))
+            checkpoints_.prune();
+        },
+        [&](Ended& ended) {
+          if (auto whole = ranks_.merge(trial, std::move(ended)))
+            end_attempt(trial, *std::move(whole));
+        },
+        [&](Borrow& borrow) { lender_.on_borrow(trial, borrow.request); },
+        [&](CpuOversubscribed& oversubscribed) {
+          // A trainer that the trial has started watches its own workers.
+          if (!lender_.has_borrowed(trial.id)) ranks_.on(trial, oversubscribed);
+        },
+        [&](Inspection& inspection) { ranks_.on(trial, node, std::move(inspection)); },
+        [&](RankStats& stats) {
+          ranks_.on(trial, std::move(stats), attempts_.has_reported(trial.id));
+        },
+        [&](Rendezvous& meeting) { ranks_.on(trial, meeting); },
+        [&](Gather& gather) { ranks_.on(trial, std::move(gather)); },
+        [&](Returned& returned) { ranks_.on(trial, std::move(returned)); },
+        [](auto&) {},
+    }(any_body);
+  };
+  std::visit(
+      [&]<typename Body>(Body& body) {
+        if constexpr (requires { body.attempt; }) {
+          if (!attempts_.is_current(body.attempt)) {
+            // The node may not know yet that it should end this attempt.
+            if (std::is_same_v<Body, ReportMessage>) command(Send{node, Kill{body.attempt}});
+            return;
+          }
+          if constexpr (requires { std::uint32_t{body.rank}; }) {
+            if (!ranks_.hears(body.attempt.trial, body.rank)) return;
+          }
+          dispatch_to(run_.trial(body.attempt.trial), body);
+        }
+      },
+      message);
+}
+
+void Engine::on_node_lost(const NodeLost& lost) {
+  // The node may have been set aside already.
+  if (run_.cluster().is_up(lost.node)) append(lost);
+  for (const TrialId id : run_.running_on(lost.node)) {
+    const Trial& trial = run_.trial(id);
+    for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
+      if (trial.placement[rank].node != lost.node || !attempts_.is_current(trial.attempt()))
+        continue;
+      Ended ended{.attempt = trial.attempt(), .rank = rank};
+      if (!attempts_.was_killed(id))
+        ended.failure = {
+            .kind = FailureKind::node_lost, .message = lost.cause, .infrastructure = true};
+      dispatch(lost.node, std::move(ended));
+    }
+  }
+  slot_clock_.on_cluster_changed();
+}
+
+void Engine::launch(const Trial& trial) {
+  const auto* measured = policies_.measurements().find(trial.id);
+  slot_clock_.hold(trial.id, trial.request,
+                   measured == nullptr ? 1 : 1.0 * measured->size / trial.request.least_size());
+  ranks_.on_launched(trial);
+  attempts_.launch(trial);
+}
+
+void Engine::launch_unsized_trials() {
+  while (resizer_.has_unsized_trials()) launch(resizer_.size_next(rivals()));
+}
+
+void Engine::on_report(const Trial& trial, ReportMessage part) {
+  auto sent = ranks_.merge(trial, std::move(part));
+  if (!sent || !attempts_.expects(*sent)) return;
+  checkpoints_.correct_if_started_over(trial, *sent);
+  if (!restorer_.accepts(*sent)) return;
+  attempts_.on_report(*sent);
+  ranks_.on_step(trial.id);
+  sent->report.node = trial.node();
+  if (options_.asks_stop) return command(AskStop{*std::move(sent)});
+  judge_report(*std::move(sent), false);
+}
+
+void Engine::judge_report(ReportMessage sent, bool stopped_by_frontend) {
+  const Decision decision =
+      policies_.judge(run_.trial(sent.attempt.trial), sent.report, stopped_by_frontend);
+  if (policies_.frontend_schedules() && decision.verdict == Verdict::proceed)
+    return command(AskVerdict{std::move(sent)});
+  commit_report(std::move(sent), decision);
+}
+
+void Engine::commit_report(ReportMessage sent, Decision decision) {
+  const Trial& trial = run_.trial(sent.attempt.trial);
+  if (decision.yields && admission_.new_trials_wait()) decision.verdict = Verdict::pause;
+  checkpoints_.review(trial, sent, decision);
+  if (sent.report.can_pause) resizer_.on_saved(trial.id);
+  Reply reply = attempts_.record_report(sent, decision, ranks_.savers(trial.id));
+  if (reply.verdict == Verdict::proceed && resizer_.may_resize(trial) &&
+      !attempts_.was_killed(trial.id) && resizer_.begin(trial, sent, rivals()))
+    attempts_.stop_for_resize(reply);
+  attempts_.answer(reply, sent.cleans_up);
+  checkpoints_.prune();
+  if (policies_.scheduler().clones() && !sent.loads_checkpoints)
+    add_findings({{cannot_clone(run_, trial), Ending::refused}});
+  if (policies_.rules_stop_run()) stop_run(Ending::stopper, "");
+}
+
+void Engine::end_attempt(const Trial& trial, Ended ended) {
+  const Attempts::End end = attempts_.end(ended);
+  const bool returned = ended.busy_seconds && !ended.failure;
+  // The time from the last report to the return is a step too, and for some trials the only one.
+  if (returned) ranks_.on_step(trial.id);
+  const auto as_found = restorer_.outcome_of(trial, ended);
+  auto outcome = resizer_.outcome_of(trial, ended);
+  if (!outcome) outcome = as_found;
+  if (!outcome) outcome = outcome_of(settings_, trial, ended, end.verdict, ending_);
+  const bool size_failed = outcome->size_failed;
+
+  ranks_.on_ended(trial);
+  lender_.on_ended(trial.id);
+  checkpoints_.on_ended(trial.id);
+  slot_clock_.release(trial.id, ended.busy_seconds.value_or(end.seconds));
+  wakeups_.set(trial.id, kNever);
+  admission_.wake_searcher();
+  record(*std::move(outcome));
+  resizer_.on_ended(trial, size_failed);
+
+  if (returned && !ended.touched_gpu && trial.completed()) {
+    if (auto finding = gpu_unused(run_, trial, end.seconds)) add_finding(*std::move(finding));
+  }
+  if (ended.failure && ended.failure->kind == FailureKind::storage)
+    stop_run(Ending::storage, ended.failure->message);
+  if (trial.status == TrialStatus::failed && settings_.fail_fast) stop_run(Ending::fail_fast, "");
+}
+
+}  // namespace stretto
