@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "agent/gpus.h"
+#include "agent/probe.h"
 #include "core/error.h"
 #include "core/overloaded.h"
 #include "journal/layout.h"
@@ -108,7 +109,10 @@ void Agent::on_greeting(const Greeting& greeting) {
   if (!shared)
     node_variables_.push_back("STRETTO_STAND_IN=" +
                               controller_.stand_in_for(greeting.folder, scratch_));
-  controller_.queue(Hello{remote_->name, host_name(), outward.address, assigned_gpus(), shared});
+  NodeSpec node = probe_node({.gpus = 0});
+  node.address = outward.address;
+  node.gpu_names = assigned_gpus();
+  controller_.queue(Hello{remote_->name, std::move(node), shared});
   timeout_s_ = greeting.timeout_s;
   beat();
 }

@@ -5,6 +5,7 @@
 #include "api/internals.h"
 #include "api/thread_fleet.h"
 #include "control/controller.h"
+#include "control/destination.h"
 #include "control/new_run.h"
 #include "core/json.h"
 #include "journal/reader.h"
@@ -52,10 +53,11 @@ Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainabl
   settings.trainable = kCallableName;
   require(!run.resume || !run.name.empty(),
           "resume needs the run's name, since the default one has the date in it.");
-  const std::string folder = folder_for_run(run.storage, run.name, "sweep");
+  const std::string folder =
+      Destination(local_storage(run.storage), run.name, "sweep", {}).folder();
   settings.name = std::filesystem::path(folder).filename();
   RunOptions options{.folder = folder,
-                     .site = find_site({run.total_cpus}, Reach::this_machine),
+                     .platform = find_platform({"local", {run.total_cpus}}),
                      .console = standard_console(run.quiet)};
   if (run.resume && newest_run(folder) > 0) {
     settings = carried_on(folder, settings);
@@ -65,7 +67,7 @@ Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainabl
   settings.max_concurrent = run.max_concurrent;
   settings.time_budget_s = run.time_budget_s;
   settings.max_failures = run.retries;
-  const auto make_fleet = [&, node = options.site.nodes.at(0)](FleetHost host) {
+  const auto make_fleet = [&, node = options.platform->nodes().at(0)](FleetHost host) {
     return make_thread_fleet(std::move(host), node, [&](Session& session, const Launch& launch) {
       Internals::call(trainable, session, launch);
     });

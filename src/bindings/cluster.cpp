@@ -3,12 +3,14 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/set.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
-#include "control/frontend.h"
+#include "control/destination.h"
+#include "control/new_run.h"
 #include "control/working_copy.h"
 #include "core/error.h"
 #include "fleet/helper_launcher.h"
@@ -47,6 +49,8 @@ class Held {
     }
   }
 
+  const nb::object& object() const { return object_; }
+
  private:
   nb::object object_;
 };
@@ -55,13 +59,12 @@ class PythonLauncher final : public Launcher {
  public:
   explicit PythonLauncher(nb::object launcher) : launcher_(std::move(launcher)) {}
 
-  std::string name() const override { return launcher_.call<std::string>("name"); }
-  void start(const AgentConnectInfo& connect_info, const Demand& demand) override {
-    launcher_.call("start", connect_info.arguments, connect_info.secret, Request(demand.request),
-                   demand.trials);
+  void start(const AgentConnectInfo& connect_info) override {
+    launcher_.call("start", connect_info.arguments, connect_info.secret);
   }
   LauncherStatus poll(const Demand& demand) override {
-    return launcher_.call<LauncherStatus>("poll", Request(demand.request), demand.trials);
+    const Gil gil;
+    return launcher_.call<LauncherStatus>("poll", nb::cast(demand, nb::rv_policy::copy));
   }
   void stop() override { launcher_.call("stop"); }
 
@@ -98,6 +101,68 @@ nb::dict by_path(const std::map<std::string, std::string>& files) {
   for (const auto& [path, contents] : files)
     converted[nb::steal(PyUnicode_DecodeFSDefault(path.c_str()))] = to_bytes(contents);
   return converted;
+}
+
+// `make` is given the address. It returns a launcher, or the command of a helper that serves one.
+auto python_ray_launcher(nb::object make) {
+  return [held = std::make_shared<Held>(std::move(make))](
+             const std::string& address) -> std::shared_ptr<Launcher> {
+    const Gil gil;
+    nb::object made = held->object()(address);
+    if (nb::isinstance<nb::list>(made))
+      return make_helper_launcher(nb::cast<std::vector<std::string>>(made));
+    return std::make_shared<PythonLauncher>(std::move(made));
+  };
+}
+
+void bind_platform(nb::module_& module) {
+  nb::class_<BatchJob>(module, "BatchJob").def_ro("is_extra_task", &BatchJob::is_extra_task);
+  nb::class_<Platform>(module, "Platform")
+      .def_static("local", [](NodeSpec node) { return make_local_platform(std::move(node)); })
+      .def_static(
+          "find",
+          [](std::string address, nb::object make_ray_launcher, std::optional<double> cpus,
+             std::optional<double> gpus, std::optional<double> memory,
+             std::optional<NamedQuantities> custom, std::optional<double> timeout_s,
+             std::optional<double> wait_s) {
+            const NodeTimeouts usual;
+            return find_platform(
+                {std::move(address),
+                 {cpus, gpus, memory, custom.value_or(NamedQuantities{})},
+                 {timeout_s.value_or(usual.silence_s), wait_s.value_or(usual.wait_s)},
+                 python_ray_launcher(std::move(make_ray_launcher))});
+          },
+          "address"_a, "make_ray_launcher"_a, "cpus"_a = nb::none(), "gpus"_a = nb::none(),
+          "memory"_a = nb::none(), "custom"_a = nb::none(), "node_timeout_s"_a = nb::none(),
+          "node_wait_s"_a = nb::none())
+      .def_prop_ro("nodes", &Platform::nodes)
+      .def_prop_ro("spans_machines", &Platform::spans_machines)
+      .def_prop_ro("ray_address", &Platform::ray_address)
+      .def_prop_ro("job", &Platform::job);
+  module.def("total_of",
+             [](const std::vector<NodeSpec>& nodes) { return cluster_of(nodes).total(); });
+}
+
+void bind_destination(nb::module_& module) {
+  module.attr("DEFAULT_STORAGE") = kDefaultStorage;
+  module.def("new_id_prefix", new_id_prefix);
+  nb::class_<Destination>(module, "Destination")
+      .def(
+          "__init__",
+          [](Destination* destination, std::string root, nb::object store, nb::object fetch,
+             const std::string& name, const std::string& trainable,
+             const std::optional<BatchJob>& job) {
+            RunStorage storage{std::move(root),
+                               store.is_none() ? nullptr : python_store(std::move(store)),
+                               [fetch](const std::string& folder) { fetch(folder); }};
+            new (destination) Destination(std::move(storage), name, trainable, job);
+          },
+          "root"_a, "store"_a.none(), "fetch"_a, "name"_a, "trainable"_a, "job"_a.none())
+      .def_prop_ro("folder", &Destination::folder)
+      .def_prop_ro("was_begun", &Destination::was_begun)
+      .def("write_note", [](const Destination& destination, std::string folder, std::uint32_t run) {
+        destination.write_note({std::move(folder), run});
+      });
 }
 
 void bind_files(nb::module_& module) {
@@ -148,52 +213,18 @@ void bind_cluster(nb::module_& module) {
   nb::class_<LauncherStatus>(module, "LauncherStatus")
       .def(nb::init<std::vector<NodeSpec>, bool, bool, std::string>(), "offers"_a, "grows"_a,
            "over"_a, "said"_a);
-  nb::enum_<Reach>(module, "Reach")
-      .value("USUAL", Reach::usual)
-      .value("THIS_MACHINE", Reach::this_machine)
-      .value("WIDEST", Reach::widest);
-  nb::class_<Site>(module, "Site")
-      .def("__init__",
-           [](Site* site, std::vector<NodeSpec> nodes) { new (site) Site{std::move(nodes)}; })
-      .def_static(
-          "find",
-          [](std::optional<double> cpus, std::optional<double> gpus, std::optional<double> memory,
-             NamedQuantities custom,
-             Reach reach) { return find_site({cpus, gpus, memory, std::move(custom)}, reach); },
-          "cpus"_a.none(), "gpus"_a.none(), "memory"_a.none(), "custom"_a, "reach"_a)
-      .def_ro("nodes", &Site::nodes)
-      .def_ro("uses_srun", &Site::uses_srun)
-      .def("total", [](const Site& site) { return cluster_of(site.nodes).total(); })
-      .def(
-          "set_patience",
-          [](Site& site, std::optional<double> timeout_s, std::optional<double> wait_s) {
-            require(timeout_s.value_or(1) >= 1, "node_timeout_s must be at least 1.");
-            site.cluster.node_timeout_s = timeout_s.value_or(site.cluster.node_timeout_s);
-            site.cluster.node_wait_s = wait_s.value_or(site.cluster.node_wait_s);
-          },
-          "timeout_s"_a.none(), "wait_s"_a.none())
-      .def("with_helper",
-           [](Site site, std::string name, std::vector<std::string> command) {
-             site.cluster.launcher = make_helper_launcher(std::move(name), std::move(command));
-             return site;
-           })
-      .def("with_launcher", [](Site site, nb::object launcher) {
-        site.cluster.launcher = std::make_shared<PythonLauncher>(std::move(launcher));
-        return site;
-      });
-  module.def("parts_to_reserve", [](std::vector<NodeSpec> free, const std::vector<NodeSpec>& held,
-                                    Request request, std::uint64_t trials, bool needs_are_known) {
-    return parts_to_reserve(std::move(free), held, {std::move(request), trials}, needs_are_known);
-  });
+  nb::class_<Demand>(module, "Demand")
+      .def_ro("request", &Demand::request)
+      .def_ro("trials", &Demand::trials);
+  module.def("parts_to_reserve", parts_to_reserve);
+  bind_platform(module);
+  bind_destination(module);
   bind_files(module);
   module.def("serve_launcher", [](nb::object object) {
     PythonLauncher launcher(std::move(object));
     const nb::gil_scoped_release unlocked;
     serve_launcher(launcher);
   });
-  module.def("is_extra_slurm_task", is_extra_slurm_task);
-  module.def("slurm_job_key", slurm_job_key);
-  module.def("slurm_job_was_requeued", slurm_job_was_requeued);
 }
 
 }  // namespace stretto

@@ -1,6 +1,8 @@
 // Running a controller from Python, with the hooks that call back into it.
 #include "control/controller.h"
 
+#include <nanobind/stl/shared_ptr.h>
+
 #include "bindings/results.h"
 #include "bindings/search.h"
 #include "core/overloaded.h"
@@ -209,12 +211,14 @@ void bind_controller(nb::module_& module) {
   nb::class_<RunOptions>(module, "RunOptions")
       .def(nb::init())
       .def_rw("folder", &RunOptions::folder)
-      .def_rw("site", &RunOptions::site)
+      .def_rw("platform", &RunOptions::platform)
       .def("set_fleet",
            [](RunOptions& options, std::string agent, std::vector<std::string> worker,
-              std::vector<std::string> environment, int objects_fd, bool reuse) {
+              std::vector<std::string> environment, int objects_fd, bool reuse,
+              bool needs_are_known) {
              options.fleet = {
-                 {std::move(agent)}, std::move(worker), std::move(environment), objects_fd, reuse};
+                 {std::move(agent)}, std::move(worker), std::move(environment), objects_fd, reuse,
+                 needs_are_known};
            })
       .def("set_store",
            [](RunOptions& options, nb::object store, std::string address, double period_s,

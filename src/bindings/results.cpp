@@ -138,7 +138,6 @@ void bind_results(nb::module_& module) {
     const RunLocation named = run_named_by(path);
     return std::pair(named.folder, named.run);
   });
-  module.def("default_run_name", default_run_name);
   nb::class_<RunView>(module, "RunView")
       .def_static(
           "open",

@@ -6,8 +6,8 @@
 #include "cli/commands.h"
 #include "cli/sweep_file.h"
 #include "control/controller.h"
+#include "control/destination.h"
 #include "control/spec_parser.h"
-#include "core/bytes.h"
 #include "core/codec.h"
 #include "core/error.h"
 #include "engine/search_feed.h"
@@ -35,24 +35,17 @@ void on_interrupt(int signal) {
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink(kOwnExecutable); }
 
-Site site_for(const InvocationOptions& invocation) {
-  const std::string address =
-      invocation.address == "auto" ? get_env("RAY_ADDRESS").value_or("auto") : invocation.address;
-  const bool on_ray = address == "ray" ||
-                      (address.find(':') != std::string::npos && !address.starts_with("ray://"));
-  require(on_ray || address.empty() || address == "auto" || address == "local",
-          "--address must be local, auto, ray or HOST:PORT, not '{}'.", address);
-  Reach reach = address == "auto" ? Reach::widest : Reach::this_machine;
-  if (address.empty()) reach = Reach::usual;
-  Site site = find_site(invocation.declared, reach);
-  site.cluster = invocation.cluster;
-  if (on_ray) {
+std::shared_ptr<Platform> platform_for(PlatformOptions options) {
+  options.make_ray_launcher = [](const std::string& address) {
     const std::string python =
         find_program(own_executable().parent_path() / "python3").value_or("python3");
-    site.cluster.launcher = make_helper_launcher(
-        "the Ray cluster", {python, "-m", "stretto._shared.cluster.ray_helper", address});
-  }
-  return site;
+    return make_helper_launcher({python, "-m", "stretto._shared.cluster.ray_helper", address});
+  };
+  return find_platform(options);
+}
+
+bool is_extra_task(const Platform& platform) {
+  return platform.job().value_or(BatchJob{}).is_extra_task;
 }
 
 void require_runnable(const Program& program) {
@@ -71,14 +64,15 @@ void require_runnable(const Program& program) {
 }
 
 int drive(const Settings& settings, const Words& secrets, const InvocationOptions& invocation,
-          Site site, const std::string& folder, std::optional<ResumeOptions> resume) {
+          std::shared_ptr<Platform> platform, const std::string& folder,
+          std::optional<ResumeOptions> resume, const Destination* destination = nullptr) {
   std::string encoded;
   Encoder(encoded).put(with_secrets(Program::from(*settings.program()), secrets).to_value());
   const Fd program = file_holding(encoded);
   RunOptions options{
       .folder = folder,
       .resume = resume,
-      .site = std::move(site),
+      .platform = std::move(platform),
       .fleet = {.agent_command = {own_executable(), "agent"},
                 .worker_command = {std::string(kOwnExecutable), std::string(kWorkerFlag)},
                 .objects_fd = program.get(),
@@ -94,6 +88,7 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
                           return interrupted != 0 ? std::optional(Ending::interrupted)
                                                   : std::nullopt;
                         }});
+  if (destination != nullptr) destination->write_note(controller.view().location());
   controller.run();
   const RunView view = controller.view();
   if (invocation.json) print_json(run_summary(view));
@@ -114,7 +109,7 @@ void name_left_out(const Words& names) {
   std::fputs(printable(message).c_str(), stderr);
 }
 
-void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) {
+void show_plan(const Sweep& sweep, const Platform& platform, const std::string& folder) {
   const Settings& settings = sweep.settings;
   const auto planned =
       count_planned_trials(settings.searcher, settings.space, settings.num_samples);
@@ -122,7 +117,7 @@ void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) 
   for (std::size_t at = 0; at < settings.space.keys.size(); ++at)
     parameters.push_back({settings.space.keys[at], describe(settings.space.children[at])});
   const std::uint64_t slots =
-      std::min(cluster_of(site.nodes).capacity_for(settings.request),
+      std::min(cluster_of(platform.nodes()).capacity_for(settings.request),
                static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX)));
   const Objective& objective = settings.objective;
   const bool is_grid = contains(settings.space, SpaceKind::grid);
@@ -130,7 +125,7 @@ void show_plan(const Sweep& sweep, const Site& site, const std::string& folder) 
       {"trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value("until stopped")},
       {"each with", describe(settings.request)},
       {"at once",
-       site.cluster.launcher ? Value("as Ray allows") : Value(static_cast<std::int64_t>(slots))},
+       platform.nodes().empty() ? Value("as Ray allows") : Value(static_cast<std::int64_t>(slots))},
       {"objective",
        objective.complete() ? format("{} {}", name_of(objective.mode), objective.metric) : "none"},
       {"searcher", is_grid ? "grid" : describe(settings.searcher)},
@@ -209,30 +204,26 @@ int run_command(const Words& words) {
   sweep.finalize();
 
   Settings& settings = sweep.settings;
-  Site site = site_for(sweep.invocation);
-  if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
-  // In a Slurm job, the name is the same after a requeue.
-  if (settings.name.empty() && site.job)
-    settings.name =
-        format("{}_job{}_{:08x}", settings.trainable, site.job->id, crc32c(shell_line(words)));
-  const std::string folder = folder_for_run(sweep.storage, settings.name, settings.trainable);
+  const auto platform = platform_for(sweep.invocation.platform);
+  if (is_extra_task(*platform)) return kSuccess;
+  const Destination destination(local_storage(sweep.storage), settings.name, settings.trainable,
+                                platform->job(), shell_line(words) + to_text(settings.frontend));
+  const std::string& folder = destination.folder();
   settings.name = std::filesystem::path(folder).filename();
   if (!dry_run || !sweep.invocation.json) name_left_out(sweep.left_out);
   if (dry_run) {
     validate(settings);
     with_secrets(sweep.program, sweep.secrets);
-    show_plan(sweep, site, folder);
+    show_plan(sweep, *platform, folder);
     return kSuccess;
   }
   require_runnable(sweep.program);
-  set(*settings.frontend.as<Dict>(), "job", slurm_job_key());
-  if (slurm_job_was_requeued() && newest_run(folder) > 0) {
-    const Settings earlier = read_settings(locate_run(folder));
-    if (earlier.frontend == settings.frontend)
-      return drive(earlier, sweep.secrets, sweep.invocation, std::move(site), folder,
-                   ResumeOptions{});
+  if (destination.was_begun()) {
+    return drive(read_settings(locate_run(folder)), sweep.secrets, sweep.invocation, platform,
+                 folder, ResumeOptions{});
   }
-  return drive(settings, sweep.secrets, sweep.invocation, std::move(site), folder, std::nullopt);
+  return drive(settings, sweep.secrets, sweep.invocation, platform, folder, std::nullopt,
+               &destination);
 }
 
 int resume_command(const Words& words) {
@@ -269,9 +260,9 @@ int resume_command(const Words& words) {
           how_to_resume(settings, location.path()));
   invocation = {};
   parse_arguments(usage, words);
-  Site site = site_for(invocation);
-  if (site.uses_srun && is_extra_slurm_task()) return kSuccess;
-  return drive(settings, secrets, invocation, std::move(site), location.path(), resume);
+  const auto platform = platform_for(invocation.platform);
+  if (is_extra_task(*platform)) return kSuccess;
+  return drive(settings, secrets, invocation, platform, location.path(), resume);
 }
 
 }  // namespace stretto

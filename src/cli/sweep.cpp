@@ -122,12 +122,12 @@ std::vector<Option> limit_options(Settings& settings) {
 }
 
 std::vector<Option> invocation_options(InvocationOptions& invocation) {
-  Declared& declared = invocation.declared;
+  Declared& declared = invocation.platform.declared;
   return {
       text_option("address", "WHERE",
                   "local, auto, ray, or a Ray cluster's HOST:PORT. Inside a\nSlurm job, all of the "
                   "job is used without it",
-                  invocation.address),
+                  invocation.platform.address),
       {"total-cpus", "N", "What the machine has, in place of what is found",
        [&](Text value) { declared.cpus = parse_real(value); }},
       {"total-gpus", "N", "The same for GPUs",
@@ -141,11 +141,11 @@ std::vector<Option> invocation_options(InvocationOptions& invocation) {
        }},
       {"node-timeout", "TIME", "A node that dies is noticed within this time (10s)",
        [&](Text value) {
-         invocation.cluster.node_timeout_s = parse_seconds(value);
-         require(invocation.cluster.node_timeout_s >= 1, "It must be at least a second.");
+         invocation.platform.timeouts.silence_s = parse_seconds(value);
+         require(invocation.platform.timeouts.silence_s >= 1, "It must be at least a second.");
        }},
       {"node-wait", "TIME", "How long a trial waits for a node that can hold it (10m)",
-       [&](Text value) { invocation.cluster.node_wait_s = parse_seconds(value); }},
+       [&](Text value) { invocation.platform.timeouts.wait_s = parse_seconds(value); }},
       switch_option("tensorboard", "Write TensorBoard events too", invocation.tensorboard),
       switch_option("quiet", "Print only failures and findings", invocation.quiet),
       switch_option("json", "Print only the outcome, as JSON", invocation.json),

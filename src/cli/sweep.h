@@ -4,19 +4,16 @@
 #include <optional>
 #include <string>
 
-#include "agent/probe.h"
 #include "cli/arguments.h"
 #include "control/new_run.h"
-#include "fleet/remote_fleet.h"
+#include "fleet/platform.h"
 #include "program/program.h"
 
 namespace stretto {
 
 // What may differ each time that a run is started.
 struct InvocationOptions {
-  std::string address;
-  Declared declared;
-  ClusterOptions cluster;
+  PlatformOptions platform;
   bool quiet = false;
   bool json = false;
   bool tensorboard = false;

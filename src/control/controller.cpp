@@ -20,8 +20,8 @@ constexpr double kChoreSeconds = 0.1;
 // The loop turns at least that often, so a gap this long means that it was held up.
 constexpr double kStallSeconds = 1;
 
-Settings checked(Settings settings, const Site& site) {
-  check_run(settings, site);
+Settings checked(Settings settings, const Platform& platform) {
+  check_run(settings, platform);
   return settings;
 }
 
@@ -54,16 +54,16 @@ void check_size(const Value& config) {
 
 }  // namespace
 
-void check_run(const Settings& settings, const Site& site) {
+void check_run(const Settings& settings, const Platform& platform) {
   validate(settings);
-  if (const auto refusal = site.refusal(settings.request))
+  if (const auto refusal = platform.refusal(settings.request))
     fail(ErrorKind::resources, "{}", *refusal);
 }
 
 Controller::Controller(const Settings& settings, RunOptions options, Hooks hooks)
     : options_(std::move(options)),
       hooks_(std::move(hooks)),
-      engine_(checked(settings, options_.site),
+      engine_(checked(settings, *options_.platform),
               {run_named_by(options_.folder).folder, hooks_.should_stop || hooks_.allocate,
                options_.resume.value_or(ResumeOptions{})}),
       location_(run_named_by(options_.folder)),
@@ -113,7 +113,8 @@ void Controller::begin() {
   with_state_locked([&] { engine_.start(clock_.now()); });
   if (engine_.has_work()) start_fleet();
   perform_commands();
-  if (!options_.site.remark.empty()) console_.warn(options_.site.remark);
+  if (const std::string warning = options_.platform->warning(); !warning.empty())
+    console_.warn(warning);
   if (options_.ignores_config && !state().parameters().empty()) {
     feed(config_ignored(format("{} never reads its config argument, so every trial does the same.",
                                state().settings().trainable)));
@@ -176,7 +177,7 @@ void Controller::start_fleet() {
                      },
                  .notice = [this](const std::string& line) { console_.notice(line); }};
   fleet_ = hooks_.make_fleet ? hooks_.make_fleet(std::move(host))
-                             : options_.site.start_fleet(std::move(host), options_.fleet);
+                             : options_.platform->start_fleet(std::move(host), options_.fleet);
 }
 
 // The engine hears of a stall before it is given a time that would pass any deadline.

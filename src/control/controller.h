@@ -8,6 +8,7 @@
 #include "control/frontend.h"
 #include "control/search_runner.h"
 #include "engine/engine.h"
+#include "fleet/time_limit.h"
 #include "journal/writer.h"
 #include "os/clock.h"
 #include "os/lease.h"
@@ -17,7 +18,7 @@
 namespace stretto {
 
 // Refuses a run that could never work, without touching the disk or starting anything.
-void check_run(const Settings& settings, const Site& site);
+void check_run(const Settings& settings, const Platform& platform);
 
 // Drives the engine against real processes and a real folder: it turns what happens into events,
 // and performs the commands. It makes no decision about trials itself.
@@ -103,7 +104,7 @@ class Controller {
   std::unordered_set<std::string> directories_;
   bool interrupted_ = false;
 
-  bool out_of_time_ = false;
+  TimeLimit time_limit_{options_.platform};
   double next_stop_look_ = 0;
   // Files are waiting to be sent, and could be at once.
   bool sending_ = false;

@@ -9,7 +9,7 @@
 #include "control/uploader.h"
 #include "engine/outcome.h"
 #include "engine/protocol.h"
-#include "fleet/site.h"
+#include "fleet/platform.h"
 #include "results/trial_folder.h"
 #include "search/searcher.h"
 #include "view/console.h"
@@ -61,7 +61,7 @@ struct RunOptions {
   std::string folder;
   // Set to carry on that run, and not start another.
   std::optional<ResumeOptions> resume;
-  Site site;
+  std::shared_ptr<Platform> platform;
   FleetOptions fleet;
   StoreOptions store;
   // The front end has seen that the trainable never reads its argument.

@@ -4,12 +4,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
 #include <memory>
 
 #include "core/error.h"
-#include "os/clock.h"
-#include "os/files.h"
 #include "os/process.h"
 #include "os/secret.h"
 #include "schedule/mutation.h"
@@ -46,31 +43,17 @@ void default_mutations(Settings& settings) {
   }
 }
 
+std::string new_id_prefix() { return format("{:.5}", make_secret()); }
+
 Settings new_settings() {
-  constexpr std::size_t kPrefixDigits = 5;
   const auto seed = [] { return std::stoull(make_secret().substr(0, 16), nullptr, 16); };
-  return {.id_prefix = make_secret().substr(0, kPrefixDigits),
+  return {.id_prefix = new_id_prefix(),
           .space = dict_of({}, {}),
           .search_seed = seed(),
           .trial_seed = seed(),
           .scheduler = {"fifo"},
           .request = make_request({{"CPU", 1}}),
           .mutations = dict_of({}, {})};
-}
-
-std::string folder_for_run(std::string storage, const std::string& name,
-                           const std::string& trainable) {
-  require(
-      storage.find("://") == std::string::npos,
-      "The storage must be a local or mounted folder: object stores are reached only from Python.");
-  if (storage.empty()) storage = "~/ray_results";
-  if (storage.starts_with("~/")) storage.replace(0, 1, get_env("HOME").value_or("."));
-  const std::filesystem::path root = std::filesystem::absolute(storage);
-  return (root / (name.empty() ? default_run_name(trainable) : name)).lexically_normal();
-}
-
-std::string default_run_name(const std::string& trainable) {
-  return format("{}_{}_{:.6}", cut(trainable, 100), date_text(unix_now()), make_secret());
 }
 
 ConsoleOptions standard_console(bool quiet) {

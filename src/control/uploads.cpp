@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "diagnose/findings.h"
 #include "os/files.h"
-#include "os/process.h"
 
 namespace stretto {
 namespace {
@@ -100,21 +99,9 @@ void Controller::watch_working_files() {
 }
 
 void Controller::watch_time_limit() {
-  std::optional<SlurmJob>& job = options_.site.job;
-  const auto is_due = [&] { return job && unix_now() >= job->stop_at().value_or(kNever); };
-  if (out_of_time_ || !is_due()) return;
-  try {
-    // The limit may have been raised.
-    if (auto latest = read_slurm_job()) job = std::move(latest);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // Then the one that is known holds.
-  }
-  if (!job || !is_due()) return;
-  out_of_time_ = true;
-  console_.warn(format(
-      "Slurm job {} is about to reach its time limit, so the run stops with all results kept. "
-      "It carries on if the job is requeued.",
-      job->id));
+  const auto warning = time_limit_.poll(unix_now());
+  if (!warning) return;
+  console_.warn(*warning);
   feed(StopRun{Ending::interrupted, std::string(kOutOfTime)});
 }
 
@@ -132,9 +119,8 @@ void Controller::watch_stop_file(double now) {
 }
 
 void Controller::requeue_if_asked() {
-  if (!out_of_time_ || !options_.site.job || !get_env("STRETTO_REQUEUE")) return;
-  if (const auto refusal = requeue_slurm_job(*options_.site.job))
-    console_.warn("Slurm did not requeue the job: " + *refusal);
+  if (!time_limit_.is_reached()) return;
+  if (const auto refusal = options_.platform->requeue()) console_.warn(*refusal);
 }
 
 }  // namespace stretto

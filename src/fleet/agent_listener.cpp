@@ -45,12 +45,14 @@ AgentListener::AgentListener(EventLoop& loop, const std::string& place, std::str
   tidy();
 }
 
-std::vector<std::string> AgentListener::agent_arguments() const {
-  std::vector<std::string> addresses;
-  for (const Interface& interface : interfaces_by_preference())
-    addresses.push_back(interface.address);
-  return {host_.empty() ? join(addresses, ",") : host_,
-          std::to_string(local_port(listener_.get()))};
+std::function<AgentConnectInfo()> AgentListener::connect_info() const {
+  return [host = host_, port = std::to_string(local_port(listener_.get())), secret = secret_] {
+    if (!host.empty()) return AgentConnectInfo{{host, port}, secret};
+    std::vector<std::string> addresses;
+    for (const Interface& interface : interfaces_by_preference())
+      addresses.push_back(interface.address);
+    return AgentConnectInfo{{join(addresses, ","), port}, secret};
+  };
 }
 
 void AgentListener::tidy() {

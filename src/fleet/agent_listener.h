@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "fleet/launcher.h"
 #include "os/fd_reader.h"
 #include "wire/handshake.h"
 
@@ -21,8 +22,8 @@ class AgentListener {
   // `place` is "", "HOST", ":PORT" or "HOST:PORT".
   AgentListener(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers);
 
-  // Addresses, the likeliest first, and the port.
-  std::vector<std::string> agent_arguments() const;
+  // The function gives addresses, the likeliest first, and the port. It may ask a name server.
+  std::function<AgentConnectInfo()> connect_info() const;
   // Call it often, outside the event loop's handlers.
   void tidy();
 

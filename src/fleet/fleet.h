@@ -18,6 +18,8 @@ struct FleetOptions {
   // The front end's shared memory, which every worker can read.
   int objects_fd = -1;
   bool reuse_workers = false;
+  // False if trials may come to need more than the run's request.
+  bool needs_are_known = true;
 };
 
 // What a fleet has of its controller.

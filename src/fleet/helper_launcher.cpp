@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "core/codec.h"
 #include "core/text.h"
 #include "os/files.h"
@@ -13,6 +15,9 @@
 
 namespace stretto {
 namespace {
+
+// A helper that takes longer has hung. Ray itself tries for about two minutes to reach a cluster.
+constexpr int kHelperAnswerSeconds = 300;
 
 // Answered by LauncherStatus.
 struct Question {
@@ -41,12 +46,9 @@ std::optional<Record> receive_packet(int socket) {
 
 class HelperLauncher final : public Launcher {
  public:
-  HelperLauncher(std::string name, std::vector<std::string> command)
-      : name_(std::move(name)), command_(std::move(command)) {}
+  explicit HelperLauncher(std::vector<std::string> command) : command_(std::move(command)) {}
 
-  std::string name() const override { return name_; }
-
-  void start(const AgentConnectInfo& connect_info, const Demand& demand) override {
+  void start(const AgentConnectInfo& connect_info) override {
     FdPair link = make_socket_pair(SOCK_SEQPACKET);
     output_ = file_holding("");
     pid_ = spawn({.command = command_,
@@ -58,27 +60,33 @@ class HelperLauncher final : public Launcher {
     link.theirs.close();
     socket_ = std::move(link.ours);
     fcntl(socket_.get(), F_SETFL, 0);
-    ask({connect_info, demand});
+    const timeval limit{kHelperAnswerSeconds, 0};
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    connect_info_ = connect_info;
   }
 
-  LauncherStatus poll(const Demand& demand) override { return ask({.demand = demand}); }
+  LauncherStatus poll(const Demand& demand) override {
+    return ask({std::exchange(connect_info_, std::nullopt), demand});
+  }
 
   void stop() override {
     socket_.close();
-    waitpid(pid_, nullptr, 0);
+    if (pid_ != 0) waitpid(pid_, nullptr, 0);
   }
 
  private:
   LauncherStatus ask(const Question& question) {
     send_packet(socket_.get(), question);
     if (auto answer = receive_packet<LauncherStatus>(socket_.get())) return *std::move(answer);
+    kill(pid_, SIGKILL);
     LauncherStatus none{.over = true};
     keep_tail(none.said, read_file(format("/proc/self/fd/{}", output_.get())).value_or(""));
     return none;
   }
 
-  std::string name_;
   std::vector<std::string> command_;
+  // It goes with the first question.
+  std::optional<AgentConnectInfo> connect_info_;
   pid_t pid_ = 0;
   Fd socket_;
   Fd output_;
@@ -86,13 +94,13 @@ class HelperLauncher final : public Launcher {
 
 }  // namespace
 
-std::shared_ptr<Launcher> make_helper_launcher(std::string name, std::vector<std::string> command) {
-  return std::make_shared<HelperLauncher>(std::move(name), std::move(command));
+std::shared_ptr<Launcher> make_helper_launcher(std::vector<std::string> command) {
+  return std::make_shared<HelperLauncher>(std::move(command));
 }
 
 void serve_launcher(Launcher& launcher) {
   while (const auto question = receive_packet<Question>(kParentSocketFd)) {
-    if (question->connect_info) launcher.start(*question->connect_info, question->demand);
+    if (question->connect_info) launcher.start(*question->connect_info);
     send_packet(kParentSocketFd, launcher.poll(question->demand));
   }
   launcher.stop();

@@ -1,4 +1,4 @@
-// A launcher in another process, for a front end that is not in Python.
+// A launcher in another process, for a front end that cannot import Ray.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,7 @@
 namespace stretto {
 
 // `command` must call serve_launcher().
-std::shared_ptr<Launcher> make_helper_launcher(std::string name, std::vector<std::string> command);
+std::shared_ptr<Launcher> make_helper_launcher(std::vector<std::string> command);
 // Returns when the front end has gone, with the launcher stopped.
 void serve_launcher(Launcher& launcher);
 

@@ -20,6 +20,8 @@ struct AgentConnectInfo {
 struct Demand {
   Request request;
   std::uint64_t trials = 0;
+  // False if trials may come to need more than `request`.
+  bool is_known = true;
 };
 
 struct LauncherStatus {
@@ -31,18 +33,25 @@ struct LauncherStatus {
   bool over = false;
   // Its latest complaints.
   std::string said;
+  // The resources whose offered amounts are guesses. What an agent says it has replaces them.
+  std::vector<std::string> estimated;
 };
 
+struct NodeTimeouts {
+  // A node that dies or is cut off is noticed within this time.
+  double silence_s = 10;
+  // How long a trial waits for a node that can hold it.
+  double wait_s = 600;
+};
+
+// It is called on one thread, which is not the controller's, so its calls may be slow.
 class Launcher {
  public:
   virtual ~Launcher() = default;
 
-  // "Slurm job 12", "the Ray cluster".
-  virtual std::string name() const = 0;
-  virtual void start(const AgentConnectInfo& connect_info, const Demand& demand) = 0;
-  // It does not wait.
+  virtual void start(const AgentConnectInfo& connect_info) = 0;
   virtual LauncherStatus poll(const Demand& demand) = 0;
-  // Ends the agents that are left, and gives the machines back.
+  // Ends the agents that are left, and gives the machines back. It is called even if start() threw.
   virtual void stop() = 0;
 };
 

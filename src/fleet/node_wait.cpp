@@ -12,7 +12,7 @@ constexpr double kUsualStartSeconds = 10;
 
 }  // namespace
 
-Demand demand_of(const RunState& run) {
+Demand demand_of(const RunState& run, const FleetOptions& options) {
   const Settings& settings = run.settings();
   const auto& pending = run.pending();
   const std::uint64_t ended = run.count(TrialStatus::terminated) + run.count(TrialStatus::failed);
@@ -20,7 +20,8 @@ Demand demand_of(const RunState& run) {
       std::max<std::uint64_t>(run.planned_trials().value_or(UINT32_MAX), run.trials().size());
   return {pending.empty() ? settings.request : run.trial(*pending.begin()).request,
           std::min(all - ended,
-                   static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX)))};
+                   static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX))),
+          options.needs_are_known};
 }
 
 std::optional<std::string> NodeWait::obstacle(const Request& request) const {
@@ -37,6 +38,16 @@ void NodeWait::tell_engine(const LauncherStatus& status, bool waits) {
   const NodesAwaited awaited = waits ? NodesAwaited{status.offers, status.grows} : NodesAwaited{};
   const std::pair summary(awaited.known.size(), awaited.any);
   if (std::exchange(told_, summary) != summary) host_.feed(awaited);
+}
+
+void NodeWait::await_launcher(double now) {
+  tell_engine({.grows = true}, true);
+  started_at_ = started_at_.value_or(now);
+  if (now - *started_at_ < limit_s_) return;
+  host_.feed(
+      StopRun{Ending::nodes_lost,
+              format("No answer came from {} within node_wait_s={:g}. The run can be restored.",
+                     owner_, limit_s_)});
 }
 
 void NodeWait::review(double now, const Request& request, const LauncherStatus& status,

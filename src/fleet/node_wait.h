@@ -9,7 +9,7 @@
 
 namespace stretto {
 
-Demand demand_of(const RunState& run);
+Demand demand_of(const RunState& run, const FleetOptions& options);
 
 // Sees to it that a wait for nodes has a visible reason and an end.
 class NodeWait {
@@ -17,7 +17,9 @@ class NodeWait {
   NodeWait(const FleetHost& host, std::string owner, double limit_s)
       : host_(host), owner_(std::move(owner)), limit_s_(limit_s) {}
 
-  // `request` is that of the next trial. `prospects` has only the offers that may still be taken
+  // Takes the place of review() until the launcher has first answered.
+  void await_launcher(double now);
+  // `request` is that of the next trial. `status` has only the offers that may still be taken
   // up. `absent` names those of them whose agents have never connected.
   void review(double now, const Request& request, const LauncherStatus& status,
               const std::vector<std::string>& absent);
@@ -30,6 +32,7 @@ class NodeWait {
   const FleetHost& host_;
   std::string owner_;
   double limit_s_;
+  std::optional<double> started_at_;
   std::optional<double> blocked_since_;
   std::optional<double> absent_since_;
   // What the engine was last told: how many offers, and whether others may come.

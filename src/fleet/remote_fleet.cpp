@@ -25,12 +25,16 @@ constexpr double kDismissSeconds = 10;
 constexpr std::size_t kMostRefusalsShown = 8;
 constexpr std::string_view kProbePrefix = "probe-";
 
+// A node has what the launcher offers of it, and where that is a guess, what its agent has found.
 // Slurm and Ray may name the node's GPUs; if they do not, it has its first ones.
-NodeSpec spec_of(const NodeSpec& offer, const Hello& hello) {
-  NodeSpec spec{hello.hostname, hello.address, offer.resources, hello.gpu_names};
+NodeSpec spec_of(const NodeSpec& offer, const std::vector<std::string>& estimated,
+                 const NodeSpec& found) {
+  NodeSpec spec{found.hostname, found.address, offer.resources, found.gpu_names};
   if (spec.gpu_names.empty()) spec.gpu_names = offer.gpu_names;
   spec.gpu_names.resize(std::min(spec.gpu_names.size(), offer.gpu_names.size()));
   for (Amount& amount : spec.resources.amounts) {
+    if (std::ranges::count(estimated, amount.name) > 0)
+      amount.units = found.resources.units(amount.name);
     if (amount.name == kGpu) amount.units = std::ssize(spec.gpu_names) * kWhole;
   }
   return spec;
@@ -49,18 +53,19 @@ bool is_down_and_empty(const RunState& run, NodeId node) {
 
 }  // namespace
 
-RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cluster)
+RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, std::string owner,
+                         std::shared_ptr<Launcher> launcher, NodeTimeouts timeouts)
     : host_(std::move(host)),
       options_(std::move(options)),
-      cluster_(std::move(cluster)),
-      owner_(cluster_.launcher->name()),
+      timeouts_(timeouts),
+      owner_(std::move(owner)),
       probe_(format("{}/{}{}", journal_directory(host_.folder), kProbePrefix, make_secret())),
-      wait_(host_, owner_, cluster_.node_wait_s) {
+      wait_(host_, owner_, timeouts.wait_s),
+      launcher_(host_.loop, std::move(launcher)) {
   raise_descriptor_limit();
   write_file(probe_, "");
-  const std::string secret = make_secret();
   listener_ = std::make_unique<AgentListener>(
-      host_.loop, get_env("STRETTO_LISTEN").value_or(""), secret,
+      host_.loop, get_env("STRETTO_LISTEN").value_or(""), make_secret(),
       AgentListener::Handlers{
           [this](Fd socket, const Seals& seals) { admit(std::move(socket), seals); },
           [this](const std::string& address, const std::string& why) {
@@ -71,7 +76,7 @@ RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cl
                  .fix = "If that is one of the run's nodes, give it the driver's "
                         "release of Stretto. If not, nothing needs doing."});
           }});
-  cluster_.launcher->start({listener_->agent_arguments(), secret}, demand_of(host_.run));
+  launcher_.start(listener_->connect_info(), demand_of(host_.run, options_));
 }
 
 RemoteFleet::~RemoteFleet() {
@@ -79,10 +84,13 @@ RemoteFleet::~RemoteFleet() {
   listener_.reset();
   links_.clear();
   remove_probes(host_.folder);
-  try {
-    cluster_.launcher->stop();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // Agents end by themselves.
+}
+
+void RemoteFleet::on_answer(LauncherThread::Answer answer) {
+  status_ = std::move(answer.status);
+  if (!std::exchange(has_status_, true)) next_review_ = 0;
+  for (EarlyHello& early : std::exchange(early_hellos_, {})) {
+    if (links_.contains(early.link)) on_hello(std::move(early), answer.asked_at);
   }
 }
 
@@ -96,11 +104,12 @@ void RemoteFleet::admit(Fd socket, const Seals& seals) {
               [this, id] { arrivals_.push_back({id}); }, host_.folder, options_.objects_fd)
           .first->second;
   link.last_heard = steady_now();
-  send(id, Greeting{host_.folder, probe_, cluster_.node_timeout_s});
+  send(id, Greeting{host_.folder, probe_, timeouts_.silence_s});
 }
 
 void RemoteFleet::deliver(double now) {
   listener_->tidy();
+  if (auto answer = launcher_.take_answer()) on_answer(*std::move(answer));
   for (Arrival& arrival : std::exchange(arrivals_, {})) {
     const auto found = links_.find(arrival.link);
     if (found == links_.end()) continue;
@@ -117,7 +126,7 @@ void RemoteFleet::deliver(double now) {
 
 void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
   if (auto* hello = std::get_if<Hello>(&message)) {
-    on_hello(id, link, *hello);
+    on_hello({id, std::move(*hello), steady_now()}, 0);
   } else if (auto* ready = std::get_if<AgentReady>(&message)) {
     if (!std::exchange(link.ready, true)) ready_.push_back(id);
     link.occupied_gpus = std::move(ready->occupied_gpus);
@@ -144,19 +153,24 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
   }
 }
 
-void RemoteFleet::on_hello(LinkId id, NodeLink& link, const Hello& hello) {
-  const auto find_offer = [&] {
-    return std::ranges::find(status_.offers, hello.name, &NodeSpec::hostname);
-  };
-  if (find_offer() == status_.offers.end()) status_ = cluster_.launcher->poll(demand_of(host_.run));
-  const auto offer = find_offer();
+// A node is unknown only if a status from after its greeting lacks it.
+void RemoteFleet::on_hello(EarlyHello greeted, double status_time) {
+  const LinkId id = greeted.link;
+  const Hello& hello = greeted.hello;
+  const auto offer = std::ranges::find(status_.offers, hello.name, &NodeSpec::hostname);
+  if (offer == status_.offers.end() && status_time < greeted.came_at) {
+    early_hellos_.push_back(std::move(greeted));
+    return launcher_.ask(demand_of(host_.run, options_));
+  }
   if (offer == status_.offers.end() || set_aside_.contains(hello.name)) return set_aside(id, "");
   const auto earlier =
       std::ranges::find_if(links_, [&](const auto& it) { return it.second.name == hello.name; });
   if (earlier != links_.end()) lose(earlier->first, "has started again");
   if (!heard_from_.insert(hello.name).second) host_.notice(format("{} is back.", hello.name));
+  NodeLink& link = links_.at(id);
   link.name = hello.name;
-  link.spec = with_chosen_gpus(spec_of(*offer, hello), options_.worker_environment);
+  link.spec =
+      with_chosen_gpus(spec_of(*offer, status_.estimated, hello.node), options_.worker_environment);
   link.shares_storage = hello.shares_storage;
   if (!link.shares_storage && !std::exchange(told_of_unshared_, true)) {
     host_.notice(format("{} does not see {}, so checkpoints travel through its agent.", link.name,
@@ -235,15 +249,16 @@ void RemoteFleet::review(double now) {
     if (link.node && is_down_and_empty(host_.run, *link.node)) {
       set_aside(id, "");
     } else if (const double silent = steady_now() - link.last_heard;
-               silent > cluster_.node_timeout_s * kLostShare) {
+               silent > timeouts_.silence_s * kLostShare) {
       // It may be this side that was held up.
       link.drain();
       if (std::ranges::count(arrivals_, id, &Arrival::link) == 0)
         lose(id, format("has not answered for {}", duration_text(silent)));
     }
   }
-  const Demand demand = demand_of(host_.run);
-  status_ = cluster_.launcher->poll(demand);
+  const Demand demand = demand_of(host_.run, options_);
+  launcher_.ask(demand);
+  if (!has_status_) return wait_.await_launcher(now);
   LauncherStatus open = status_;
   std::erase_if(open.offers,
                 [&](const NodeSpec& offer) { return set_aside_.contains(offer.hostname); });

@@ -7,26 +7,19 @@
 
 #include "fleet/agent_listener.h"
 #include "fleet/fleet.h"
-#include "fleet/launcher.h"
+#include "fleet/launcher_thread.h"
 #include "fleet/node_link.h"
 #include "fleet/node_wait.h"
 
 namespace stretto {
 
-struct ClusterOptions {
-  // Null for a run on this machine alone.
-  std::shared_ptr<Launcher> launcher;
-  // A node that dies or is cut off is noticed within this time.
-  double node_timeout_s = 10;
-  // How long a trial waits for a node that can hold it.
-  double node_wait_s = 600;
-};
-
 // Agents that a launcher starts on other machines, and that dial in. One that comes back after it
 // was lost is a new node to the engine, so nothing of its earlier life counts.
 class RemoteFleet final : public Fleet {
  public:
-  RemoteFleet(FleetHost host, FleetOptions options, ClusterOptions cluster);
+  // `owner` is whose machines they are: "Slurm job 12", "the Ray cluster".
+  RemoteFleet(FleetHost host, FleetOptions options, std::string owner,
+              std::shared_ptr<Launcher> launcher, NodeTimeouts timeouts);
   ~RemoteFleet() override;
 
   void deliver(double now) override;
@@ -43,9 +36,17 @@ class RemoteFleet final : public Fleet {
     std::optional<Message> message;
   };
 
+  // An agent can greet before the launcher has told of its node.
+  struct EarlyHello {
+    LinkId link = 0;
+    Hello hello;
+    double came_at = 0;
+  };
+
+  void on_answer(LauncherThread::Answer answer);
   void admit(Fd socket, const Seals& seals);
   void on_message(LinkId id, NodeLink& link, Message message);
-  void on_hello(LinkId id, NodeLink& link, const Hello& hello);
+  void on_hello(EarlyHello greeted, double status_time);
   void on_chunk(const FileChunk& chunk) const;
   void set_aside(LinkId id, const std::string& cause);
   void lose(LinkId id, std::string_view how);
@@ -56,12 +57,14 @@ class RemoteFleet final : public Fleet {
 
   FleetHost host_;
   FleetOptions options_;
-  ClusterOptions cluster_;
+  NodeTimeouts timeouts_;
   std::string owner_;
   std::string probe_;
   std::unique_ptr<AgentListener> listener_;
   NodeWait wait_;
   LauncherStatus status_;
+  bool has_status_ = false;
+  std::vector<EarlyHello> early_hellos_;
 
   LinkId link_count_ = 0;
   std::map<LinkId, NodeLink> links_;
@@ -79,6 +82,7 @@ class RemoteFleet final : public Fleet {
   std::optional<double> first_ready_at_;
   double next_review_ = 0;
   bool told_of_unshared_ = false;
+  LauncherThread launcher_;
 };
 
 }  // namespace stretto

@@ -20,10 +20,9 @@ NodeSpec part_for(const NodeSpec& node, const Resources& each, std::uint64_t sea
 }  // namespace
 
 std::vector<NodeSpec> parts_to_reserve(std::vector<NodeSpec> free,
-                                       const std::vector<NodeSpec>& held, const Demand& demand,
-                                       bool needs_are_known) {
+                                       const std::vector<NodeSpec>& held, const Demand& demand) {
   const Request& request = demand.request;
-  if (!needs_are_known || request.empty() || request.is_elastic()) {
+  if (!demand.is_known || request.empty() || request.is_elastic()) {
     std::erase_if(free, [](const NodeSpec& node) {
       return node.resources.units(kCpu) == 0 && node.resources.units(kGpu) == 0;
     });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "agent/gpus.h"
 #include "core/error.h"
 #include "os/process.h"
 
@@ -67,8 +66,6 @@ double count_gpus(std::string_view gres) {
   return count;
 }
 
-std::uint64_t number_in(const char* name) { return leading_number(get_env(name).value_or("")); }
-
 }  // namespace
 
 std::vector<std::string> expand_hostlist(std::string_view list) {
@@ -114,18 +111,20 @@ SlurmJob parse_slurm_job(std::string id, std::string_view listing) {
   return job;
 }
 
-std::optional<SlurmJob> read_slurm_job() {
-  const auto id = get_env("SLURM_JOB_ID");
-  if (!id) return std::nullopt;
+SlurmJob read_slurm_job(const std::string& id) {
+  constexpr int kMostTries = 3;
   std::vector<std::string> environment = current_environment();
   environment.insert(environment.begin(), "SLURM_TIME_FORMAT=%s");
-  const Completed shown = run_program({"scontrol", "--details", "show", "job", *id}, environment);
-  SlurmJob job = parse_slurm_job(*id, shown.output);
-  if (job.nodes.empty()) {
-    fail(ErrorKind::system, "scontrol shows no nodes for job {}: {}", *id,
-         shown.output.substr(0, shown.output.find('\n')));
+  for (int tries = 1; true; ++tries) {
+    const Completed shown = run_program({"scontrol", "--details", "show", "job", id}, environment);
+    SlurmJob job = parse_slurm_job(id, shown.output);
+    if (!job.nodes.empty()) return job;
+    // A busy slurmctld lets a request time out now and then.
+    if (tries == kMostTries || shown.output.find("timed out") == std::string::npos) {
+      fail(ErrorKind::system, "scontrol shows no nodes for job {}: {}", id,
+           shown.output.substr(0, shown.output.find('\n')));
+    }
   }
-  return job;
 }
 
 std::optional<double> SlurmJob::stop_at() const {
@@ -133,36 +132,8 @@ std::optional<double> SlurmJob::stop_at() const {
   return *ends_at - std::min(kMostMarginSeconds, (*ends_at - starts_at) * kMarginShare);
 }
 
-bool SlurmJob::is_all_here() const {
-  if (nodes.size() != 1 || get_env("SLURMD_NODENAME") != nodes[0].hostname) return false;
-  const bool sees_all_gpus = assigned_gpus().size() >= nodes[0].gpu_names.size();
-  return number_in("SLURM_STEP_NUM_TASKS") <= 1 && sees_all_gpus;
-}
-
-void SlurmJob::declare(const Declared& declared) {
-  for (NodeSpec& node : nodes) {
-    NamedQuantities quantities = declared.custom;
-    for (const auto& [name, amount] :
-         {std::pair{kCpu, declared.cpus}, {kGpu, declared.gpus}, {kMemory, declared.memory_bytes}})
-      quantities.emplace_back(name, amount.value_or(node.resources.quantity(name)));
-    node = node_with(node.hostname, quantities);
-  }
-}
-
-bool is_extra_slurm_task() {
-  return number_in("SLURM_STEP_NUM_TASKS") > 1 && number_in("SLURM_PROCID") > 0;
-}
-
-std::string slurm_job_key() {
-  const auto id = get_env("SLURM_JOB_ID");
-  return id ? format("{}-{}", get_env("SLURM_CLUSTER_NAME").value_or("slurm"), *id) : "";
-}
-
-bool slurm_job_was_requeued() { return number_in("SLURM_RESTART_COUNT") > 0; }
-
-std::optional<std::string> requeue_slurm_job(const SlurmJob& job) {
-  Completed asked = run_program({"scontrol", "requeue", job.id}, current_environment());
-  return asked.status == 0 ? std::nullopt : std::optional(std::move(asked.output));
+std::uint64_t slurm_number(const char* variable) {
+  return leading_number(get_env(variable).value_or(""));
 }
 
 }  // namespace stretto

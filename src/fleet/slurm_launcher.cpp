@@ -53,30 +53,24 @@ std::vector<std::vector<std::string>> steps_for(const std::vector<NodeSpec>& nod
 
 class SlurmLauncher final : public Launcher {
  public:
-  SlurmLauncher(SlurmJob job, std::vector<NodeSpec> offers, std::vector<std::string> agent_command)
-      : job_(std::move(job)),
-        offers_(std::move(offers)),
+  SlurmLauncher(std::vector<NodeSpec> granted, LauncherStatus offered,
+                std::vector<std::string> agent_command)
+      : granted_(std::move(granted)),
+        status_(std::move(offered)),
         agent_command_(std::move(agent_command)) {}
 
-  std::string name() const override { return "Slurm job " + job_.id; }
-
-  void start(const AgentConnectInfo& connect_info, const Demand& /*demand*/) override {
+  void start(const AgentConnectInfo& connect_info) override {
     FdPair output = make_output_pipe();
     output_ = std::move(output.ours);
-    for (const std::vector<std::string>& step : steps_for(job_.nodes)) {
-      // --overlap and --mem=0 let it run beside the step that the driver may be in. The last three
-      // keep the other agents going when one or its node dies.
-      std::vector<std::string> command = {"srun",
-                                          "--job-name=stretto",
-                                          "--ntasks-per-node=1",
-                                          "--whole",
-                                          "--overlap",
-                                          "--mem=0",
-                                          "--mpi=none",
-                                          "--export=ALL",
-                                          "--no-kill",
-                                          "--kill-on-bad-exit=0",
-                                          "--wait=0"};
+    for (const std::vector<std::string>& step : steps_for(granted_)) {
+      // --overlap and --mem=0 let it run beside the step that the driver may be in. A site's
+      // default binding would put all of a node's trials on one core. The last three keep the
+      // other agents going when one or its node dies.
+      std::vector<std::string> command = {
+          "srun",      "--job-name=stretto",   "--ntasks-per-node=1",
+          "--whole",   "--cpu-bind=none",      "--overlap",
+          "--mem=0",   "--mpi=none",           "--export=ALL",
+          "--no-kill", "--kill-on-bad-exit=0", "--wait=0"};
       for (const auto* words : {&step, &std::as_const(agent_command_), &connect_info.arguments})
         command.insert(command.end(), words->begin(), words->end());
       const Fd secret = file_holding(connect_info.secret + "\n");
@@ -90,10 +84,10 @@ class SlurmLauncher final : public Launcher {
   }
 
   LauncherStatus poll(const Demand& /*demand*/) override {
-    const bool over = ends_within(0);
+    status_.over = ends_within(0);
     for (std::string more; read_some(output_.get(), more) == ReadResult::data; more.clear())
-      keep_tail(said_, more);
-    return {.offers = offers_, .over = over, .said = said_};
+      keep_tail(status_.said, more);
+    return status_;
   }
 
   void stop() override {
@@ -114,19 +108,18 @@ class SlurmLauncher final : public Launcher {
     }
   }
 
-  SlurmJob job_;
-  std::vector<NodeSpec> offers_;
+  std::vector<NodeSpec> granted_;
+  LauncherStatus status_;
   std::vector<std::string> agent_command_;
   std::vector<pid_t> steps_;
   Fd output_;
-  std::string said_;
 };
 
 }  // namespace
 
-std::shared_ptr<Launcher> make_slurm_launcher(SlurmJob job, std::vector<NodeSpec> offers,
+std::shared_ptr<Launcher> make_slurm_launcher(std::vector<NodeSpec> granted, LauncherStatus offered,
                                               std::vector<std::string> agent_command) {
-  return std::make_shared<SlurmLauncher>(std::move(job), std::move(offers),
+  return std::make_shared<SlurmLauncher>(std::move(granted), std::move(offered),
                                          std::move(agent_command));
 }
 

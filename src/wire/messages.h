@@ -280,10 +280,8 @@ struct Greeting {
 struct Hello {
   // What Slurm or Ray calls the node.
   std::string name;
-  std::string hostname;
-  std::string address;
-  // From CUDA_VISIBLE_DEVICES.
-  std::vector<std::string> gpu_names;
+  // What the agent has found there. Its GPUs are those of CUDA_VISIBLE_DEVICES.
+  NodeSpec node;
   bool shares_storage = false;
 };
 

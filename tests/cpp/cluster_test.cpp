@@ -101,7 +101,7 @@ TEST(Reservation, TakesWhatTheRunCanUse) {
                                       node_with("large", {{"CPU", 9}})};
   const auto reserved = [&](const Request& request, std::uint64_t trials, bool known = true) {
     Names parts;
-    for (const NodeSpec& part : parts_to_reserve(free, {}, {request, trials}, known))
+    for (const NodeSpec& part : parts_to_reserve(free, {}, {request, trials, known}))
       parts.push_back(format("{} {}", part.hostname, part.resources.quantity(kCpu)));
     return parts;
   };

@@ -14,7 +14,7 @@ import pytest
 
 import stretto
 from stretto import _core, train, tune
-from stretto._api import runtime as _runtime
+from stretto._shared.cluster import ray_launcher
 from stretto._shared.cluster.agent import PROGRAM
 from stretto.exceptions import TuneError
 from stretto.train.data_parallel_trainer import DataParallelTrainer
@@ -40,11 +40,9 @@ class Launcher:
         self.hidden, self.before_start = hidden, before_start
         self.agents = []
         self.grows = False
+        self.on_poll = lambda: None
 
-    def name(self):
-        return "the test"
-
-    def start(self, arguments, secret, request, trials):
+    def start(self, arguments, secret):
         self.arguments, self.secret = arguments, secret
         self.before_start(self)
         self.agents += [self.agent(offer.hostname, secret) for offer in self.offers]
@@ -60,7 +58,8 @@ class Launcher:
         agent.stdin.close()
         return agent
 
-    def poll(self, request, trials):
+    def poll(self, demand):
+        self.on_poll()
         return _core.LauncherStatus(self.offers, grows=self.grows, over=False, said="")
 
     def stop(self):
@@ -79,9 +78,11 @@ def nodes(monkeypatch):
             need_root()
             folder.mkdir(exist_ok=True)
         launcher = Launcher(count, cpus, hidden, before_start)
-        site = stretto.init(**options)._site.with_launcher(launcher)
-        monkeypatch.setattr(_runtime.Runtime, "_spans_machines", True)
-        monkeypatch.setattr(_runtime.Runtime, "_site_for_run", lambda self, **_: site)
+        # The test's launcher takes the place of Ray's.
+        monkeypatch.setattr(ray_launcher, "connect", lambda address: False)
+        monkeypatch.setattr(ray_launcher, "total", lambda: {"CPU": count * cpus})
+        monkeypatch.setattr(ray_launcher, "RayLauncher", lambda: launcher)
+        stretto.init("ray", **options)
         return launcher
 
     return use
@@ -271,6 +272,49 @@ def test_a_driver_that_is_held_up_loses_no_node(nodes, sweep):
 
     (result,) = results = sweep(chatter, callbacks=[Slow()], verbose=0)
     assert (codes(results), result.metrics["iterations_since_restore"]) == ([], 2)
+
+
+def test_a_launcher_that_does_not_answer_holds_no_report_up(nodes, sweep, tmp_path):
+    def hang():
+        if (tmp_path / "started").exists():
+            touch(tmp_path / "hangs")
+            wait_for_file(tmp_path / "reported")
+
+    def report_meanwhile(config):
+        touch(tmp_path / "started")
+        wait_for_file(tmp_path / "hangs")
+        tune.report({"step": 1})
+        touch(tmp_path / "reported")
+
+    nodes(1).on_poll = hang
+    assert sweep(report_meanwhile).num_terminated == 1
+
+
+def test_a_launcher_that_fails_ends_the_run_with_its_error(nodes, sweep):
+    nodes(1, before_start=lambda launcher: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        sweep(lambda config: 1)
+
+
+@pytest.mark.parametrize(
+    ("variable", "options", "expected"),
+    [
+        ("head:6379", {}, "head:6379"),
+        ("auto", {}, "ray"),
+        ("head:6379", {"address": "auto"}, "head:6379"),
+        ("head:6379", {"address": "[fd00::1]:6379"}, "[fd00::1]:6379"),
+        ("head:6379", {"address": "local"}, ""),
+        ("head:6379", {"num_cpus": 2}, ""),
+        ("http://head:8265", {}, ""),
+        ("", {"address": "auto"}, ""),
+    ],
+)
+def test_the_variable_stands_in_for_an_address(monkeypatch, variable, options, expected):
+    connected = []
+    monkeypatch.setattr(ray_launcher, "connect", lambda address: bool(connected.append(address)))
+    monkeypatch.setenv("RAY_ADDRESS", variable)
+    stretto.init(**options)
+    assert "".join(connected) == expected
 
 
 def run_beside(sweep, tmp_path, visit):

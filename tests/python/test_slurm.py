@@ -263,6 +263,24 @@ def test_a_requeued_job_carries_its_runs_on(slurm, tmp_path):
     assert_one_whole_history_each(tmp_path)
 
 
+def test_a_requeued_command_carries_its_run_on(slurm, tmp_path):
+    (tmp_path / "job").write_text("echo >>log; until [ -e go ]; do sleep 0.05; done; echo loss=1")
+    slurm(
+        "",
+        """
+        stretto submit -c1 -o out -- stretto run --storage results -- sh job
+        lines 1; scontrol requeue 1; restart; ended
+        """,
+        nodes=1,
+    )
+    (folder,) = (tmp_path / "results").glob("[!.]*")
+    assert sorted(path.name for path in folder.glob(".stretto/*.log")) == [
+        "run0001-0001.log",
+        "run0001-0002.log",
+    ]
+    assert tune.ResultGrid.from_path(folder)[0].metrics["loss"] == 1
+
+
 @pytest.mark.parametrize("warning", ["scancel --signal=USR1 1", "scancel --batch --signal=USR1 1"])
 def test_a_warning_signal_stops_the_run_cleanly(slurm, tmp_path, warning):
     out = slurm(TWO_TRIALS + "print('WENT ON')", f"batch -N2; lines 2; {warning}; ended")

@@ -31,10 +31,14 @@ _OWN_ARGUMENTS = (
 class Runtime:
     """Returned by `init`. As a context manager, it calls `shutdown` at the end."""
 
-    def __init__(self, site: _core.Site, *, explicit: bool) -> None:
-        self._site = site
-        # Of the Ray cluster that trials go to, and whether it was we who connected to it.
-        self._ray_address, self._connected = "", False
+    def __init__(self, platform: _core.Platform, *, explicit: bool) -> None:
+        self._platform = platform
+        # Whether it was we who connected this process to Ray.
+        self._connected = False
+        if platform.ray_address and not as_ray.is_on():
+            from stretto._shared.cluster.ray_launcher import connect
+
+            self._connected = connect(platform.ray_address)
         self._explicit = explicit
         self._gpus_declared = False
         self._environment: dict[str, str] = {}
@@ -56,27 +60,12 @@ class Runtime:
     def __exit__(self, *exception: object) -> None:
         shutdown()
 
-    @property
-    def _spans_machines(self) -> bool:
-        return bool(self._ray_address) or self._site.uses_srun
-
     def _total(self) -> dict[str, float]:
-        if not self._ray_address:
-            return self._site.total().to_dict()
-        from stretto._shared.cluster import ray_helper, ray_launcher
-
-        return ray_helper.total(self._ray_address) if as_ray.is_on() else ray_launcher.total()
-
-    def _site_for_run(self, *, needs_are_known: bool) -> _core.Site:
-        if not self._ray_address:
-            return self._site
+        if not self._platform.ray_address:
+            return _core.total_of(self._platform.nodes).to_dict()
         from stretto._shared.cluster import ray_helper
-        from stretto._shared.cluster.ray_launcher import RayLauncher
 
-        if as_ray.is_on():
-            helper = ray_helper.command(self._ray_address, "known" if needs_are_known else "all")
-            return self._site.with_helper("the Ray cluster", helper)
-        return self._site.with_launcher(RayLauncher(needs_are_known=needs_are_known))
+        return ray_helper.total(self._platform.ray_address)
 
     def _apply_runtime_env(self, runtime_env: Mapping[str, Any]) -> None:
         for key, value in runtime_env.items():
@@ -102,34 +91,31 @@ _runtime: Runtime | None = None
 inherited_resources: dict[str, float] | None = None
 
 
-def _reach(address: str | None) -> _core.Reach:
-    # A run inside a trial has only the trial's node.
-    if inherited_resources is not None or address not in (None, "auto"):
-        return _core.Reach.THIS_MACHINE
-    return _core.Reach.WIDEST if address else _core.Reach.USUAL
+def _make_ray_launcher(address: str) -> object:
+    from stretto._shared.cluster import ray_helper
+
+    return ray_helper.make_launcher(address)
 
 
-def _ray_address(address: str | None) -> str | None:
+def _find_platform(address: str | None = None, **options: Any) -> _core.Platform:
     _arguments.instance("address", address, str, "a string")
-    if address == "auto" and inherited_resources is None:
-        address = os.environ.get("RAY_ADDRESS") or None
-    if address and address.startswith("ray://"):
-        raise ValueError(
-            f"{address} is Ray Client, through which the nodes could not reach this driver. Run "
-            "the "
-            'script on the cluster, as with `ray job submit`, and use address="ray".'
-        )
-    if address in (None, "local", "auto"):
+    # A run inside a trial has only the trial's node.
+    if inherited_resources is not None and address in (None, "auto"):
+        address = "local"
+    return _core.Platform.find(address or "", _make_ray_launcher, **options)
+
+
+def batch_job() -> _core.BatchJob | None:
+    """The job that this driver is in. Asking does not count as calling `init`."""
+    if inherited_resources is not None:
         return None
-    if address != "ray" and ":" not in str(address):
-        raise ValueError(f'address must be "local", "auto", "ray" or HOST:PORT, not {address!r}.')
-    return address
+    return (_runtime._platform if _runtime else _find_platform()).job
 
 
 def current() -> Runtime:
     global _runtime  # noqa: PLW0603
     if _runtime is None:
-        _runtime = Runtime(_core.Site.find(None, None, None, [], _reach(None)), explicit=False)
+        _runtime = Runtime(_find_platform(), explicit=False)
     return _runtime
 
 
@@ -152,8 +138,9 @@ def init(
     """Declares what trials may use, in place of what is found. Calling it is optional.
 
     Inside a Slurm job, trials use all of the job; `address="local"` keeps them to this machine.
-    `address="ray"`, or a Ray cluster's HOST:PORT, sends them there. A node that dies is noticed
-    within `node_timeout_s`, and a trial waits up to `node_wait_s` for one that can hold it.
+    `address="ray"`, or a Ray cluster's HOST:PORT, sends them there, as does `RAY_ADDRESS` if
+    nothing is declared. A node that dies is noticed within `node_timeout_s`, and a trial waits up
+    to `node_wait_s` for one that can hold it.
 
     `preload` names more modules to import once, before workers are forked; `no_preload` names
     packages that each trial must import itself. `log_to_driver=False` keeps trials' output off
@@ -163,9 +150,6 @@ def init(
     for name in ray_arguments:
         if name not in _IGNORED_ARGUMENTS and not name.startswith("_"):
             raise _arguments.unknown_argument("init", name, [*_OWN_ARGUMENTS, *_IGNORED_ARGUMENTS])
-    ray_address = _ray_address(address)
-    if ray_address and (num_cpus, num_gpus, memory, resources) != (None,) * 4:
-        raise ValueError("A Ray cluster says what its nodes have. Leave num_cpus and the like out.")
     if _runtime is not None and _runtime._explicit:
         if ignore_reinit_error:
             return _runtime
@@ -180,21 +164,18 @@ def init(
     _arguments.instance("resources", resources, Mapping, "a dict")
     _arguments.instance("preload", preload, (list, tuple, set), "a list of module names")
     _arguments.instance("no_preload", no_preload, (list, tuple, set), "a list of package names")
-    site = _core.Site.find(
-        amount("num_cpus", num_cpus),
-        amount("num_gpus", num_gpus),
-        amount("memory", ray_arguments.get("_memory", memory)),
-        [(name, _arguments.number(name, value)) for name, value in (resources or {}).items()],
-        _reach(ray_address or address),
+    platform = _find_platform(
+        address,
+        cpus=amount("num_cpus", num_cpus),
+        gpus=amount("num_gpus", num_gpus),
+        memory=amount("memory", ray_arguments.get("_memory", memory)),
+        custom=[(name, _arguments.number(name, it)) for name, it in (resources or {}).items()],
+        node_timeout_s=amount("node_timeout_s", node_timeout_s),
+        node_wait_s=amount("node_wait_s", node_wait_s),
     )
-    site.set_patience(amount("node_timeout_s", node_timeout_s), amount("node_wait_s", node_wait_s))
-    runtime = Runtime(site, explicit=True)
-    runtime._ray_address = ray_address or ""
+    runtime = Runtime(platform, explicit=True)
+    runtime._connected |= _runtime is not None and _runtime._connected
     runtime._gpus_declared = num_gpus is not None
-    if ray_address and not as_ray.is_on():
-        from stretto._shared.cluster.ray_launcher import connect
-
-        runtime._connected = connect(ray_address)
     runtime._preload, runtime._no_preload = list(preload), list(no_preload)
     runtime._log_to_driver = log_to_driver is not False
     runtime._apply_runtime_env(runtime_env or {})

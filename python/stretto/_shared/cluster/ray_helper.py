@@ -1,4 +1,7 @@
-"""Talks to a Ray cluster for a driver that cannot import Ray; see src/fleet/helper_launcher.h."""
+"""Talks to a Ray cluster, through a helper process if `import ray` gives Stretto in this one.
+
+The command always uses the helper; see src/fleet/helper_launcher.h.
+"""
 
 import json
 import subprocess
@@ -9,19 +12,27 @@ from stretto._shared import as_ray
 from stretto._shared.cluster import ray_launcher
 
 
-def command(address: str, task: str) -> list[str]:
-    """`task` is "total", or what to reserve: "all", or what is "known" to be needed."""
-    return [sys.executable, "-m", __name__, address, task]
+def _command(address: str) -> list[str]:
+    return [sys.executable, "-m", __name__, address]
+
+
+def make_launcher(address: str) -> object:
+    """Returns a launcher, or the command of a helper that serves one."""
+    return _command(address) if as_ray.is_on() else ray_launcher.RayLauncher()
 
 
 def total(address: str) -> dict[str, float]:
-    asked = subprocess.run(command(address, "total"), capture_output=True, text=True, check=False)
+    if not as_ray.is_on():
+        return ray_launcher.total()
+    asked = subprocess.run(
+        [*_command(address), "total"], capture_output=True, text=True, check=False
+    )
     if asked.returncode:
         raise ConnectionError(asked.stderr[-2000:])
     return dict(json.loads(asked.stdout.splitlines()[-1]))
 
 
-def main(address: str, task: str = "known") -> None:
+def main(address: str, task: str = "launch") -> None:
     as_ray.turn_off()
     try:
         ray_launcher.connect(address)
@@ -30,7 +41,7 @@ def main(address: str, task: str = "known") -> None:
     if task == "total":
         print(json.dumps(ray_launcher.total()))
     else:
-        _core.serve_launcher(ray_launcher.RayLauncher(needs_are_known=task == "known"))
+        _core.serve_launcher(ray_launcher.RayLauncher())
 
 
 if __name__ == "__main__":

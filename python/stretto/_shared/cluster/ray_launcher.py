@@ -4,7 +4,6 @@ import contextlib
 import os
 import subprocess
 import sys
-import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -51,7 +50,7 @@ def _as_node(name: str, resources: dict[str, float]) -> _core.NodeSpec:
 def total() -> dict[str, float]:
     nodes = sys.modules["ray"].nodes()
     alive = [_as_node(node["NodeID"], node["Resources"]) for node in nodes if node["Alive"]]
-    return _core.Site(alive).total().to_dict()
+    return _core.total_of(alive).to_dict()
 
 
 class Host:
@@ -87,37 +86,33 @@ class _Hosted:
 
 
 class RayLauncher:
-    """A thread does all the talking with Ray, so that a slow answer holds no report up."""
+    """The controller calls it on a thread of its own, so a slow answer holds no report up."""
 
-    def __init__(self, *, needs_are_known: bool) -> None:
+    def __init__(self) -> None:
         import ray
 
         self._ray = ray
-        self._needs_are_known = needs_are_known
         self._hosted: dict[str, _Hosted] = {}
         self._given_up: set[str] = set()
         self._said = ""
         self._asked_for: list[dict[str, float]] = []
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="stretto-ray", daemon=True)
+        self._next_look = 0.0
 
-    def name(self) -> str:
-        return "the Ray cluster"
-
-    def start(self, arguments: list[str], secret: str, request: _core.Request, trials: int) -> None:
-        self._arguments, self._secret, self._demand = arguments, secret, (request, trials)
+    def start(self, arguments: list[str], secret: str) -> None:
+        self._arguments, self._secret = arguments, secret
         self._host_class = self._ray.remote(Host)
-        self._look()
-        self._thread.start()
 
-    def poll(self, request: _core.Request, trials: int) -> _core.LauncherStatus:
-        self._demand = request, trials
-        offers = [hosted.offer for hosted in list(self._hosted.values())]
+    def poll(self, demand: _core.Demand) -> _core.LauncherStatus:
+        if time.monotonic() >= self._next_look:
+            try:
+                self._look(demand)
+            except Exception as error:
+                self._said = f"Ray did not answer: {error}"
+            self._next_look = time.monotonic() + _LOOK_SECONDS
+        offers = [hosted.offer for hosted in self._hosted.values()]
         return _core.LauncherStatus(offers, grows=True, over=False, said=self._said)
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
         self._ask_autoscaler([])
         # A killed actor could not clear its node's scratch folder away.
         endings = [hosted.ended for hosted in self._hosted.values()]
@@ -125,26 +120,19 @@ class RayLauncher:
         for node_id in list(self._hosted):
             self._give_back(node_id)
 
-    def _watch(self) -> None:
-        while not self._stopping.wait(_LOOK_SECONDS):
-            try:
-                self._look()
-            except Exception as error:
-                self._said = f"Ray did not answer: {error}"
-
-    def _look(self) -> None:
+    def _look(self, demand: _core.Demand) -> None:
         from ray._private.state import available_resources_per_node
 
         for node_id, hosted in list(self._hosted.items()):
             self._review(node_id, hosted)
-        request, trials = self._demand
         taken = self._hosted.keys() | self._given_up
         free = [_as_node(k, v) for k, v in available_resources_per_node().items() if k not in taken]
         held = [hosted.offer for hosted in self._hosted.values()]
-        for part in _core.parts_to_reserve(free, held, request, trials, self._needs_are_known):
+        for part in _core.parts_to_reserve(free, held, demand):
             self._reserve(part)
-        if each := request.each.to_dict():
-            self._ask_autoscaler([each] * min(trials * max(request.ranks, 1), _MOST_BUNDLES))
+        if each := demand.request.each.to_dict():
+            processes = demand.trials * max(demand.request.ranks, 1)
+            self._ask_autoscaler([each] * min(processes, _MOST_BUNDLES))
 
     def _is_done(self, reference: Any) -> bool:
         return bool(self._ray.wait([reference], timeout=0)[0])

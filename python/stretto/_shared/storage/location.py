@@ -62,9 +62,6 @@ class Location:
     def child(self, name: paths.PathLike) -> "Location":
         return self.at(os.path.normpath(os.path.join(self.folder, name)))
 
-    def name_of(self, local: str) -> str:
-        return os.path.relpath(local, self.folder)
-
     def kept_at(self, local: str) -> str:
         """The path on the file system that something in the working copy has."""
         return self._lead + local[len(self._root) + 1 :] if self.filesystem is not None else local
@@ -106,19 +103,3 @@ class Location:
         _core.set_ahead(self.folder, True)
         yield
         _core.set_ahead(self.folder, False)
-
-    def read(self, name: str) -> bytes | None:
-        if store := self.store:
-            return store.read(name)
-        if not os.path.exists(path := os.path.join(self.folder, name)):
-            return None
-        with open(path, "rb") as file:
-            return file.read()
-
-    def write(self, name: str, contents: bytes) -> None:
-        if store := self.store:
-            store.write(name, [contents])
-            return
-        os.makedirs(os.path.dirname(path := os.path.join(self.folder, name)), exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(contents)

@@ -62,7 +62,7 @@ def _import_path(runtime: _runtime.Runtime) -> list[str]:
 
 
 def _packed_modules(runtime: _runtime.Runtime) -> store.ObjectRef | None:
-    if not runtime._spans_machines:
+    if not runtime._platform.spans_machines:
         return None
     roots = list(filter(is_users_file, dict.fromkeys(_import_path(runtime))))
     return store.put(
@@ -144,11 +144,11 @@ def _has_package(name: str) -> bool:
     return name in sys.modules or importlib.util.find_spec(name) is not None
 
 
-def _site(plan: Plan, runtime: _runtime.Runtime) -> _core.Site:
+def _needs_are_known(plan: Plan) -> bool:
     # A trial that starts a trainer takes more than it has asked for.
     may_borrow = "stretto.train.data_parallel_trainer" in sys.modules and not plan.trainable.is_gang
     varies = plan.preferences.resources is not None or plan.preferences.allocator is not None
-    return runtime._site_for_run(needs_are_known=not (may_borrow or varies))
+    return not (may_borrow or varies)
 
 
 def _options(
@@ -168,7 +168,9 @@ def _options(
         [f"{name}={value}" for name, value in environment.items()],
         store.own_store().fd,
         preferences.reuse_actors,
+        _needs_are_known(plan),
     )
+    options.platform = runtime._platform
     location = plan.destination.location
     if kept_in := location.store:
         period = _arguments.seconds("sync_period", plan.sync.sync_period)
@@ -201,15 +203,13 @@ def execute(
 ) -> tuple[Run, bool]:
     """Returns the run, and whether Ctrl-C stopped it. `on_start` is given it while it is live."""
     runtime = runtime or _runtime.current()
-    site = _site(plan, runtime)
-    plan.settings.check(site)
+    plan.settings.check(runtime._platform)
     # These references keep the objects in shared memory until the run is over.
     job = _job(plan, runtime)
     job_reference = store.put(job)
 
     display, interrupts = choose_display(plan.preferences.verbose), Interrupts()
     options = _options(plan, runtime, display, job_reference)
-    options.site = site
     location = plan.destination.location
     hooks = Hooks(plan, display, interrupts)
     callbacks = Callbacks(plan.preferences.callbacks)
@@ -221,8 +221,8 @@ def execute(
         try:
             plan.codec.start_writing()
             run = Run(controller.view(), plan.codec, location)
-            if plan.destination.note:
-                plan.destination.note.write(location, run.view.run)
+            if plan.destination.chosen:
+                plan.destination.chosen.write_note(location.folder, run.view.run)
             on_start(run)
             runtime._available = run.view.available
             about = {

@@ -77,7 +77,7 @@ class Plan:
         settings = _core.Settings()
         settings.name = os.path.basename(folder)
         settings.trainable = trainable.__name__
-        settings.id_prefix = os.urandom(3).hex()[:5]
+        settings.id_prefix = _core.new_id_prefix()
         settings.request = to_request({"cpu": 1})
         # Scripts count on np.random.seed to make the suggestions repeat.
         settings.search_seed = _drawn_seed(sys.modules.get("numpy.random"))
