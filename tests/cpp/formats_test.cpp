@@ -93,6 +93,15 @@ TEST(Value, IsWrittenAsPythonWouldWriteIt) {
   EXPECT_EQ(json, R"([1.0, 1e-05, 1e+16, NaN, -Infinity, ["a\""], null, false])");
 }
 
+TEST(Json, AnyTextIsWrittenAsValidJson) {
+  const std::string text = std::string(1000, '\n') + std::string("\0\\\"ż", 5);
+  const Value value = Dict{{text, 0.5}, {"a", List{}}};
+  EXPECT_EQ(parse_json(strict_json(value)), value);
+  EXPECT_EQ(strict_json(List{"caf\xE9", NAN}), "[\"caf\uFFFD\", null]");
+  EXPECT_EQ(pretty_json(Dict{{"b", "\xFF"}, {1, List{}}}),
+            "{\n  \"1\": [],\n  \"b\": \"\uFFFD\"\n}");
+}
+
 TEST(Wire, MessagesSurviveArrivingByteByByte) {
   std::string stream;
   append_message(stream, ReportMessage{.serial = 9, .report = {.metrics = every_kind_of_value()}});
