@@ -4,13 +4,13 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <boost/regex.hpp>
+#include <boost/nowide/utf/convert.hpp>
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "control/spec_parser.h"
-#include "core/json.h"
 #include "core/limits.h"
 #include "os/files.h"
 
@@ -23,36 +23,51 @@ constexpr std::size_t kMostValues = 100'000;
 constexpr std::size_t kMostExpandedBytes = 16 * kMostBytes;
 
 // Integers in the other bases of YAML 1.1: 0x1F, 0b11, 017 and 1:30.
-std::optional<Value> other_integer(const std::string& written) {
-  static const boost::regex integer_forms(
-      R"([-+]?(?:0x([\da-fA-F_]{1,15})|0b([01_]{1,62})|0([0-7_]{1,20})|([1-9]\d{0,8}(?::[0-5]?\d){1,4})))");
-  boost::smatch match;
-  if (!boost::regex_match(written, match, integer_forms)) return std::nullopt;
-  std::int64_t whole = 0;
-  for (const auto& [group, base] : {std::pair{1, 16}, {2, 2}, {3, 8}, {4, 10}}) {
-    if (!match[group].matched) continue;
-    for (const std::string& digits : split(replaced(match.str(group), "_", ""), ':')) {
-      std::int64_t part = 0;
-      std::from_chars(digits.data(), digits.data() + digits.size(), part, base);
-      whole = (whole * 60) + part;
-    }
+std::optional<Value> other_integer(std::string_view written) {
+  const bool negative = written.starts_with('-');
+  if (negative || written.starts_with('+')) written.remove_prefix(1);
+  int base = written.starts_with('0') ? 8 : 10;
+  if (written.starts_with("0x") || written.starts_with("0b")) {
+    base = written[1] == 'x' ? 16 : 2;
+    written.remove_prefix(2);
   }
-  return written[0] == '-' ? -whole : whole;
+  const std::vector<std::string> parts = split(replaced(std::string(written), "_", ""), ':');
+  if (base == 10 ? parts.size() < 2 || parts.size() > 5 : parts.size() != 1) return std::nullopt;
+  std::uint64_t whole = 0;
+  std::uint64_t most = base == 10 ? INT32_MAX : INT64_MAX;
+  for (const std::string& digits : parts) {
+    std::uint64_t part = 0;
+    const auto [end, error] = std::from_chars(digits.data(), &digits[digits.size()], part, base);
+    if (error != std::errc() || *end != '\0' || part > std::exchange(most, 59)) return std::nullopt;
+    whole = (whole * 60) + part;
+  }
+  return static_cast<std::int64_t>(whole) * (negative ? -1 : 1);
 }
 
 // W&B reads YAML 1.1, which has spellings that the command line does not.
 Value plain_scalar(const std::string& written) {
-  static const boost::regex true_words("true|True|TRUE|yes|Yes|YES|on|On|ON");
-  static const boost::regex false_words("false|False|FALSE|no|No|NO|off|Off|OFF");
-  static const boost::regex not_finite(R"([-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))");
-  if (boost::regex_match(written, true_words)) return true;
-  if (boost::regex_match(written, false_words)) return false;
-  if (boost::regex_match(written, not_finite))
+  const auto among = [&](std::string_view words) {
+    return std::ranges::count(split(words, ' '), written) > 0;
+  };
+  if (among("true True TRUE yes Yes YES on On ON")) return true;
+  if (among("false False FALSE no No NO off Off OFF")) return false;
+  if (among(".inf .Inf .INF +.inf +.Inf +.INF -.inf -.Inf -.INF .nan .NaN .NAN"))
     return parse_number(replaced(written, ".", "")).value_or(Value());
   if (auto whole = other_integer(written)) return *std::move(whole);
   const Value number = parse_scalar(replaced(written, "_", ""));
   const bool grouped = number.number() && number.as<bool>() == nullptr && !written.starts_with('_');
   return grouped ? number : parse_scalar(written);
+}
+
+// The parser lets any bytes through, and takes a no-break space for a letter.
+const std::string& checked_text(const YAML::Node& scalar) {
+  const std::string& written = scalar.Scalar();
+  const Node place{.line = scalar.Mark().line + 1};
+  if (boost::nowide::utf::convert_string<char>(written) != written)
+    place.refuse(format("{:?} is not UTF-8. Save the file as UTF-8.", cut(written, 80)));
+  if (scalar.Tag() == "?" && written.find("\u00A0") != std::string::npos)
+    place.refuse("It has a no-break space. Use a plain space, or put the text in quotes.");
+  return written;
 }
 
 class Reader {
@@ -67,7 +82,7 @@ class Reader {
       node.refuse(format("With its aliases expanded, the file has more than {} values or {}.",
                          kMostValues, bytes_text(kMostExpandedBytes)));
     if (yaml.IsScalar()) {
-      node.written = yaml.Scalar();
+      node.written = checked_text(yaml);
       const std::string& tag = yaml.Tag();
       const bool is_plain =
           tag == "?" || tag.ends_with(":float") || tag.ends_with(":int") || tag.ends_with(":bool");
@@ -94,7 +109,7 @@ class Reader {
       member.line = line;
       if (!entry.first.IsScalar())
         member.refuse("A key must be a word. Put a placeholder such as {lr} in quotes.");
-      member.key = entry.first.Scalar();
+      member.key = checked_text(entry.first);
       if (member.key == "<<") {
         merged = member.kind == Node::Kind::list ? member.members : std::vector{member};
       } else if (keys.insert(member.key).second) {
@@ -125,27 +140,16 @@ void require_shallow(std::string_view contents) {
   }
 }
 
-// The parser's own words seldom name the usual slips.
+// The parser's own words seldom name the slip, and it may notice one only on the next line. So both
+// lines are shown, with what is invisible escaped.
 std::string cause_of(const YAML::Exception& error, const std::string& contents) {
   if (error.msg == "bad file") return "it is nested too deeply";
+  if (error.msg.starts_with(YAML::ErrorMsg::INVALID_UNICODE))
+    return "it has a \\u escape of half a character. Write the character itself";
   const std::vector<std::string> lines = split(contents, '\n');
-  const auto at = static_cast<std::size_t>(error.mark.line);
-  const std::string line = at < lines.size() ? lines[at] : "";
-  if (line.starts_with("```")) return "remove the ``` lines that were copied with it";
-  if (line.find('\t') < line.find_first_not_of(" \t"))
-    return "it is indented with a tab, and YAML needs spaces";
-  return error.msg;
-}
-
-// JSON escapes a character beyond U+FFFF as two halves, and YAML as one.
-std::string with_yaml_escapes(const std::string& json) {
-  static const boost::regex escape(
-      R"(\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|\\.)");
-  return boost::regex_replace(json, escape, [](const boost::smatch& match) {
-    if (!match[1].matched) return match.str();
-    const auto bits = [&](int half) { return std::stoul(match.str(half), nullptr, 16) & 0x3FFU; };
-    return format("\\U{:08X}", 0x10000 + (bits(1) << 10U) + bits(2));
-  });
+  const auto at = std::min(static_cast<std::size_t>(error.mark.line), lines.size() - 1);
+  return format("{} in {:?}{}. YAML needs plain spaces, and \\n or \\r\\n to end a line", error.msg,
+                cut(lines[at], 80), at > 0 ? format(", after {:?}", cut(lines[at - 1], 80)) : "");
 }
 
 std::string read_contents(const std::string& path) {
@@ -154,9 +158,7 @@ std::string read_contents(const std::string& path) {
   while (read_some(file.get(), contents) == ReadResult::data)
     require(contents.size() <= kMostBytes, "A sweep file may have {} at most.",
             bytes_text(kMostBytes));
-  // UTF-16 is the parser's to decode.
-  if (contents.find('\0') != std::string::npos) return contents;
-  return replaced(replaced(std::move(contents), "\r\n", "\n"), "\r", "\n");
+  return contents;
 }
 
 }  // namespace
@@ -215,18 +217,8 @@ void Node::allow_only(const std::vector<std::string>& keys) const {
 }
 
 Node read_document(const std::string& path) {
-  std::string contents = read_contents(path);
+  const std::string contents = read_contents(path);
   require_shallow(contents);
-  if (parse_json(std::string_view(contents).substr(contents.starts_with("\xEF\xBB\xBF") ? 3 : 0)))
-    contents = with_yaml_escapes(contents);
-  // It looks like a space, and YAML takes it for a letter.
-  if (const std::size_t at = contents.find("\xC2\xA0"); at != std::string::npos) {
-    const std::string_view before = std::string_view(contents).substr(0, at);
-    const std::string_view line = trimmed(before.substr(before.rfind('\n') + 1));
-    require(!line.empty() && !line.ends_with(':') && line != "-",
-            "line {}: It has a no-break space, as text from a web page does. Use a plain one.",
-            std::ranges::count(before, '\n') + 1);
-  }
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(contents);
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });

@@ -70,9 +70,10 @@ def test_how_a_file_is_saved_changes_nothing(plan):
         SWEEP.encode("utf-8-sig"),
         SWEEP.encode("utf-16"),
         SWEEP.replace("\n", "\r\n"),
-        SWEEP.replace("\n", "\r"),
+        f"# café\n{SWEEP}".encode("cp1252"),
         f"---\n{SWEEP}...\n",
         as_json,
+        as_json.encode("utf-8-sig"),
     ]
     assert [plan(contents) for contents in saved] == [clean] * len(saved)
 
@@ -123,9 +124,11 @@ def test_a_grid_has_the_values_that_wandb_gives_it(plan, parameter, expected):
 def test_scalars_mean_what_they_mean_to_pyyaml(plan):
     written = "[yes, No, ON, off, y, 'no', ~, 0x1F, 017, 08, 0b11, 1:30, -.inf, 1_000, !!float 1]"
     assert values_of(plan, f"{{value: {written}}}") == [str(yaml.safe_load(written))]
-    text = "\N{GRINNING FACE} \\ud83d\\ude00"
+    written = "[0, -0x1f, 0x, 0x-1, 0b2, 0_7, 0.5, -1:30:00, 1:60, '1:30', 0:30, 1:2x, .NaN]"
+    assert values_of(plan, f"{{value: {written}}}") == [str(yaml.safe_load(written))]
+    text = "\N{GRINNING FACE}\N{NO-BREAK SPACE}\\ud83d\\ude00"
     sweep = {"command": ["a", "{p}"], "parameters": {"p": {"value": text}}}
-    assert plan(json.dumps(sweep))["commands"] == [["a", text]]
+    assert plan(json.dumps(sweep, ensure_ascii=False))["commands"] == [["a", text]]
 
 
 def test_a_normal_in_whole_steps_gives_integers(plan):
@@ -251,8 +254,12 @@ MISTAKES = {
     "line 7, goal: There is no goal named 'minimise'": SWEEP.replace("minimize", "minimise"),
     "line 21, seed: This key is given twice": SWEEP + "seed: 2",
     "line 21, gpus: 'many' is not a number": SWEEP + "gpus: many",
-    "line 6: It has a no-break space": SWEEP.replace("  name: loss", "\xa0\xa0name: loss"),
-    "line 6: It is not YAML or JSON: it is indented with a tab": SWEEP.replace("  ", "\t"),
+    "line 15: It has a no-break space": SWEEP.replace("values: [", "values:\xa0["),
+    r'after "\xa0\xa0name: loss"': SWEEP.replace("  name: loss", "\xa0\xa0name: loss"),
+    r'line 6: It is not YAML or JSON: illegal map value in "\tname': SWEEP.replace("  ", "\t"),
+    r'in "program: train.py\rmethod': SWEEP.replace("\n", "\r"),
+    r'line 3: "caf\xe9" is not UTF-8': SWEEP.replace("first", "café").encode("cp1252"),
+    "Write the character itself": json.dumps({"name": "\N{GRINNING FACE}"}),
     'Write "{lr}", in quotes': "command: [a, {lr}]",
     "The nearest is '${args_no_hyphens}'": "command: [a, '${args_no_hyphen}']",
     'For that parameter write "{lr}"': "command: [a, '${lr}']\nparameters: {lr: 1}",
@@ -275,5 +282,6 @@ MISTAKES = {
 
 @pytest.mark.parametrize("said", MISTAKES)
 def test_a_mistake_gets_its_line_and_its_cause(command, said):
-    Path("sweep.yaml").write_text(MISTAKES[said])
+    contents = MISTAKES[said]
+    Path("sweep.yaml").write_bytes(contents if isinstance(contents, bytes) else contents.encode())
     assert said in command("run", "sweep.yaml", status=2)
