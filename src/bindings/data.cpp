@@ -1,11 +1,10 @@
-// Sharding, batching and the reading of CSV files. Arrow data comes and goes in capsules.
+// Sharding, batching and the cutting of CSV files. Arrow data comes and goes in capsules.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/tuple.h>
 
 #include "bindings/bindings.h"
 #include "core/error.h"
-#include "data/csv_dialect.h"
-#include "data/csv_records.h"
+#include "data/csv_rows.h"
 #include "data/feed.h"
 #include "data/fingerprint.h"
 
@@ -14,7 +13,6 @@ namespace {
 
 using nb::literals::operator""_a;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig>;
 using Spans = std::vector<std::tuple<std::size_t, std::int64_t, std::int64_t>>;
 
 template <typename Struct>
@@ -54,10 +52,6 @@ Spans to_tuples(const std::vector<PieceSpan>& spans) {
   Spans tuples;
   for (const PieceSpan& span : spans) tuples.emplace_back(span.piece, span.start, span.stop);
   return tuples;
-}
-
-std::string_view view_of(const Bytes& bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 void bind_shares(nb::module_& module) {
@@ -145,37 +139,10 @@ void bind_feed(nb::module_& module) {
 }
 
 void bind_csv(nb::module_& module) {
-  nb::class_<CsvDialect>(module, "CsvDialect")
-      .def_ro("delimiter", &CsvDialect::delimiter)
-      .def_ro("padded", &CsvDialect::padded)
-      .def_ro("decimal", &CsvDialect::decimal)
-      .def_prop_ro("names", [](const CsvDialect& dialect) {
-        std::vector<nb::bytes> names;
-        names.reserve(dialect.names.size());
-        for (const std::string& name : dialect.names) names.push_back(to_bytes(name));
-        return names;
-      });
-  module.def(
-      "sniff_csv",
-      [](const Bytes& text, std::optional<char> delimiter, std::optional<char> decimal,
-         std::optional<std::size_t> skip_rows, bool has_header) {
-        return sniff_csv(view_of(text), {delimiter, decimal, skip_rows, has_header});
-      },
-      "text"_a, "delimiter"_a.none(), "decimal"_a.none(), "skip_rows"_a.none(), "has_header"_a,
-      nb::sig("def sniff_csv(text: object, delimiter: str | None, decimal: str | None, skip_rows: "
-              "int | None, has_header: bool) -> CsvDialect"));
-  module.def(
-      "csv_chunks",
-      [](const Bytes& text, const CsvDialect& dialect, std::size_t bytes) {
-        const nb::gil_scoped_release unlocked;
-        std::vector<std::tuple<std::size_t, std::size_t, bool>> chunks;
-        for (const CsvChunk& chunk :
-             csv_chunks(view_of(text), dialect.data_start, dialect.delimiter, bytes))
-          chunks.emplace_back(chunk.start, chunk.stop, chunk.has_blank_rows);
-        return chunks;
-      },
-      nb::sig("def csv_chunks(text: object, dialect: CsvDialect, size: int, /) -> list[tuple[int, "
-              "int, bool]]"));
+  module.def("leading_csv_rows", [](const nb::bytes& text, char delimiter, std::size_t bytes) {
+    const CsvRows rows = leading_csv_rows({text.c_str(), text.size()}, delimiter, bytes);
+    return std::tuple(rows.size, rows.has_blank_rows, rows.stray_quote);
+  });
   module.def("without_blank_rows", [](const nb::bytes& text, char delimiter) {
     return to_bytes(without_blank_rows({text.c_str(), text.size()}, delimiter));
   });

@@ -139,10 +139,10 @@ def test_ranks_read_datasets_from_uris(with_s3):
         for part in (0, 1):
             table = pa.table({"id": range(50 * part, 50 * part + 50)})
             pq.write_table(table, f"bucket/rows/year=202{part}/part.parquet", filesystem=s3, row_group_size=20)
-        for name, contents in {"rows/_SUCCESS": b"", "a.csv": "id;x\\r\\n1;0,5\\r\\n".encode("utf-16")}.items():
+        for name, contents in {"rows/_SUCCESS": b"", "a.csv": "id;x\\r\\n1;0,5\\r\\n".encode("utf-8-sig")}.items():
             with s3.open_output_stream("bucket/" + name) as stream:
                 stream.write(contents)
-        assert data.read_csv("s3://bucket/*.csv" + QUERY).take() == [{"id": 1, "x": 0.5}]
+        assert data.read_csv("s3://bucket/*.csv" + QUERY, decimal=",").take() == [{"id": 1, "x": 0.5}]
         assert data.read_parquet("bucket/rows", filesystem=s3).take(1) == [{"id": 0, "year": "2020"}]
 
         def loop():

@@ -65,6 +65,7 @@ def read_csv(
     columns: Sequence[str] | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
+    thousands: str | None = None,
     encoding: str | None = None,
     skip_rows: int | None = None,
     column_names: Sequence[str] | None = None,
@@ -79,8 +80,9 @@ def read_csv(
 ) -> Dataset:
     """Reads the files through once now, for their rows and types, and keeps none of them.
 
-    The delimiter, decimal mark, encoding and header line are worked out unless given. With
-    `column_names`, a file has no header. pyarrow's three option objects may say the same things.
+    The delimiter and the header line are found unless given. `decimal` is "." and `encoding` is
+    UTF-8 unless given. `thousands` is taken out of the columns that `column_types` makes numbers.
+    With `column_names`, a file has no header. pyarrow's option objects may say the same things.
     """
     from stretto.data._reader import csv
 
@@ -93,11 +95,14 @@ def read_csv(
         delimiter,
         decimal,
         encoding,
-        skip_rows,
+        None if skip_rows is None else _arguments.whole("skip_rows", skip_rows),
         column_names,
         column_types,
         null_values,
+        thousands,
     ).updated_from(read_options, parse_options, convert_options)
+    if thousands == (options.decimal or "."):
+        raise ValueError(f"thousands and decimal are both {thousands!r}. Pass another decimal=.")
     return _from_files(
         csv.Csv(find_files(paths, _endings(file_extensions, csv.ENDINGS), filesystem), options),
         shuffle,

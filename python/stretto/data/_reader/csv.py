@@ -1,22 +1,22 @@
-"""CSV files. C++ works out how each was saved and cuts it into pieces; pyarrow parses those."""
+"""CSV files. A piece is a chunk of whole rows, which pyarrow parses."""
 
-import codecs
+import collections
 import contextlib
 import dataclasses
 import functools
-import mmap
-import re
+import io
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.fs
 
 from stretto import _core
-from stretto.data._reader.csv_numbers import as_numbers, spoiler_of
+from stretto.data._reader.csv_sniffer import Sniffer
 from stretto.data._reader.files import File, FileSource, blaming, require_unchanged, with_partition
 from stretto.data._reader.schemas import conformed, unified
 from stretto.data._reader.source import BLOCK_BYTES, between, require_columns
@@ -25,11 +25,23 @@ _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _NO_EFFECT = ("use_threads", "block_size", "newlines_in_values", "check_utf8")
 _RENAMED = {"decimal_point": "decimal", "include_columns": "columns"}
 ENDINGS = tuple(kind + ending for kind in (".csv", ".tsv") for ending in ("", *_COMPRESSED))
+_SAMPLE_CHARACTERS = 1 << 16
+_UNNAMED = "Unnamed: "
+# As a number, a code would lose its leading zeros or its last digits.
+_CODE = {pa.int64(): r"^\s*0[\dxX]", pa.float64(): r"^\s*(0\d|\d{19,}\s*$)"}
+_ANY_CODE = r"(^|[^\d.eE+-])(0[\dxX]|\d{19})"
+# A spreadsheet may show a number like this. A match leads to a message, and never to a value.
+_SHOWN_NUMBER = (
+    r"^[-+(\x{2212}\pZ\p{Sc}]*\pN+([,.'\pZ]\pN{3})*([,.]\pN+)?([eE][-+]?\d+)?[-)%\pZ\p{Sc}]*$"
+)
+
+#: Its start and stop in the file's text as UTF-8, and whether it has blank rows.
+_Chunk = tuple[int, int, bool]
 
 
 @dataclasses.dataclass(frozen=True)
 class CsvOptions:
-    """What is None is worked out from the file."""
+    """The arguments of read_csv that say how its files are read."""
 
     columns: Sequence[str] | None = None
     delimiter: str | None = None
@@ -39,6 +51,7 @@ class CsvOptions:
     column_names: Sequence[str] | None = None
     column_types: Mapping[str, Any] | None = None
     null_values: Sequence[str] | None = None
+    thousands: str | None = None
 
     def updated_from(self, reading: Any, parsing: Any, conversion: Any) -> "CsvOptions":
         """Takes what differs from the defaults in pyarrow's option objects."""
@@ -62,178 +75,218 @@ class CsvOptions:
         return dataclasses.replace(self, **changes)
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if start.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0")):
-        raise ValueError("It is a spreadsheet, an archive or Parquet, and not CSV.")
-    if start.count(0) > len(start) / 3:
-        return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
-    return None
+def _filesystem(file: File) -> Any:
+    return file.filesystem or pyarrow.fs.LocalFileSystem()
+
+
+@contextlib.contextmanager
+def _open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
+    stream = _filesystem(file).open_input_stream(file.path)
+    try:
+        with io.TextIOWrapper(stream, encoding, newline="") as text:
+            yield text
+    except UnicodeError as error:
+        reason = getattr(error, "reason", error)
+        raise ValueError(
+            f"It is not text in {encoding}: {reason}. Name its encoding, as in "
+            'encoding="cp1252" or encoding="utf-16", or save it as CSV in UTF-8.'
+        ) from None
 
 
 @functools.lru_cache(maxsize=1)
 def _whole_in_utf8(file: File, encoding: str | None) -> bytes:
-    """For a file that cannot be entered in the middle."""
-    with (file.filesystem.open_input_stream if file.remote else pa.input_stream)(
-        file.path
-    ) as stream:
+    """This is for a file that cannot be entered in the middle."""
+    with _filesystem(file).open_input_stream(file.path) as stream:
         data: bytes = stream.read()
-    encoding = encoding or _wide_encoding(data[:256])
     return data.decode(encoding).encode() if encoding else data
 
 
-def _narrow_encoding(text: Any) -> str:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    has_utf8 = False
-    for start in range(0, len(text), BLOCK_BYTES):
-        try:
-            has_utf8 |= not decoder.decode(
-                text[start : start + BLOCK_BYTES], start + BLOCK_BYTES >= len(text)
-            ).isascii()
-        except UnicodeDecodeError as error:
-            if has_utf8 or not error.object[: error.start].isascii():
-                raise ValueError(
-                    f"It is UTF-8 up to byte {start + error.start}, and then is not. Repair it, or "
-                    "pass encoding=."
-                ) from None
-            # In Western European text, such bytes stand among plain letters and not in long runs.
-            if re.search(rb"[\x80-\xff]{4}", text[start : start + BLOCK_BYTES]):
-                raise ValueError(
-                    'It is neither UTF-8 nor Windows-1252. Name its own, as in encoding="cp1251".'
-                ) from None
-            return "cp1252"
-    return "utf-8"
+def _matches(column: Any, pattern: str) -> int:
+    return int(pc.sum(pc.match_substring_regex(column, pattern), min_count=0).as_py())
 
 
-def _with_padding(*words: str) -> list[str]:
-    return [*words, *(f" {word}" for word in words)]
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
 
 class _CsvFile:
-    """One file, and how it was saved."""
-
     def __init__(self, file: File, options: CsvOptions) -> None:
         self.file, self._options = file, options
-        self._in_place = not (file.remote or options.encoding or file.path.endswith(_COMPRESSED))
-        if not file.remote:
-            with open(file.path, "rb") as opened:
-                self._in_place &= not _wide_encoding(opened.read(256))
-        with self._text() as text:
-            self._encoding = _narrow_encoding(text)
-            dialect = _core.sniff_csv(
-                np.frombuffer(text, np.uint8),
-                options.delimiter,
-                options.decimal,
-                options.skip_rows,
-                not options.column_names,
-            )
-            self.chunks = _core.csv_chunks(np.frombuffer(text, np.uint8), dialect, BLOCK_BYTES)
-        self._delimiter, self._decimal = dialect.delimiter, dialect.decimal
-        self._padded = dialect.padded
-        found = [
-            name.decode(self._encoding) or f"Unnamed: {at}" for at, name in enumerate(dialect.names)
-        ]
-        self.names = list(options.column_names or found)
-        if twice := [name for at, name in enumerate(self.names) if name in self.names[:at]]:
-            raise ValueError(
-                f"It has two columns named '{twice[0]}'. Pass column_names and skip_rows."
-            )
+        self._in_place = not (options.encoding or file.path.endswith(_COMPRESSED))
+        self._delimiter, self._decimal = ",", options.decimal or "."
+        self.names = list(options.column_names or ())
         self._types = {
             name: pa.type_for_alias(kind) if isinstance(kind, str) else kind
             for name, kind in (options.column_types or {}).items()
         }
-        self._grouped: dict[str, pa.DataType] = {}
 
-    @contextlib.contextmanager
-    def _text(self) -> Iterator[Any]:
-        if not self._in_place or self.file.size == 0:
-            yield _whole_in_utf8(self.file, self._options.encoding)
-        else:
-            with open(self.file.path, "rb") as opened:
-                # It is unmapped with its last reference, which an error's traceback may hold.
-                yield mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+    def survey(self, sniffer: Sniffer) -> tuple[pa.Schema, dict[_Chunk, int]]:
+        """Reads it all once, for the rows of each chunk and for types that hold every value."""
+        kinds: dict[str, set[pa.DataType]] = collections.defaultdict(set)
+        counts = {}
+        with _open_text(self.file, self._options.encoding or "utf-8") as text:
+            for chunk, data in self._chunks(text, *self._read_top(text, sniffer)):
+                table = self._parse(data)
+                counts[chunk] = len(table)
+                self._add_kinds(kinds, table, data)
+        if counts and str(table[0][-1]).lower().rstrip(":") in ("total", "grand total", "sum"):
+            self._warn(f"Its last row, '{table[0][-1]}', looks like a sum and is read as data.")
+        for name in self.names:
+            found = kinds[name] - {pa.null()}
+            widest = pa.float64() if found == {pa.int64(), pa.float64()} else pa.string()
+            self._types.setdefault(name, widest if len(found) > 1 else next(iter(found), pa.null()))
+        return self._schema(), counts
 
-    def parse(self, chunk: tuple[int, int, bool]) -> pa.Table:
+    def read(self, chunk: _Chunk) -> pa.Table:
         start, stop, has_blank_rows = chunk
-        with self._text() as text:
-            data = text[start:stop]
-        if has_blank_rows:
-            data = _core.without_blank_rows(data, self._delimiter)
-        if self._encoding != "utf-8":
-            data = data.decode(self._encoding).encode()
-        if not data:
-            return pa.table({name: pa.nulls(0) for name in self.names})
-        conversion = pyarrow.csv.ConvertOptions(
-            column_types=self._types,
-            decimal_point=self._decimal,
-            null_values=self._options.null_values,
-            true_values=_with_padding("1", "True", "TRUE", "true"),
-            false_values=_with_padding("0", "False", "FALSE", "false"),
-        )
-        # One block, so that types are inferred from all of the chunk.
+        if self._in_place:
+            with _filesystem(self.file).open_input_file(self.file.path) as opened:
+                data = opened.read_at(stop - start, start)
+        else:
+            data = _whole_in_utf8(self.file, self._options.encoding)[start:stop]
+        return self._parse(self._without_blank_rows(data) if has_blank_rows else data)
+
+    def _read_top(self, text: io.TextIOWrapper, sniffer: Sniffer) -> tuple[bytes, bytes]:
+        """Takes the delimiter and names. Returns what it read above the rows, and of the rows."""
+        above = list(itertools.islice(text, self._options.skip_rows or 0))
+        lines = text.readlines(_SAMPLE_CHARACTERS)
+        if lines and "\0" in lines[0]:
+            raise UnicodeError("it has NUL bytes")
+        self._delimiter, skipped, has_title = sniffer.sniff(lines)
+        if has_title:
+            self._warn(
+                f"What stands above line {skipped + 1} is taken for a title. If it is one, say so "
+                f"with skip_rows={skipped}."
+            )
+        rest, size = "".join(lines[skipped:]).encode(), 0
+        if rest and not self.names:
+            if not (size := _core.leading_csv_rows(rest + b"\n", self._delimiter, 1)[0]):
+                raise ValueError("A quote in its header is never closed.")
+            names = self._read_csv(rest[:size] + b"\n").column_names
+            if names[1:] and all(name.startswith(" ") for name in names[1:]):
+                self._warn("A space follows each delimiter, and is kept in values that are text.")
+            self.names = [name.strip() or f"{_UNNAMED}{at}" for at, name in enumerate(names)]
+        if twice := [name for name, count in collections.Counter(self.names).items() if count > 1]:
+            raise ValueError(
+                f"It has two columns named '{twice[0]}'. Pass column_names and skip_rows."
+            )
+        return "".join(above + lines[:skipped]).encode() + rest[:size], rest[size:]
+
+    def _chunks(
+        self, text: io.TextIOWrapper, above: bytes, rest: bytes
+    ) -> Iterator[tuple[_Chunk, bytes]]:
+        start, line, wanted = len(above), above.count(b"\n") + 1, BLOCK_BYTES
+        warned = False
+        while rest := rest + text.read(max(wanted - len(rest), 0)).encode():
+            at_end = len(rest) < wanted
+            size, has_blank_rows, stray_quote = _core.leading_csv_rows(
+                rest + b"\n" if at_end else rest, self._delimiter, wanted
+            )
+            if at_end and not size:
+                raise ValueError(f"A quote that opens on line {line} is never closed.")
+            if stray_quote is not None and not warned:
+                warned, stray_line = True, line + rest.count(b"\n", 0, stray_quote)
+                self._warn(
+                    f"On line {stray_line}, text follows a closing quote, so quotes are lost and "
+                    'rows may be joined. Inside quotes, write a quote as "".'
+                )
+            # A row may be longer than a block.
+            wanted = BLOCK_BYTES if size else 2 * wanted
+            data, rest = rest[:size], rest[size:]
+            if rows := self._without_blank_rows(data) if has_blank_rows else data:
+                yield (start, start + len(data), has_blank_rows), rows
+            start, line = start + len(data), line + data.count(b"\n")
+
+    def _without_blank_rows(self, data: bytes) -> bytes:
+        return _core.without_blank_rows(data + b"\n", self._delimiter)
+
+    def _read_csv(self, data: bytes, **conversion: Any) -> pa.Table:
+        # Arrow's threads may let go of their input only as Python exits. If Python owned it, they
+        # would then ask for the GIL, and that aborts the process.
+        owned = pa.allocate_buffer(len(data))
+        pa.FixedSizeBufferWriter(owned).write(data)
+        # There is one block, so that types are inferred from all of the chunk.
         reading = pyarrow.csv.ReadOptions(column_names=self.names, block_size=len(data) + 1024)
         parsing = pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True)
-        table = pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, conversion)
-        for at, name in enumerate(self.names):
-            if name in self._grouped:
-                if (numbers := as_numbers(table[at], self._decimal)) is None:
-                    raise ValueError(f"The column '{name}' mixes ways of writing numbers.")
-                table = table.set_column(at, name, numbers.cast(self._grouped[name]))
-            elif self._padded and table[at].type == pa.string():
-                table = table.set_column(at, name, pc.utf8_ltrim(table[at], " "))
+        converting = pyarrow.csv.ConvertOptions(
+            decimal_point=self._decimal, null_values=self._options.null_values, **conversion
+        )
+        try:
+            return pyarrow.csv.read_csv(owned, reading, parsing, converting)
+        except pa.ArrowInvalid as error:
+            raise ValueError(
+                f"{error}\nIt was read with delimiter={self._delimiter!r} and "
+                f"decimal={self._decimal!r}, as the columns {self.names[:8]}. Mend that row, or "
+                "pass one of those, skip_rows= or column_names=."
+            ) from None
+
+    def _as_text(self, data: bytes, names: list[str]) -> pa.Table:
+        if not names:
+            return pa.table({})
+        types = dict.fromkeys(names, pa.string())
+        return self._read_csv(
+            data, column_types=types, include_columns=names, strings_can_be_null=True
+        )
+
+    def _parse(self, data: bytes) -> pa.Table:
+        mark = self._options.thousands
+        declared = [name for name in self._options.column_types or () if name in self.names]
+        grouped = [name for name in declared if mark and _is_number(self._types[name])]
+        table = self._read_csv(data, column_types=self._types | dict.fromkeys(grouped, pa.string()))
+        for name, column in zip(grouped, self._as_text(data, grouped).columns, strict=True):
+            digits = pc.replace_substring(pc.utf8_trim_whitespace(column), mark, "")
+            numbers = pc.replace_substring(digits, self._decimal, ".").cast(self._types[name])
+            table = table.set_column(self.names.index(name), name, numbers)
         return table
 
-    def survey(self) -> tuple[pa.Schema, list[int]]:
-        """Parses it all once, for its rows and for types that hold all of each column."""
-        kinds: dict[str, set[pa.DataType]] = {name: set() for name in self.names}
-        written_as_text: set[str] = set()
-        doubts: dict[str, str] = {}
-        counts = []
-        for table in map(self.parse, self.chunks):
-            counts.append(len(table))
-            for name, column in zip(self.names, table.columns, strict=True):
-                kind = column.type
-                if kind == pa.string() and name not in self._types and kind not in kinds[name]:
-                    if (numbers := as_numbers(column, self._decimal)) is not None:
-                        kind = numbers.type
-                        written_as_text.add(name)
-                    elif spoiler := spoiler_of(column):
-                        doubts[name] = spoiler
-                kinds[name].add(kind)
-        if (
-            counts
-            and len(table)
-            and re.fullmatch(r"(?i)(grand )?(total|sum|summe|gesamt):?", str(table[0][-1]))
-        ):
-            self._warn(
-                f"Its last row, '{table[0][-1]}', looks like a sum and is read as data. Remove it."
-            )
-        for name, spoiler in doubts.items():
-            self._warn(
-                f"The column '{name}' is read as text because of values such as {spoiler!r}. Pass "
-                "decimal= or null_values=, or convert it with map_batches; if it is text, say so "
-                f'with column_types={{"{name}": "string"}}.'
-            )
-        for name, found in kinds.items():
-            found.discard(pa.null())
-            widest = pa.float64() if found == {pa.int64(), pa.float64()} else pa.string()
-            self._types[name] = widest if len(found) > 1 else next(iter(found), pa.null())
-            if name in written_as_text and self._types[name] != pa.string():
-                self._grouped[name], self._types[name] = self._types[name], pa.string()
-        fields = [(name, self._grouped.get(name, self._types[name])) for name in self.names]
+    def _add_kinds(self, kinds: dict[str, set[pa.DataType]], table: pa.Table, data: bytes) -> None:
+        found = {field.name: field.type for field in table.schema if field.name not in self._types}
+        for name in self._options.columns or found:
+            if found.get(name) == pa.string() and pa.string() not in kinds[name]:
+                self._question_text(name, table[name])
+        if _matches(pa.array([data], pa.large_binary()), _ANY_CODE):
+            numbers = [name for name, kind in found.items() if kind in _CODE]
+            for name, written in zip(numbers, self._as_text(data, numbers).columns, strict=True):
+                if _matches(written, _CODE[found[name]]):
+                    found[name] = pa.string()
+        for name, kind in found.items():
+            kinds[name].add(kind)
+
+    def _question_text(self, name: str, column: pa.ChunkedArray) -> None:
+        """Speaks up if a column of text is mostly numbers."""
+        missing = pa.array(self._options.null_values or pyarrow.csv.ConvertOptions().null_values)
+        values = column.filter(pc.invert(pc.is_in(column, missing)))
+        if name.startswith(_UNNAMED) or 2 * _matches(values, _SHOWN_NUMBER) <= len(values):
+            return
+        plain = rf"^\s*-?\d+(\{self._decimal}\d+)?([eE][-+]?\d+)?\s*$"
+        odd = values[max(pc.index(pc.match_substring_regex(values, plain), False).as_py(), 0)]
+        message = (
+            f"The column '{name}' would be numbers but for values such as {odd.as_py()!r}. Pass "
+            "decimal= or null_values=, or thousands= with its type in column_types. If it is "
+            f'text, say so with column_types={{"{name}": "string"}}.'
+        )
+        # Where commas do not part the columns, they may well be decimal.
+        if self._delimiter != "," and not self._options.decimal and "," in odd.as_py():
+            raise ValueError(message)
+        self._warn(message)
+
+    def _schema(self) -> pa.Schema:
         # A delimiter at the end of each line makes a column with neither name nor values.
-        kept = [
-            (name, kind)
-            for name, kind in fields
-            if kind != pa.null() or not name.startswith("Unnamed: ")
+        names = [
+            name
+            for name in self.names
+            if self._types[name] != pa.null() or not name.startswith(_UNNAMED)
         ]
-        return pa.schema(kept), counts
+        # pandas leaves the first columns, its index, without names. A title leaves the last ones.
+        if self._options.skip_rows is None and names[1:] and names[-1].startswith(_UNNAMED):
+            raise ValueError(
+                f"Its header, {names[:8]}, has too few names. Pass skip_rows= with the number of "
+                "lines above the true header, which may be 0."
+            )
+        return pa.schema([(name, self._types[name]) for name in names])
 
     def _warn(self, message: str) -> None:
-        warnings.warn(f"{self.file.path}: {message}", stacklevel=5)
+        warnings.warn(f"{self.file.path}: {message}", stacklevel=2)
 
 
 class Csv(FileSource):
@@ -241,20 +294,17 @@ class Csv(FileSource):
         super().__init__(files)
         schemas: list[tuple[str, pa.Schema]] = []
         empty: list[tuple[str, pa.Schema]] = []
-        for file in files:
-            with blaming(file):
-                opened = _CsvFile(file, options)
-                schema, counts = opened.survey()
-            table = with_partition(schema.empty_table(), file, options.columns)
-            if options.columns and any(counts):
-                require_columns(options.columns, table.schema, file.path)
-                table = table.select(options.columns)
-            (schemas if any(counts) else empty).append((file.path, table.schema))
-            self._pieces += [
-                (file, (opened, chunk), rows)
-                for chunk, rows in zip(opened.chunks, counts, strict=True)
-                if rows
-            ]
+        with Sniffer(options) as sniffer:
+            for file in files:
+                with blaming(file):
+                    opened = _CsvFile(file, options)
+                    schema, counts = opened.survey(sniffer)
+                table = with_partition(schema.empty_table(), file, options.columns)
+                if options.columns and counts:
+                    require_columns(options.columns, table.schema, file.path)
+                    table = table.select(options.columns)
+                (schemas if counts else empty).append((file.path, table.schema))
+                self._pieces += [(file, (opened, chunk), rows) for chunk, rows in counts.items()]
         self._schema = unified(schemas or empty[:1])
         self.identity = repr((files, options))
 
@@ -262,5 +312,5 @@ class Csv(FileSource):
         file, (opened, chunk), _ = self._pieces[piece]
         with blaming(file):
             require_unchanged(file)
-            table = with_partition(opened.parse(chunk), file, None).select(self._schema.names)
+            table = with_partition(opened.read(chunk), file, None).select(self._schema.names)
         return between([conformed(table, self._schema, file.path)], start, stop)
