@@ -1,6 +1,5 @@
 """Hyperparameter tuning and distributed training with a C++ core, under Ray's API."""
 
-from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
@@ -13,8 +12,9 @@ from stretto._api.runtime import (
     is_initialized,
     shutdown,
 )
+from stretto._shared.objects import format1 as _format1  # noqa: F401
 from stretto._shared.objects.store import ObjectRef, get, put
-from stretto._shared.ray_names import why_absent as _why_absent
+from stretto._shared.ray_names import submodule as _submodule
 
 if _TYPE_CHECKING:
     from stretto import air, data, train, tune
@@ -40,6 +40,4 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name in ("air", "cloudpickle", "data", "train", "tune"):
-            return _import_module(f"stretto.{name}")
-        raise AttributeError(_why_absent(name) or f"module 'stretto' has no attribute '{name}'")
+        return _submodule(__name__, name, ("air", "data", "train", "tune"))

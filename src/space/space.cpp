@@ -67,6 +67,31 @@ std::vector<std::string> sorted_keys(const Space& space) {
   return names;
 }
 
+// Pairs the objects that lie at the same place in two values, and says whether all else is equal.
+bool match_objects(const Value& stored, const Value& given, SpaceMatch& out) {
+  const auto* before = stored.as<Opaque>();
+  const auto* after = given.as<Opaque>();
+  if (before != nullptr && after != nullptr) {
+    if (*before != *after) out.rebound.emplace_back(before->payload, after->payload);
+    return true;
+  }
+  bool same = true;
+  if (const auto* items = stored.as<Dict>(); items != nullptr && given.as<Dict>() != nullptr) {
+    for (const Item& item : *items) {
+      const Value* other = given.child(item.key);
+      same = other != nullptr && match_objects(item.value, *other, out) && same;
+    }
+    return same && items->size() == given.as<Dict>()->size();
+  }
+  const List* members = stored.sequence();
+  if (members == nullptr || given.sequence() == nullptr ||
+      members->size() != given.sequence()->size())
+    return to_text(stored) == to_text(given);
+  for (std::size_t index = 0; index < members->size(); ++index)
+    same = match_objects((*members)[index], (*given.sequence())[index], out) && same;
+  return same;
+}
+
 void match_into(const Space& stored, const Space& given, List& path, SpaceMatch& out) {
   const std::vector<std::string> keys = sorted_keys(stored);
   require(keys == sorted_keys(given),
@@ -74,26 +99,20 @@ void match_into(const Space& stored, const Space& given, List& path, SpaceMatch&
           "space, or start a new run.",
           path.empty() ? "" : format("[{}]", name_of(path)), join(keys, ", "),
           join(sorted_keys(given), ", "));
-  const auto* before = stored.value.as<Opaque>();
-  const auto* after = given.value.as<Opaque>();
-  if (before != nullptr && after != nullptr && stored.kind == given.kind) {
-    if (*before != *after) out.rebound.emplace_back(before->payload, after->payload);
-    return;
-  }
-  if (stored.kind != given.kind || to_text(stored.value) != to_text(given.value) ||
+  if (stored.kind != given.kind || !match_objects(stored.value, given.value, out) ||
       stored.lower != given.lower || stored.upper != given.upper || stored.step != given.step ||
       stored.log != given.log || stored.children.size() != given.children.size()) {
     out.changed.push_back(name_of(path));
     return;
   }
   for (std::size_t index = 0; index < stored.children.size(); ++index) {
-    std::size_t twin = index;
+    std::size_t other = index;
     if (stored.kind == SpaceKind::dict) {
       const auto key = std::ranges::find(given.keys, to_text(stored.keys[index]), to_text);
-      twin = static_cast<std::size_t>(key - given.keys.begin());
+      other = static_cast<std::size_t>(key - given.keys.begin());
     }
     if (is_container(stored)) path.push_back(key_of(stored, index));
-    match_into(stored.children[index], given.children[twin], path, out);
+    match_into(stored.children[index], given.children[other], path, out);
     if (is_container(stored)) path.pop_back();
   }
 }

@@ -82,15 +82,21 @@ def test_what_is_outside_the_product_gets_one_sentence(statement, said):
 
 
 def test_every_other_name_of_a_module_imports():
-    from stretto._shared.ray_names import _ALIASES
+    from stretto._shared.ray_names import ALIASES
 
-    for alias, source in _ALIASES.items():
-        module, real = importlib.import_module(f"stretto.{alias}"), importlib.import_module(source)
-        assert all(
-            getattr(module, name) is getattr(real, name)
-            for name in getattr(real, "__all__", ())
-            if name[0] != "_"
-        )
+    below = {
+        "stretto.air.callbacks.wandb": "stretto.air.integrations.wandb",
+        "stretto.tune.execution.placement_groups": "stretto.tune",
+        "stretto.tune.execution.tune_controller": "stretto.tune._driver.own_scheduler",
+        "stretto.tune.suggest.hyperopt": "stretto.tune.search.hyperopt",
+        "stretto.tune.suggest.suggestion": "stretto.tune.search",
+        "stretto.tune.trainable.trainable": "stretto.tune",
+    }
+    for alias, module in {**below, **ALIASES}.items():
+        assert importlib.import_module(alias) is importlib.import_module(module), alias
+    for name in ("stretto._driver", "stretto.tune.suggest.nothing"):
+        with pytest.raises(ModuleNotFoundError):
+            importlib.import_module(name)
 
 
 def test_a_function_of_the_retired_form_checkpoints_and_resumes(tmp_path):

@@ -1,7 +1,6 @@
 import contextlib
 import json
 import os
-import pickle
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +37,7 @@ class Checkpoint:
         import tempfile
         import weakref
 
-        import cloudpickle
+        from stretto._shared.objects import stored_pickles
 
         checkpoint = cls(tempfile.mkdtemp(prefix="checkpoint_"))
         owner = os.getpid()
@@ -49,16 +48,18 @@ class Checkpoint:
 
         weakref.finalize(checkpoint, remove, checkpoint.path)
         with open(os.path.join(checkpoint.path, _DICT_CHECKPOINT), "wb") as file:
-            cloudpickle.dump(data, file)
+            stored_pickles.dump(data, file)
         return checkpoint
 
     def to_dict(self) -> dict[str, Any]:
         """What `from_dict` was given, or what a class's `save_checkpoint` returned."""
+        from stretto._shared.objects import stored_pickles
+
         with self.as_directory() as folder:
             if not os.path.exists(path := os.path.join(folder, _DICT_CHECKPOINT)):
                 raise ValueError(f"{self.path} was not made from a dict. Use as_directory().")
             with open(path, "rb") as file:
-                return dict(pickle.load(file))
+                return dict(stored_pickles.load(file))
 
     @property
     def value(self) -> str:

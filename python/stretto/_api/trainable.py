@@ -3,17 +3,15 @@
 import functools
 import inspect
 import os
-import pickle
 from collections.abc import Callable
 from typing import Any
-
-import cloudpickle
 
 from stretto._api import context as _context
 from stretto._api.checkpoint import _DICT_CHECKPOINT, Checkpoint
 from stretto._api.resources import PlacementGroupFactory, Request, to_request
 from stretto._api.retired import retired_parameters
 from stretto._shared import arguments as _arguments
+from stretto._shared.objects import stored_pickles
 
 _registered: dict[str, Any] = {}
 
@@ -106,7 +104,7 @@ class Trainable:
         folder = given.path if given._filesystem is None else given.to_directory()
         try:
             with open(os.path.join(folder, _DICT_CHECKPOINT), "rb") as file:
-                state = pickle.load(file)
+                state = stored_pickles.load(file)
         except FileNotFoundError:
             state = folder
         self.load_checkpoint(state)
@@ -116,7 +114,7 @@ def save_into(instance: Trainable, folder: str) -> None:
     state = instance.save_checkpoint(folder)
     if isinstance(state, dict):
         with open(os.path.join(folder, _DICT_CHECKPOINT), "wb") as file:
-            cloudpickle.dump(state, file)
+            stored_pickles.dump(state, file)
     elif state is not None and not (
         isinstance(state, str | os.PathLike) and os.path.abspath(state).startswith(folder)
     ):

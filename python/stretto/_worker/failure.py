@@ -5,10 +5,9 @@ import os
 import re
 import traceback
 
-import cloudpickle
-
 from stretto import _core
 from stretto._shared.job import Job
+from stretto._shared.objects import stored_pickles
 from stretto.exceptions import StorageError
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -46,7 +45,7 @@ def _working_directory_hint(error: BaseException, message: str, job: Job) -> str
 
 def _pickled(error: BaseException) -> bytes:
     try:
-        payload: bytes = cloudpickle.dumps(error)
+        payload = stored_pickles.dumps(error)
     except Exception:
         return b""
     return payload if len(payload) <= _MOST_PICKLED_BYTES else b""

@@ -15,7 +15,6 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared.objects.loops import reporting_loops
-from stretto._worker.seeds import seed_generator
 
 # For each generator, the functions that seed it, read its state and set its state.
 _CALLS = {
@@ -28,8 +27,8 @@ _CALLS = {
 class ResumedDraws:
     """A generator that the trial seeds or restores itself is left to it."""
 
-    def __init__(self, seed: int, *, on_devices: bool) -> None:
-        self._seed, self._on_devices = seed, on_devices
+    def __init__(self, seed: int, seed_generator: Callable[[str, int], None]) -> None:
+        self._seed, self._seed_generator = seed, seed_generator
         # Of each generator that is still ours: how many states were read, and may be put back.
         self._states_read: dict[str, int] = {}
         self._undo = contextlib.ExitStack()
@@ -69,7 +68,7 @@ class ResumedDraws:
         names = list(self._states_read)
         self.stop_watching()
         for name in names:
-            seed_generator(name, self._seed, on_devices=self._on_devices)
+            self._seed_generator(name, self._seed)
 
     def stop_watching(self) -> None:
         self._states_read = {}

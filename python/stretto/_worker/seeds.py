@@ -12,15 +12,6 @@ if TYPE_CHECKING:
 GENERATORS = ("random", "numpy.random", "torch")
 
 
-def seed_generator(name: str, seed: int, *, on_devices: bool) -> None:
-    module = sys.modules[name]
-    if name == "torch":
-        # Seeding the devices' generators is slow.
-        (module if on_devices else module.default_generator).manual_seed(seed)
-    else:
-        module.seed(seed if name == "random" else seed % 2**32)
-
-
 class Seeds:
     """Each start of a trial has the same seed, also for a library that it imports later."""
 
@@ -39,7 +30,7 @@ class Seeds:
             from stretto._worker.resumed_draws import ResumedDraws
 
             seed = _core.derive_seed(launch.seed, launch.sequence)
-            self.resumed = ResumedDraws(seed, on_devices=self._on_devices)
+            self.resumed = ResumedDraws(seed, self._seed_generator)
         for name in GENERATORS:
             if name in sys.modules:
                 self._set(name)
@@ -49,7 +40,15 @@ class Seeds:
             self.resumed.stop_watching()
             self.resumed = None
 
+    def _seed_generator(self, name: str, seed: int) -> None:
+        module = sys.modules[name]
+        if name == "torch":
+            # Seeding the devices' generators is slow.
+            (module if self._on_devices else module.default_generator).manual_seed(seed)
+        else:
+            module.seed(seed if name == "random" else seed % 2**32)
+
     def _set(self, name: str) -> None:
-        seed_generator(name, self._seed, on_devices=self._on_devices)
+        self._seed_generator(name, self._seed)
         if self.resumed:
             self.resumed.watch(name)

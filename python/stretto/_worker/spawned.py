@@ -16,7 +16,7 @@ from stretto._api import session as _session
 from stretto._shared.objects import store
 from stretto._shared.objects.opaque import Codec
 from stretto._shared.objects.script import made, publish_script_names
-from stretto._worker.warm import take_job
+from stretto._worker.take_job import take_job
 
 _VARIABLE = "STRETTO_SPAWN_BRIEF"
 

@@ -1,8 +1,7 @@
 """Datasets for training, under Ray Data's names."""
 
 from stretto.data import _reader  # noqa: F401
-from stretto.data.dataset import Dataset
-from stretto.data.iterator import DataIterator
+from stretto.data.dataset import DataIterator, Dataset
 from stretto.data.read_api import (
     from_arrow,
     from_items,

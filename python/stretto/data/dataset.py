@@ -16,6 +16,7 @@ from stretto._api.training.epochs import shared_seed
 from stretto._shared import arguments as _arguments
 from stretto.data._reader import convert, transform
 from stretto.data._reader.epoch_reader import PassPlan, slabs
+from stretto.data._reader.iteration import IterableRows, _Reading
 from stretto.data._reader.materialize import collected, held
 from stretto.data._reader.schemas import concatenated
 from stretto.data._reader.source import (
@@ -27,9 +28,8 @@ from stretto.data._reader.source import (
     require_columns,
 )
 from stretto.data._reader.transform import Mapped, UserFunction, refuse_unknown
-from stretto.data.iterator import DataIterator, _Reading
 
-__all__ = ["Dataset"]
+__all__ = ["DataIterator", "Dataset"]
 
 
 def _own_share(keep_all_rows: bool) -> _core.Share | None:
@@ -39,6 +39,20 @@ def _own_share(keep_all_rows: bool) -> _core.Share | None:
 
 def _names(columns: str | Sequence[str]) -> list[str]:
     return [columns] if isinstance(columns, str) else list(columns)
+
+
+def _from_tables(tables: list[pa.Table], label: str) -> "Dataset":
+    return Dataset(InMemory.of(concatenated(tables, label), label), _Reading())
+
+
+class DataIterator(IterableRows):
+    """Rows that can be read in batches, again and again. A Dataset is one, and so is a shard."""
+
+    def materialize(self) -> "Dataset":
+        """One pass over it, held in memory."""
+        batches = list(self.iter_batches(batch_size=1 << 16, batch_format="pyarrow"))
+        tables = [convert.to_table(it, "rows") for it in batches or [self.schema().empty_table()]]
+        return _from_tables(tables, "an Arrow table")
 
 
 class Dataset(DataIterator):

@@ -10,11 +10,10 @@ import pyarrow as pa
 from stretto._shared import arguments as _arguments
 from stretto.data._reader import convert
 from stretto.data._reader.files import find_files
-from stretto.data._reader.schemas import concatenated
-from stretto.data._reader.source import InMemory, Source
+from stretto.data._reader.iteration import _Reading
+from stretto.data._reader.source import Source
 from stretto.data._reader.transform import refuse_unknown
-from stretto.data.dataset import Dataset
-from stretto.data.iterator import _Reading
+from stretto.data.dataset import Dataset, _from_tables
 
 
 def _from_files(source: Source, shuffle: str | None) -> Dataset:
@@ -31,10 +30,6 @@ def _endings(given: Sequence[str] | None, usual: tuple[str, ...]) -> tuple[str, 
 def _listed(columns: Sequence[str] | None) -> list[str] | None:
     _arguments.instance("columns", columns, (list, tuple), "a list of names")
     return list(columns) if columns else None
-
-
-def _from_tables(tables: list[pa.Table], label: str) -> Dataset:
-    return Dataset(InMemory.of(concatenated(tables, label), label), _Reading())
 
 
 def _one_or_many(given: Any) -> list[Any]:

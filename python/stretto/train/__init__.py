@@ -1,6 +1,5 @@
 """Data-parallel training. `train.torch` has the trainer; in a trial, these do what `tune`'s do."""
 
-from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
@@ -13,6 +12,7 @@ from stretto._api.results.result import Result
 from stretto._api.session import get_checkpoint
 from stretto._api.training.calls import CheckpointUploadMode, get_dataset_shard, report
 from stretto._api.training.configs import BackendConfig, DataConfig
+from stretto._shared.ray_names import submodule as _submodule
 from stretto.exceptions import TrainingFailedError
 from stretto.train import collective
 from stretto.train._user_callback import UserCallback
@@ -52,6 +52,4 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name in ("huggingface", "lightning", "torch", "xgboost"):
-            return _import_module(f"stretto.train.{name}")
-        raise AttributeError(f"module 'stretto.train' has no attribute '{name}'")
+        return _submodule(__name__, name, ("huggingface", "lightning", "torch", "xgboost"))

@@ -1,6 +1,5 @@
 """Hyperparameter tuning."""
 
-from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
@@ -19,11 +18,12 @@ from stretto._api.retired import (
 )
 from stretto._api.session import get_checkpoint, report
 from stretto._api.trainable import Trainable, register_trainable, with_parameters, with_resources
+from stretto._shared.ray_names import submodule as _submodule
 from stretto.exceptions import TuneError
-from stretto.tune import error, experiment, logger, result, schedulers, search, stopper, utils
+from stretto.tune import experiment, logger, result, schedulers, search, stopper, utils
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
-from stretto.tune.experiment import Experiment, run_experiments
+from stretto.tune.experiment import Experiment
 from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
 from stretto.tune.result_grid import ResultGrid
 from stretto.tune.schedulers import create_scheduler
@@ -45,7 +45,7 @@ from stretto.tune.search.sample import (
 )
 from stretto.tune.stopper import Stopper
 from stretto.tune.study import Study, Suggestion
-from stretto.tune.tune import run
+from stretto.tune.tune import run, run_experiments
 from stretto.tune.tuner import Tuner
 
 get_trial_resources = get_context().get_trial_resources
@@ -117,6 +117,4 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        if name in ("execution", "integration", "registry", "sample", "suggest", "trial"):
-            return _import_module(f"stretto.tune.{name}")
-        raise AttributeError(f"module 'stretto.tune' has no attribute '{name}'")
+        return _submodule(__name__, name, ("integration",))

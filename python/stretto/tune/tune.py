@@ -18,7 +18,7 @@ from stretto.tune._driver.execute import execute
 from stretto.tune._driver.plan import Plan
 from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
-from stretto.tune.experiment import Experiment
+from stretto.tune.experiment import Experiment, Trial
 from stretto.tune.progress_reporter import ProgressReporter
 
 __all__ = ["run"]
@@ -146,3 +146,16 @@ def run(
             "returned."
         )
     return ExperimentAnalysis(finished)
+
+
+def run_experiments(
+    experiments: Experiment | Mapping[str, Mapping[str, Any]] | Sequence[Experiment],
+    scheduler: Any = None,
+    concurrent: bool = True,
+    **options: Any,
+) -> list[Trial]:
+    """Runs them one after another, each with `tune.run`, and returns all their trials."""
+    if isinstance(experiments, Mapping):
+        experiments = [Experiment(name, **spec) for name, spec in experiments.items()]
+    listed = [experiments] if isinstance(experiments, Experiment) else experiments
+    return [trial for it in listed for trial in run(it, scheduler=scheduler, **options).trials]

@@ -40,8 +40,7 @@ class Result:
         self.trial_id: str = info.id
         #: PENDING, RUNNING, PAUSED, TERMINATED or ERROR.
         self.status: str = info.status
-        #: "completed", "pruned", "interrupted", "failed", or while the run goes on "unfinished".
-        self.outcome: str = info.outcome
+        self.outcome = info.outcome
         #: The class of the failure, such as "timeout"; None unless the trial has failed.
         self.failure: str | None = None
         if info.status == "ERROR" and info.failure is not None:
@@ -52,6 +51,12 @@ class Result:
         self.config: dict[str, Any] = run.view.config(index, run.decode)
         self.checkpoint: Checkpoint | None = run.newest_checkpoint(index)
         self.error: BaseException | None = run.error(index)
+
+    # Only a Result that a run of format 1 holds has to ask.
+    @functools.cached_property
+    def outcome(self) -> str:
+        """One of "completed", "pruned", "interrupted" and "failed", or for now "unfinished"."""
+        return self._run.view.info(self._index).outcome
 
     @classmethod
     def from_path(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> "Result":
@@ -141,6 +146,7 @@ class Result:
     def __repr__(self) -> str:
         reported = {k: v for k, v in self.metrics.items() if k not in _core.ADDED_KEYS}
         lines = [f"error={self.error!r:.200}"] if self.error else []
-        lines += [] if self.error or self.outcome == "completed" else [f"outcome={self.outcome!r}"]
+        if not self.error and vars(self).get("outcome", "completed") != "completed":
+            lines.append(f"outcome={self.outcome!r}")
         lines += [f"metrics={reported!r}", f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
         return "Result(\n  " + ",\n  ".join(lines) + "\n)"

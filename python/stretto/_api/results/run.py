@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from stretto import _core
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.results.plot import Plot, in_notebook
 from stretto._shared import arguments as _arguments
+from stretto._shared.objects import stored_pickles
 from stretto._shared.objects.opaque import Codec
 from stretto._shared.storage.location import Location
 from stretto._shared.storage.paths import local_filesystem
@@ -141,7 +141,7 @@ class Run:
             return None
         described = TrialError(info.failure.details)
         with contextlib.suppress(Exception):
-            error = pickle.loads(info.failure.payload)
+            error = stored_pickles.loads(info.failure.payload)
             if isinstance(error, Exception):
                 error.__cause__ = described
                 return error

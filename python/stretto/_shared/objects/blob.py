@@ -17,6 +17,7 @@ from typing import Any
 import cloudpickle
 
 from stretto import _core
+from stretto._shared.objects import stored_pickles
 from stretto._shared.objects.script import reduce_definition
 
 _ALIGNMENT = 64
@@ -59,8 +60,11 @@ def _is_no_file(part: object) -> bool:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, on_buffer: Callable[[pickle.PickleBuffer], bool]) -> None:
+    def __init__(
+        self, file: io.BytesIO, on_buffer: Callable[[pickle.PickleBuffer], bool], stored: bool
+    ) -> None:
         super().__init__(file, protocol=5, buffer_callback=on_buffer)
+        self._stored = stored
         self.functions: list[types.FunctionType] = []
         self.modules: set[str] = set()
         self.imported: set[str] = set()
@@ -93,13 +97,17 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         reduced = reduce_definition(value, super().reducer_override)
         if reduced is NotImplemented and isinstance(value, types.FunctionType | type):
             self.imported.add(str(value.__module__))
+            return stored_pickles.reduce_to_public_name(value) if self._stored else reduced
         return reduced
 
 
 class Blob:
-    """A pickled value, ready to be written. It refers to the value's arrays and copies none."""
+    """A pickled value, ready to be written. It refers to the value's arrays and copies none.
 
-    def __init__(self, value: object) -> None:
+    One that is `stored` in a run outlives this release, so it names no private module.
+    """
+
+    def __init__(self, value: object, *, stored: bool = False) -> None:
         buffers: list[memoryview] = []
 
         def keep_inside(buffer: pickle.PickleBuffer) -> bool:
@@ -109,7 +117,7 @@ class Blob:
             return inside
 
         file = io.BytesIO()
-        pickler = _Pickler(file, keep_inside)
+        pickler = _Pickler(file, keep_inside, stored)
         pickler.dump(value)
         # What a worker will need in order to load and run it.
         self.functions = pickler.functions
@@ -137,7 +145,9 @@ def _offsets(sizes: list[int]) -> Iterator[int]:
         end = start + size
 
 
-def load(fd: int, start: int, size: int, keep_alive: object = None) -> Any:
+def load(
+    fd: int, start: int, size: int, keep_alive: object, loads: Callable[..., Any] = pickle.loads
+) -> Any:
     """Arrays in the result are copy-on-write views of the file, and hold on to `keep_alive`."""
     if size < _MAPPED_BYTES:
         data = memoryview(os.pread(fd, size, start))
@@ -146,9 +156,9 @@ def load(fd: int, start: int, size: int, keep_alive: object = None) -> Any:
     (count,) = struct.unpack_from("<Q", data)
     sizes = list(struct.unpack_from(f"<{count}Q", data, 8))
     parts = [data[at : at + length] for at, length in zip(_offsets(sizes), sizes, strict=True)]
-    return pickle.loads(parts[0], buffers=parts[1:])
+    return loads(parts[0], buffers=parts[1:])
 
 
 def load_file(path: str) -> Any:
     with open(path, "rb") as file:
-        return load(file.fileno(), 0, os.fstat(file.fileno()).st_size)
+        return load(file.fileno(), 0, os.fstat(file.fileno()).st_size, None, stored_pickles.loads)

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto import _core
-from stretto._shared.objects import blob
+from stretto._shared.objects import blob, stored_pickles
 from stretto._shared.objects.pickle_errors import pickled
 from stretto.exceptions import StorageError
 
@@ -74,7 +74,7 @@ def encode_metric(value: Any) -> object:
         with contextlib.suppress(OverflowError):
             return float(value)
     try:
-        payload = b"p" + pickle.dumps(value, 5)
+        payload = b"p" + stored_pickles.dumps(value, by_value=False)
     except Exception:
         payload = b"x"
     return _core.Opaque(payload, _shown(value) if shown is None else shown)
@@ -108,13 +108,13 @@ class Codec:
         if (scalar := _numpy_scalar(value)) is not None:
             return scalar
         if id(value) not in self._encoded:
-            self._remember(value, self._store(pickled(value, name)))
+            self._remember(value, self._store(pickled(value, name, stored=True)))
         return self._encoded[id(value)][1]
 
     def encode_if_possible(self, value: object) -> object:
         """For what only the driver needs, and only after a restore. The value may yet change."""
         try:
-            return _core.Opaque(self._store(blob.Blob(value)), _shown(value))
+            return _core.Opaque(self._store(blob.Blob(value, stored=True)), _shown(value))
         except Exception:
             return _core.Opaque(b"x", _shown(value))
 
@@ -174,7 +174,7 @@ class Codec:
         if payload in self._objects:
             return self._objects[payload]
         if payload.startswith(b"p"):
-            return pickle.loads(payload[1:])
+            return stored_pickles.loads(payload[1:])
         if not payload.startswith(b"f"):
             raise pickle.UnpicklingError(f"{shown} could not be pickled.")
         value = blob.load_file(self._path(payload))

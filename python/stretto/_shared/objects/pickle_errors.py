@@ -60,10 +60,10 @@ def _find(value: object, path: str, seen: set[int]) -> tuple[str, object] | None
     return None if leads_back else (path, value)
 
 
-def pickled(value: object, name: str) -> Blob:
+def pickled(value: object, name: str, *, stored: bool = False) -> Blob:
     """Pickles a value that the user knows by `name`, or says which part of it is in the way."""
     try:
-        blob = Blob(value)
+        blob = Blob(value, stored=stored)
     except Exception as error:
         path, culprit = _find(value, name, {id(value)}) or (name, value)
         kind = f"{type(culprit).__module__}.{type(culprit).__qualname__}".removeprefix("builtins.")

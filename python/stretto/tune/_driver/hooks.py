@@ -1,15 +1,13 @@
 """What the controller calls back into; see src/bindings/controller.cpp."""
 
 import functools
-import pickle
 from collections.abc import Callable
 from typing import Any
-
-import cloudpickle
 
 from stretto import _core
 from stretto._api.resources import to_request
 from stretto._api.results.trial import TrialDraft
+from stretto._shared.objects import stored_pickles
 from stretto.tune._driver.allocation import Allocator
 from stretto.tune._driver.display import Display
 from stretto.tune._driver.interrupts import Interrupts
@@ -60,7 +58,7 @@ class Hooks:
         return "stopper" if any(rule.stop_all() for rule in self._plan.preferences.stop) else ""
 
     def pickle_config(self, config: Any) -> bytes:
-        return bytes(cloudpickle.dumps(config, pickle.HIGHEST_PROTOCOL))
+        return stored_pickles.dumps(config)
 
     def _draw_leftovers(self, config: dict[str, Any], seed: int) -> Any:
         from stretto.tune._driver.sample_from import draw_leftovers

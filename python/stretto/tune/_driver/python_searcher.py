@@ -8,20 +8,27 @@ import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
-
-import cloudpickle
 
 from stretto import _core
 from stretto._api.results.run import flattened
+from stretto._shared.objects import stored_pickles
 from stretto.tune.search.searcher import Searcher, _value_in
 
 # Saving the searcher's state takes at most this share of the time.
 _SAVING_SHARE = 0.02
 
 
+class _Fields:
+    """It is stored as its fields alone, and is loaded as a namespace that has them."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SimpleNamespace, (), vars(self)
+
+
 @dataclass
-class OwnSearcher:
+class OwnSearcher(_Fields):
     """What a run was given. It is stored as it was before the run."""
 
     searcher: Searcher
@@ -32,7 +39,7 @@ class OwnSearcher:
 
 
 @dataclass
-class _Told:
+class _Told(_Fields):
     """What the searcher has been told. A restore offers it the whole journal again."""
 
     # For each trial that it has suggested and not seen end, the last report's position.
@@ -126,7 +133,7 @@ class Adapter:
         """A state that cannot be saved is no loss: the journal rebuilds it, if more slowly."""
         started = time.monotonic()
         with contextlib.suppress(OSError, TypeError, pickle.PicklingError):
-            state = cloudpickle.dumps((self._told, self._own_state() or self._searcher))
+            state = stored_pickles.dumps((self._told, self._own_state() or self._searcher))
             with open(f"{self._path}.new", "wb") as file:
                 file.write(state)
                 file.flush()
@@ -145,7 +152,7 @@ class Adapter:
 
     def _load(self) -> None:
         with open(self._path, "rb") as file:
-            self._told, state = pickle.load(file)
+            self._told, state = stored_pickles.load(file)
         if isinstance(state, Searcher):
             self._searcher = state
             return

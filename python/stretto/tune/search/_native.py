@@ -1,14 +1,12 @@
 """The Python side of the searchers that are written in C++."""
 
-import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cloudpickle
-
 from stretto import _core
 from stretto._shared import arguments as _arguments
+from stretto._shared.objects import stored_pickles
 from stretto._shared.objects.opaque import Codec, encode_metric
 from stretto.tune.search.sample import _drawn_seed
 from stretto.tune.search.searcher import Searcher, _value_in
@@ -135,11 +133,11 @@ class Native(Searcher):
             state.restore_from_dir(self.folder)
         left = [] if self.folder else self.options["points_to_evaluate"]
         with open(checkpoint_path, "wb") as file:
-            cloudpickle.dump((state._evaluated, left), file)
+            stored_pickles.dump((state._evaluated, left), file)
 
     def restore(self, checkpoint_path: str) -> None:
         with open(checkpoint_path, "rb") as file:
-            self._evaluated, self.options["points_to_evaluate"] = pickle.load(file)
+            self._evaluated, self.options["points_to_evaluate"] = stored_pickles.load(file)
         self._built = self.folder = None
 
 

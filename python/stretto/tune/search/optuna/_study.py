@@ -1,14 +1,12 @@
 """Searches with the installed Optuna."""
 
 import math
-import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cloudpickle
-
 from stretto._api.results.run import flattened
+from stretto._shared.objects import stored_pickles
 from stretto.tune.search import sample
 from stretto.tune.search._native import Names, Points, merged
 from stretto.tune.search.searcher import Searcher, _value_in
@@ -170,8 +168,8 @@ class Study(Searcher):
 
     def save(self, checkpoint_path: str) -> None:
         with open(checkpoint_path, "wb") as file:
-            cloudpickle.dump((self._study, self._untold, self._live), file)
+            stored_pickles.dump((self._study, self._untold, self._live), file)
 
     def restore(self, checkpoint_path: str) -> None:
         with open(checkpoint_path, "rb") as file:
-            self._study, self._untold, self._live = pickle.load(file)
+            self._study, self._untold, self._live = stored_pickles.load(file)

@@ -5,7 +5,7 @@ import functools
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from stretto import _core
 from stretto._api import context as _context
@@ -18,11 +18,7 @@ from stretto.data._reader.batches import TorchBatches, plain_batches
 from stretto.data._reader.epoch_reader import ALL_ROWS, DEFAULT_BUDGET, PassPlan, Slab, slabs
 from stretto.data._reader.source import Source
 
-if TYPE_CHECKING:
-    from stretto.data.dataset import Dataset
-
-__all__ = ["DataIterator"]
-
+_Rows = TypeVar("_Rows", bound="IterableRows")
 _ROWS_WITHOUT_BATCH_SIZE = 4096
 _LEAST_BUDGET = 1 << 20
 
@@ -39,8 +35,8 @@ class _Reading:
     may_be_oversight: bool = True
 
 
-class DataIterator:
-    """Rows that can be read in batches, again and again. A Dataset is one, and so is a shard."""
+class IterableRows:
+    """The methods of a DataIterator that iterate."""
 
     def __init__(self, source: Source, reading: _Reading, epochs: Epochs | None = None) -> None:
         self._source, self._reading = source, reading
@@ -149,13 +145,6 @@ class DataIterator:
             )
         return self._stream(plan, cut, functools.partial(on_device, device=device))
 
-    def materialize(self) -> "Dataset":
-        """One pass over it, held in memory."""
-        from stretto.data.read_api import from_arrow
-
-        tables = list(self.iter_batches(batch_size=1 << 16, batch_format="pyarrow"))
-        return from_arrow(tables or self.schema().empty_table())
-
     def iter_rows(self) -> BatchStream:
         """A dict for each row."""
         plan = self._plan(1, False, None, None, 1, DEFAULT_BUDGET)
@@ -205,7 +194,7 @@ class DataIterator:
             window_rows=_arguments.whole("local_shuffle_buffer_size", buffer_rows),
         )
 
-    def _seeded_as(self, other: "DataIterator") -> "DataIterator":
+    def _seeded_as(self: _Rows, other: "IterableRows") -> _Rows:
         self._local_seed = other._local_seed
         return self
 
