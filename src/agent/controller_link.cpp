@@ -44,6 +44,8 @@ void ControllerLink::queue(Message message) {
       send_staged(sent->attempt, sent->rank);
     } else if (const auto* last = std::get_if<FinalCheckpoint>(&message)) {
       send_staged(last->attempt, 0);
+    } else if (const auto* added = std::get_if<AddRanks>(&message)) {
+      attempts_.at(added->attempt).processes += added->world_size - 1;
     } else if (const auto* ended = std::get_if<Ended>(&message)) {
       if (--attempts_.at(ended->attempt).processes == 0) send_leftovers(ended->attempt);
     }

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "os/process.h"
 #include "wire/messages.h"
+#include "wire/nested_server.h"
 
 namespace stretto {
 
@@ -16,12 +17,16 @@ ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
     : handlers_(std::move(handlers)) {
   FdPair link = make_socket_pair(SOCK_SEQPACKET);
   FdPair output = make_output_pipe();
-  pid_ = spawn({command,
-                environment,
-                {{output.theirs.get(), STDOUT_FILENO},
-                 {output.theirs.get(), STDERR_FILENO},
-                 {link.theirs.get(), kParentSocketFd},
-                 {kObjectsFd, kObjectsFd}}});
+  if (command.at(0) == kNestedServer) {
+    request_nested_server(command, environment, std::move(link.theirs), std::move(output.theirs));
+  } else {
+    pid_ = spawn({command,
+                  environment,
+                  {{output.theirs.get(), STDOUT_FILENO},
+                   {output.theirs.get(), STDERR_FILENO},
+                   {link.theirs.get(), kParentSocketFd},
+                   {kObjectsFd, kObjectsFd}}});
+  }
   fcntl(link.ours.get(), F_SETFL, O_NONBLOCK);
   link_ = std::make_unique<FdReader>(
       loop, std::move(link.ours), [this](std::string& bytes) { on_news(bytes); },
@@ -30,6 +35,8 @@ ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
     keep_tail(last_output_, std::exchange(bytes, {}));
   });
 }
+
+int ForkClient::reap() { return status_.value_or(kill_descendants(pid_)); }
 
 void ForkClient::request_fork() {
   FdPair socket = make_socket_pair(SOCK_STREAM);
@@ -52,9 +59,14 @@ void ForkClient::on_news(std::string& bytes) {
   const auto news = read_raw<ForkNews>(packet);
   if (news.kind == ForkNews::Kind::ready) {
     ready_ = true;
+    pid_ = news.pid;
     handlers_.on_ready();
   } else if (news.kind == ForkNews::Kind::exited) {
     handlers_.on_exited(news.pid, news.status);
+  } else if (news.kind == ForkNews::Kind::nested) {
+    handlers_.on_nested(news.pid, news.status);
+  } else if (news.kind == ForkNews::Kind::lost) {
+    status_ = news.status;
   } else {
     WorkerEnds ends = std::move(requested_.front());
     requested_.pop_front();

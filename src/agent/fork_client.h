@@ -24,13 +24,18 @@ class ForkClient {
     std::function<void(int error)> on_refused;
     // The worker and all its descendants are gone.
     std::function<void(pid_t, int status)> on_exited;
+    // A fork server has been forked for a run inside the trial that `host` runs.
+    std::function<void(pid_t, pid_t host)> on_nested;
     std::function<void()> on_lost;
   };
 
   ForkClient(EventLoop& loop, const std::vector<std::string>& command,
              const std::vector<std::string>& environment, Handlers handlers);
 
+  // 0 for a nested server that is not yet ready.
   pid_t pid() const { return pid_; }
+  // Once the server is lost: kills what it has left, and returns its wait status.
+  int reap();
   bool ready() const { return ready_; }
   std::size_t forks_under_way() const { return requested_.size(); }
   void request_fork();
@@ -43,6 +48,8 @@ class ForkClient {
   Handlers handlers_;
   pid_t pid_ = 0;
   bool ready_ = false;
+  // A nested server is not our child, so the outer server says how it has ended.
+  std::optional<int> status_;
   std::deque<WorkerEnds> requested_;
   std::string last_output_;
   std::unique_ptr<FdReader> link_;

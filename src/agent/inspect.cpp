@@ -72,7 +72,8 @@ std::string_view state_text(char state) {
 
 void append_stacks(std::string& stacks, const Subject& subject, std::vector<ProcessInfo> tree,
                    const std::string& stack_file) {
-  const std::string name = subject.rank ? format("rank {}", *subject.rank) : "the trial";
+  std::string name = subject.nested ? "its trainer's fork server" : "the trial";
+  if (subject.rank) name = format("rank {}", *subject.rank);
   if (subject.returned) {
     append(stacks, "Process {} ({}) has returned.\n", subject.worker, name);
     return;

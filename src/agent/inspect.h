@@ -12,6 +12,8 @@ struct Subject {
   pid_t worker = 0;
   std::optional<std::uint32_t> rank;
   bool returned = false;
+  // It is the fork server of a run inside the trial.
+  bool nested = false;
 };
 
 // Looks at workers and their descendants, which takes about a second. Python processes among them

@@ -51,10 +51,13 @@ void Monitor::sample_trees() {
   oom_kills_ = out_of_memory_kills();
   const ProcessTable table;
   for (auto& [pid, worker] : workers_) {
-    if (!worker.task) continue;
+    if (!worker.task || worker.task->added) continue;
     Task& task = *worker.task;
     task.descendants.clear();
-    for (const ProcessInfo& process : table.tree(pid)) {
+    const auto is_root = [&, own = pid](const ProcessInfo& process) {
+      return process.pid == own || std::ranges::count(task.guests, process.pid) > 0;
+    };
+    for (const ProcessInfo& process : table.trees(is_root)) {
       if (process.pid != pid) task.descendants.push_back(process.pid);
     }
     if (!worker.gpu_names.empty() && !task.touched_gpu)
@@ -81,7 +84,7 @@ void Monitor::sample_memory() {
   const double started = steady_now();
   for (auto& [pid, worker] : workers_) {
     const double limit = worker.request.quantity(kMemory);
-    if (!worker.task || worker.task->condemned || limit == 0) continue;
+    if (!worker.task || worker.task->added || worker.task->condemned || limit == 0) continue;
     if (sum_over_tree(worker, *worker.task, anonymous_bytes_at_most) <= limit) continue;
     const double used = sum_over_tree(worker, *worker.task, anonymous_bytes);
     if (used > limit) handlers_.on_over_memory(worker, over_memory_request(used, limit));

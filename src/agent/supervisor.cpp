@@ -84,18 +84,26 @@ void Supervisor::start_fork_server() {
           .on_refused = [this](int error) { on_fork_refused(error); },
           .on_exited =
               [this](pid_t pid, int status) {
+                for (auto& [host, worker] : workers_) {
+                  if (worker.task) std::erase(worker.task->guests, pid);
+                }
+                if (!workers_.contains(pid)) return;
                 on_exited(pid, [status](const Task& task) {
                   return classify_death(status, Monitor::kernel_ran_out_of_memory(task),
                                         task.last_errors);
                 });
                 assign_waiting();
               },
+          .on_nested =
+              [this](pid_t pid, pid_t host) {
+                if (auto& task = workers_.at(host).task) task->guests.push_back(pid);
+              },
           .on_lost = [this] { loop_.post([this] { on_fork_server_lost(); }); },
       });
 }
 
 void Supervisor::on_fork_server_lost() {
-  const int status = kill_descendants(forks_->pid());
+  const int status = forks_->reap();
   const bool was_ready = forks_->ready();
   std::string output = forks_->last_output();
   forks_.reset();
@@ -197,7 +205,7 @@ WorkerProcess* Supervisor::worker_for(const Launch& launch) {
   for (auto& [pid, worker] : workers_) {
     if (!worker.idle()) continue;
     if (worker.fresh()) spare = &worker;
-    if (launch.rank.world_size == 0 && worker.request == launch.request &&
+    if (launch.rank.world_size == 0 && !launch.rank.added && worker.request == launch.request &&
         worker.gpu_names == launch.gpu_names)
       return &worker;
   }
@@ -213,11 +221,19 @@ void Supervisor::assign(WorkerProcess& worker, Launch launch) {
   if (worker.fresh()) worker.scratch = format("{}/{}", setup_.scratch, ++scratch_count_);
   worker.request = launch.request;
   worker.gpu_names = launch.gpu_names;
-  worker.task = Task{.attempt = launch.attempt, .working_folder = working_folder_of(launch)};
-  if (launch.rank.world_size > 0) worker.task->rank = launch.rank.index;
+  worker.task = Task{.attempt = launch.attempt,
+                     .added = launch.rank.added,
+                     .working_folder = working_folder_of(launch)};
+  if (launch.rank.world_size > 0 || launch.rank.added) worker.task->rank = launch.rank.index;
   monitor_.on_start(worker);
-  launch.scratch = worker.scratch;
-  launch.threads = environment_.threads_for(launch.request);
+  if (launch.rank.added) {
+    for (WorkerProcess* first : running(launch.attempt)) {
+      if (first->task && !first->task->added) first->task->guests.push_back(worker.pid);
+    }
+  } else {
+    launch.scratch = worker.scratch;
+    launch.threads = environment_.threads_for(launch.request);
+  }
   launch.gpus_chosen = environment_.user_chose_gpus();
   controller_.queue(Started{launch.attempt, worker.pid, launch.rank.index});
   worker.channel->send(std::move(launch));
@@ -229,9 +245,20 @@ void Supervisor::on_worker_message(WorkerProcess& worker, Message message) {
     on_finished(worker, std::move(*finished));
   } else if (std::holds_alternative<Leaving>(message)) {
     on_leaving(worker);
+  } else if (auto* request = std::get_if<AddRanks>(&message)) {
+    add_ranks(*worker.task, std::move(*request));
   } else {
     controller_.queue(std::move(message));
   }
+}
+
+// The controller hears of the ranks before it hears from them, and then awaits an Ended from each.
+void Supervisor::add_ranks(Task& first, AddRanks request) {
+  if (first.killed || first.condemned || !request.launch) return;
+  first.rank = 0;
+  controller_.queue(AddRanks{request.attempt, request.world_size});
+  while (++request.launch->rank.index < request.world_size) waiting_.push_back(*request.launch);
+  assign_waiting();
 }
 
 void Supervisor::on_output(WorkerProcess& worker, Stream stream, std::string& bytes) {
@@ -312,7 +339,9 @@ void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>&
 }
 
 void Supervisor::pass_on(AttemptId attempt, const Message& message) {
-  for (const WorkerProcess* worker : running(attempt)) worker->channel->send(message);
+  for (const WorkerProcess* worker : running(attempt)) {
+    if (worker->task && !worker->task->added) worker->channel->send(message);
+  }
 }
 
 void Supervisor::kill(AttemptId attempt) {
@@ -327,7 +356,8 @@ void Supervisor::kill(AttemptId attempt) {
       dismiss(*worker);
     } else {
       worker->task->killed = true;
-      signal_group(*worker, SIGTERM);
+      // An added rank has nothing of its own to save, and Lightning would put a SIGTERM off.
+      signal_group(*worker, worker->task->added ? SIGKILL : SIGTERM);
       kill_after(kTermSeconds, *worker);
     }
   }
@@ -370,8 +400,11 @@ void Supervisor::kill_after(double seconds, const WorkerProcess& worker) {
 void Supervisor::inspect(const Inspect& request) {
   std::vector<Subject> subjects;
   for (const WorkerProcess* worker : running(request.attempt)) {
-    if (worker->task)
-      subjects.push_back({worker->pid, worker->task->rank, worker->task->finished.has_value()});
+    if (!worker->task) continue;
+    subjects.push_back({worker->pid, worker->task->rank, worker->task->finished.has_value()});
+    for (const pid_t guest : worker->task->guests) {
+      if (!workers_.contains(guest)) subjects.push_back({.worker = guest, .nested = true});
+    }
   }
   // The engine asks again later, and waiting here for the inspector would hold up every report.
   if (subjects.empty() || inspector_.backlog() >= TaskThread::kMostQueued) return;

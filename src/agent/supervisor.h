@@ -39,6 +39,7 @@ class Supervisor {
   WorkerProcess* worker_for(const Launch& launch);
   void assign(WorkerProcess& worker, Launch launch);
   void on_worker_message(WorkerProcess& worker, Message message);
+  void add_ranks(Task& first, AddRanks request);
   void on_output(WorkerProcess& worker, Stream stream, std::string& bytes);
   void on_finished(WorkerProcess& worker, Finished finished);
   void on_leaving(WorkerProcess& worker);

@@ -16,6 +16,10 @@ struct Task {
   AttemptId attempt;
   // Absent for a lone process.
   std::optional<std::uint32_t> rank;
+  // As in Rank.
+  bool added = false;
+  // Processes outside its tree that use what it holds: added ranks, and nested fork servers.
+  std::vector<pid_t> guests;
   std::string working_folder;
   std::optional<Finished> finished;
   bool killed = false;

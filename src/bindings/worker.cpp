@@ -40,15 +40,17 @@ Failure exception_failure(std::string type, const nb::bytes& message, std::strin
   return failure;
 }
 
-// For the ranks that Lightning starts, which have no socket and use files.
-template <typename Type>
-void bind_codec(nb::module_& module, const char* decoder) {
-  module.def("encode", [](const Type& value) {
-    std::string bytes;
-    Encoder(bytes).put(value);
-    return to_bytes(bytes);
-  });
-  module.def(decoder, [](const nb::bytes& bytes) { return decode<Type>(from_bytes(bytes)); });
+// Returns a worker's Session, or a NestedStart.
+AnyObject serve_python_forks(const std::string& scratch) {
+  Forked forked = serve_forks(fork_python, scratch);
+  if (auto* nested = std::get_if<NestedStart>(&forked)) return nb::cast(std::move(*nested));
+  return nb::cast(std::make_unique<Session>(std::get<Fd>(std::move(forked))).release(),
+                  nb::rv_policy::take_ownership);
+}
+
+// A variable need not be UTF-8, so it is decoded as os.environ has done it.
+nb::str as_os_text(const std::string& bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes)));
 }
 
 // In Python, this loop would cost more than an empty trial does.
@@ -80,6 +82,7 @@ void bind_ranks(nb::module_& module) {
       .def_ro("local_index", &Rank::local_index)
       .def_ro("local_size", &Rank::local_size)
       .def_ro("node_count", &Rank::node_count)
+      .def_ro("added", &Rank::added)
       .def_ro("shares_gpus", &Rank::shares_gpus)
       .def_ro("master_address", &Rank::master_address);
   nb::class_<RankTime>(module, "RankTime")
@@ -110,7 +113,18 @@ void bind_worker(nb::module_& module) {
   module.def("exit_worker", exit_worker);
   module.def("exception_failure", exception_failure);
 
-  module.def("death_failure", [](int status) { return classify_death(status, false, ""); });
+  module.attr("NESTED_SERVER") = kNestedServer;
+  module.def("serve_forks", serve_python_forks,
+             nb::sig("def serve_forks(scratch: str, /) -> Session | NestedStart"));
+  nb::class_<NestedStart>(module, "NestedStart")
+      .def_ro("arguments", &NestedStart::arguments)
+      .def_prop_ro("directory",
+                   [](const NestedStart& start) { return as_os_text(start.directory); })
+      .def_prop_ro("environment", [](const NestedStart& start) {
+        std::vector<nb::str> variables;
+        std::ranges::transform(start.environment, std::back_inserter(variables), as_os_text);
+        return variables;
+      });
   bind_ending(module);
   bind_ranks(module);
 
@@ -124,8 +138,22 @@ void bind_worker(nb::module_& module) {
       .def_ro("trial_seed", &Launch::trial_seed)
       .def_ro("rank", &Launch::rank)
       .def_ro("scratch", &Launch::scratch)
-      .def("working_folder", working_folder_of)
-      .def("environment", environment_for)
+      .def("environment",
+           [](const Launch& launch, bool sees_gangs_gpus) {
+             std::vector<std::pair<nb::str, nb::str>> variables;
+             for (const auto& [name, value] : environment_for(launch, sees_gangs_gpus))
+               variables.emplace_back(as_os_text(name), as_os_text(value));
+             return variables;
+           })
+      // A `spawn` child of the trial reads the launch from a file.
+      .def("encode",
+           [](const Launch& launch) {
+             std::string bytes;
+             Encoder(bytes).put(launch);
+             return to_bytes(bytes);
+           })
+      .def_static("decode",
+                  [](const nb::bytes& bytes) { return decode<Launch>(from_bytes(bytes)); })
       .def("own_devices", own_devices)
       .def_prop_ro("checkpoint", [](const Launch& launch) { return launch.resume.checkpoint_path; })
       .def_prop_ro("sequence", [](const Launch& launch) { return launch.resume.sequence; })
@@ -135,12 +163,6 @@ void bind_worker(nb::module_& module) {
       });
 
   nb::class_<Session>(module, "Session")
-      .def_static(
-          "serve_forks",
-          [](const std::string& scratch) {
-            return std::make_unique<Session>(serve_forks(fork_python, scratch)).release();
-          },
-          nb::rv_policy::take_ownership)
       .def("await_launch", &Session::await_launch, WithoutGil())
       .def("enter_temporary_folder", &Session::enter_temporary_folder)
       .def("enter_working_folder", &Session::enter_working_folder)
@@ -176,16 +198,11 @@ void bind_worker(nb::module_& module) {
            })
       .def("borrow", &Session::borrow, WithoutGil())
       .def("send_stats", &Session::send_stats)
-      .def("abandon", &Session::abandon,
-           nb::sig("def abandon(self, failure: Failure, /) -> typing.NoReturn"))
+      .def("add_ranks", &Session::add_ranks, WithoutGil())
       .def("leave", &Session::leave, nb::sig("def leave(self) -> typing.NoReturn"))
       .def("checkpoint_wanted", &Session::checkpoint_wanted, WithoutGil())
       .def("save_final_checkpoint", &Session::save_final_checkpoint, WithoutGil())
       .def("finish", &Session::finish, "failure"_a.none(), "may_reuse"_a, WithoutGil());
-
-  bind_codec<Launch>(module, "decode_launch");
-  bind_codec<RankStats>(module, "decode_rank_stats");
-  bind_codec<Failure>(module, "decode_failure");
 
   nb::enum_<Verdict>(module, "Verdict")
       .value("PROCEED", Verdict::proceed)

@@ -54,7 +54,7 @@ void Engine::dispatch(NodeId node, Message message) {
         },
         [&](ReportMessage& sent) { on_report(trial, std::move(sent)); },
         [&](FinalCheckpoint& checkpoint) {
-          if (attempts_.on_final_checkpoint(checkpoint, ranks_.is_gang(trial.id)))
+          if (attempts_.on_final_checkpoint(checkpoint, trial.request.is_gang()))
             checkpoints_.prune();
         },
         [&](Ended& ended) {
@@ -72,7 +72,10 @@ void Engine::dispatch(NodeId node, Message message) {
         },
         [&](Rendezvous& meeting) { ranks_.on(trial, meeting); },
         [&](Gather& gather) { ranks_.on(trial, std::move(gather)); },
-        [&](Returned& returned) { ranks_.on(trial, std::move(returned)); },
+        [&](AddRanks& added) { ranks_.on(trial, added); },
+        [&](Returned& returned) {
+          ranks_.on(trial, std::move(returned), attempts_.is_leaving(trial.id));
+        },
         [](auto&) {},
     }(any_body);
   };
@@ -98,9 +101,10 @@ void Engine::on_node_lost(const NodeLost& lost) {
   if (run_.cluster().is_up(lost.node)) append(lost);
   for (const TrialId id : run_.running_on(lost.node)) {
     const Trial& trial = run_.trial(id);
-    for (std::uint32_t rank = 0; rank < trial.placement.size(); ++rank) {
-      if (trial.placement[rank].node != lost.node || !attempts_.is_current(trial.attempt()))
-        continue;
+    const AttemptId attempt = trial.attempt();
+    for (std::uint32_t rank = 0; attempts_.is_current(attempt) && rank < ranks_.size(id); ++rank) {
+      // The ranks that a lone process has added are on its node.
+      if (trial.placement[trial.request.is_gang() ? rank : 0].node != lost.node) continue;
       Ended ended{.attempt = trial.attempt(), .rank = rank};
       if (!attempts_.was_killed(id))
         ended.failure = {

@@ -14,6 +14,8 @@ namespace {
 constexpr double kSecondsForFirstCause = 1;
 // Several stats, so that the counts of collectives are not merely stale.
 constexpr double kDeadlockSeconds = 3;
+// How long added ranks may go on after rank 0 has returned.
+constexpr double kSecondsToFollow = 5;
 
 std::string sentence(const std::vector<std::uint32_t>& ranks, std::string_view of_one,
                      std::string_view of_several) {
@@ -70,7 +72,10 @@ void Gang::on_returned(std::uint32_t rank, std::optional<Failure> failure, doubl
   if (!std::exchange(members_[rank].returned, true)) {
     ++returned_;
     moved_at_ = now;
+    if (added_ && rank == 0) overdue_at_ = now + kSecondsToFollow;
   }
+  // Rank 0 may break an added rank's connection as it ends, and knows whether that is a failure.
+  if (added_ && rank > 0 && failure && failure->kind == FailureKind::collective) return;
   if (!failure) return;
   if (members_.size() > 1) failure->rank = rank;
   blame(*std::move(failure), now);
@@ -90,7 +95,9 @@ std::optional<Ended> Gang::on_ended(Ended ended, double now) {
   members_[ended.rank].ended = true;
   end_.attempt = ended.attempt;
   end_.touched_gpu = end_.touched_gpu || ended.touched_gpu;
-  if (end_.busy_seconds && ended.busy_seconds) {
+  if (added_) {
+    if (ended.rank == 0) end_.busy_seconds = ended.busy_seconds;
+  } else if (end_.busy_seconds && ended.busy_seconds) {
     end_.busy_seconds = std::max(*end_.busy_seconds, *ended.busy_seconds);
   } else {
     end_.busy_seconds.reset();
@@ -100,7 +107,7 @@ std::optional<Ended> Gang::on_ended(Ended ended, double now) {
 
 double Gang::disband_at() const {
   if (returned_ == members_.size()) return 0;
-  return end_.failure ? failed_at_ : HUGE_VAL;
+  return end_.failure ? failed_at_ : overdue_at_;
 }
 
 template <typename Predicate>
@@ -118,7 +125,7 @@ double Gang::seconds_unchanged(const std::string& stacks, double now) {
 }
 
 std::optional<Gang::SuspectedDeadlock> Gang::deadlock() const {
-  if (end_.failure || returned_ == members_.size()) return std::nullopt;
+  if (disband_at() != HUGE_VAL) return std::nullopt;
   const auto reporting = [&](const Member& it) { return it.reports > reports_; };
   if (const auto elsewhere =
           ranks_that([&](const Member& it) { return it.returned || reporting(it); });

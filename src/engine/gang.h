@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "wire/messages.h"
 
 namespace stretto {
@@ -7,7 +9,12 @@ namespace stretto {
 // Makes the ranks of one attempt speak as one process would. Repeated messages change nothing.
 class Gang {
  public:
-  explicit Gang(std::uint32_t ranks) : members_(ranks) {}
+  // A gang is `added` if its rank 0 began as a lone process. That rank goes on reporting by itself,
+  // and the trial has done its work when that rank has.
+  explicit Gang(std::uint32_t ranks, bool added = false) : members_(ranks), added_(added) {}
+
+  std::size_t size() const { return members_.size(); }
+  bool is_added() const { return added_; }
 
   // False for a rank that does not exist or has ended, which has no say.
   bool hears(std::uint32_t rank) const { return rank < members_.size() && !members_[rank].ended; }
@@ -65,6 +72,9 @@ class Gang {
   std::vector<std::uint32_t> ranks_that(Predicate matches) const;
 
   std::vector<Member> members_;
+  bool added_;
+  // When the ranks of an added gang have had their time to follow rank 0.
+  double overdue_at_ = HUGE_VAL;
   std::optional<Rendezvous> meeting_;
   bool met_ = false;
   // ReportMessages that every rank has made, and the ranks that have made the next.

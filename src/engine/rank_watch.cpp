@@ -24,14 +24,19 @@ void RankWatch::on_launched(const Trial& trial) {
   if (trial.request.is_gang()) watched.gang = std::make_unique<Gang>(trial.granted().ranks);
 }
 
+std::size_t RankWatch::size(TrialId trial) const {
+  const Gang* gang = watched_.at(trial).gang.get();
+  return gang == nullptr ? 1 : gang->size();
+}
+
 bool RankWatch::hears(TrialId trial, std::uint32_t rank) const {
   const Gang* gang = watched_.at(trial).gang.get();
-  return gang == nullptr || gang->hears(rank);
+  return gang == nullptr ? rank == 0 : gang->hears(rank);
 }
 
 std::optional<ReportMessage> RankWatch::merge(const Trial& trial, ReportMessage sent) {
   Watched& watched = watched_.at(trial.id);
-  if (!watched.gang) return sent;
+  if (!watched.gang || watched.gang->is_added()) return sent;
   auto whole = watched.gang->on_report(std::move(sent), out_.now());
   after_message(trial, watched);
   return whole;
@@ -72,10 +77,18 @@ void RankWatch::on(const Trial& trial, Gather gather) {
   after_message(trial, watched);
 }
 
-void RankWatch::on(const Trial& trial, Returned returned) {
+void RankWatch::on(const Trial& trial, const AddRanks& added) {
+  Watched& watched = watched_.at(trial.id);
+  if (!watched.gang && added.world_size > 1 && added.world_size <= kMaxRanks)
+    watched.gang = std::make_unique<Gang>(added.world_size, true);
+}
+
+void RankWatch::on(const Trial& trial, Returned returned, bool is_leaving) {
   Watched& watched = watched_.at(trial.id);
   if (!watched.gang) return;
   watched.gang->on_returned(returned.rank, std::move(returned.failure), out_.now());
+  // Added ranks hear no verdict, so they would wait for rank 0 in their next collective.
+  if (watched.gang->is_added() && returned.rank == 0 && is_leaving) out_.kill(trial);
   after_message(trial, watched);
 }
 
@@ -90,12 +103,10 @@ void RankWatch::on(const Trial& trial, const CpuOversubscribed& oversubscribed) 
 void RankWatch::on(const Trial& trial, RankStats stats, bool has_reported) {
   Watched& watched = watched_.at(trial.id);
   const std::uint32_t rank = stats.rank;
-  if (rank >= kMaxRanks) return;
   if (watched.gang) {
     watched.gang->on_collectives(rank, stats.collectives, out_.now());
     after_message(trial, watched);
   }
-  // Lightning may have started ranks that we did not place.
   if (rank >= watched.stats.size()) watched.stats.resize(rank + 1);
   watched.stats[rank] = std::move(stats);
   if (rank == 0) review_stats(trial, watched, has_reported);

@@ -17,7 +17,8 @@ class RankWatch {
       : run_(run), out_(out), silence_(shortest_silence) {}
 
   void on_launched(const Trial& trial);
-  bool is_gang(TrialId trial) const { return watched_.at(trial).gang != nullptr; }
+  // The number of the attempt's processes.
+  std::size_t size(TrialId trial) const;
   // False for a rank that does not exist or has ended, whose messages are dropped.
   bool hears(TrialId trial, std::uint32_t rank) const;
 
@@ -30,7 +31,9 @@ class RankWatch {
   void on(const Trial& trial, const Started& started);
   void on(const Trial& trial, const Rendezvous& meeting);
   void on(const Trial& trial, Gather gather);
-  void on(const Trial& trial, Returned returned);
+  void on(const Trial& trial, const AddRanks& added);
+  // `is_leaving` says that the attempt has been told to stop or to pause.
+  void on(const Trial& trial, Returned returned, bool is_leaving);
   void on(const Trial& trial, const CpuOversubscribed& oversubscribed);
   void on(const Trial& trial, RankStats stats, bool has_reported);
   void on(const Trial& trial, NodeId node, Inspection inspection);

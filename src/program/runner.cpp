@@ -232,7 +232,7 @@ void serve_programs() {
   const Program program =
       Program::from(decode<Value>(read_file(format("/proc/self/fd/{}", kObjectsFd)).value_or("")));
   close(kObjectsFd);
-  Fd socket = serve_forks(fork, get_env("STRETTO_SCRATCH").value_or(""));
+  Fd socket = std::get<Fd>(serve_forks(fork, get_env("STRETTO_SCRATCH").value_or("")));
   Runner(program, std::move(socket)).work();
 }
 

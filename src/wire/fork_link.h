@@ -20,11 +20,21 @@ constexpr int kUnsafeToFork = 75;
 
 struct ForkNews {
   // One `forked` or `refused` answers each request, in order.
-  enum class Kind : std::uint8_t { ready, forked, refused, exited };
+  enum class Kind : std::uint8_t {
+    ready,
+    forked,
+    refused,
+    // Of a worker or a nested server.
+    exited,
+    // A fork server has been forked for a run inside a trial; see nested_server.h.
+    nested,
+    // To that run's agent, from the outer server: the nested server has ended.
+    lost
+  };
 
   Kind kind = Kind::ready;
   std::int32_t pid = 0;
-  // A wait status, or errno if refused.
+  // A wait status; errno if refused; the trial's process id if nested.
   std::int32_t status = 0;
 };
 

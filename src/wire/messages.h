@@ -45,7 +45,7 @@ struct ResumePoint {
 // A process's place in its gang.
 struct Rank {
   std::uint32_t index = 0;
-  // 0 for a lone process.
+  // 0 for a lone process, and for the ranks that one adds.
   std::uint32_t world_size = 0;
   std::uint32_t local_index = 0;
   std::uint32_t local_size = 1;
@@ -57,6 +57,8 @@ struct Rank {
   std::vector<std::string> visible_gpus;
   // Somewhere in the gang, two ranks have the same GPU.
   bool shares_gpus = false;
+  // AddRanks has started it. It shares what rank 0 holds, and its reports are not recorded.
+  bool added = false;
 };
 
 // Starts one process. Every message below that names an attempt and no rank is for all its ranks.
@@ -81,6 +83,8 @@ struct Launch {
   std::uint32_t threads = 0;
   // The user has chosen which GPUs trials see.
   bool gpus_chosen = false;
+  // For an added rank: rank 0's variables, as NAME=value.
+  std::vector<std::string> environment;
 };
 
 struct Reply {
@@ -163,6 +167,14 @@ struct Gather {
 struct Borrow {
   AttemptId attempt;
   Request request;
+};
+
+// A lone process becomes rank 0 of a gang. Its agent starts the others and tells the controller.
+struct AddRanks {
+  AttemptId attempt;
+  std::uint32_t world_size = 0;
+  // What each of the others is launched with, but for its index. It goes no further than the agent.
+  std::optional<Launch> launch;
 };
 
 // What a rank has done so far. It comes before each report, at the end, and twice a second.
@@ -311,6 +323,6 @@ using Message =
     std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, ReportMessage,
                  FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, CpuOversubscribed,
                  Inspection, Leaving, Rendezvous, Borrow, Lent, RankStats, Returned, Greeting,
-                 Hello, Heartbeat, Warned, FileChunk, Gather>;
+                 Hello, Heartbeat, Warned, FileChunk, Gather, AddRanks>;
 
 }  // namespace stretto

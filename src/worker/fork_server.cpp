@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <map>
 #include <set>
 
 #include "os/files.h"
@@ -52,17 +53,30 @@ class ForkServer {
     volunteer_for_oom_killer();
   }
 
-  Fd serve(const std::function<int()>& fork_process, const std::string& scratch) {
-    send_fork_news(link_.get(), {});
+  // Returns the new process's socket. If that is a nested server, `nested` is set.
+  Fd serve(const std::function<int()>& fork_process, const std::string& scratch,
+           std::optional<NestedStart>& nested) {
+    const Fd listener = listen_for_nested_requests(scratch);
+    send_fork_news(link_.get(), {ForkNews::Kind::ready, self_});
     while (true) {
-      std::array<pollfd, 2> watched = {{{child_event_.get(), POLLIN, 0}, {link_.get(), POLLIN, 0}}};
+      std::array<pollfd, 3> watched = {
+          {{child_event_.get(), POLLIN, 0}, {link_.get(), POLLIN, 0}, {listener.get(), POLLIN, 0}}};
       if (poll(watched.data(), watched.size(), -1) < 0) continue;
       if (watched[0].revents != 0) reap();
+      if (auto request =
+              watched[2].revents != 0 ? receive_nested_request(listener.get()) : std::nullopt;
+          request && fork_nested(fork_process, *request)) {
+        nested = std::move(request->start);
+        return std::move(request->link);
+      }
       if (watched[1].revents == 0) continue;
       auto ends = receive_fork_request(link_.get());
       if (!ends) shut_down(scratch);
       const pid_t pid = fork_process();
-      if (pid == 0) return become_worker(*std::move(ends));
+      if (pid == 0) {
+        become_child(ends->out, ends->err);
+        return std::move(ends->socket);
+      }
       if (pid < 0) {
         send_fork_news(link_.get(), {ForkNews::Kind::refused, 0, errno});
         continue;
@@ -75,15 +89,32 @@ class ForkServer {
   }
 
  private:
-  Fd become_worker(WorkerEnds ends) const {
+  struct Nested {
+    pid_t host = 0;
+    // A copy of the server's end, through which its agent is told how it has ended.
+    Fd link;
+  };
+
+  // Returns true in the new process.
+  bool fork_nested(const std::function<int()>& fork_process, NestedRequest& request) {
+    if (!workers_.contains(request.start.host)) return false;
+    const pid_t pid = fork_process();
+    if (pid == 0) become_child(request.output, request.output);
+    if (pid > 0) {
+      nested_[pid] = {request.start.host, std::move(request.link)};
+      send_fork_news(link_.get(), {ForkNews::Kind::nested, pid, request.start.host});
+    }
+    return pid == 0;
+  }
+
+  void become_child(const Fd& out, const Fd& err) const {
     sigaction(SIGCHLD, &inherited_action_, nullptr);
     setpgid(0, 0);
     die_with_parent();
     if (getppid() != self_) _exit(kExitedAlone);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    dup2(ends.out.get(), STDOUT_FILENO);
-    dup2(ends.err.get(), STDERR_FILENO);
-    return std::move(ends.socket);
+    dup2(out.get(), STDOUT_FILENO);
+    dup2(err.get(), STDERR_FILENO);
   }
 
   void reap() {
@@ -91,8 +122,12 @@ class ForkServer {
     eventfd_read(child_event_.get(), &count);
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (workers_.erase(pid) == 0) continue;
-      if (!WIFEXITED(status) || WEXITSTATUS(status) != kExitedAlone) kill_strays();
+      const auto nested = nested_.extract(pid);
+      if (workers_.erase(pid) == 0 && !nested) continue;
+      const bool was_host =
+          std::erase_if(nested_, [&](const auto& other) { return other.second.host == pid; }) > 0;
+      if (was_host || !WIFEXITED(status) || WEXITSTATUS(status) != kExitedAlone) kill_strays();
+      if (nested) send_fork_news(nested.mapped().link.get(), {ForkNews::Kind::lost, pid, status});
       send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
     }
   }
@@ -101,13 +136,15 @@ class ForkServer {
   void kill_strays() const {
     kill_trees(
         [this](const ProcessInfo& process) {
-          return process.parent == self_ && !workers_.contains(process.pid);
+          return process.parent == self_ && !workers_.contains(process.pid) &&
+                 !nested_.contains(process.pid);
         },
         60);
   }
 
   [[noreturn]] void shut_down(const std::string& scratch) {
     workers_.clear();
+    nested_.clear();
     kill_strays();
     reap();
     remove_tree(scratch);
@@ -119,14 +156,19 @@ class ForkServer {
   Fd child_event_;
   struct sigaction inherited_action_{};
   std::set<pid_t> workers_;
+  std::map<pid_t, Nested> nested_;
 };
 
 }  // namespace
 
 void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 
-Fd serve_forks(const std::function<int()>& fork_process, const std::string& scratch) {
-  return ForkServer().serve(fork_process, scratch);
+Forked serve_forks(const std::function<int()>& fork_process, const std::string& scratch) {
+  std::optional<NestedStart> nested;
+  Fd socket = ForkServer().serve(fork_process, scratch, nested);
+  if (!nested) return socket;
+  dup2(socket.get(), kParentSocketFd);
+  return *std::move(nested);
 }
 
 bool has_descendants() {

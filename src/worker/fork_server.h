@@ -2,8 +2,9 @@
 
 #include <functional>
 #include <string>
+#include <variant>
 
-#include "os/fd.h"
+#include "wire/nested_server.h"
 
 namespace stretto {
 
@@ -13,7 +14,9 @@ void die_with_parent();
 // Forks a worker for each of the agent's requests, using `fork_process`, and tells the agent when
 // one has gone with all its descendants. Returns only in a worker, with its socket; its standard
 // output and error are then its own. When the agent goes, this kills them all and exits.
-Fd serve_forks(const std::function<int()>& fork_process, const std::string& scratch);
+// It also returns in a process that is to be the fork server of a run inside a trial.
+using Forked = std::variant<Fd, NestedStart>;
+Forked serve_forks(const std::function<int()>& fork_process, const std::string& scratch);
 
 // Whether this process has a living descendant. A worker adopts those whose parents have died.
 bool has_descendants();

@@ -11,6 +11,11 @@ std::vector<std::pair<std::string, std::string>> environment_for(const Launch& l
                                                                  bool sees_gangs_gpus) {
   const Rank& rank = launch.rank;
   std::vector<std::pair<std::string, std::string>> variables;
+  for (const std::string& variable : launch.environment) {
+    const std::size_t equals = variable.find('=');
+    variables.emplace_back(variable.substr(0, equals), variable.substr(equals + 1));
+  }
+  if (rank.added) variables.emplace_back("LOCAL_RANK", std::to_string(rank.index));
   if (!launch.gpu_names.empty() || !launch.gpus_chosen) {
     const std::string gpus =
         join(sees_gangs_gpus && rank.world_size > 0 ? rank.visible_gpus : launch.gpu_names, ",");

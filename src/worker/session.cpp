@@ -12,6 +12,7 @@
 #include "journal/layout.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "os/usage.h"
 #include "wire/framing.h"
 #include "worker/fork_server.h"
@@ -57,6 +58,7 @@ std::optional<Launch> Session::await_launch() {
 }
 
 void Session::enter_temporary_folder() const {
+  if (launch_.rank.added) return enter_folder(launch_.scratch);
   // A reused worker finds what its last trial left.
   for (const std::string& name : list_directory(launch_.scratch))
     remove_wholly(format("{}/{}", launch_.scratch, name));
@@ -110,6 +112,7 @@ bool Session::hears_stop() {
 }
 
 std::string Session::staging_path() const {
+  if (launch_.rank.added) return format("{}-rank-{}", launch_.scratch, launch_.rank.index);
   const std::string path =
       format("{}/{}", launch_.trial_path, staging_name(launch_.attempt.number));
   return launch_.rank.world_size == 0 ? path : format("{}/{}", path, launch_.rank.index);
@@ -148,6 +151,11 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   require_own_process();
   const std::scoped_lock lock(mutex_);
   if (progress_.verdict != Verdict::proceed) return progress_.verdict;
+  if (launch_.rank.added) {
+    if (checkpoint == staging_path()) remove_tree(checkpoint);
+    ++progress_.reports;
+    return Verdict::proceed;
+  }
   const double measured_seconds = steady_now() - progress_.step_started;
   const std::size_t size = encoded_size(metrics);
   require(size <= kMaxReportBytes,
@@ -231,7 +239,7 @@ std::string Session::gather(std::string payload) {
 }
 
 NodeSpec Session::borrow(const Request& request) {
-  require(getpid() == pid_ && launch_.rank.world_size == 0,
+  require(getpid() == pid_ && launch_.rank.world_size == 0 && !launch_.rank.added,
           "A trainer can be fitted in a script or in a trial's function, but not in a training "
           "loop or in a process that a trial started.");
   const std::scoped_lock lock(mutex_);
@@ -247,9 +255,22 @@ void Session::send_stats(RankStats stats) {
   send(std::move(stats));
 }
 
-void Session::abandon(Failure failure) {
-  send(Finished{std::move(failure)});
-  exit_worker();
+std::uint32_t Session::add_ranks(std::uint32_t world_size) {
+  require(getpid() == pid_,
+          "Lightning can start its ranks in a trial's own process, but not in one that the trial "
+          "has forked. Call Trainer.fit in the trial's function.");
+  const std::scoped_lock lock(mutex_);
+  require(launch_.rank.world_size == 0 && !launch_.rank.added && !progress_.has_added_ranks,
+          "Lightning is starting ranks in a trial that already has them. Leave LOCAL_RANK in the "
+          "environment, and it uses those.");
+  require(world_size <= kMaxRanks, "A trial can have {} ranks, not {}.", kMaxRanks, world_size);
+  progress_.has_added_ranks = true;
+  Launch others = launch_;
+  others.rank.added = true;
+  others.environment = current_environment();
+  if (others.threads > 0) others.threads = std::max(others.threads / world_size, 1U);
+  send(AddRanks{launch_.attempt, world_size, others});
+  return others.threads;
 }
 
 bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
@@ -257,7 +278,8 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   if (getpid() != pid_) _exit(failure ? 1 : 0);
   const std::scoped_lock lock(mutex_);
   const bool holds_gpu = !launch_.gpu_names.empty();
-  const bool is_rank = launch_.rank.world_size > 0;
+  const bool is_rank =
+      launch_.rank.world_size > 0 || launch_.rank.added || progress_.has_added_ranks;
   const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_descendants());
   // The last report may not have been recorded, if that is what failed.
   if (!failure) reported_folders_.remove_unchanged();

@@ -68,10 +68,11 @@ class Session {
   std::string gather(std::string payload);
   // Waits until the trial's own workers have room.
   NodeSpec borrow(const Request& request);
+  // Makes this lone process rank 0 of a gang, whose other ranks run the trial from its start and
+  // with this process's environment. Returns each rank's share of `Launch::threads`.
+  std::uint32_t add_ranks(std::uint32_t world_size);
   // It does not wait for a report that is under way.
   void send_stats(RankStats stats);
-  // Ends the attempt and the process, from a thread other than the trial's.
-  [[noreturn]] void abandon(Failure failure);
 
   // Returns whether the worker should wait for another attempt. A rank first waits for its gang.
   bool finish(std::optional<Failure> failure, bool may_reuse);
@@ -114,6 +115,7 @@ class Session {
     bool checkpoint_wanted = false;
     std::uint32_t global_batch = 0;
     bool mid_epoch = false;
+    bool has_added_ranks = false;
   };
   Launch launch_;
   Progress progress_;

@@ -35,7 +35,8 @@ void hand_over(const std::string& own, const std::string& working_folder) {
 }  // namespace
 
 std::string working_folder_of(const Launch& launch) {
-  return format("{}/{}", launch.trial_path, working_name(launch.rank.index));
+  return format("{}/{}", launch.trial_path,
+                working_name(launch.rank.added ? 0 : launch.rank.index));
 }
 
 void enter_folder(const std::string& folder) {

@@ -35,6 +35,20 @@ TEST(Gang, AReportIsRankZerosOnceAllHaveMadeIt) {
   EXPECT_EQ(evidence(gang), "");
 }
 
+TEST(Gang, AddedRanksHaveAWhileToFollowRankZeroWhoseEndCounts) {
+  Gang gang(3, true);
+  gang.on_collectives(1, 9, 0);
+  gang.on_returned(0, std::nullopt, 10);
+  gang.on_returned(2, Failure{.kind = FailureKind::collective}, 11);
+  EXPECT_EQ(gang.disband_at(), 15);
+  EXPECT_EQ(evidence(gang), "");
+  EXPECT_FALSE(gang.on_ended({.busy_seconds = 7, .rank = 0}, 15));
+  EXPECT_FALSE(gang.on_ended({.rank = 2}, 15));
+  const Ended whole = gang.on_ended({.rank = 1}, 15).value_or(Ended{});
+  EXPECT_EQ(whole.busy_seconds, 7);
+  EXPECT_FALSE(whole.failure);
+}
+
 TEST(Gang, ABrokenConnectionWaitsForItsCause) {
   Gang gang(3);
   EXPECT_EQ(gang.disband_at(), HUGE_VAL);

@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+import threading
+from pathlib import Path
 
 import cloudpickle
 import pytest
@@ -290,6 +292,38 @@ def test_trainers_in_a_trial_keep_their_own_results_and_share_no_gpu(tmp_path, s
     assert [(it.error, it.metrics["sum"], it.metrics["training_iteration"]) for it in results] == [
         (None, 3, 1)
     ] * 3
+
+
+def test_a_nested_trainer_is_forked_by_the_outer_server_and_ends_with_its_trial(tmp_path, sweep):
+    log = tmp_path / "pids"
+
+    def loop():
+        parent = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1]
+        note(log, os.getpid(), os.getppid(), parent)
+        signal.pause()
+
+    def trial(config):
+        if config["first"]:
+            threading.Thread(target=trainer(loop, 1).fit, daemon=True).start()
+            wait_until(lambda: notes(log))
+            os.kill(os.getpid(), signal.SIGKILL)
+        ((rank, server, its_parent),) = notes(log)
+        alive = is_alive(rank) or is_alive(server)
+        return {"alive": alive, "warm": int(its_parent) == os.getppid()}
+
+    _, after = sweep(trial, {"first": tune.grid_search([True, False])}, max_concurrent_trials=1)
+    assert (after.metrics["alive"], after.metrics["warm"]) == (False, True)
+
+
+def test_a_nested_trainer_goes_on_when_its_fork_server_is_killed(tmp_path, sweep):
+    def loop():
+        if first_time(tmp_path / "killed"):
+            os.kill(os.getppid(), signal.SIGKILL)
+            signal.pause()
+        train.report({"went_on": True})
+
+    (result,) = sweep(lambda config: {"went_on": trainer(loop, 1).fit().metrics["went_on"]})
+    assert result.metrics["went_on"]
 
 
 def test_killing_the_driver_leaves_no_rank_of_a_nested_trainer(tmp_path, scripts):

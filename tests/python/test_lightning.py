@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support import notes
+
 pytestmark = pytest.mark.torch
 
 MODEL = """
@@ -93,7 +95,6 @@ summarise(tune.Tuner(trainer, param_space={"train_loop_config": {"case": cases}}
 
 @pytest.mark.parametrize(("package", "cpus"), [("lightning.pytorch", 2), ("pytorch_lightning", 1)])
 def test_an_unmodified_trainer_with_two_devices_in_a_trial(scripts, tmp_path, package, cpus):
-    # With one CPU the trial has no twin, and its second rank is a new Python.
     source = f"""
 from stretto.ray_lightning import RayStrategy
 from stretto.ray_lightning.tune import get_tune_ddp_resources
@@ -103,6 +104,7 @@ note(LOG, "the script ran")
 def trial(config):
     case = config["case"]
     how = dict(strategy=RayStrategy(num_workers=2)) if case == "ray_lightning" else dict(accelerator="auto", devices=2)
+    note(f"{{LOG}}.{{case}}", os.getppid(), os.getcwd(), torch.get_num_threads())
     callback = TuneReportCheckpointCallback(["ranks", "steps", "apart"])
     pl.Trainer(callbacks=[callback], **how, **QUIET).fit(Model(case), loader(), loader())
 
@@ -121,12 +123,42 @@ summarise(tune.Tuner(
     summary, printed = run(scripts, tmp_path, package, source)
     assert summary["devices"] == {**TOGETHER, "files": ["checkpoint"], "rows": [48, 48]}, printed
     assert (tmp_path / "log").read_text() == "the script ran\n"
+    first, second = notes(tmp_path / "log.devices")
+    # The same fork server has forked both, and they work in one folder.
+    assert (first[:2], second[2]) == (second[:2], "1")
     assert "belongs in Trainer(strategy=...)" in printed
     if cpus == 2:
         assert summary["ray_lightning"] == summary["devices"]
         assert (summary["stopped"]["steps"], summary["stopped"]["error"]) == ([4], None)
         assert "KeyError('the first cause') Rank 1 failed first" in summary["raises"]["error"]
         assert "SIGSEGV" in summary["crashes"]["error"] and "Connection" not in printed
+
+
+def test_fabrics_ranks_are_watched_as_a_gangs_are(scripts):
+    printed = scripts.run("""
+        import os, time
+        import lightning_fabric, stretto
+        from stretto import tune
+
+        def trial(config):
+            fabric = lightning_fabric.Fabric(accelerator="cpu", devices=2)
+            fabric.launch()
+            print("I am rank", fabric.global_rank)
+            if config["case"] == "skips" and fabric.global_rank == 0:
+                fabric.barrier()
+            if config["case"] == "large" and fabric.global_rank == 1:
+                held = b"x" * 500_000_000
+            if config["case"] == "large":
+                time.sleep(1000)
+
+        stretto.init(num_cpus=2, num_gpus=0)
+        needs = tune.with_resources(trial, {"cpu": 1, "memory": 400e6})
+        skips, large = tune.Tuner(needs, param_space={"case": tune.grid_search(["skips", "large"])}).fit()
+        assert "Rank 1 returned without joining it" in str(skips.error), skips.error
+        assert "memory" in large.failure, large.error
+        print(sorted(open(f"{skips.path}/stdout").read().splitlines()))
+    """)
+    assert "['I am rank 0', 'I am rank 1']" in printed
 
 
 def test_the_transformers_trainer(scripts, tmp_path):

@@ -37,7 +37,6 @@ class Meter:
         self.waited = 0.0
         # Set by a loader that measures itself, which Lightning's observer then leaves alone.
         self.self_measured = False
-        self.after_beat: Callable[[], None] = lambda: None
         self._send = send
         self._started = time.perf_counter()
         self._stopped = False
@@ -53,7 +52,6 @@ class Meter:
         self.stats.collectives = _collectives()
         if not self._stopped:
             self._send(self.stats)
-            self.after_beat()
 
     def stop(self) -> None:
         self.beat()

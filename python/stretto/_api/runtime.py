@@ -50,8 +50,8 @@ class Runtime:
         self._preload: list[str] = []
         self._no_preload: list[str] = []
         self._log_to_driver = True
-        # In a trial: the address of its twin, from which a warm Python can be forked.
-        self._twin = ""
+        # Whether a trial has borrowed it, for a trainer.
+        self._is_borrowed = False
         self._available: Callable[[], _core.Resources | None] = lambda: None
 
     def __enter__(self) -> "Runtime":

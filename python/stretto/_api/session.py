@@ -37,8 +37,7 @@ class RunningTrial:
         # Set while a resumed trial draws the random numbers of its set-up again.
         self.draws: ResumedDraws | None = None
         self._meter: Meter | None = None
-        # The address of its twin, if it has one, and how many trainers it has fitted.
-        self.twin = ""
+        # How many trainers it has fitted.
         self.trainers = 0
         # For a trainer's worker.
         self.shards: dict[str, Any] = {}

@@ -25,7 +25,7 @@ def leave_brief(trial: _session.RunningTrial, job_place: tuple[str, int, int]) -
     path = os.path.join(os.environ["STRETTO_NODE_FOLDER"], f"{os.getpid()}.spawn")
     draft = f"{path}.{threading.get_native_id()}"
     with open(draft, "wb") as file:
-        brief = (store.addresses(), job_place, store.with_definitions, _core.encode(trial.launch))
+        brief = (store.addresses(), job_place, store.with_definitions, trial.launch.encode())
         pickle.dump(brief, file)
     os.replace(draft, path)
     os.environ[_VARIABLE] = path
@@ -40,7 +40,7 @@ def set_up_child() -> Callable[[str], Any]:
     job.logging.set_levels()
     loads: list[Callable[[], object]] = [
         lambda: publish_script_names(store.get(job.trainable)[0]),
-        lambda: _core.decode_launch(launch).config(Codec(job.folder, job.rebound).decode),
+        lambda: _core.Launch.decode(launch).config(Codec(job.folder, job.rebound).decode),
         lambda: store.get([it for it in references if it != job.trainable]),
     ]
     job.logging.add_handlers()

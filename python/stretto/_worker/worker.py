@@ -4,8 +4,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from stretto import _core
 from stretto._api import session as _session
@@ -15,15 +14,12 @@ from stretto._shared.job import Job
 from stretto._shared.objects import store
 from stretto._shared.objects.opaque import Codec
 from stretto._shared.objects.script import publish_script_names
+from stretto._worker import lightning_ranks
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
-from stretto._worker.followers import Followers
 from stretto._worker.seeds import Seeds
 from stretto._worker.shutdown import Shutdown, flush_output
 from stretto._worker.threads import set_thread_count
-
-if TYPE_CHECKING:
-    from stretto._worker.twin import Twin
 
 _RANK_ZERO_MODULES = ("lightning_utilities.core.rank_zero", "torchmetrics.utilities.prints")
 
@@ -42,34 +38,21 @@ class Worker:
         self._seeds = Seeds(seeded=job.seeded)
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
-        self._twin: Twin | None = None
         self._has_handlers = bool(job.logging.handlers or job.logging.filters)
-        self._has_trainers = "stretto.train.data_parallel_trainer" in sys.modules
-        self._has_lightning = bool(sys.modules.keys() & {"lightning", "pytorch_lightning"})
         self._has_rank_zero_only = bool(sys.modules.keys() & _RANK_ZERO_MODULES)
 
-    def work(self, session: _core.Session, followers: Followers) -> NoReturn:
-        ranks_will_end = False
+    def work(self, session: _core.Session) -> NoReturn:
         try:
             while launch := session.await_launch():
-                if self._trainable is None and self._may_start_processes(launch):
-                    from stretto._worker.twin import Twin
-
-                    self._twin = Twin(f"{launch.scratch}.twin")
-                failure = self.attempt(session, launch)
-                may_reuse = self._job.reuse and not followers.started and self._can_go_on()
+                failure = self._attempt(session, launch)
+                may_reuse = self._job.reuse and self._can_go_on()
                 flush_output()
-                ranks_will_end = followers.started and not failure and not session.stopped()
-                if not session.finish(failure and followers.first_cause(failure), may_reuse):
+                if not session.finish(failure, may_reuse):
                     break
             self._classes.discard_instance()
         except BaseException:
             traceback.print_exc()
         self._shutdown.finish()
-        if ranks_will_end:
-            followers.await_ends()
-        if self._twin:
-            self._twin.end()
         if self._shutdown.has_files_open():
             _core.exit_as_python_does()
         session.leave()
@@ -78,37 +61,22 @@ class Worker:
         """An instance that is kept for the next trial owns its files and threads until cleanup."""
         return self._shutdown.flush_for_next_trial() or self._classes.has_instance
 
-    def attempt(
-        self,
-        session: _core.Session,
-        launch: _core.Launch,
-        once_loaded: Callable[[], None] | None = None,
-    ) -> _core.Failure | None:
+    def _attempt(self, session: _core.Session, launch: _core.Launch) -> _core.Failure | None:
         trial = _session.running = _session.RunningTrial(session, launch, self._job, self._shutdown)
-        if self._twin:
-            trial.twin = self._twin.address
-        failure = self._run(trial, once_loaded)
+        failure = self._run(trial)
         self._seeds.end()
         trial.stop_meter()
         return failure
 
-    def _may_start_processes(self, launch: _core.Launch) -> bool:
-        """A wrong guess costs only time: a fork if it is yes, and the imports if it is no."""
-        if not (self._has_trainers or self._has_lightning) or launch.rank.world_size:
-            return False
-        return self._has_trainers or len(launch.gpu_names) > 1 or launch.threads > 1
-
-    def _run(
-        self, trial: _session.RunningTrial, once_loaded: Callable[[], None] | None
-    ) -> _core.Failure | None:
+    def _run(self, trial: _session.RunningTrial) -> _core.Failure | None:
         launch = trial.launch
         try:
             self._set_up(trial)
             trainable = self._load_trainable(launch)
             trial.draws = self._seeds.resumed
             config = launch.config(Codec(self._job.folder, self._job.rebound).decode)
-            if once_loaded:
-                once_loaded()
+            if launch.rank.added:
+                lightning_ranks.observe(trial)
             trial.is_class = trainable.is_class
             if trainable.is_class:
                 self._classes.run(trial, trainable, config)
@@ -131,7 +99,9 @@ class Worker:
             os.environ[name] = value
         if self._has_rank_zero_only:
             _tell_rank()
-        if launch.threads and os.environ.get("OMP_NUM_THREADS") != str(launch.threads):
+        if launch.threads and (
+            launch.rank.added or os.environ.get("OMP_NUM_THREADS") != str(launch.threads)
+        ):
             set_thread_count(launch.threads)
         if self._job.working_directory == "temporary":
             trial.session.enter_temporary_folder()

@@ -125,19 +125,12 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
 
 
 def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
-    if runtime._twin:
-        from stretto._worker import relay
-
-        return relay.command(runtime._twin, "stretto._worker.warm:main", *map(str, job._place))
+    arguments = [*map(str, job._place), *_import_path(runtime)]
+    if runtime._is_borrowed:
+        outer = [os.environ["STRETTO_NODE_FOLDER"], str(os.getpid())]
+        return [_core.NESTED_SERVER, *outer, store.addresses()[job._place[0]], *arguments]
     flags = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode
-    return [
-        sys.executable,
-        *flags,
-        "-c",
-        _START_WORKER,
-        *map(str, job._place),
-        *_import_path(runtime),
-    ]
+    return [sys.executable, *flags, "-c", _START_WORKER, *arguments]
 
 
 def _has_package(name: str) -> bool:

@@ -1,0 +1,50 @@
+"""Has the agent start the ranks that Lightning would start for `Trainer(devices=2)`.
+
+Lightning would run the main script again, which here would start another sweep.
+"""
+
+import os
+import sys
+from typing import Any
+
+from stretto._api import session as _session
+from stretto._worker import imports
+from stretto._worker.threads import set_thread_count
+
+_PACKAGES = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
+
+
+def observe(trial: _session.RunningTrial) -> None:
+    """Each rank sends its stats, from which the engine finds deadlocks and unsplit data."""
+    from stretto._api.training.lightning_observer import observe_lightning
+
+    trial.meter()
+    observe_lightning()
+
+
+def _patch_launcher(module: str) -> None:
+    launcher_class = sys.modules[module]._SubprocessScriptLauncher
+    original = launcher_class._call_children_scripts
+
+    def start_ranks(launcher: Any) -> None:
+        trial, size = _session.running, launcher.num_processes
+        assert trial is not None
+        # With one process, Lightning sets the ranks' variables and starts nothing.
+        launcher.num_processes = 1
+        try:
+            original(launcher)
+        finally:
+            launcher.num_processes = size
+        os.environ["WORLD_SIZE"] = str(size * launcher.num_nodes)
+        if size > 1 and (threads := trial.session.add_ranks(size)):
+            set_thread_count(threads)
+        observe(trial)
+
+    launcher_class._call_children_scripts = start_ranks
+
+
+def replace_launchers() -> None:
+    """Call it before Lightning is imported."""
+    for package in _PACKAGES:
+        module = f"{package}.strategies.launchers.subprocess_script"
+        imports.call_after_import(module, _patch_launcher)

@@ -1,0 +1,14 @@
+// Datagram sockets that are named by a file, and so are as private as its folder.
+#pragma once
+
+#include <string>
+
+#include "os/fd.h"
+
+namespace stretto {
+
+// It replaces the file. The result is empty if the folder cannot hold a socket.
+Fd bind_datagram_socket(const std::string& folder, const std::string& name);
+Fd connect_datagram_socket(const std::string& folder, const std::string& name);
+
+}  // namespace stretto
