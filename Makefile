@@ -131,7 +131,7 @@ build/release/build.ninja: .venv/has-build
 	touch $@
 
 .venv/ready:
-	tools/install-packages g++ ccache libgtest-dev python3-dev python3-venv git
+	tools/install-packages g++ ccache libgtest-dev libssl-dev python3-dev python3-venv git
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	echo "$(CURDIR)/python" >"$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/stretto.pth"

@@ -24,6 +24,14 @@ get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORI
 target_include_directories(stretto_dependencies SYSTEM INTERFACE ${fmt_headers})
 target_link_libraries(stretto_dependencies INTERFACE Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
 
+# Only the headers are used here. The library is loaded when a run spans machines; see src/os/tls.cpp.
+find_package(OpenSSL 1.1.1 QUIET)
+if(NOT OPENSSL_FOUND)
+  message(FATAL_ERROR "Stretto needs the headers of OpenSSL 1.1.1 or newer. On Debian or Ubuntu, run:\n"
+                      "  sudo apt-get install libssl-dev")
+endif()
+target_include_directories(stretto_dependencies SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR})
+
 if(STRETTO_PYTHON)
   if(NOT Python_Development.Module_FOUND)
     message(FATAL_ERROR "Stretto needs Python's headers. On Debian or Ubuntu, run:\n"

@@ -41,7 +41,7 @@ Agent::Agent(Fd socket, std::optional<RemoteStart> remote)
       channel_(
           loop_, std::move(socket), [this](Message&& message) { on_message(std::move(message)); },
           [this] { exit_status_ = remote_ && !dismissed_ ? kControllerLost : 0; },
-          remote_ ? std::optional(remote_->seals) : std::nullopt),
+          remote_ ? std::optional(std::move(remote_->tls)) : std::nullopt),
       scratch_(remote_ ? remote_->scratch : "") {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   loop_.on_signal(SIGTERM, [this] { exit_status_ = 0; });

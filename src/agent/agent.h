@@ -9,7 +9,7 @@ namespace stretto {
 
 // What an agent on another machine than its controller's starts with.
 struct RemoteStart {
-  Seals seals;
+  TlsSession tls;
   std::string name;
   // In place of the driver's, if set.
   std::string python;

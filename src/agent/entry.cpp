@@ -70,54 +70,56 @@ class Keeper {
     std::vector<std::string> troubles;
     for (const std::string& address : std::vector(addresses_)) {
       try {
-        Fd socket = dial(address, port_, kDialSeconds);
-        if (!socket) fail_to_reach();
-        Seals seals = shake_hands(socket.get());
+        std::error_code error;
+        Fd socket = dial(address, port_, kDialSeconds, error);
+        if (!socket) fail_to_reach(error);
+        TlsSession tls = shake_hands(socket.get());
         addresses_ = {address};
         has_joined_ = true;
-        return serve(std::move(socket), std::move(seals));
+        return serve(std::move(socket), std::move(tls));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::corrupt) throw;
-        troubles.push_back(format("at {}:{}, {}", address, port_, error.what()));
+        troubles.push_back(format("at {}, {}", host_and_port(address, port_), error.what()));
       }
     }
     trouble_ = join(troubles, "; ");
     return std::nullopt;
   }
 
-  [[noreturn]] void fail_to_reach() {
-    const int cause = errno == EAGAIN ? ETIMEDOUT : errno;
-    if (cause != ECONNREFUSED) turned_away_ = false;
-    fail(ErrorKind::corrupt, "{}", std::generic_category().message(cause));
+  [[noreturn]] void fail_to_reach(std::error_code cause) {
+    if (cause != std::errc::connection_refused) turned_away_ = false;
+    fail(ErrorKind::corrupt, "{}", cause.message());
   }
 
-  Seals shake_hands(int socket) {
-    Handshake handshake(Side::agent, secret_);
-    while (const std::size_t wanted = handshake.wanted()) {
-      const std::string outgoing = handshake.take_outgoing();
-      send(socket, outgoing.data(), outgoing.size(), MSG_NOSIGNAL);
-      std::string bytes(wanted, '\0');
-      const ssize_t count = recv(socket, bytes.data(), wanted, MSG_WAITALL);
-      if (count < 0) fail_to_reach();
-      if (std::cmp_less(count, wanted)) fail(ErrorKind::corrupt, "the secret was refused");
-      handshake.step(bytes);
+  TlsSession shake_hands(int socket) {
+    TlsSession tls(TlsSession::Role::client, secret_);
+    for (std::string received; true;) {
+      std::string answer;
+      const auto release = tls.shake_hands(std::exchange(received, {}), answer);
+      send_some(socket, answer);
+      if (release) {
+        require(*release == STRETTO_VERSION,
+                "The driver has Stretto {}, and {} has {}. Install the same release on both.",
+                *release, name_, STRETTO_VERSION);
+        return tls;
+      }
+      if (!wait_readable(socket, kDialSeconds))
+        fail_to_reach(std::make_error_code(std::errc::timed_out));
+      if (read_some(socket, received) == ReadResult::closed)
+        fail(ErrorKind::corrupt, "the connection was closed");
     }
-    require(handshake.peer_release() == STRETTO_VERSION,
-            "The driver has Stretto {}, and {} has {}. Install the same release on both.",
-            handshake.peer_release(), name_, STRETTO_VERSION);
-    return handshake.seals();
   }
 
-  int serve(Fd socket, Seals seals) const {
+  int serve(Fd socket, TlsSession tls) const {
     const std::string scratch = make_scratch_directory();
     const pid_t agent = fork();
     if (agent < 0) fail_system("start the agent");
     if (agent == 0) {
-      Fd moved(fcntl(socket.get(), F_DUPFD_CLOEXEC, kObjectsFd + 1));
+      Fd moved = duplicate(socket.get(), kObjectsFd + 1);
       socket.close();
       if (Fd objects = create_shared_memory(); dup2(objects.get(), kObjectsFd) == objects.get())
         objects.release();
-      Agent(std::move(moved), RemoteStart{std::move(seals), name_, python_, scratch}).run();
+      Agent(std::move(moved), RemoteStart{std::move(tls), name_, python_, scratch}).run();
     }
     socket.close();
     int status = 0;

@@ -1,8 +1,5 @@
 #include "fleet/agent_listener.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
 #include <charconv>
 
 #include "core/error.h"
@@ -16,20 +13,27 @@ namespace {
 constexpr std::size_t kMostPending = 512;
 constexpr double kHandshakeSeconds = 5;
 
+// Where the colon before the port is, or the end.
+std::size_t end_of_host(std::string_view place) {
+  return std::min(place.find(':', place.starts_with('[') ? place.find(']') : 0), place.size());
+}
+
+std::string host_in(std::string_view place) {
+  const std::string_view host = place.substr(0, end_of_host(place));
+  const bool has_brackets = host.starts_with('[') && host.ends_with(']');
+  return std::string(has_brackets ? host.substr(1, host.size() - 2) : host);
+}
+
 std::uint16_t port_in(std::string_view place) {
-  if (place.find(':') == std::string_view::npos) return 0;
-  const std::string_view digits = place.substr(place.find(':') + 1);
+  if (end_of_host(place) == place.size()) return 0;
+  const std::string_view digits = place.substr(end_of_host(place) + 1);
   std::uint16_t port = 0;
   const auto parsed = std::from_chars(digits.begin(), digits.end(), port);
   require(parsed.ec == std::errc() && parsed.ptr == digits.end(),
-          "STRETTO_LISTEN must be HOST, :PORT or HOST:PORT, not '{}'.", place);
+          "STRETTO_LISTEN must be HOST, :PORT or HOST:PORT, with an IPv6 address in brackets, not "
+          "'{}'.",
+          place);
   return port;
-}
-
-// So little always fits into a new socket's buffer.
-void answer(int socket, Handshake& handshake) {
-  const std::string outgoing = handshake.take_outgoing();
-  send(socket, outgoing.data(), outgoing.size(), MSG_NOSIGNAL);
 }
 
 }  // namespace
@@ -37,11 +41,12 @@ void answer(int socket, Handshake& handshake) {
 AgentListener::AgentListener(EventLoop& loop, const std::string& place, std::string secret,
                              Handlers handlers)
     : loop_(loop),
-      host_(place.substr(0, place.find(':'))),
+      host_(host_in(place)),
       secret_(std::move(secret)),
       handlers_(std::move(handlers)),
-      listener_(listen_on(host_.empty() ? "0.0.0.0" : host_, port_in(place))),
+      listener_(listen_on(host_, port_in(place))),
       watch_(loop, listener_.get()) {
+  load_tls();
   tidy();
 }
 
@@ -68,10 +73,9 @@ void AgentListener::accept_connections() {
   while (pending_.size() < kMostPending) {
     Fd socket = accept_connection(listener_.get());
     if (!socket) return;
-    PendingConnection& connection =
-        *pending_.emplace_back(std::make_unique<PendingConnection>(PendingConnection{
-            Handshake(Side::controller, secret_), peer_address(socket.get()), steady_now()}));
-    answer(socket.get(), connection.handshake);
+    PendingConnection& connection = *pending_.emplace_back(std::make_unique<PendingConnection>(
+        PendingConnection{TlsSession(TlsSession::Role::server, secret_), peer_address(socket.get()),
+                          steady_now()}));
     connection.reader = std::make_unique<FdReader>(
         loop_, std::move(socket),
         [this, &connection](std::string& bytes) { hear(connection, bytes); },
@@ -80,25 +84,22 @@ void AgentListener::accept_connections() {
 }
 
 void AgentListener::hear(PendingConnection& connection, std::string& bytes) const {
-  Handshake& handshake = connection.handshake;
+  if (connection.done) return;
+  const int socket = connection.reader->fd();
+  std::string answer;
   try {
-    while (!connection.done && bytes.size() >= handshake.wanted()) {
-      const std::size_t count = handshake.wanted();
-      handshake.step(std::string_view(bytes).substr(0, count));
-      bytes.erase(0, count);
-      answer(connection.reader->fd(), handshake);
-      if (handshake.wanted() > 0) continue;
-      require(handshake.peer_release() == STRETTO_VERSION,
-              "it has Stretto {}, and the driver has {}", handshake.peer_release(),
+    if (const auto release = connection.tls.shake_hands(std::exchange(bytes, {}), answer)) {
+      require(*release == STRETTO_VERSION, "it has Stretto {}, and the driver has {}", *release,
               STRETTO_VERSION);
       connection.done = true;
-      handlers_.on_admitted(Fd(fcntl(connection.reader->fd(), F_DUPFD_CLOEXEC, 0)),
-                            handshake.seals());
+      handlers_.on_admitted(duplicate(socket), std::move(connection.tls));
     }
   } catch (const Error& error) {
     connection.done = true;
     handlers_.on_refused(connection.address, error.what());
   }
+  // So little always fits into a new socket's buffer.
+  send_some(socket, answer);
   if (connection.done) connection.reader->hold(true);
 }
 

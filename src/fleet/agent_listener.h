@@ -7,7 +7,7 @@
 
 #include "fleet/launcher.h"
 #include "os/fd_reader.h"
-#include "wire/handshake.h"
+#include "os/tls.h"
 
 namespace stretto {
 
@@ -15,11 +15,11 @@ namespace stretto {
 class AgentListener {
  public:
   struct Handlers {
-    std::function<void(Fd socket, Seals seals)> on_admitted;
+    std::function<void(Fd socket, TlsSession tls)> on_admitted;
     std::function<void(const std::string& address, const std::string& why)> on_refused;
   };
 
-  // `place` is "", "HOST", ":PORT" or "HOST:PORT".
+  // `place` is "", "HOST", ":PORT" or "HOST:PORT". An IPv6 address stands in brackets.
   AgentListener(EventLoop& loop, const std::string& place, std::string secret, Handlers handlers);
 
   // The function gives addresses, the likeliest first, and the port. It may ask a name server.
@@ -29,7 +29,7 @@ class AgentListener {
 
  private:
   struct PendingConnection {
-    Handshake handshake;
+    TlsSession tls;
     std::string address;
     double since = 0;
     bool done = false;

@@ -8,10 +8,9 @@
 
 namespace stretto {
 
-NodeLink::NodeLink(EventLoop& loop, Fd socket, Seals seals, Channel::OnMessage on_message,
+NodeLink::NodeLink(EventLoop& loop, Fd socket, TlsSession tls, Channel::OnMessage on_message,
                    FdReader::OnClose on_close, std::string folder, int objects_fd)
-    : channel_(loop, std::move(socket), std::move(on_message), std::move(on_close),
-               std::move(seals)),
+    : channel_(loop, std::move(socket), std::move(on_message), std::move(on_close), std::move(tls)),
       folder_(std::move(folder)),
       objects_fd_(objects_fd) {}
 

@@ -11,7 +11,7 @@ namespace stretto {
 // The connection to an agent on another machine. Before a launch, it sends what the node lacks.
 class NodeLink {
  public:
-  NodeLink(EventLoop& loop, Fd socket, Seals seals, Channel::OnMessage on_message,
+  NodeLink(EventLoop& loop, Fd socket, TlsSession tls, Channel::OnMessage on_message,
            FdReader::OnClose on_close, std::string folder, int objects_fd);
 
   void send(Message message);

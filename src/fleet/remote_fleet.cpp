@@ -67,7 +67,7 @@ RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, std::string owner
   listener_ = std::make_unique<AgentListener>(
       host_.loop, get_env("STRETTO_LISTEN").value_or(""), make_secret(),
       AgentListener::Handlers{
-          [this](Fd socket, const Seals& seals) { admit(std::move(socket), seals); },
+          [this](Fd socket, TlsSession tls) { admit(std::move(socket), std::move(tls)); },
           [this](const std::string& address, const std::string& why) {
             refusals_.push_back(
                 {.code = "agent-refused",
@@ -94,12 +94,12 @@ void RemoteFleet::on_answer(LauncherThread::Answer answer) {
   }
 }
 
-void RemoteFleet::admit(Fd socket, const Seals& seals) {
+void RemoteFleet::admit(Fd socket, TlsSession tls) {
   const LinkId id = ++link_count_;
   NodeLink& link =
       links_
           .try_emplace(
-              id, host_.loop, std::move(socket), seals,
+              id, host_.loop, std::move(socket), std::move(tls),
               [this, id](Message&& message) { arrivals_.push_back({id, std::move(message)}); },
               [this, id] { arrivals_.push_back({id}); }, host_.folder, options_.objects_fd)
           .first->second;

@@ -44,7 +44,7 @@ class RemoteFleet final : public Fleet {
   };
 
   void on_answer(LauncherThread::Answer answer);
-  void admit(Fd socket, const Seals& seals);
+  void admit(Fd socket, TlsSession tls);
   void on_message(LinkId id, NodeLink& link, Message message);
   void on_hello(EarlyHello greeted, double status_time);
   void on_chunk(const FileChunk& chunk) const;

@@ -1,6 +1,7 @@
 #include "os/fd.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -35,6 +36,28 @@ FdPair make_output_pipe() {
   fcntl(fds[0], F_SETFL, O_NONBLOCK);
   return {Fd(fds[0]), Fd(fds[1])};
 }
+
+std::optional<std::size_t> send_some(int socket, std::string_view bytes) {
+  while (true) {
+    const ssize_t count = send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count >= 0) return count;
+    if (errno == EAGAIN) return 0;
+    if (errno != EINTR) return std::nullopt;
+  }
+}
+
+bool wait_readable(int fd, double seconds) {
+  pollfd wanted{fd, POLLIN, 0};
+  int ready = 0;
+  do {
+    ready = poll(&wanted, 1, static_cast<int>(seconds * 1000));
+  } while (ready < 0 && errno == EINTR);
+  return ready != 0;
+}
+
+void make_non_blocking(int fd) { fcntl(fd, F_SETFL, O_NONBLOCK); }
+
+Fd duplicate(int fd, int least) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, least)); }
 
 ReadResult read_some(int fd, std::string& out) {
   std::array<char, std::size_t{64} * 1024> buffer;  // NOLINT(*-member-init): read() fills it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,6 +41,14 @@ FdPair make_output_pipe();
 // Appends what one read of a non-blocking descriptor gives.
 enum class ReadResult : unsigned char { data, nothing, closed };
 ReadResult read_some(int fd, std::string& out);
+
+// Sends what the socket takes. None if the peer is gone, and 0 if the socket would block.
+std::optional<std::size_t> send_some(int socket, std::string_view bytes);
+// Returns false if nothing has come within that time, which may be 0. An end counts as something.
+bool wait_readable(int fd, double seconds);
+void make_non_blocking(int fd);
+// The copy's number is at least `least`.
+Fd duplicate(int fd, int least = 0);
 
 // Throws an Error of kind `system` from errno.
 [[noreturn]] void fail_system(std::string_view action);

@@ -1,105 +1,126 @@
 #include "os/network.h"
 
-#include <arpa/inet.h>
-#include <fcntl.h>
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cmath>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
 #include <cstring>
-#include <optional>
+#include <set>
 
-#include "core/text.h"
+#include "core/error.h"
 #include "os/process.h"
 
 namespace stretto {
 namespace {
 
-sockaddr_in as_internet(const sockaddr* generic) {
-  sockaddr_in internet{};
-  std::memcpy(&internet, generic, sizeof internet);
-  return internet;
+namespace ip = boost::asio::ip;
+using Endpoint = ip::tcp::endpoint;
+
+std::vector<Endpoint> resolve(const std::string& host, std::uint16_t port,
+                              boost::system::error_code& error) {
+  boost::asio::io_context context(1);
+  std::vector<Endpoint> found;
+  for (const auto& entry : ip::tcp::resolver(context).resolve(host, std::to_string(port), error))
+    found.push_back(entry.endpoint());
+  std::ranges::stable_partition(found, [](const Endpoint& it) { return it.address().is_v4(); });
+  return found;
 }
 
-sockaddr* as_generic(sockaddr_in& internet) { return reinterpret_cast<sockaddr*>(&internet); }
-
-std::string dotted(const sockaddr_in& internet) {
-  std::array<char, INET_ADDRSTRLEN> address{};
-  inet_ntop(AF_INET, &internet.sin_addr, address.data(), address.size());
-  return address.data();
+// Asio's own open() would leave the descriptor to every program that we start.
+void open_for(const Endpoint& place, auto& socket, boost::system::error_code& error) {
+  const int fd = ::socket(place.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  error.assign(fd < 0 ? errno : 0, boost::system::system_category());
+  if (!error) socket.assign(place.protocol(), fd);
 }
 
-std::optional<sockaddr_in> resolve(const std::string& address, std::uint16_t port) {
-  const addrinfo wanted{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(address.c_str(), nullptr, &wanted, &found) != 0) {
-    errno = EADDRNOTAVAIL;
-    return std::nullopt;
-  }
-  sockaddr_in internet = as_internet(found->ai_addr);
-  freeaddrinfo(found);
-  internet.sin_port = htons(port);
-  return internet;
+Endpoint end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
+  Endpoint end;
+  auto size = static_cast<socklen_t>(end.capacity());
+  ask(socket, end.data(), &size);
+  return end;
 }
 
-sockaddr_in end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
-  sockaddr_in internet{};
-  socklen_t size = sizeof internet;
-  ask(socket, as_generic(internet), &size);
-  return internet;
+// A socket that serves both families shows an IPv4 address inside an IPv6 one.
+std::string address_text(const ip::address& address) {
+  if (address.is_v6() && address.to_v6().is_v4_mapped())
+    return make_address_v4(ip::v4_mapped, address.to_v6()).to_string();
+  return address.to_string();
 }
 
-void turn_on(int socket, int level, int option) {
+void send_without_delay(int socket) {
   const int on = 1;
-  setsockopt(socket, level, option, &on, sizeof on);
+  setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-bool is_loopback(const std::string& address) { return address.starts_with("127."); }
+// None for another family, or for an address that means something only with its interface's name.
+std::optional<ip::address> usable_address(const sockaddr* raw) {
+  if (raw == nullptr || (raw->sa_family != AF_INET && raw->sa_family != AF_INET6)) return {};
+  Endpoint end;
+  std::memcpy(end.data(), raw,
+              raw->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
+  if (end.address().is_v6() && end.address().to_v6().is_link_local()) return {};
+  return end.address();
+}
 
 }  // namespace
 
-Fd listen_on(const std::string& address, std::uint16_t port) {
-  Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  turn_on(listener.get(), SOL_SOCKET, SO_REUSEADDR);
-  auto place = resolve(address, port);
-  if (!place || bind(listener.get(), as_generic(*place), sizeof *place) != 0 ||
-      listen(listener.get(), SOMAXCONN) != 0) {
-    fail_system(format("listen on {}:{}", address, port));
+Fd listen_on(const std::string& host, std::uint16_t port) {
+  boost::asio::io_context context(1);
+  boost::system::error_code error;
+  // The first serves IPv4 too, and fails on a machine without IPv6.
+  const std::vector<Endpoint> all = {{ip::tcp::v6(), port}, {ip::tcp::v4(), port}};
+  for (const Endpoint& place : host.empty() ? all : resolve(host, port, error)) {
+    ip::tcp::acceptor acceptor(context);
+    open_for(place, acceptor, error);
+    if (error) continue;
+    acceptor.set_option(ip::tcp::acceptor::reuse_address(true));
+    const int off = 0;
+    setsockopt(acceptor.native_handle(), IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    if (!acceptor.bind(place, error) && !acceptor.listen(SOMAXCONN, error))
+      return Fd(acceptor.release());
   }
-  return listener;
+  fail(ErrorKind::system, "Could not listen on {}: {}.", host_and_port(host, port),
+       error.message());
 }
 
 Fd accept_connection(int listener) {
   Fd connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  if (connection) turn_on(connection.get(), IPPROTO_TCP, TCP_NODELAY);
+  if (connection) send_without_delay(connection.get());
   return connection;
 }
 
-Fd dial(const std::string& address, std::uint16_t port, double seconds) {
-  auto place = resolve(address, port);
-  if (!place) return {};
-  Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const timeval limit{static_cast<time_t>(seconds),
-                      static_cast<suseconds_t>(std::fmod(seconds, 1) * 1e6)};
-  for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-    setsockopt(connection.get(), SOL_SOCKET, option, &limit, sizeof limit);
-  turn_on(connection.get(), IPPROTO_TCP, TCP_NODELAY);
-  if (connect(connection.get(), as_generic(*place), sizeof *place) == 0) return connection;
-  const int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
-  connection.close();
-  errno = cause;
+Fd dial(const std::string& host, std::uint16_t port, double seconds, std::error_code& error) {
+  boost::system::error_code latest;
+  for (const Endpoint& place : resolve(host, port, latest)) {
+    boost::asio::io_context context(1);
+    ip::tcp::socket socket(context);
+    open_for(place, socket, latest);
+    if (latest) continue;
+    latest = boost::asio::error::timed_out;
+    socket.async_connect(place, [&](boost::system::error_code outcome) { latest = outcome; });
+    context.run_for(std::chrono::milliseconds(static_cast<int>(seconds * 1000)));
+    if (latest) continue;
+    send_without_delay(socket.native_handle());
+    return Fd(socket.release());
+  }
+  error = latest;
   return {};
 }
 
-std::uint16_t local_port(int socket) { return ntohs(end_of(socket, getsockname).sin_port); }
-std::string local_address(int socket) { return dotted(end_of(socket, getsockname)); }
-std::string peer_address(int socket) { return dotted(end_of(socket, getpeername)); }
+std::string host_and_port(const std::string& host, std::uint16_t port) {
+  return host.find(':') == std::string::npos ? format("{}:{}", host, port)
+                                             : format("[{}]:{}", host, port);
+}
+
+std::uint16_t local_port(int socket) { return end_of(socket, getsockname).port(); }
+std::string local_address(int socket) {
+  return address_text(end_of(socket, getsockname).address());
+}
+std::string peer_address(int socket) { return address_text(end_of(socket, getpeername).address()); }
 
 double unanswered_seconds(int socket) {
   tcp_info info{};
@@ -114,24 +135,31 @@ std::vector<Interface> interfaces() {
   ifaddrs* all = nullptr;
   if (getifaddrs(&all) == 0) {
     for (const ifaddrs* next = all; next != nullptr; next = next->ifa_next) {
-      if (next->ifa_addr != nullptr && next->ifa_addr->sa_family == AF_INET &&
-          (next->ifa_flags & unsigned{IFF_UP}) != 0) {
-        found.push_back({next->ifa_name, dotted(as_internet(next->ifa_addr))});
-      }
+      const auto address = usable_address(next->ifa_addr);
+      if (address && (next->ifa_flags & unsigned{IFF_UP}) != 0)
+        found.push_back({next->ifa_name, address->to_string()});
     }
     freeifaddrs(all);
   }
-  std::ranges::stable_sort(found, {}, [](const Interface& it) { return is_loopback(it.address); });
+  std::ranges::stable_sort(found, {}, [](const Interface& it) {
+    const ip::address address = ip::make_address(it.address);
+    return std::pair(address.is_loopback(), address.is_v6());
+  });
   if (found.empty()) found.push_back({"lo", "127.0.0.1"});
   return found;
 }
 
 std::vector<Interface> interfaces_by_preference() {
   std::vector<Interface> found = interfaces();
-  if (found.size() <= 2) return found;
-  if (const auto named = resolve(host_name(), 0); named && !is_loopback(dotted(*named))) {
-    std::ranges::stable_sort(found, {},
-                             [&](const Interface& it) { return it.address != dotted(*named); });
+  std::set<std::string> names;
+  for (const Interface& interface : found) names.insert(interface.name);
+  // With loopback and one other, there is no choice to make.
+  if (names.size() <= 2) return found;
+  boost::system::error_code unknown;
+  const std::vector<Endpoint> named = resolve(host_name(), 0, unknown);
+  if (!named.empty() && !named[0].address().is_loopback()) {
+    std::ranges::stable_partition(
+        found, [&](const Interface& it) { return it.address == named[0].address().to_string(); });
   }
   return found;
 }

@@ -1,21 +1,25 @@
-// TCP over IPv4. Addresses are dotted numbers or host names.
+// TCP over IPv4 and IPv6. A host is a name or an address; of a name's addresses, IPv4 comes first.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "os/fd.h"
 
 namespace stretto {
 
-// Port 0 takes any that is free. The socket does not block.
-Fd listen_on(const std::string& address, std::uint16_t port);
+// An empty host stands for all of this machine's addresses, and port 0 for any that is free.
+// The socket does not block.
+Fd listen_on(const std::string& host, std::uint16_t port);
 // Empty if nobody is waiting, or no descriptor is left.
 Fd accept_connection(int listener);
-// Empty, with errno set, if it fails. Reads of the socket block for at most `seconds`.
-Fd dial(const std::string& address, std::uint16_t port, double seconds);
+// Empty, with `error` set, if it fails. Each of the host's addresses is given `seconds`.
+Fd dial(const std::string& host, std::uint16_t port, double seconds, std::error_code& error);
 
+// "10.0.0.1:80" or "[fd00::1]:80".
+std::string host_and_port(const std::string& host, std::uint16_t port);
 std::uint16_t local_port(int socket);
 std::string local_address(int socket);
 std::string peer_address(int socket);
@@ -27,7 +31,8 @@ struct Interface {
   std::string name;
   std::string address;
 };
-// Those that are up, with loopback last. It asks no name server, which could take seconds.
+// Those that are up, with IPv4 before IPv6 and loopback last. It asks no name server, which could
+// take seconds.
 std::vector<Interface> interfaces();
 // The same, led by the one that the host's name stands for: others are known to reach that.
 std::vector<Interface> interfaces_by_preference();

@@ -1,55 +1,56 @@
 #include "wire/channel.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
-#include <cerrno>
-
 #include "core/error.h"
 #include "wire/framing.h"
 
 namespace stretto {
 
 Channel::Channel(EventLoop& loop, Fd socket, OnMessage on_message, FdReader::OnClose on_close,
-                 std::optional<Seals> seals)
+                 std::optional<TlsSession> tls)
     : on_message_(std::move(on_message)),
       on_close_(std::move(on_close)),
-      seals_(std::move(seals)),
+      tls_(std::move(tls)),
       reader_(
           loop, std::move(socket), [this](std::string& bytes) { on_data(bytes); },
           [this] { close(); }) {
-  fcntl(reader_.fd(), F_SETFL, O_NONBLOCK);
+  make_non_blocking(reader_.fd());
 }
 
 void Channel::queue(const Message& message) {
-  seals_ ? append_message(outgoing_, message, seals_->sending) : append_message(outgoing_, message);
+  append_message(tls_ ? unencrypted_ : outgoing_, message);
 }
 
 void Channel::flush() {
+  if (tls_) tls_->encrypt(unencrypted_, outgoing_);
+  unencrypted_.clear();
   while (backlog() > 0 && !awaiting_room_) {
-    const ssize_t count = ::send(reader_.fd(), &outgoing_[sent_], backlog(), MSG_NOSIGNAL);
-    if (count >= 0) {
-      sent_ += static_cast<std::size_t>(count);
-    } else if (errno == EAGAIN) {
-      awaiting_room_ = true;
-      reader_.watch().when_writable([this] {
-        awaiting_room_ = false;
-        flush();
-      });
-    } else if (errno != EINTR) {
-      // The peer is gone, which the reading side reports once it has read what is left.
-      sent_ = outgoing_.size();
-    }
+    const auto count = send_some(reader_.fd(), std::string_view(outgoing_).substr(sent_));
+    // If the peer is gone, the reading side reports that once it has read what is left.
+    sent_ += count.value_or(backlog());
+    if (count != 0) continue;
+    awaiting_room_ = true;
+    reader_.watch().when_writable([this] {
+      awaiting_room_ = false;
+      flush();
+    });
   }
   if (sent_ >= backlog()) outgoing_.erase(0, std::exchange(sent_, 0));
 }
 
 void Channel::on_data(std::string& bytes) {
+  if (!tls_) return deliver(bytes);
+  const bool is_intact = tls_->decrypt(bytes, decrypted_);
+  bytes.clear();
+  deliver(decrypted_);
+  if (!is_intact) close();
+}
+
+void Channel::deliver(std::string& bytes) {
   std::string_view rest = bytes;
   while (!closed_) {
     std::optional<Message> message;
     try {
-      message = seals_ ? take_message(rest, seals_->receiving) : take_message(rest);
+      message = take_message(rest);
     } catch (const Error&) {
       close();
     }

@@ -9,7 +9,6 @@ namespace stretto {
 namespace {
 
 constexpr std::size_t kLengthSize = sizeof(std::uint32_t);
-constexpr std::size_t kTagSize = sizeof(std::uint64_t);
 
 std::optional<std::size_t> frame_size(std::string_view bytes) {
   if (bytes.size() < kLengthSize) return std::nullopt;
@@ -27,27 +26,11 @@ void append_message(std::string& out, const Message& message) {
   write_raw(out, start, static_cast<std::uint32_t>(out.size() - start - kLengthSize));
 }
 
-void append_message(std::string& out, const Message& message, Seal& seal) {
-  const std::size_t start = out.size();
-  append_message(out, message);
-  append_raw(out, seal.next_tag(std::string_view(out).substr(start)));
-}
-
 std::optional<Message> take_message(std::string_view& bytes) {
   const auto size = frame_size(bytes);
   if (!size || bytes.size() < *size) return std::nullopt;
   auto message = decode<Message>(bytes.substr(kLengthSize, *size - kLengthSize));
   bytes.remove_prefix(*size);
-  return message;
-}
-
-std::optional<Message> take_message(std::string_view& bytes, Seal& seal) {
-  const auto size = frame_size(bytes);
-  if (!size || bytes.size() < *size + kTagSize) return std::nullopt;
-  if (read_raw<std::uint64_t>(bytes, *size) != seal.next_tag(bytes.substr(0, *size)))
-    fail(ErrorKind::corrupt, "a message that was changed on its way");
-  auto message = take_message(bytes);
-  bytes.remove_prefix(kTagSize);
   return message;
 }
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "wire/handshake.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -15,10 +14,6 @@ void append_message(std::string& out, const Message& message);
 // Takes one message off the front of `bytes`, or none if it has not all arrived. Throws an Error
 // of kind `corrupt` for one that is malformed or, as soon as its length is known, too long.
 std::optional<Message> take_message(std::string_view& bytes);
-
-// The same with a tag after each message, which is checked before anything is decoded.
-void append_message(std::string& out, const Message& message, Seal& seal);
-std::optional<Message> take_message(std::string_view& bytes, Seal& seal);
 
 std::size_t encoded_size(const Value& value);
 

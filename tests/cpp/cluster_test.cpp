@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "fleet/reservation.h"
 #include "fleet/slurm_job.h"
+#include "os/tls.h"
 #include "wire/file_sender.h"
 #include "wire/framing.h"
 
@@ -11,59 +12,91 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// Returns all that passed between the two.
-std::string shake(Handshake& controller, Handshake& agent) {
-  std::string passed;
-  while (controller.wanted() > 0 || agent.wanted() > 0) {
-    const std::string down = controller.take_outgoing();
-    const std::string up = agent.take_outgoing();
-    passed += down + up;
-    if (!up.empty()) controller.step(up);
-    if (!down.empty()) agent.step(down);
+using Role = TlsSession::Role;
+
+struct Conversation {
+  // All that each side has sent.
+  std::string up;
+  std::string down;
+  std::optional<std::string> clients_release;
+  std::optional<std::string> servers_release;
+};
+
+// The bytes arrive one at a time.
+Conversation shake(TlsSession& server, TlsSession& client) {
+  Conversation said;
+  client.shake_hands("", said.up);
+  for (std::size_t up = 0, down = 0; up < said.up.size() || down < said.down.size();) {
+    if (up < said.up.size())
+      said.clients_release = server.shake_hands(said.up.substr(up++, 1), said.down);
+    if (down < said.down.size())
+      said.servers_release = client.shake_hands(said.down.substr(down++, 1), said.up);
   }
-  return passed;
+  return said;
 }
 
-TEST(Handshake, AProofHoldsForOneConnectionAndOneDirection) {
-  Handshake controller(Side::controller, "secret");
-  Handshake agent(Side::agent, "secret");
-  const std::string passed = shake(controller, agent);
-  const std::string agents_greeting = passed.substr(64, 64);
-  const std::string agents_proof = passed.substr(128, 32);
-
-  Handshake replayed_to(Side::controller, "secret");
-  replayed_to.step(agents_greeting);
-  EXPECT_THROW(replayed_to.step(agents_proof), Error);
-  EXPECT_EQ(replayed_to.take_outgoing().size(), 64U);
-
-  Handshake mirrored(Side::agent, "secret");
-  mirrored.step(mirrored.take_outgoing());
-  EXPECT_THROW(mirrored.step(mirrored.take_outgoing()), Error);
+TEST(Tls, EachSideLearnsTheOthersRelease) {
+  TlsSession server(Role::server, "secret", "1.0");
+  TlsSession client(Role::client, "secret", "2.0");
+  const Conversation said = shake(server, client);
+  EXPECT_EQ(said.clients_release, "2.0");
+  EXPECT_EQ(said.servers_release, "1.0");
 }
 
-TEST(Handshake, SealedMessagesCannotBeChangedOrRepeated) {
-  Handshake controller(Side::controller, "secret");
-  Handshake agent(Side::agent, "secret");
-  shake(controller, agent);
-  Seal sending = controller.seals().sending;
-  std::string frame;
-  append_message(frame, Kill{{TrialId{7}, 1}}, sending);
-  const auto take = [](const std::string& bytes, Seal& seal) {
-    std::string_view rest = bytes;
-    return take_message(rest, seal).has_value();
+TEST(Tls, AWrongSecretAndAReplayAreRefused) {
+  for (const char* secret : {"wrong", ""}) {
+    TlsSession server(Role::server, "secret");
+    TlsSession client(Role::client, secret);
+    EXPECT_THROW(shake(server, client), Error);
+  }
+  TlsSession server(Role::server, "secret");
+  TlsSession client(Role::client, "secret");
+  std::string answer;
+  EXPECT_THROW(TlsSession(Role::server, "secret").shake_hands(shake(server, client).up, answer),
+               Error);
+}
+
+TEST(Tls, TheKeysComeFromAFreshExchange) {
+  TlsSession server(Role::server, "secret");
+  TlsSession client(Role::client, "secret");
+  const std::string said = shake(server, client).down;
+  // The ServerHello's extensions are a type and a length each. They follow 49 fixed bytes and
+  // the session's id, whose length is byte 43.
+  const auto number = [&](std::size_t at) {
+    return std::size_t{static_cast<std::uint8_t>(said.at(at))} * 256 +
+           static_cast<std::uint8_t>(said.at(at + 1));
   };
+  std::set<std::size_t> types;
+  for (std::size_t at = 49 + number(42) % 256; at < 5 + number(3); at += 4 + number(at + 2))
+    types.insert(number(at));
+  // pre_shared_key, supported_versions and key_share.
+  EXPECT_EQ(types, (std::set<std::size_t>{41, 43, 51}));
+}
 
-  Seal receiving = agent.seals().receiving;
-  EXPECT_TRUE(take(frame, receiving));
-  EXPECT_THROW(take(frame, receiving), Error);
-  for (std::size_t at = 4; at < frame.size(); ++at) {
-    std::string changed = frame;
-    ++changed[at];
-    Seal fresh = agent.seals().receiving;
-    EXPECT_THROW(take(changed, fresh), Error) << at;
+TEST(Tls, RecordsCannotBeChangedOrRepeated) {
+  for (std::size_t changed = 0; changed < 3; ++changed) {
+    TlsSession server(Role::server, "secret");
+    TlsSession client(Role::client, "secret");
+    shake(server, client);
+    const std::string plain(100000, 'x');
+    std::string records;
+    std::string received;
+    server.encrypt(plain, records);
+    EXPECT_TRUE(client.decrypt(records, received));
+    EXPECT_EQ(received, plain);
+    if (changed > 0) {
+      records.clear();
+      server.encrypt("more", records);
+      ++(changed == 1 ? records[5] : records.back());
+    }
+    EXPECT_FALSE(client.decrypt(records, received));
+    EXPECT_EQ(received, plain);
   }
-  Seal fresh = agent.seals().receiving;
-  EXPECT_THROW(take("\xff\xff\xff\x7f", fresh), Error);
+}
+
+TEST(Framing, AMessageThatIsTooLongIsRefusedAtOnce) {
+  std::string_view bytes = "\xff\xff\xff\x7f";
+  EXPECT_THROW(take_message(bytes), Error);
 }
 
 TEST(Pieces, StayBelowTheirRoot) {

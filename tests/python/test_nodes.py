@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import textwrap
 import threading
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from stretto._shared.cluster.agent import PROGRAM
 from stretto.exceptions import TuneError
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 from support import (
+    ISOLATED,
     codes,
     epochs_left,
     first_time,
@@ -356,7 +358,7 @@ def test_another_release_is_refused_on_both_sides(nodes, sweep, tmp_path):
     assert "Install the same release on both" in said
 
 
-def test_a_stranger_gets_only_the_greeting(nodes, sweep, tmp_path):
+def test_a_stranger_gets_at_most_an_alert(nodes, sweep, tmp_path):
     launcher = nodes(1)
 
     def knock():
@@ -365,10 +367,41 @@ def test_a_stranger_gets_only_the_greeting(nodes, sweep, tmp_path):
             return stranger.makefile("rb").read()
 
     finding, answer = run_beside(sweep, tmp_path, knock)
-    assert (finding.code, len(answer)) == ("agent-refused", 64)
+    assert finding.code == "agent-refused" and "it is not Stretto" in finding.evidence
+    assert len(answer) <= 7
 
 
-def test_the_secret_is_not_on_the_wire_in_a_command_or_in_a_file(nodes, sweep, tmp_path, capfd):
+@pytest.mark.parametrize(("listen", "dial"), [("[::1]", "::1"), ("", "::1"), ("", "127.0.0.1")])
+def test_a_run_works_over_either_family_of_addresses(scripts, listen, dial):
+    need_root()
+    source = f"""
+        import os, stretto, test_nodes
+        from stretto import tune
+        from stretto._shared.cluster import ray_launcher
+
+        def choose(launcher):
+            assert {dial!r} in launcher.arguments[0].split(",")
+            launcher.arguments[0] = {dial!r}
+
+        ray_launcher.connect, ray_launcher.total = lambda address: False, dict
+        ray_launcher.RayLauncher = lambda: test_nodes.Launcher(1, 1, (), choose)
+        os.environ["STRETTO_LISTEN"] = {listen!r}
+        stretto.init("ray")
+        print("DONE", tune.run(lambda config: 1, storage_path=os.getcwd()).trials[0].status)
+    """
+    assert "DONE TERMINATED" in scripts.run(textwrap.dedent(source), prefix=ISOLATED)
+
+
+def test_a_malformed_place_to_listen_is_explained(nodes, sweep, monkeypatch):
+    nodes(1)
+    monkeypatch.setenv("STRETTO_LISTEN", "::1")
+    with pytest.raises(ValueError, match="IPv6 address in brackets, not '::1'"):
+        sweep(lambda config: 1)
+
+
+def test_the_wire_shows_nothing_and_no_command_or_file_has_the_secret(
+    nodes, sweep, tmp_path, capfd
+):
     passed = bytearray()
 
     def relay(source, target):
@@ -401,10 +434,16 @@ def test_the_secret_is_not_on_the_wire_in_a_command_or_in_a_file(nodes, sweep, t
             )
             pid = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
 
-    driver, launcher = os.getpid(), nodes(1, before_start=tap)
+    driver, launcher = (
+        os.getpid(),
+        nodes(1, before_start=tap, runtime_env={"env_vars": {"TOKEN": "a-private-value"}}),
+    )
     assert sweep(look_around).num_terminated == 1
     stored = b"".join(path.read_bytes() for path in (tmp_path / "run").rglob("*") if path.is_file())
-    assert b"stretto-agent" in passed
+    # The variable went down, and came up again in the trial's output.
+    assert b"TOKEN=a-private-value" in stored and b"stretto-agent" in stored
+    assert passed.startswith(b"\x16\x03") and len(passed) > 2000
+    assert b"a-private-value" not in passed and b"stretto-agent" not in passed
     assert (
         launcher.secret.encode()
         not in bytes(passed) + stored + "".join(capfd.readouterr()).encode()

@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "os/files.h"
+#include "os/tls.h"
 #include "sim/scenario.h"
 #include "wire/framing.h"
 
@@ -27,6 +28,9 @@ std::string messages_like(const Entry& entry) {
 void write_corpus(const std::string& folder) {
   make_directories(folder + "/journal");
   make_directories(folder + "/wire");
+  std::string client_hello;
+  TlsSession(TlsSession::Role::client, "secret").shake_hands("", client_hello);
+  write_file(folder + "/wire/client-hello", client_hello);
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     sim::Simulation run = sim::random_scenario(seed);
     std::string stream;

@@ -1,7 +1,9 @@
 // Any bytes either give messages or an Error, and a message that decodes survives a round trip.
+// None get a stranger through the handshake.
 #include <cstdlib>
 
 #include "core/error.h"
+#include "os/tls.h"
 #include "wire/framing.h"
 
 namespace stretto {
@@ -21,6 +23,15 @@ std::optional<Message> take_if_well_formed(std::string_view& bytes) {
   }
 }
 
+bool is_admitted(std::string_view bytes) {
+  try {
+    std::string answer;
+    return TlsSession(TlsSession::Role::server, "secret").shake_hands(bytes, answer).has_value();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 }  // namespace stretto
 
@@ -28,6 +39,8 @@ std::optional<Message> take_if_well_formed(std::string_view& bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace stretto;
   std::string_view bytes(data, size);
+  // A TLS handshake starts with this byte. Trying all inputs would slow the search for messages.
+  if (bytes.starts_with('\x16') && is_admitted(bytes)) std::abort();
   while (const auto message = take_if_well_formed(bytes)) {
     const std::string once = framed(*message);
     std::string_view rest = once;

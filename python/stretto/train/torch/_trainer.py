@@ -28,7 +28,8 @@ def _meet(trial: _session.RunningTrial, timeout: datetime.timedelta) -> Any:
     port = 0
     if rank.index == 0:
         host = rank.master_address if rank.node_count == 1 else ""
-        listener = socket.create_server((host, 0), backlog=socket.SOMAXCONN)
+        family = socket.AF_INET6 if ":" in rank.master_address else socket.AF_INET
+        listener = socket.create_server((host, 0), family=family, backlog=socket.SOMAXCONN)
         port = listener.getsockname()[1]
         serving = {"is_master": True, "master_listen_fd": listener.detach()}
     port = trial.session.meet(port)

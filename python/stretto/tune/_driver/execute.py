@@ -197,6 +197,9 @@ def execute(
     """Returns the run, and whether Ctrl-C stopped it. `on_start` is given it while it is live."""
     runtime = runtime or _runtime.current()
     plan.settings.check(runtime._platform)
+    if runtime._platform.spans_machines and _has_package("_ssl"):
+        # A process has one libssl, the first that is loaded, and Python may need its own.
+        importlib.import_module("_ssl")
     # These references keep the objects in shared memory until the run is over.
     job = _job(plan, runtime)
     job_reference = store.put(job)
