@@ -1,10 +1,6 @@
 #include "agent/agent.h"
 
-#include <sys/prctl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 
 #include "agent/gpus.h"
@@ -43,11 +39,11 @@ Agent::Agent(Fd socket, std::optional<RemoteStart> remote)
           [this] { exit_status_ = remote_ && !dismissed_ ? kControllerLost : 0; },
           remote_ ? std::optional(std::move(remote_->tls)) : std::nullopt),
       scratch_(remote_ ? remote_->scratch : "") {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  loop_.on_signal(SIGTERM, [this] { exit_status_ = 0; });
-  if (remote_) loop_.on_signal(SIGUSR1, [this] { controller_.queue(Warned{}); });
+  adopt_orphans();
+  loop_.on_signal(Signal::terminate, [this] { exit_status_ = 0; });
+  if (remote_) loop_.on_signal(Signal::user1, [this] { controller_.queue(Warned{}); });
   // The socket's end does not show the driver's death if the driver has forked.
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  signal_at_parents_death(Signal::terminate);
 }
 
 void Agent::run() {
@@ -103,7 +99,7 @@ void Agent::on_message(Message message) {
 void Agent::on_greeting(const Greeting& greeting) {
   if (!remote_) return;
   refresh_directory(journal_directory(greeting.folder));
-  const bool shared = access(greeting.probe.c_str(), W_OK) == 0;
+  const bool shared = may_write(greeting.probe);
   const Interface outward = outward_interface(channel_.fd());
   node_variables_ = {"STRETTO_INTERFACE=" + outward.name};
   if (!shared)

@@ -1,14 +1,6 @@
 #include "agent/entry.h"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <array>
-#include <csignal>
 #include <cstdio>
 #include <system_error>
 #include <thread>
@@ -42,9 +34,9 @@ class Keeper {
         secret_(std::move(secret)) {}
 
   int run() {
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    std::signal(SIGUSR1, SIG_IGN);
+    adopt_orphans();
+    signal_at_parents_death(Signal::terminate);
+    ignore_signal(Signal::user1);
     double deadline = steady_now() + kFirstJoinSeconds;
     for (int crashes = 0; crashes < kMostCrashes;) {
       const auto status = serve_once();
@@ -56,7 +48,7 @@ class Keeper {
       } else if (*status == 0) {
         return 0;
       } else {
-        crashes += WIFEXITED(*status) && WEXITSTATUS(*status) == kControllerLost ? 0 : 1;
+        crashes += exit_code(*status) == kControllerLost ? 0 : 1;
         deadline = steady_now() + kRejoinSeconds;
       }
     }
@@ -112,19 +104,19 @@ class Keeper {
 
   int serve(Fd socket, TlsSession tls) const {
     const std::string scratch = make_scratch_directory();
-    const pid_t agent = fork();
+    const Pid agent = fork_process();
     if (agent < 0) fail_system("start the agent");
     if (agent == 0) {
       Fd moved = duplicate(socket.get(), kObjectsFd + 1);
       socket.close();
-      if (Fd objects = create_shared_memory(); dup2(objects.get(), kObjectsFd) == objects.get())
-        objects.release();
+      Fd objects = create_shared_memory();
+      duplicate_onto(objects.get(), kObjectsFd);
+      if (objects.get() == kObjectsFd) objects.release();
+      objects.close();
       Agent(std::move(moved), RemoteStart{std::move(tls), name_, python_, scratch}).run();
     }
     socket.close();
-    int status = 0;
-    while (waitpid(agent, &status, 0) < 0 && errno == EINTR) {
-    }
+    const int status = wait_for_child(agent);
     kill_descendants();
     remove_tree(scratch);
     return status;
@@ -155,8 +147,7 @@ int agent_main(const std::vector<std::string>& arguments) try {
   raise_descriptor_limit();
   if (arguments.size() == 1 && arguments[0] == kWorkerFlag) serve_programs();
   if (arguments.size() >= 2) return Keeper(arguments, read_secret()).run();
-  struct stat parent{};
-  if (fstat(kParentSocketFd, &parent) != 0 || !S_ISSOCK(parent.st_mode)) {
+  if (!is_socket(kParentSocketFd)) {
     std::fputs("Stretto starts this program itself; it is not for running by hand.\n", stderr);
     return 2;
   }

@@ -1,9 +1,5 @@
 #include "agent/fork_client.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include "core/bytes.h"
 #include "core/text.h"
 #include "os/process.h"
@@ -15,19 +11,19 @@ namespace stretto {
 ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
                        const std::vector<std::string>& environment, Handlers handlers)
     : handlers_(std::move(handlers)) {
-  FdPair link = make_socket_pair(SOCK_SEQPACKET);
+  FdPair link = make_socket_pair(SocketKind::packets);
   FdPair output = make_output_pipe();
   if (command.at(0) == kNestedServer) {
     request_nested_server(command, environment, std::move(link.theirs), std::move(output.theirs));
   } else {
     pid_ = spawn({command,
                   environment,
-                  {{output.theirs.get(), STDOUT_FILENO},
-                   {output.theirs.get(), STDERR_FILENO},
+                  {{output.theirs.get(), kStdoutFd},
+                   {output.theirs.get(), kStderrFd},
                    {link.theirs.get(), kParentSocketFd},
                    {kObjectsFd, kObjectsFd}}});
   }
-  fcntl(link.ours.get(), F_SETFL, O_NONBLOCK);
+  make_non_blocking(link.ours.get());
   link_ = std::make_unique<FdReader>(
       loop, std::move(link.ours), [this](std::string& bytes) { on_news(bytes); },
       handlers_.on_lost);
@@ -39,7 +35,7 @@ ForkClient::ForkClient(EventLoop& loop, const std::vector<std::string>& command,
 int ForkClient::reap() { return status_.value_or(kill_descendants(pid_)); }
 
 void ForkClient::request_fork() {
-  FdPair socket = make_socket_pair(SOCK_STREAM);
+  FdPair socket = make_socket_pair(SocketKind::stream);
   FdPair out = make_output_pipe();
   FdPair err = make_output_pipe();
   send_fork_request(link_->fd(),

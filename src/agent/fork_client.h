@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <deque>
 #include <functional>
 #include <memory>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "os/fd_reader.h"
+#include "os/signals.h"
 #include "wire/fork_link.h"
 
 namespace stretto {
@@ -20,12 +19,12 @@ class ForkClient {
   struct Handlers {
     std::function<void()> on_ready;
     // With the agent's ends of the worker's connections.
-    std::function<void(pid_t, WorkerEnds)> on_forked;
+    std::function<void(Pid, WorkerEnds)> on_forked;
     std::function<void(int error)> on_refused;
     // The worker and all its descendants are gone.
-    std::function<void(pid_t, int status)> on_exited;
+    std::function<void(Pid, int status)> on_exited;
     // A fork server has been forked for a run inside the trial that `host` runs.
-    std::function<void(pid_t, pid_t host)> on_nested;
+    std::function<void(Pid, Pid host)> on_nested;
     std::function<void()> on_lost;
   };
 
@@ -33,7 +32,7 @@ class ForkClient {
              const std::vector<std::string>& environment, Handlers handlers);
 
   // 0 for a nested server that is not yet ready.
-  pid_t pid() const { return pid_; }
+  Pid pid() const { return pid_; }
   // Once the server is lost: kills what it has left, and returns its wait status.
   int reap();
   bool ready() const { return ready_; }
@@ -46,7 +45,7 @@ class ForkClient {
   void on_news(std::string& bytes);
 
   Handlers handlers_;
-  pid_t pid_ = 0;
+  Pid pid_ = 0;
   bool ready_ = false;
   // A nested server is not our child, so the outer server says how it has ended.
   std::optional<int> status_;

@@ -1,9 +1,6 @@
 #include "agent/inspect.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <thread>
 #include <utility>
 
@@ -27,17 +24,15 @@ double cpu_seconds(const std::vector<ProcessInfo>& tree) {
   return total;
 }
 
-std::string command_line(pid_t pid) {
-  const std::vector<std::string> words =
-      split(try_read_file(format("/proc/{}/cmdline", pid)), '\0');
-  std::string line = join(hide_in_command(words, asterisks), " ");
+std::string command_line(Pid pid) {
+  std::string line = join(hide_in_command(command_of(pid), asterisks), " ");
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
   return std::string(cut(line, 100));
 }
 
-std::string python_stack(pid_t pid, const std::string& stack_file) {
-  if (!handles_signal(pid, SIGURG) || truncate(stack_file.c_str(), 0) != 0 ||
-      kill(pid, SIGURG) != 0)
+std::string python_stack(Pid pid, const std::string& stack_file) {
+  if (!handles_signal(pid, Signal::urgent) || !truncate_file(stack_file, 0) ||
+      !send_signal(pid, Signal::urgent))
     return "";
   std::size_t size = 0;
   for (int waits = 0; waits < 20; ++waits) {

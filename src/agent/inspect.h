@@ -1,15 +1,14 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 
+#include "os/signals.h"
 #include "wire/messages.h"
 
 namespace stretto {
 
 struct Subject {
-  pid_t worker = 0;
+  Pid worker = 0;
   std::optional<std::uint32_t> rank;
   bool returned = false;
   // It is the fork server of a run inside the trial.

@@ -23,7 +23,7 @@ double next_delay(double interval, double started) {
 template <typename Measure>
 double sum_over_tree(const WorkerProcess& worker, const Task& task, Measure measure) {
   double total = measure(worker.pid);
-  for (const pid_t pid : task.descendants) total += measure(pid);
+  for (const Pid pid : task.descendants) total += measure(pid);
   return total;
 }
 

@@ -7,7 +7,7 @@
 
 namespace stretto {
 
-using Workers = std::map<pid_t, WorkerProcess>;
+using Workers = std::map<Pid, WorkerProcess>;
 
 // Samples what running attempts use. It slows down where sampling is costly, so that it never
 // takes more than a few percent of a core.

@@ -1,33 +1,25 @@
 #include "agent/probe.h"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "agent/cgroup.h"
 #include "agent/gpus.h"
 #include "core/error.h"
+#include "os/cgroup.h"
 #include "os/network.h"
 #include "os/process.h"
+#include "os/usage.h"
 
 namespace stretto {
 namespace {
 
 double usable_cpus(const CgroupLimits& limits) {
-  // One cpu_set_t holds only 1,024 CPUs.
-  std::array<cpu_set_t, 16> mask{};
-  const bool known = sched_getaffinity(0, sizeof mask, mask.data()) == 0;
-  const auto cpus = static_cast<double>(known ? CPU_COUNT_S(sizeof mask, mask.data())
-                                              : sysconf(_SC_NPROCESSORS_ONLN));
+  const double cpus = allowed_cpus();
   return std::max(1.0, std::floor(std::min(cpus, limits.cpus.value_or(cpus))));
 }
 
 double usable_memory(const CgroupLimits& limits) {
-  const double physical =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const double physical = physical_memory_bytes();
   return std::min(physical, limits.memory_bytes.value_or(physical));
 }
 

@@ -1,10 +1,6 @@
 #include "agent/supervisor.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <system_error>
 
 #include "agent/gpus.h"
@@ -35,7 +31,7 @@ constexpr double kFrozenSeconds = 20;
 
 // The fork server has yet to say that it has ended.
 bool is_dead(const WorkerProcess& worker) {
-  const auto process = read_process(format("/proc/{}", worker.pid));
+  const auto process = read_process(worker.pid);
   return process && process->state == 'Z';
 }
 
@@ -43,9 +39,9 @@ bool share_a_gpu(const std::vector<std::string>& left, const std::vector<std::st
   return std::ranges::find_first_of(left, right) != left.end();
 }
 
-void signal_group(const WorkerProcess& worker, int signal) {
-  ::kill(-worker.pid, signal);
-  ::kill(worker.pid, signal == SIGKILL ? SIGKILL : SIGCONT);
+void signal_group(const WorkerProcess& worker, Signal signal) {
+  send_signal_to_group(worker.pid, signal);
+  send_signal(worker.pid, signal == Signal::kill ? Signal::kill : Signal::resume);
 }
 
 }  // namespace
@@ -60,7 +56,7 @@ Supervisor::Supervisor(EventLoop& loop, ControllerLink& controller, Setup setup)
           {.on_over_memory =
                [](WorkerProcess& worker, Failure failure) {
                  if (worker.task) worker.task->condemned = std::move(failure);
-                 signal_group(worker, SIGKILL);
+                 signal_group(worker, Signal::kill);
                },
            .on_oversubscribed =
                [this](CpuOversubscribed oversubscribed) { controller_.queue(oversubscribed); }}) {
@@ -80,10 +76,10 @@ void Supervisor::start_fork_server() {
                 controller_.queue(AgentReady{cold_start_cause_, occupied_gpus_});
                 assign_waiting();
               },
-          .on_forked = [this](pid_t pid, WorkerEnds ends) { adopt(pid, std::move(ends)); },
+          .on_forked = [this](Pid pid, WorkerEnds ends) { adopt(pid, std::move(ends)); },
           .on_refused = [this](int error) { on_fork_refused(error); },
           .on_exited =
-              [this](pid_t pid, int status) {
+              [this](Pid pid, int status) {
                 for (auto& [host, worker] : workers_) {
                   if (worker.task) std::erase(worker.task->guests, pid);
                 }
@@ -95,7 +91,7 @@ void Supervisor::start_fork_server() {
                 assign_waiting();
               },
           .on_nested =
-              [this](pid_t pid, pid_t host) {
+              [this](Pid pid, Pid host) {
                 if (auto& task = workers_.at(host).task) task->guests.push_back(pid);
               },
           .on_lost = [this] { loop_.post([this] { on_fork_server_lost(); }); },
@@ -121,7 +117,7 @@ void Supervisor::on_fork_server_lost() {
           format("The worker Python {} as it started.\n{}", describe_exit(status), output)});
       return;
     }
-    if (WIFEXITED(status) && WEXITSTATUS(status) == kUnsafeToFork) {
+    if (exit_code(status) == kUnsafeToFork) {
       cold_start_cause_ = output.empty() ? "forking is unsafe." : split(output, '\n').back();
     } else if (failed_starts_ > 1 || !classify_death(status, false, "").infrastructure) {
       cold_start_cause_ = format("the warm Python {} while importing them.", describe_exit(status));
@@ -141,7 +137,7 @@ bool Supervisor::mend_frozen_fork_server() {
   if (owes && !owed_since_) owed_since_ = steady_now();
   if (!owed_since_ || steady_now() < *owed_since_ + kFrozenSeconds) return false;
   owed_since_.reset();
-  ::kill(forks_->pid(), SIGKILL);
+  send_signal(forks_->pid(), Signal::kill);
   return true;
 }
 
@@ -158,7 +154,7 @@ void Supervisor::on_fork_refused(int error) {
   loop_.after(kTermSeconds, [this] { assign_waiting(); });
 }
 
-void Supervisor::adopt(pid_t pid, WorkerEnds ends) {
+void Supervisor::adopt(Pid pid, WorkerEnds ends) {
   owed_since_.reset();
   WorkerProcess& worker = workers_[pid];
   worker.pid = pid;
@@ -317,7 +313,7 @@ void Supervisor::end_finished_task(WorkerProcess& worker) {
   worker.task.reset();
 }
 
-void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain) {
+void Supervisor::on_exited(Pid pid, const std::function<Failure(const Task&)>& explain) {
   owed_since_.reset();
   WorkerProcess& worker = workers_.at(pid);
   worker.leaving = true;
@@ -332,7 +328,7 @@ void Supervisor::on_exited(pid_t pid, const std::function<Failure(const Task&)>&
     if (!task.condemned && !task.killed) ended.failure = explain(task);
     controller_.queue(std::move(ended));
   }
-  if (!worker.fresh() && rmdir(worker.scratch.c_str()) != 0 && errno != ENOENT) {
+  if (!worker.fresh() && !remove_if_empty(worker.scratch)) {
     janitor_.submit([scratch = worker.scratch] { remove_tree(scratch); });
   }
   workers_.erase(pid);
@@ -357,7 +353,7 @@ void Supervisor::kill(AttemptId attempt) {
     } else {
       worker->task->killed = true;
       // An added rank has nothing of its own to save, and Lightning would put a SIGTERM off.
-      signal_group(*worker, worker->task->added ? SIGKILL : SIGTERM);
+      signal_group(*worker, worker->task->added ? Signal::kill : Signal::terminate);
       kill_after(kTermSeconds, *worker);
     }
   }
@@ -369,12 +365,13 @@ void Supervisor::dismiss(WorkerProcess& worker) {
   kill_if_exit_hangs(worker.pid, WritingWatch(worker.pid));
 }
 
-void Supervisor::kill_if_exit_hangs(pid_t pid, WritingWatch watch) {
+void Supervisor::kill_if_exit_hangs(Pid pid, WritingWatch watch) {
   loop_.after(kExitSeconds, [this, pid, watch, scratch = workers_.at(pid).scratch]() mutable {
     const auto overdue = workers_.find(pid);
     // By now another worker may have the process id.
     if (overdue == workers_.end() || overdue->second.scratch != scratch) return;
-    watch.wrote_much() ? kill_if_exit_hangs(pid, watch) : signal_group(overdue->second, SIGKILL);
+    watch.wrote_much() ? kill_if_exit_hangs(pid, watch)
+                       : signal_group(overdue->second, Signal::kill);
   });
 }
 
@@ -392,7 +389,7 @@ void Supervisor::kill_after(double seconds, const WorkerProcess& worker) {
   if (!worker.task) return;
   loop_.after(seconds, [this, pid = worker.pid, attempt = worker.task->attempt] {
     for (const WorkerProcess* overdue : running(attempt)) {
-      if (overdue->pid == pid) signal_group(*overdue, SIGKILL);
+      if (overdue->pid == pid) signal_group(*overdue, Signal::kill);
     }
   });
 }
@@ -402,7 +399,7 @@ void Supervisor::inspect(const Inspect& request) {
   for (const WorkerProcess* worker : running(request.attempt)) {
     if (!worker->task) continue;
     subjects.push_back({worker->pid, worker->task->rank, worker->task->finished.has_value()});
-    for (const pid_t guest : worker->task->guests) {
+    for (const Pid guest : worker->task->guests) {
       if (!workers_.contains(guest)) subjects.push_back({.worker = guest, .nested = true});
     }
   }

@@ -9,7 +9,7 @@
 #include "agent/fork_client.h"
 #include "agent/monitor.h"
 #include "os/task_thread.h"
-#include "worker/open_files.h"
+#include "worker/writing_watch.h"
 
 namespace stretto {
 
@@ -34,7 +34,7 @@ class Supervisor {
   void on_fork_server_lost();
   void on_fork_refused(int error);
 
-  void adopt(pid_t pid, WorkerEnds ends);
+  void adopt(Pid pid, WorkerEnds ends);
   void assign_waiting();
   WorkerProcess* worker_for(const Launch& launch);
   void assign(WorkerProcess& worker, Launch launch);
@@ -44,9 +44,9 @@ class Supervisor {
   void on_finished(WorkerProcess& worker, Finished finished);
   void on_leaving(WorkerProcess& worker);
   void end_finished_task(WorkerProcess& worker);
-  void on_exited(pid_t pid, const std::function<Failure(const Task&)>& explain);
+  void on_exited(Pid pid, const std::function<Failure(const Task&)>& explain);
   void dismiss(WorkerProcess& worker);
-  void kill_if_exit_hangs(pid_t pid, WritingWatch watch);
+  void kill_if_exit_hangs(Pid pid, WritingWatch watch);
   void kill_after(double seconds, const WorkerProcess& worker);
   std::vector<WorkerProcess*> running(AttemptId attempt);
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,7 +17,7 @@ struct Task {
   // As in Rank.
   bool added = false;
   // Processes outside its tree that use what it holds: added ranks, and nested fork servers.
-  std::vector<pid_t> guests;
+  std::vector<Pid> guests;
   std::string working_folder;
   std::optional<Finished> finished;
   bool killed = false;
@@ -29,7 +27,7 @@ struct Task {
   std::size_t printed_bytes = 0;
 
   // Kept by the Monitor.
-  std::vector<pid_t> descendants;
+  std::vector<Pid> descendants;
   std::uint64_t oom_kills_at_start = 0;
   std::uint32_t oversubscribed_samples = 0;
   std::uint32_t oversubscribed_threads = 0;
@@ -38,7 +36,7 @@ struct Task {
 
 // A forked worker, which leads a process group of its own.
 struct WorkerProcess {
-  pid_t pid = 0;
+  Pid pid = 0;
   std::unique_ptr<Channel> channel;
   std::unique_ptr<FdReader> out;
   std::unique_ptr<FdReader> err;

@@ -1,8 +1,5 @@
 #include "api/thread_fleet.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <boost/core/demangle.hpp>
 #include <map>
@@ -10,6 +7,7 @@
 
 #include "core/error.h"
 #include "diagnose/classify.h"
+#include "os/children.h"
 #include "wire/channel.h"
 
 namespace stretto {
@@ -83,7 +81,7 @@ class ThreadFleet final : public Fleet {
   };
 
   void start(const Launch& launch) {
-    FdPair link = make_socket_pair(SOCK_STREAM);
+    FdPair link = make_socket_pair(SocketKind::stream);
     Worker& worker = workers_[launch.attempt];
     worker.channel = std::make_unique<Channel>(
         host_.loop, std::move(link.ours),
@@ -95,7 +93,7 @@ class ThreadFleet final : public Fleet {
       if (const auto own = session.await_launch())
         session.finish(attempt(body_, session, *own), false);
     });
-    inbox_.emplace_back(Started{launch.attempt, getpid()});
+    inbox_.emplace_back(Started{launch.attempt, own_pid()});
   }
 
   void on_message(AttemptId id, Message message) {

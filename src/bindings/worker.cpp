@@ -5,12 +5,14 @@
 #include "bindings/bindings.h"
 #include "core/codec.h"
 #include "diagnose/classify.h"
+#include "os/children.h"
+#include "os/open_files.h"
 #include "wire/fork_link.h"
 #include "worker/fork_server.h"
 #include "worker/native_libraries.h"
-#include "worker/open_files.h"
 #include "worker/rank_environment.h"
 #include "worker/session.h"
+#include "worker/writing_watch.h"
 
 namespace stretto {
 namespace {
@@ -21,7 +23,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 // As os.fork() does it.
 int fork_python() {
   PyOS_BeforeFork();
-  const pid_t pid = fork();
+  const Pid pid = fork_process();
   const int error = errno;
   pid == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
   errno = error;
@@ -67,10 +69,10 @@ void bind_ending(nb::module_& module) {
   module.def("finalize", [](nb::handle object) { PyObject_CallFinalizer(object.ptr()); });
   module.def("flush_c_streams", [] { return std::fflush(nullptr) == 0; }, WithoutGil());
   module.def("files_being_written", files_being_written);
-  module.def("has_descendants", has_descendants);
+  module.def("has_descendants", has_children);
   module.def("exit_as_python_does", [] { Py_Exit(0); });
   nb::class_<WritingWatch>(module, "WritingWatch")
-      .def(nb::init<pid_t>())
+      .def(nb::init<Pid>())
       .def("wrote_much", &WritingWatch::wrote_much);
   module.attr("PATIENCE_SECONDS") = WritingWatch::kPatienceSeconds;
 }

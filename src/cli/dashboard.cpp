@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include "cli/commands.h"
-#include "cli/http.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "os/files.h"
+#include "os/http.h"
 #include "os/network.h"
 #include "os/process.h"
 #include "os/secret.h"

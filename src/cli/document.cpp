@@ -1,6 +1,5 @@
 #include "cli/document.h"
 
-#include <fcntl.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -153,7 +152,7 @@ std::string cause_of(const YAML::Exception& error, const std::string& contents) 
 }
 
 std::string read_contents(const std::string& path) {
-  const Fd file = open_file(path, O_RDONLY);
+  const Fd file = open_to_read(path);
   std::string contents;
   while (read_some(file.get(), contents) == ReadResult::data)
     require(contents.size() <= kMostBytes, "A sweep file may have {} at most.",

@@ -1,6 +1,4 @@
 // The commands that look at a run, live or finished, and stretto stop.
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <thread>

@@ -1,12 +1,12 @@
 // The stretto command.
 #include <array>
-#include <csignal>
 #include <cstdio>
 
 #include "agent/entry.h"
 #include "cli/commands.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
+#include "os/signals.h"
 #include "program/runner.h"
 #include "program/secrets.h"
 #include "view/table.h"
@@ -59,7 +59,7 @@ int dispatch(const Words& words) {
   const Words rest(words.begin() + (words.empty() ? 0 : 1), words.end());
   if (name == "agent") return agent_main(rest);
   if (name == kWorkerFlag) return agent_main(words);
-  std::signal(SIGPIPE, SIG_IGN);
+  ignore_signal(Signal::broken_pipe);
   Words names;
   std::string listing = "Commands:";
   for (const Subcommand& command : kCommands) {

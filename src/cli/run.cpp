@@ -1,5 +1,4 @@
 // stretto run, and stretto resume.
-#include <csignal>
 #include <cstdio>
 #include <filesystem>
 
@@ -24,14 +23,6 @@ namespace stretto {
 namespace {
 
 constexpr std::uint32_t kCommandsShown = 5;
-
-// A signal handler can reach nothing else.
-volatile std::sig_atomic_t interrupted = 0;
-
-void on_interrupt(int signal) {
-  interrupted = 1;
-  if (signal == SIGINT) std::signal(SIGINT, SIG_DFL);
-}
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink(kOwnExecutable); }
 
@@ -79,14 +70,10 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
                 .reuse_workers = true},
       .files = {.tensorboard = invocation.tensorboard},
       .console = standard_console(invocation.quiet || invocation.json)};
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGHUP}) {
-    // Under nohup it stays ignored.
-    if (std::signal(signal, on_interrupt) == SIG_IGN && signal == SIGHUP)
-      std::signal(signal, SIG_IGN);
-  }
+  catch_interrupts();
   Controller controller(settings, std::move(options), {.should_end = [] {
-                          return interrupted != 0 ? std::optional(Ending::interrupted)
-                                                  : std::nullopt;
+                          return was_interrupted() ? std::optional(Ending::interrupted)
+                                                   : std::nullopt;
                         }});
   if (destination != nullptr) destination->write_note(controller.view().location());
   controller.run();

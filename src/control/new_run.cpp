@@ -1,7 +1,5 @@
 #include "control/new_run.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <memory>
@@ -9,6 +7,7 @@
 #include "core/error.h"
 #include "os/process.h"
 #include "os/secret.h"
+#include "os/terminal.h"
 #include "schedule/mutation.h"
 
 namespace stretto {
@@ -57,7 +56,7 @@ Settings new_settings() {
 }
 
 ConsoleOptions standard_console(bool quiet) {
-  const bool terminal = !quiet && isatty(STDOUT_FILENO) != 0 && get_env("TERM") != "dumb";
+  const bool terminal = !quiet && is_terminal(kStdoutFd) && get_env("TERM") != "dumb";
   ConsoleOptions options{.style = terminal ? ConsoleStyle::terminal : ConsoleStyle::plain,
                          .colour = terminal && !get_env("NO_COLOR"),
                          .echo = !quiet};

@@ -1,9 +1,5 @@
 #include "control/uploader.h"
 
-#include <sys/stat.h>
-
-#include <cerrno>
-
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "os/files.h"
@@ -158,15 +154,10 @@ void Uploader::upload_tree(const std::string& name, bool whole) {
                    (is_working_name(inside) && !undone_.has_ended) ||
                    entry == relative(journal_directory("."))))
       continue;
-    struct stat status{};
-    if ((whole ? stat : lstat)(path_of(entry).c_str(), &status) != 0) {
-      if (errno == ENOENT || errno == ELOOP) continue;
-      fail_storage("read", path_of(entry), errno);
-    }
-    if (S_ISDIR(status.st_mode)) upload_tree(entry, true);
-    if (!S_ISREG(status.st_mode)) continue;
-    const Version version{static_cast<std::uint64_t>(status.st_size),
-                          (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec};
+    const auto status = file_status(path_of(entry), whole ? Links::follow : Links::keep);
+    if (status && status->is_directory) upload_tree(entry, true);
+    if (!status || !status->is_regular) continue;
+    const Version version{status->size, status->modified_ns};
     const auto known = stored_->find(entry);
     // Of what an earlier driver uploaded, only the size is known.
     if (known == stored_->end() ||

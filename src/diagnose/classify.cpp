@@ -1,9 +1,6 @@
 #include "diagnose/classify.h"
 
-#include <sys/wait.h>
-
 #include <algorithm>
-#include <csignal>
 #include <initializer_list>
 
 #include "core/text.h"
@@ -56,9 +53,11 @@ bool may_be_gpus_fault(const Failure& failure) {
 Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_view last_output) {
   Failure failure{.kind = FailureKind::exit,
                   .message = format("The trial's process {}", describe_exit(status))};
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  failure.type = signal != 0 ? signal_name(signal) : format("exit status {}", WEXITSTATUS(status));
-  if (signal == SIGKILL && kernel_ran_out_of_memory) {
+  const int signal = fatal_signal(status);
+  const auto is = [&](Signal named) { return signal == signal_number(named); };
+  failure.type =
+      signal != 0 ? signal_name(signal) : format("exit status {}", exit_code(status).value_or(0));
+  if (is(Signal::kill) && kernel_ran_out_of_memory) {
     failure.kind = FailureKind::host_memory;
     failure.message +=
         " because the machine ran out of memory. Give trials a memory request, so "
@@ -67,7 +66,7 @@ Failure classify_death(int status, bool kernel_ran_out_of_memory, std::string_vi
   }
   if (signal != 0) failure.kind = FailureKind::signal;
   // These come from outside. The others are a process's own doing.
-  failure.infrastructure = signal == SIGKILL || signal == SIGTERM || signal == SIGHUP;
+  failure.infrastructure = is(Signal::kill) || is(Signal::terminate) || is(Signal::hang_up);
   failure.message += signal == 0 ? " before the trial had returned." : ".";
   if (failure.infrastructure || last_output.empty()) return failure;
   if (const FailureKind kind = classify_error("", last_output); kind != FailureKind::exception)

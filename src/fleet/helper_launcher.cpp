@@ -1,15 +1,9 @@
 #include "fleet/helper_launcher.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
-
 #include "core/codec.h"
 #include "core/text.h"
 #include "os/files.h"
+#include "os/packets.h"
 #include "os/process.h"
 #include "wire/messages.h"
 
@@ -17,7 +11,7 @@ namespace stretto {
 namespace {
 
 // A helper that takes longer has hung. Ray itself tries for about two minutes to reach a cluster.
-constexpr int kHelperAnswerSeconds = 300;
+constexpr double kHelperAnswerSeconds = 300;
 
 // Answered by LauncherStatus.
 struct Question {
@@ -25,23 +19,17 @@ struct Question {
   Demand demand;
 };
 
-void send_packet(int socket, const auto& record) {
+void send_record(int socket, const auto& record) {
   std::string bytes;
   Encoder(bytes).put(record);
-  send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  send_some(socket, bytes);
 }
 
 // None once the other side has gone.
 template <typename Record>
-std::optional<Record> receive_packet(int socket) {
-  ssize_t size = 0;
-  do {
-    size = recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC);
-  } while (size < 0 && errno == EINTR);
-  if (size <= 0) return std::nullopt;
-  std::string bytes(static_cast<std::size_t>(size), '\0');
-  recv(socket, bytes.data(), bytes.size(), 0);
-  return decode<Record>(bytes);
+std::optional<Record> receive_record(int socket) {
+  const auto bytes = receive_packet(socket);
+  return bytes ? std::optional(decode<Record>(*bytes)) : std::nullopt;
 }
 
 class HelperLauncher final : public Launcher {
@@ -49,19 +37,16 @@ class HelperLauncher final : public Launcher {
   explicit HelperLauncher(std::vector<std::string> command) : command_(std::move(command)) {}
 
   void start(const AgentConnectInfo& connect_info) override {
-    FdPair link = make_socket_pair(SOCK_SEQPACKET);
+    FdPair link = make_socket_pair(SocketKind::packets);
     output_ = file_holding("");
     pid_ = spawn({.command = command_,
                   .environment = current_environment(),
-                  .descriptors = {{output_.get(), STDOUT_FILENO},
-                                  {output_.get(), STDERR_FILENO},
+                  .descriptors = {{output_.get(), kStdoutFd},
+                                  {output_.get(), kStderrFd},
                                   {link.theirs.get(), kParentSocketFd}},
                   .new_session = true});
     link.theirs.close();
     socket_ = std::move(link.ours);
-    fcntl(socket_.get(), F_SETFL, 0);
-    const timeval limit{kHelperAnswerSeconds, 0};
-    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     connect_info_ = connect_info;
   }
 
@@ -71,23 +56,25 @@ class HelperLauncher final : public Launcher {
 
   void stop() override {
     socket_.close();
-    if (pid_ != 0) waitpid(pid_, nullptr, 0);
+    if (pid_ != 0) wait_for_child(pid_);
   }
 
  private:
   LauncherStatus ask(const Question& question) {
-    send_packet(socket_.get(), question);
-    if (auto answer = receive_packet<LauncherStatus>(socket_.get())) return *std::move(answer);
-    kill(pid_, SIGKILL);
+    send_record(socket_.get(), question);
+    if (wait_readable(socket_.get(), kHelperAnswerSeconds)) {
+      if (auto answer = receive_record<LauncherStatus>(socket_.get())) return *std::move(answer);
+    }
+    send_signal(pid_, Signal::kill);
     LauncherStatus none{.over = true};
-    keep_tail(none.said, read_file(format("/proc/self/fd/{}", output_.get())).value_or(""));
+    keep_tail(none.said, read_file(descriptor_path(output_.get())).value_or(""));
     return none;
   }
 
   std::vector<std::string> command_;
   // It goes with the first question.
   std::optional<AgentConnectInfo> connect_info_;
-  pid_t pid_ = 0;
+  Pid pid_ = 0;
   Fd socket_;
   Fd output_;
 };
@@ -99,9 +86,9 @@ std::shared_ptr<Launcher> make_helper_launcher(std::vector<std::string> command)
 }
 
 void serve_launcher(Launcher& launcher) {
-  while (const auto question = receive_packet<Question>(kParentSocketFd)) {
+  while (const auto question = receive_record<Question>(kParentSocketFd)) {
     if (question->connect_info) launcher.start(*question->connect_info);
-    send_packet(kParentSocketFd, launcher.poll(question->demand));
+    send_record(kParentSocketFd, launcher.poll(question->demand));
   }
   launcher.stop();
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,14 +18,14 @@ class LocalAgent {
   ~LocalAgent();
 
   Channel& channel() { return *channel_; }
-  pid_t pid() const { return pid_; }
+  Pid pid() const { return pid_; }
   // Lets idle workers run their exit handlers, and waits for that.
   void dismiss();
   // Ends the agent and whatever it has started, and says how the agent itself ended.
   std::string stop();
 
  private:
-  pid_t pid_ = 0;
+  Pid pid_ = 0;
   std::string scratch_;
   std::unique_ptr<Channel> channel_;
 };

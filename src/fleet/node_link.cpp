@@ -1,9 +1,8 @@
 #include "fleet/node_link.h"
 
-#include <sys/stat.h>
-
 #include "core/text.h"
 #include "journal/layout.h"
+#include "os/file_parts.h"
 #include "os/files.h"
 
 namespace stretto {
@@ -29,9 +28,7 @@ void NodeLink::send(Message message) {
 
 // Both kinds are only ever added to, so each travels once.
 void NodeLink::send_new_objects() {
-  struct stat memory{};
-  if (fstat(objects_fd_, &memory) == 0 && std::cmp_greater(memory.st_size, memory_sent_)) {
-    const auto size = static_cast<std::uint64_t>(memory.st_size);
+  if (const std::uint64_t size = open_file_size(objects_fd_); size > memory_sent_) {
     files_.send_memory(objects_fd_, std::exchange(memory_sent_, size), size);
   }
   if (shares_storage) return;

@@ -1,11 +1,7 @@
 #include "fleet/slurm_launcher.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <thread>
 
 #include "core/text.h"
@@ -76,9 +72,9 @@ class SlurmLauncher final : public Launcher {
       const Fd secret = file_holding(connect_info.secret + "\n");
       steps_.push_back(spawn({.command = command,
                               .environment = environment_for_srun(),
-                              .descriptors = {{secret.get(), STDIN_FILENO},
-                                              {output.theirs.get(), STDOUT_FILENO},
-                                              {output.theirs.get(), STDERR_FILENO}},
+                              .descriptors = {{secret.get(), kStdinFd},
+                                              {output.theirs.get(), kStdoutFd},
+                                              {output.theirs.get(), kStderrFd}},
                               .new_session = true}));
     }
   }
@@ -92,9 +88,9 @@ class SlurmLauncher final : public Launcher {
 
   void stop() override {
     // A step that has lost a node does not end by itself.
-    for (const int signal : {SIGTERM, SIGKILL}) {
+    for (const Signal signal : {Signal::terminate, Signal::kill}) {
       if (ends_within(2)) return;
-      for (const pid_t step : steps_) kill(step, signal);
+      for (const Pid step : steps_) send_signal(step, signal);
     }
     ends_within(2);
   }
@@ -102,7 +98,7 @@ class SlurmLauncher final : public Launcher {
  private:
   bool ends_within(double seconds) {
     for (const double deadline = steady_now() + seconds; true;) {
-      std::erase_if(steps_, [](pid_t step) { return waitpid(step, nullptr, WNOHANG) != 0; });
+      std::erase_if(steps_, [](Pid step) { return reap_child(step).has_value(); });
       if (steps_.empty() || steady_now() >= deadline) return steps_.empty();
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
@@ -111,7 +107,7 @@ class SlurmLauncher final : public Launcher {
   std::vector<NodeSpec> granted_;
   LauncherStatus status_;
   std::vector<std::string> agent_command_;
-  std::vector<pid_t> steps_;
+  std::vector<Pid> steps_;
   Fd output_;
 };
 

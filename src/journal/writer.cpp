@@ -1,12 +1,9 @@
 #include "journal/writer.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <filesystem>
 
 #include "core/error.h"
+#include "os/file_parts.h"
 #include "os/files.h"
 
 namespace stretto {
@@ -33,7 +30,7 @@ void JournalWriter::create() {
          path_);
   }
   replace_file(path_, buffer_);
-  fd_ = open_file(path_, O_WRONLY | O_APPEND);
+  fd_ = open_to_append(path_);
   background_.submit([directory = directory_] {
     sync_path(directory);
     sync_path(directory + "/..");
@@ -59,7 +56,7 @@ void JournalWriter::sync_if_due(double now) {
 
 void JournalWriter::after_sync(std::function<void()> task) {
   background_.submit([this, needed = std::exchange(unsynced_, false), task = std::move(task)] {
-    if (needed && fdatasync(fd_.get()) != 0) fail_storage("write", path_, errno);
+    if (needed) sync_data(fd_.get(), path_);
     task();
   });
 }
@@ -76,7 +73,7 @@ void JournalWriter::require_in_place() const {
   // The descriptor follows the file wherever it goes.
   std::error_code unknown;
   const std::filesystem::path now =
-      std::filesystem::read_symlink(format("/proc/self/fd/{}", fd_.get()), unknown);
+      std::filesystem::read_symlink(descriptor_path(fd_.get()), unknown);
   const std::string folder = std::filesystem::path(directory_).parent_path();
   if (path_exists(now)) {
     fail(ErrorKind::storage,

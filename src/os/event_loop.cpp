@@ -74,8 +74,8 @@ void EventLoop::after(double seconds, Handler handler) {
   timer->async_wait([timer, handler = std::move(handler)](error_code) { handler(); });
 }
 
-void EventLoop::on_signal(int signal, Handler handler) {
-  state_->signals.emplace_back(state_->context, signal)
+void EventLoop::on_signal(Signal signal, Handler handler) {
+  state_->signals.emplace_back(state_->context, signal_number(signal))
       .async_wait([handler = std::move(handler)](error_code, int) { handler(); });
 }
 

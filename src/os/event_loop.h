@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "os/signals.h"
+
 namespace stretto {
 
 // Use it from one thread; only post() may be called from others.
@@ -19,7 +21,7 @@ class EventLoop {
   void turn(double seconds);
   void post(Handler handler);
   void after(double seconds, Handler handler);
-  void on_signal(int signal, Handler handler);
+  void on_signal(Signal signal, Handler handler);
 
   // Calls a handler when a descriptor is ready, and never once it is destroyed. It does not own
   // the descriptor, which must outlive it.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -23,7 +24,15 @@ void fail_system(std::string_view action) {
        code == EMFILE ? " Raise the limit with `ulimit -n`." : "");
 }
 
-FdPair make_socket_pair(int type) {
+bool is_socket(int fd) {
+  struct stat status{};
+  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+std::string descriptor_path(int fd) { return format("/proc/self/fd/{}", fd); }
+
+FdPair make_socket_pair(SocketKind kind) {
+  const int type = kind == SocketKind::stream ? SOCK_STREAM : SOCK_SEQPACKET;
   std::array<int, 2> fds{};
   // NOLINTNEXTLINE(bugprone-signed-bitwise): the system's flags are ints.
   if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, fds.data()) != 0) fail_system("open a socket");
@@ -54,6 +63,18 @@ bool wait_readable(int fd, double seconds) {
   } while (ready < 0 && errno == EINTR);
   return ready != 0;
 }
+
+std::bitset<4> wait_any_readable(std::initializer_list<int> fds, double seconds) {
+  std::array<pollfd, 4> watched{};
+  std::size_t count = 0;
+  for (const int fd : fds) watched.at(count++) = {fd, POLLIN, 0};
+  poll(watched.data(), count, seconds < 0 ? -1 : static_cast<int>(seconds * 1000));
+  std::bitset<4> readable;
+  for (std::size_t at = 0; at < count; ++at) readable[at] = watched.at(at).revents != 0;
+  return readable;
+}
+
+void duplicate_onto(int fd, int number) { dup2(fd, number); }
 
 void make_non_blocking(int fd) { fcntl(fd, F_SETFL, O_NONBLOCK); }
 

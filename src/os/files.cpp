@@ -1,6 +1,7 @@
 #include "os/files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,8 +54,7 @@ void copy_contents(const std::string& from, const std::string& to, const struct 
                      0);
   for (std::string_view chunk; !(chunk = read_chunk(source.get(), buffer, from)).empty();)
     write_all(target.get(), chunk, to);
-  // Some mounts have no modes, and the copy is whole without them.
-  fchmod(target.get(), (status.st_mode & 0777U) | S_IRUSR | S_IWUSR);
+  set_mode(target.get(), status.st_mode);
   if (fsync(target.get()) != 0 && errno != EINVAL) fail_storage("write", to, errno);
   close_written(std::move(target), to);
 }
@@ -116,6 +116,12 @@ Fd open_file(const std::string& path, int flags) {
   return fd;
 }
 
+Fd open_to_read(const std::string& path) { return open_file(path, O_RDONLY); }
+Fd open_to_write(const std::string& path) { return open_file(path, O_WRONLY | O_CREAT); }
+Fd open_to_append(const std::string& path) { return open_file(path, O_WRONLY | O_APPEND); }
+
+void set_mode(int fd, std::uint32_t mode) { fchmod(fd, (mode & 0777U) | S_IRUSR | S_IWUSR); }
+
 void write_all(int fd, std::string_view bytes, const std::string& path) {
   while (!bytes.empty()) {
     const ssize_t written = write(fd, bytes.data(), bytes.size());
@@ -169,6 +175,24 @@ std::optional<std::size_t> file_size(const std::string& path) {
 }
 
 bool path_exists(const std::string& path) { return file_size(path).has_value(); }
+
+bool may_read(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
+bool may_write(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+
+std::optional<FileStatus> file_status(const std::string& path, Links links) {
+  struct stat status{};
+  if ((links == Links::follow ? stat : lstat)(path.c_str(), &status) != 0) {
+    if (means_absent(errno) || errno == ELOOP) return std::nullopt;
+    fail_storage("read", path, errno);
+  }
+  return FileStatus{S_ISDIR(status.st_mode), S_ISREG(status.st_mode), status.st_mode & 0777U,
+                    static_cast<std::uint64_t>(status.st_size),
+                    (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec};
+}
+
+bool fits_pattern(const std::string& name, const std::string& pattern) {
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
 
 std::vector<std::string> list_directory(const std::string& path) {
   std::error_code error;
@@ -259,6 +283,21 @@ bool merge_tree(const std::string& from, const std::string& to) {
 void rename_path(const std::string& from, const std::string& to) {
   if (rename(from.c_str(), to.c_str()) != 0) fail_storage("write", to, errno);
 }
+
+void make_link(const std::string& path, const std::string& target) {
+  if (symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST)
+    fail_storage("write", path, errno);
+}
+
+bool truncate_file(const std::string& path, std::uint64_t size) {
+  return truncate(path.c_str(), static_cast<off_t>(size)) == 0;
+}
+
+bool change_directory(const std::string& path) { return chdir(path.c_str()) == 0; }
+bool remove_if_empty(const std::string& path) {
+  return rmdir(path.c_str()) == 0 || errno == ENOENT;
+}
+void remove_file(const std::string& path) { unlink(path.c_str()); }
 
 void remove_tree(const std::string& path) {
   std::error_code ignored;

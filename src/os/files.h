@@ -13,7 +13,15 @@ namespace stretto {
 
 [[noreturn]] void fail_storage(std::string_view action, const std::string& path, int code);
 
+Fd open_to_read(const std::string& path);
+// It creates the file if need be, and keeps what it holds.
+Fd open_to_write(const std::string& path);
+// The file must exist.
+Fd open_to_append(const std::string& path);
+// With the system's flags, for the rest of this folder.
 Fd open_file(const std::string& path, int flags);
+// The owner can always read and write. Some mounts have no modes, which is no failure.
+void set_mode(int fd, std::uint32_t mode);
 void write_all(int fd, std::string_view bytes, const std::string& path);
 // Network file systems report a failed write only here.
 void close_written(Fd fd, const std::string& path);
@@ -27,6 +35,22 @@ std::optional<std::string> read_file(const std::string& path);
 std::string read_first_line(const std::string& path);
 std::optional<std::size_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
+bool may_read(const std::string& path);
+bool may_write(const std::string& path);
+
+struct FileStatus {
+  bool is_directory = false;
+  bool is_regular = false;
+  std::uint32_t mode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0;
+};
+enum class Links : std::uint8_t { follow, keep };
+// None if there is no such file, or a link leads nowhere.
+std::optional<FileStatus> file_status(const std::string& path, Links links);
+// Whether one name fits a shell's pattern, such as "*.p[ty]".
+bool fits_pattern(const std::string& name, const std::string& pattern);
+
 bool is_same_file(const std::string& left, const std::string& right);
 // Sorted; empty if there is no such folder.
 std::vector<std::string> list_directory(const std::string& path);
@@ -50,6 +74,15 @@ void copy_tree(const std::string& from, const std::string& to);
 // alike is removed, so `from` is left with what differs. Returns whether anything does.
 bool merge_tree(const std::string& from, const std::string& to);
 void rename_path(const std::string& from, const std::string& to);
+// If a link of that name is there already, it stays.
+void make_link(const std::string& path, const std::string& target);
+// These two return false, with errno set, if they fail.
+bool truncate_file(const std::string& path, std::uint64_t size);
+bool change_directory(const std::string& path);
+// Returns whether the folder is gone now. It does not throw.
+bool remove_if_empty(const std::string& path);
+// It does not throw.
+void remove_file(const std::string& path);
 // For what is of no more use, and does no harm if it stays. It does not throw.
 void remove_tree(const std::string& path);
 // Throws if anything is left.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,7 +30,7 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
 
 }  // namespace
 
-pid_t spawn(const SpawnOptions& options) {
+Pid spawn(const SpawnOptions& options) {
   // Copied out of the way first: a source may have the number that is another's target.
   constexpr int kAboveTargets = 16;
   std::vector<Fd> sources;
@@ -57,7 +56,7 @@ pid_t spawn(const SpawnOptions& options) {
 
   std::vector<std::string> command = options.command;
   std::vector<std::string> environment = options.environment;
-  pid_t pid = 0;
+  Pid pid = 0;
   const int code = posix_spawnp(&pid, command.at(0).c_str(), &actions, &attributes,
                                 c_strings(command).data(), c_strings(environment).data());
   posix_spawnattr_destroy(&attributes);
@@ -110,13 +109,11 @@ Completed run_program(const std::vector<std::string>& command,
                       const std::vector<std::string>& environment, std::string_view input) {
   const Fd in = file_holding(input);
   const Fd out = file_holding("");
-  const pid_t pid =
+  const Pid pid =
       spawn({command,
              environment,
              {{in.get(), STDIN_FILENO}, {out.get(), STDOUT_FILENO}, {out.get(), STDERR_FILENO}}});
-  Completed completed;
-  while (waitpid(pid, &completed.status, 0) < 0 && errno == EINTR) {
-  }
+  Completed completed{wait_for_child(pid)};
   lseek(out.get(), 0, SEEK_SET);
   while (read_some(out.get(), completed.output) == ReadResult::data) {
   }
@@ -129,41 +126,12 @@ std::string host_name() {
   return name.data();
 }
 
-std::string signal_name(int signal) {
-  constexpr std::array<std::pair<int, const char*>, 16> kNames = {{
-      {SIGHUP, "HUP"},
-      {SIGINT, "INT"},
-      {SIGQUIT, "QUIT"},
-      {SIGILL, "ILL"},
-      {SIGTRAP, "TRAP"},
-      {SIGABRT, "ABRT"},
-      {SIGBUS, "BUS"},
-      {SIGFPE, "FPE"},
-      {SIGKILL, "KILL"},
-      {SIGUSR1, "USR1"},
-      {SIGSEGV, "SEGV"},
-      {SIGUSR2, "USR2"},
-      {SIGPIPE, "PIPE"},
-      {SIGALRM, "ALRM"},
-      {SIGTERM, "TERM"},
-      {SIGXCPU, "XCPU"},
-  }};
-  for (const auto& [number, name] : kNames) {
-    if (number == signal) return format("SIG{}", name);
-  }
-  return format("signal {}", signal);
+std::optional<ProcessInfo> read_process(Pid process) {
+  return read_process(format("/proc/{}", process));
 }
 
-std::string describe_exit(int status) {
-  if (WIFSIGNALED(status)) return "was killed by " + signal_name(WTERMSIG(status));
-  return format("exited with status {}", WEXITSTATUS(status));
-}
-
-bool wake_if_stopped(pid_t child) {
-  siginfo_t stopped{};
-  // NOLINTNEXTLINE(bugprone-signed-bitwise): the system's flags are ints.
-  waitid(child == 0 ? P_ALL : P_PID, static_cast<id_t>(child), &stopped, WSTOPPED | WNOHANG);
-  return stopped.si_pid != 0 && kill(stopped.si_pid, SIGCONT) == 0;
+std::vector<std::string> command_of(Pid process) {
+  return split(try_read_file(format("/proc/{}/cmdline", process)), '\0');
 }
 
 std::optional<ProcessInfo> read_process(const std::string& directory) {
@@ -177,8 +145,8 @@ std::optional<ProcessInfo> read_process(const std::string& directory) {
   const auto field = [&](std::size_t number) { return std::stod(fields[number - 3]); };
   return ProcessInfo{
       .pid = std::stoi(line),
-      .parent = static_cast<pid_t>(field(4)),
-      .session = static_cast<pid_t>(field(6)),
+      .parent = static_cast<Pid>(field(4)),
+      .session = static_cast<Pid>(field(6)),
       // A dead main thread shows as Z while the others still run, and still hold the GPU.
       .state = fields[0][0] == 'Z' && field(20) > 1 ? 'D' : fields[0][0],
       .cpu_seconds = (field(14) + field(15) + field(16) + field(17)) /
@@ -198,7 +166,7 @@ std::vector<ProcessInfo> ProcessTable::trees(const Predicate& is_root) const {
   std::vector<ProcessInfo> found;
   std::ranges::copy_if(processes_, std::back_inserter(found), is_root);
   for (std::size_t next = 0; next < found.size(); ++next) {
-    const pid_t parent = found[next].pid;
+    const Pid parent = found[next].pid;
     for (const auto& child :
          std::ranges::equal_range(processes_, parent, {}, &ProcessInfo::parent)) {
       if (!is_root(child)) found.push_back(child);
@@ -207,14 +175,14 @@ std::vector<ProcessInfo> ProcessTable::trees(const Predicate& is_root) const {
   return found;
 }
 
-std::vector<ProcessInfo> ProcessTable::tree(pid_t root) const {
+std::vector<ProcessInfo> ProcessTable::tree(Pid root) const {
   return trees([root](const ProcessInfo& process) { return process.pid == root; });
 }
 
 bool kill_trees(const ProcessTable::Predicate& is_root, double seconds) {
   const double deadline = steady_now() + seconds;
   // Remembered, because a descendant is given another parent when its own dies.
-  std::vector<pid_t> dying;
+  std::vector<Pid> dying;
   while (true) {
     const auto doomed = ProcessTable().trees([&](const ProcessInfo& process) {
       return is_root(process) || std::ranges::find(dying, process.pid) != dying.end();
@@ -229,12 +197,11 @@ bool kill_trees(const ProcessTable::Predicate& is_root, double seconds) {
   }
 }
 
-int kill_descendants(pid_t watched) {
+int kill_descendants(Pid watched) {
   kill_trees([self = getpid()](const ProcessInfo& process) { return process.parent == self; }, 30);
   int watched_status = 0;
-  int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-    if (pid == watched) watched_status = status;
+  while (const auto ended = reap_any_child()) {
+    if (ended->pid == watched) watched_status = ended->status;
   }
   return watched_status;
 }

@@ -1,17 +1,19 @@
 // Starting, finding and ending processes.
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "os/children.h"
 #include "os/fd.h"
 
 namespace stretto {
+
+// In any process, this path leads to the program that it runs.
+constexpr std::string_view kOwnExecutable = "/proc/self/exe";
 
 struct SpawnOptions {
   std::vector<std::string> command;
@@ -25,7 +27,7 @@ struct SpawnOptions {
   bool same_group = false;
 };
 
-pid_t spawn(const SpawnOptions& options);
+Pid spawn(const SpawnOptions& options);
 std::vector<std::string> current_environment();
 // The executable file that spawn() would run for this name.
 std::optional<std::string> find_program(const std::string& name);
@@ -45,22 +47,19 @@ Completed run_program(const std::vector<std::string>& command,
                       const std::vector<std::string>& environment, std::string_view input = "");
 // For a program's standard input.
 Fd file_holding(std::string_view contents);
-// Lets a child that has been stopped by a signal go on, and says whether it had been. With 0, any.
-bool wake_if_stopped(pid_t child);
-// "SIGKILL".
-std::string signal_name(int signal);
-// How a process with this wait status ended: "was killed by SIGKILL", "exited with status 3".
-std::string describe_exit(int status);
 
 struct ProcessInfo {
-  pid_t pid = 0;
-  pid_t parent = 0;
-  pid_t session = 0;
+  Pid pid = 0;
+  Pid parent = 0;
+  Pid session = 0;
   // R is running or ready to, S asleep, D waiting on a device, T stopped, Z dead.
   char state = 0;
   double cpu_seconds = 0;
 };
 
+std::optional<ProcessInfo> read_process(Pid process);
+// Empty if the process has gone.
+std::vector<std::string> command_of(Pid process);
 // `directory` is that of a process or of a thread, under /proc.
 std::optional<ProcessInfo> read_process(const std::string& directory);
 
@@ -73,7 +72,7 @@ class ProcessTable {
 
   // The matching processes and their descendants, parents first.
   std::vector<ProcessInfo> trees(const Predicate& is_root) const;
-  std::vector<ProcessInfo> tree(pid_t root) const;
+  std::vector<ProcessInfo> tree(Pid root) const;
 
  private:
   // Sorted by parent.
@@ -84,6 +83,6 @@ class ProcessTable {
 // Gives up, and returns false, after `seconds`: a process in a driver call may be slow to die.
 bool kill_trees(const ProcessTable::Predicate& is_root, double seconds);
 // Kills and reaps every descendant of this process. Returns the wait status of `watched`.
-int kill_descendants(pid_t watched = 0);
+int kill_descendants(Pid watched = 0);
 
 }  // namespace stretto

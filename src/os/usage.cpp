@@ -1,5 +1,6 @@
 #include "os/usage.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,24 +21,24 @@ std::optional<std::uint64_t> labelled_number(const std::string& contents, std::s
   return std::strtoull(&contents[start + 1 + label.size()], nullptr, base);
 }
 
-std::string read_proc(pid_t pid, std::string_view file) {
+std::string read_proc(Pid pid, std::string_view file) {
   return try_read_file(format("/proc/{}/{}", pid, file));
 }
 
 }  // namespace
 
-double anonymous_bytes_at_most(pid_t pid) {
+double anonymous_bytes_at_most(Pid pid) {
   return 1024 *
          static_cast<double>(labelled_number(read_proc(pid, "status"), "RssAnon:").value_or(0));
 }
 
-double anonymous_bytes(pid_t pid) {
+double anonymous_bytes(Pid pid) {
   const auto kibibytes = labelled_number(read_proc(pid, "smaps_rollup"), "Pss_Anon:");
   // Kernels before 5.3 do not have the figure.
   return kibibytes ? 1024 * static_cast<double>(*kibibytes) : anonymous_bytes_at_most(pid);
 }
 
-std::uint32_t runnable_threads(pid_t pid) {
+std::uint32_t runnable_threads(Pid pid) {
   const std::string tasks = format("/proc/{}/task/", pid);
   return static_cast<std::uint32_t>(
       std::ranges::count_if(try_list_directory(tasks), [&](const std::string& name) {
@@ -46,7 +47,7 @@ std::uint32_t runnable_threads(pid_t pid) {
       }));
 }
 
-bool has_gpu_open(pid_t pid) {
+bool has_gpu_open(Pid pid) {
   const std::string descriptors = format("/proc/{}/fd/", pid);
   return std::ranges::any_of(try_list_directory(descriptors), [&](const std::string& name) {
     std::array<char, 32> target{};
@@ -57,9 +58,25 @@ bool has_gpu_open(pid_t pid) {
   });
 }
 
-bool handles_signal(pid_t pid, int signal) {
+std::optional<std::uint64_t> bytes_written(Pid pid) {
+  return labelled_number(read_proc(pid, "io"), "wchar:");
+}
+
+double allowed_cpus() {
+  // One cpu_set_t holds only 1,024 CPUs.
+  std::array<cpu_set_t, 16> mask{};
+  const bool known = sched_getaffinity(0, sizeof mask, mask.data()) == 0;
+  return static_cast<double>(known ? CPU_COUNT_S(sizeof mask, mask.data())
+                                   : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+double physical_memory_bytes() {
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+bool handles_signal(Pid pid, Signal signal) {
   const std::uint64_t caught = labelled_number(read_proc(pid, "status"), "SigCgt:", 16).value_or(0);
-  return ((caught >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+  return ((caught >> static_cast<unsigned>(signal_number(signal) - 1)) & 1U) != 0;
 }
 
 std::uint64_t out_of_memory_kills() {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <array>
 #include <functional>
 #include <optional>
@@ -9,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "os/fd.h"
+#include "os/signals.h"
 
 namespace stretto {
 
@@ -55,8 +53,8 @@ class Child {
   void stop();
 
   std::array<Stream, 2> streams_;
-  Fd exits_;
-  pid_t pid_ = 0;
+  ChildEvents exits_;
+  Pid pid_ = 0;
   std::optional<double> kill_at_;
   std::string last_errors_;
 };

@@ -1,11 +1,7 @@
 #include "program/runner.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
-#include <cstdlib>
+#include <cstdio>
 #include <filesystem>
 
 #include "core/codec.h"
@@ -27,24 +23,11 @@ namespace {
 
 std::string_view name_in(std::string_view entry) { return entry.substr(0, entry.find('=')); }
 
-sigset_t only_sigterm() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  return signals;
-}
-
-bool term_is_pending() {
-  sigset_t pending;
-  return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
-}
-
 class Runner {
  public:
   Runner(Program program, Fd socket) : program_(std::move(program)), session_(std::move(socket)) {
     // The agent's SIGTERM goes to the whole group, and the program is to have time to act on it.
-    const sigset_t term = only_sigterm();
-    sigprocmask(SIG_BLOCK, &term, nullptr);
+    block_signal(Signal::terminate);
     // These keep Python's lines coming, and most programs from taking the terminal for a person's.
     for (const std::string& entry :
          {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
@@ -69,10 +52,7 @@ class Runner {
             .message = error.what()};
       }
       // A program that catches SIGTERM and exits with 0 has not done its work.
-      if (term_is_pending()) {
-        const sigset_t term = only_sigterm();
-        sigprocmask(SIG_UNBLOCK, &term, nullptr);
-      }
+      if (is_pending(Signal::terminate)) unblock_signal(Signal::terminate);
       if (!session_.finish(std::move(failure), true)) break;
     }
     session_.leave();
@@ -97,7 +77,7 @@ class Runner {
       // One that names its checkpoints and is stopped has only run ahead of the verdict.
       if (status || !names_checkpoints_) keep_unnamed_checkpoint();
     }
-    if (program_.directory.empty()) rmdir(own_folder("work").c_str());
+    if (program_.directory.empty()) remove_if_empty(own_folder("work"));
     return status && *status != 0 ? std::optional(failure_for(*status)) : std::nullopt;
   }
 
@@ -120,10 +100,9 @@ class Runner {
     const bool has_own = program_.directory.empty();
     const std::string directory = has_own ? working_folder_of(launch_) : program_.directory;
     make_directories(has_own ? directory : launch_.trial_path);
-    if (chdir(directory.c_str()) != 0)
-      fail_system(format("enter {} on {}", directory, host_name()));
+    if (!change_directory(directory)) fail_system(format("enter {} on {}", directory, host_name()));
     // Not over the old one: ext4 writes a truncated file out at once.
-    unlink(places_.params_file.c_str());
+    remove_file(places_.params_file);
     write_file(places_.params_file, pretty_json(launch_.config));
   }
 
@@ -175,7 +154,7 @@ class Runner {
     std::string staging = session_.open_staging();
     const std::string target =
         path_exists(saved / ".") ? staging : format("{}/{}", staging, saved.filename().string());
-    if (rename(saved.c_str(), target.c_str()) != 0) {
+    if (std::rename(saved.c_str(), target.c_str()) != 0) {
       copy_tree(saved, target);
       remove_tree(saved);
     }
@@ -228,11 +207,11 @@ class Runner {
 
 void serve_programs() {
   die_with_parent();
-  std::signal(SIGUSR1, SIG_IGN);
+  ignore_signal(Signal::user1);
   const Program program =
-      Program::from(decode<Value>(read_file(format("/proc/self/fd/{}", kObjectsFd)).value_or("")));
-  close(kObjectsFd);
-  Fd socket = std::get<Fd>(serve_forks(fork, get_env("STRETTO_SCRATCH").value_or("")));
+      Program::from(decode<Value>(read_file(descriptor_path(kObjectsFd)).value_or("")));
+  Fd{kObjectsFd}.close();
+  Fd socket = std::get<Fd>(serve_forks(fork_process, get_env("STRETTO_SCRATCH").value_or("")));
   Runner(program, std::move(socket)).work();
 }
 

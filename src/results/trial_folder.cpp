@@ -1,7 +1,5 @@
 #include "results/trial_folder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -22,8 +20,7 @@ void keep_first_lines(const std::string& path, std::uint64_t lines) {
   std::size_t size = 0;
   for (; lines > 0 && contents.find('\n', size) != std::string::npos; --lines)
     size = contents.find('\n', size) + 1;
-  if (size < contents.size() && truncate(path.c_str(), static_cast<off_t>(size)) != 0)
-    fail_storage("write", path, errno);
+  if (size < contents.size() && !truncate_file(path, size)) fail_storage("write", path, errno);
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 #include "results/working_folder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <filesystem>
 
 #include "core/error.h"
@@ -43,7 +40,7 @@ void gather_ranks(const std::string& trial_path, const std::string& first) {
     if (!is_working_name(name) || name == working_name()) continue;
     const std::string path = format("{}/{}", trial_path, name);
     const auto rank = std::stoul(name.substr(name.find_first_of("0123456789")));
-    if (rmdir(path.c_str()) != 0) others[static_cast<std::uint32_t>(rank)] = path;
+    if (!remove_if_empty(path)) others[static_cast<std::uint32_t>(rank)] = path;
   }
   if (others.empty()) return;
   make_directories(first);
@@ -56,7 +53,7 @@ std::uint64_t keep_working_files(const std::string& trial_path, bool is_gang,
                                  const FileOptions& options) {
   const std::string working = format("{}/{}", trial_path, working_name());
   if (is_gang) gather_ranks(trial_path, working);
-  if (rmdir(working.c_str()) == 0 || errno == ENOENT) return 0;
+  if (remove_if_empty(working)) return 0;
   const std::uint64_t size = working_files_size(trial_path);
   std::string earlier;
   for (const std::string& name : list_directory(working)) {
@@ -70,7 +67,7 @@ std::uint64_t keep_working_files(const std::string& trial_path, bool is_gang,
     }
     rename_path(format("{}/{}", working, name), target);
   }
-  rmdir(working.c_str());
+  remove_if_empty(working);
   return size;
 }
 

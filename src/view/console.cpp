@@ -1,14 +1,12 @@
 #include "view/console.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <utility>
 
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "engine/search_feed.h"
 #include "journal/layout.h"
+#include "os/terminal.h"
 #include "search/choose.h"
 
 namespace stretto {
@@ -32,11 +30,7 @@ std::string ending_text(Ending ending) {
   }
 }
 
-winsize terminal_size() {
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) size = {24, 100, 0, 0};
-  return size;
-}
+TerminalSize screen_size() { return terminal_size(kStdoutFd).value_or(TerminalSize{24, 100}); }
 
 // A progress bar redraws its line; only its last state is worth showing.
 std::string_view last_drawn(std::string_view line) {
@@ -218,7 +212,7 @@ void Console::on_end(const RunEnded& ended, double now) {
       status.best, best_checkpoint_text(run_, run_named_by(folder_).folder)};
   if (options_.style != ConsoleStyle::notebook && status.trials.size() > 1) {
     const std::size_t width =
-        options_.style == ConsoleStyle::terminal ? terminal_size().ws_col : 200;
+        options_.style == ConsoleStyle::terminal ? screen_size().columns : 200;
     for (std::string& line : table_lines(status.trials, width)) lines.push_back(std::move(line));
   }
   lines.push_back(rank_time_text(run_));
@@ -292,8 +286,8 @@ void Console::refresh(double now) {
 void Console::show_status(double now) {
   const Status status = status_of(run_, options_.columns, now, ended_before_);
   if (options_.style == ConsoleStyle::terminal) {
-    const winsize size = terminal_size();
-    options_.show(terminal_frame(status, size.ws_col, size.ws_row, options_.colour));
+    const TerminalSize size = screen_size();
+    options_.show(terminal_frame(status, size.columns, size.rows, options_.colour));
     next_status_ = now + 0.15;
   } else if (options_.style == ConsoleStyle::notebook) {
     options_.show(notebook_html(status));

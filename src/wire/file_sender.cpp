@@ -1,15 +1,12 @@
 #include "wire/file_sender.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <vector>
 
 #include "core/error.h"
+#include "os/file_parts.h"
 #include "os/files.h"
 
 namespace stretto {
@@ -20,19 +17,6 @@ constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMostBacklog = 2 * kPieceBytes;
 // Then the event loop gets a turn.
 constexpr int kMostStepsAtOnce = 32;
-
-std::string read_at(int fd, std::uint64_t offset, std::size_t most, const std::string& path) {
-  std::string bytes(most, '\0');
-  const ssize_t count = pread(fd, bytes.data(), most, static_cast<off_t>(offset));
-  if (count < 0) fail_storage("read", path, errno);
-  bytes.resize(static_cast<std::size_t>(count));
-  return bytes;
-}
-
-void write_at(int fd, const FileChunk& chunk, const std::string& path) {
-  if (lseek(fd, static_cast<off_t>(chunk.offset), SEEK_SET) < 0) fail_storage("write", path, errno);
-  write_all(fd, chunk.bytes, path);
-}
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." &&
@@ -73,18 +57,17 @@ class TreeReader {
     // Any other link would point to nothing on the other machine, so it is followed.
     if (is_plain_name(target))
       return FileChunk{.kind = FileChunk::Kind::link, .path = current_.name, .bytes = target};
-    struct stat status{};
-    if (!path_exists(current_.source)) return std::nullopt;
-    if (stat(current_.source.c_str(), &status) != 0) fail_storage("read", current_.source, errno);
-    if (S_ISDIR(status.st_mode)) {
+    const auto status = file_status(current_.source, Links::follow);
+    if (!status) return std::nullopt;
+    if (status->is_directory) {
       for (const std::string& name : list_directory(current_.source))
         unread_.push_back(
             {format("{}/{}", current_.source, name), format("{}/{}", current_.name, name)});
       return FileChunk{.kind = FileChunk::Kind::folder, .path = current_.name};
     }
-    if (S_ISREG(status.st_mode)) file_ = open_file(current_.source, O_RDONLY);
-    mode_ = status.st_mode & 0777U;
-    size_ = static_cast<std::uint64_t>(status.st_size);
+    if (status->is_regular) file_ = open_to_read(current_.source);
+    mode_ = status->mode;
+    size_ = status->size;
     offset_ = 0;
     return std::nullopt;
   }
@@ -141,10 +124,9 @@ void FileSender::send_tree(Owner owner, std::string source, std::string name) {
 void FileSender::send_memory(int fd, std::uint64_t start, std::uint64_t end) {
   enqueue(std::nullopt, [this, fd, start, end]() mutable {
     // Objects that nobody refers to any more have left holes.
-    const off_t data = lseek(fd, static_cast<off_t>(start), SEEK_DATA);
-    if (data < 0 || std::cmp_greater_equal(data, end)) return true;
-    FileChunk chunk{.kind = FileChunk::Kind::shared_memory,
-                    .offset = static_cast<std::uint64_t>(data)};
+    const std::uint64_t data = next_data(fd, start).value_or(end);
+    if (data >= end) return true;
+    FileChunk chunk{.kind = FileChunk::Kind::shared_memory, .offset = data};
     chunk.bytes =
         read_at(fd, chunk.offset, std::min(end - chunk.offset, kPieceBytes), "shared memory");
     start = chunk.offset + chunk.bytes.size();
@@ -182,7 +164,7 @@ bool FileSender::pump() {
 
 void store_chunk(const FileChunk& chunk, const std::string& root, int memory_fd) {
   if (chunk.kind == FileChunk::Kind::shared_memory)
-    return write_at(memory_fd, chunk, "shared memory");
+    return write_at(memory_fd, chunk.offset, chunk.bytes, "shared memory");
   const bool is_link = chunk.kind == FileChunk::Kind::link;
   if (chunk.path.empty() || !std::ranges::all_of(split(chunk.path, '/'), is_plain_name) ||
       (is_link && !is_plain_name(chunk.bytes))) {
@@ -193,20 +175,14 @@ void store_chunk(const FileChunk& chunk, const std::string& root, int memory_fd)
   if (chunk.kind == FileChunk::Kind::folder) return make_directories(path);
   if (chunk.offset == 0) {
     make_directories(path.substr(0, path.rfind('/')));
-    unlink(path.c_str());
+    remove_file(path);
   }
-  if (is_link) {
-    if (symlink(chunk.bytes.c_str(), path.c_str()) != 0 && errno != EEXIST)
-      fail_storage("write", path, errno);
-    return;
-  }
-  Fd file = open_file(path, O_WRONLY | O_CREAT);
-  write_at(file.get(), chunk, path);
-  if (chunk.offset == 0) fchmod(file.get(), (chunk.mode & 0777U) | S_IRUSR | S_IWUSR);
+  if (is_link) return make_link(path, chunk.bytes);
+  Fd file = open_to_write(path);
+  write_at(file.get(), chunk.offset, chunk.bytes, path);
+  if (chunk.offset == 0) set_mode(file.get(), chunk.mode);
   // Started now, the sync before a checkpoint is acknowledged has little left to do.
-  if (chunk.bytes.size() == kPieceBytes)
-    sync_file_range(file.get(), static_cast<off_t>(chunk.offset), kPieceBytes,
-                    SYNC_FILE_RANGE_WRITE);
+  if (chunk.bytes.size() == kPieceBytes) start_writeback(file.get(), chunk.offset, kPieceBytes);
   close_written(std::move(file), path);
 }
 

@@ -33,7 +33,7 @@ std::optional<NestedRequest> receive_nested_request(int listener) {
   auto received = receive_fork_request(listener);
   if (!received) return std::nullopt;
   auto& [link, output, start] = *received;
-  return NestedRequest{decode<NestedStart>(try_read_file(format("/proc/self/fd/{}", start.get()))),
+  return NestedRequest{decode<NestedStart>(try_read_file(descriptor_path(start.get()))),
                        std::move(link), std::move(output)};
 }
 

@@ -1,15 +1,7 @@
 #include "worker/fork_server.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
 #include <cerrno>
-#include <csignal>
+#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -24,55 +16,34 @@ namespace {
 // A worker's word that it leaves no process behind, which saves a search through /proc.
 constexpr int kExitedAlone = 117;
 
-// A signal handler can reach nothing else.
-int child_event_fd = -1;
-
-void on_child_signal(int /*signal*/) {
-  const int saved = errno;
-  eventfd_write(child_event_fd, 1);
-  errno = saved;
-}
-
-// Short of memory, the kernel should kill a trial and not the driver.
-void volunteer_for_oom_killer() {
-  const Fd score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
-  [[maybe_unused]] const ssize_t written = score ? write(score.get(), "500", 3) : 0;
-}
-
 class ForkServer {
  public:
-  ForkServer() : link_(kParentSocketFd), child_event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    child_event_fd = child_event_.get();
-    struct sigaction action{};
-    action.sa_handler = on_child_signal;
-    action.sa_flags = SA_RESTART | SA_NOCLDSTOP;
-    sigaction(SIGCHLD, &action, &inherited_action_);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+  ForkServer() {
+    adopt_orphans();
     // From here on the workers must be cleared away first.
-    prctl(PR_SET_PDEATHSIG, 0);
+    signal_at_parents_death(std::nullopt);
+    // Short of memory, the kernel should kill a trial and not the driver.
     volunteer_for_oom_killer();
   }
 
   // Returns the new process's socket. If that is a nested server, `nested` is set.
-  Fd serve(const std::function<int()>& fork_process, const std::string& scratch,
+  Fd serve(const std::function<int()>& fork_worker, const std::string& scratch,
            std::optional<NestedStart>& nested) {
     const Fd listener = listen_for_nested_requests(scratch);
     send_fork_news(link_.get(), {ForkNews::Kind::ready, self_});
     while (true) {
-      std::array<pollfd, 3> watched = {
-          {{child_event_.get(), POLLIN, 0}, {link_.get(), POLLIN, 0}, {listener.get(), POLLIN, 0}}};
-      if (poll(watched.data(), watched.size(), -1) < 0) continue;
-      if (watched[0].revents != 0) reap();
-      if (auto request =
-              watched[2].revents != 0 ? receive_nested_request(listener.get()) : std::nullopt;
-          request && fork_nested(fork_process, *request)) {
+      const auto readable =
+          wait_any_readable({child_events_.fd(), link_.get(), listener.get()}, -1);
+      if (readable[0]) reap();
+      if (auto request = readable[2] ? receive_nested_request(listener.get()) : std::nullopt;
+          request && fork_nested(fork_worker, *request)) {
         nested = std::move(request->start);
         return std::move(request->link);
       }
-      if (watched[1].revents == 0) continue;
+      if (!readable[1]) continue;
       auto ends = receive_fork_request(link_.get());
       if (!ends) shut_down(scratch);
-      const pid_t pid = fork_process();
+      const Pid pid = fork_worker();
       if (pid == 0) {
         become_child(ends->out, ends->err);
         return std::move(ends->socket);
@@ -82,7 +53,7 @@ class ForkServer {
         continue;
       }
       // Both sides set the group, so that it exists whichever runs first.
-      setpgid(pid, pid);
+      make_group_leader(pid);
       workers_.insert(pid);
       send_fork_news(link_.get(), {ForkNews::Kind::forked, pid});
     }
@@ -90,15 +61,15 @@ class ForkServer {
 
  private:
   struct Nested {
-    pid_t host = 0;
+    Pid host = 0;
     // A copy of the server's end, through which its agent is told how it has ended.
     Fd link;
   };
 
   // Returns true in the new process.
-  bool fork_nested(const std::function<int()>& fork_process, NestedRequest& request) {
+  bool fork_nested(const std::function<int()>& fork_worker, NestedRequest& request) {
     if (!workers_.contains(request.start.host)) return false;
-    const pid_t pid = fork_process();
+    const Pid pid = fork_worker();
     if (pid == 0) become_child(request.output, request.output);
     if (pid > 0) {
       nested_[pid] = {request.start.host, std::move(request.link)};
@@ -108,26 +79,26 @@ class ForkServer {
   }
 
   void become_child(const Fd& out, const Fd& err) const {
-    sigaction(SIGCHLD, &inherited_action_, nullptr);
-    setpgid(0, 0);
+    make_group_leader(0);
     die_with_parent();
-    if (getppid() != self_) _exit(kExitedAlone);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    dup2(out.get(), STDOUT_FILENO);
-    dup2(err.get(), STDERR_FILENO);
+    if (parent_pid() != self_) std::_Exit(kExitedAlone);
+    adopt_orphans();
+    duplicate_onto(out.get(), kStdoutFd);
+    duplicate_onto(err.get(), kStderrFd);
   }
 
   void reap() {
-    eventfd_t count = 0;
-    eventfd_read(child_event_.get(), &count);
-    int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    child_events_.clear();
+    while (const auto ended = reap_any_child()) {
+      const auto [pid, status] = *ended;
       const auto nested = nested_.extract(pid);
       if (workers_.erase(pid) == 0 && !nested) continue;
-      const bool was_host =
-          std::erase_if(nested_, [&](const auto& other) { return other.second.host == pid; }) > 0;
-      if (was_host || !WIFEXITED(status) || WEXITSTATUS(status) != kExitedAlone) kill_strays();
+      const bool was_host = std::erase_if(nested_, [&](const auto& other) {
+                              return other.second.host == ended->pid;
+                            }) > 0;
+      if (was_host || exit_code(status) != kExitedAlone) kill_strays();
       if (nested) send_fork_news(nested.mapped().link.get(), {ForkNews::Kind::lost, pid, status});
+      send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
       send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
     }
   }
@@ -148,34 +119,28 @@ class ForkServer {
     kill_strays();
     reap();
     remove_tree(scratch);
-    _exit(0);
+    std::_Exit(0);
   }
 
-  pid_t self_ = getpid();
-  Fd link_;
-  Fd child_event_;
-  struct sigaction inherited_action_{};
-  std::set<pid_t> workers_;
-  std::map<pid_t, Nested> nested_;
+  Pid self_ = own_pid();
+  Fd link_{kParentSocketFd};
+  ChildEvents child_events_;
+  std::set<Pid> workers_;
+  std::map<Pid, Nested> nested_;
 };
 
 }  // namespace
 
-void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
+void die_with_parent() { signal_at_parents_death(Signal::kill); }
 
-Forked serve_forks(const std::function<int()>& fork_process, const std::string& scratch) {
+Forked serve_forks(const std::function<int()>& fork_worker, const std::string& scratch) {
   std::optional<NestedStart> nested;
-  Fd socket = ForkServer().serve(fork_process, scratch, nested);
+  Fd socket = ForkServer().serve(fork_worker, scratch, nested);
   if (!nested) return socket;
-  dup2(socket.get(), kParentSocketFd);
+  duplicate_onto(socket.get(), kParentSocketFd);
   return *std::move(nested);
 }
 
-bool has_descendants() {
-  siginfo_t child{};
-  return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
-}
-
-void exit_worker() { _exit(has_descendants() ? 0 : kExitedAlone); }
+void exit_worker() { std::_Exit(has_children() ? 0 : kExitedAlone); }
 
 }  // namespace stretto

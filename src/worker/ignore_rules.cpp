@@ -1,7 +1,5 @@
 #include "worker/ignore_rules.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <ranges>
 #include <span>
@@ -20,8 +18,7 @@ bool fits(Names pattern, Names names) {
   if (pattern.front() == "**")
     return pattern.size() == 1 || fits(pattern.subspan(1), names) ||
            fits(pattern, names.subspan(1));
-  return ::fnmatch(pattern.front().c_str(), names.front().c_str(), 0) == 0 &&
-         fits(pattern.subspan(1), names.subspan(1));
+  return fits_pattern(names.front(), pattern.front()) && fits(pattern.subspan(1), names.subspan(1));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "worker/module_pack.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -56,7 +54,7 @@ std::set<fs::path> files_for(const fs::path& root, const ModuleSources& sources)
   const bool root_is_whole = is_whole(root);
   std::set<fs::path> files;
   // Python passes over a folder on its path that it may not read.
-  if (!root_is_whole && access(root.c_str(), R_OK) != 0) return {};
+  if (!root_is_whole && !may_read(root)) return {};
   for (const std::string& name : list_directory(root)) {
     const fs::path path = root / name;
     // What is ignored goes only if the run plainly needs it.

@@ -1,13 +1,9 @@
 #include "worker/native_libraries.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <csignal>
 #include <vector>
+
+#include "os/children.h"
+#include "os/libraries.h"
 
 namespace stretto {
 namespace {
@@ -16,22 +12,9 @@ namespace {
 // bundle their own copies, so there can be several.
 template <typename Function>
 std::vector<Function*> find_functions(std::string_view name_part, const char* symbol) {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t, void* found) {
-        static_cast<std::vector<std::string>*>(found)->emplace_back(library->dlpi_name);
-        return 0;
-      },
-      &paths);
   std::vector<Function*> functions;
-  for (const std::string& path : paths) {
-    if (path.find(name_part, path.rfind('/') + 1) == std::string::npos) continue;
-    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (library == nullptr) continue;
-    if (void* function = dlsym(library, symbol))
-      functions.push_back(reinterpret_cast<Function*>(function));
-    dlclose(library);
-  }
+  for (void* address : find_in_loaded_libraries(name_part, symbol))
+    functions.push_back(reinterpret_cast<Function*>(address));
   return functions;
 }
 
@@ -48,18 +31,10 @@ bool cuda_has_started() {
 bool openmp_hangs_in_child() {
   const auto entries =
       find_functions<void(void (*)(void*), void*, unsigned, unsigned)>("libgomp", "GOMP_parallel");
-  if (entries.empty()) return false;
-  const pid_t canary = fork();
-  if (canary == 0) {
-    std::signal(SIGALRM, SIG_DFL);
-    alarm(2);
+  const auto run_all = [&] {
     for (auto* run_parallel : entries) run_parallel([](void*) {}, nullptr, 2, 0);
-    _exit(0);
-  }
-  int status = 0;
-  while (canary > 0 && waitpid(canary, &status, 0) < 0 && errno == EINTR) {
-  }
-  return WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
+  };
+  return !entries.empty() && hangs_in_fork(run_all, 2);
 }
 
 }  // namespace

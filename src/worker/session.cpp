@@ -1,10 +1,6 @@
 #include "worker/session.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <cerrno>
+#include <cstdlib>
 #include <numeric>
 
 #include "core/error.h"
@@ -41,7 +37,7 @@ void copy_checkpoint(const std::string& from, const std::string& to,
 
 }  // namespace
 
-Session::Session(Fd socket) : socket_(std::move(socket)), pid_(getpid()) {}
+Session::Session(Fd socket) : socket_(std::move(socket)), pid_(own_pid()) {}
 
 std::optional<Launch> Session::await_launch() {
   const std::scoped_lock lock(mutex_);
@@ -141,7 +137,7 @@ void Session::stage(const std::string& checkpoint) {
 }
 
 void Session::require_own_process() const {
-  require(getpid() == pid_,
+  require(own_pid() == pid_,
           "report() was called in a process that the trial started. Pass the metrics back to the "
           "trial's own process, and report them there. For Lightning, use strategy=\"ddp\", in "
           "notebooks too.");
@@ -186,8 +182,7 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
 
   // After a longer step, nobody would notice the time saved.
   if (measured_seconds < SpinWait::kSeconds) {
-    pollfd wanted{socket_.get(), POLLIN, 0};
-    spin_wait_.keep([&] { return poll(&wanted, 1, 0) != 0; });
+    spin_wait_.keep([&] { return wait_readable(socket_.get(), 0); });
   }
   const Reply reply = await_reply();
   progress_.verdict = reply.verdict;
@@ -239,7 +234,7 @@ std::string Session::gather(std::string payload) {
 }
 
 NodeSpec Session::borrow(const Request& request) {
-  require(getpid() == pid_ && launch_.rank.world_size == 0 && !launch_.rank.added,
+  require(own_pid() == pid_ && launch_.rank.world_size == 0 && !launch_.rank.added,
           "A trainer can be fitted in a script or in a trial's function, but not in a training "
           "loop or in a process that a trial started.");
   const std::scoped_lock lock(mutex_);
@@ -250,13 +245,13 @@ NodeSpec Session::borrow(const Request& request) {
 }
 
 void Session::send_stats(RankStats stats) {
-  if (getpid() != pid_) return;
+  if (own_pid() != pid_) return;
   stats.attempt = launch_.attempt;
   send(std::move(stats));
 }
 
 std::uint32_t Session::add_ranks(std::uint32_t world_size) {
-  require(getpid() == pid_,
+  require(own_pid() == pid_,
           "Lightning can start its ranks in a trial's own process, but not in one that the trial "
           "has forked. Call Trainer.fit in the trial's function.");
   const std::scoped_lock lock(mutex_);
@@ -275,12 +270,12 @@ std::uint32_t Session::add_ranks(std::uint32_t world_size) {
 
 bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   // A child that the trial forked can fall out of the trial's function too.
-  if (getpid() != pid_) _exit(failure ? 1 : 0);
+  if (own_pid() != pid_) std::_Exit(failure ? 1 : 0);
   const std::scoped_lock lock(mutex_);
   const bool holds_gpu = !launch_.gpu_names.empty();
   const bool is_rank =
       launch_.rank.world_size > 0 || launch_.rank.added || progress_.has_added_ranks;
-  const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_descendants());
+  const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_children());
   // The last report may not have been recorded, if that is what failed.
   if (!failure) reported_folders_.remove_unchanged();
   const double busy_seconds = progress_.busy_seconds + (steady_now() - progress_.step_started);
@@ -293,8 +288,8 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
 }
 
 void Session::leave() {
-  if (getpid() == pid_) working_directory_.on_exit();
-  if (getpid() == pid_ && !has_descendants()) send(Leaving{});
+  if (own_pid() == pid_) working_directory_.on_exit();
+  if (own_pid() == pid_ && !has_children()) send(Leaving{});
   exit_worker();
 }
 
@@ -303,9 +298,9 @@ void Session::send(const Message& message) {
   outgoing_.clear();
   append_message(outgoing_, message);
   for (std::string_view rest = outgoing_; !rest.empty();) {
-    const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) exit_worker();
-    if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
+    const auto sent = send_some(socket_.get(), rest);
+    if (!sent) exit_worker();
+    rest.remove_prefix(*sent);
   }
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <mutex>
 #include <optional>
 #include <string>
 
+#include "os/children.h"
 #include "os/fd.h"
 #include "os/spin_wait.h"
 #include "wire/messages.h"
@@ -93,7 +92,7 @@ class Session {
 
   Fd socket_;
   SpinWait spin_wait_;
-  pid_t pid_;
+  Pid pid_;
   std::mutex mutex_;
   std::string incoming_;
   std::mutex sending_;

@@ -1,7 +1,5 @@
 #include "worker/source_copy.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <boost/hash2/sha2.hpp>
 #include <cctype>
@@ -17,8 +15,7 @@ namespace {
 
 // Python could not import one that we may not read either.
 std::optional<std::string> read_if_allowed(const std::string& file) {
-  return access(file.c_str(), R_OK) == 0 && !path_exists(file + "/.") ? read_file(file)
-                                                                      : std::nullopt;
+  return may_read(file) && !path_exists(file + "/.") ? read_file(file) : std::nullopt;
 }
 
 namespace fs = std::filesystem;

@@ -1,7 +1,5 @@
 #include "worker/working_directory.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <filesystem>
 
@@ -19,14 +17,14 @@ namespace fs = std::filesystem;
 constexpr double kShortSeconds = 0.005;
 
 // It lies in the experiment, so that it can be renamed into a trial's folder.
-std::string own_folder_of(const std::string& working_folder, pid_t worker) {
+std::string own_folder_of(const std::string& working_folder, Pid worker) {
   const std::string run = fs::path(working_folder).parent_path().parent_path();
   return format("{}/working-{}-{}", journal_directory(run), host_name(), worker);
 }
 
 // If that fails, the files stay where they are.
 void hand_over(const std::string& own, const std::string& working_folder) {
-  if (rmdir(own.c_str()) == 0 || errno == ENOENT) return;
+  if (remove_if_empty(own)) return;
   std::error_code failed;
   fs::create_directories(working_folder, failed);
   fs::rename(own, working_folder, failed);
@@ -41,10 +39,10 @@ std::string working_folder_of(const Launch& launch) {
 
 void enter_folder(const std::string& folder) {
   make_directories(folder);
-  if (chdir(folder.c_str()) != 0) fail_storage("enter", folder, errno);
+  if (!change_directory(folder)) fail_storage("enter", folder, errno);
 }
 
-void rescue_working_files(const std::string& working_folder, pid_t worker) {
+void rescue_working_files(const std::string& working_folder, Pid worker) {
   hand_over(own_folder_of(working_folder, worker), working_folder);
 }
 
@@ -58,8 +56,8 @@ void WorkingDirectory::enter(const Launch& launch) {
 }
 
 void WorkingDirectory::enter_own() {
-  if (own_.empty()) own_ = own_folder_of(trials_, getpid());
-  if (chdir(own_.c_str()) != 0) enter_folder(own_);
+  if (own_.empty()) own_ = own_folder_of(trials_, own_pid());
+  if (!change_directory(own_)) enter_folder(own_);
   is_in_own_ = true;
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 
+#include "os/signals.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -11,7 +10,7 @@ namespace stretto {
 std::string working_folder_of(const Launch& launch);
 void enter_folder(const std::string& folder);
 // For a worker that has died: gives the trial what it had written into the worker's own folder.
-void rescue_working_files(const std::string& working_folder, pid_t worker);
+void rescue_working_files(const std::string& working_folder, Pid worker);
 
 // Takes a worker through its trials' working folders. Making and deleting one costs as much as a
 // whole empty trial. So while a reused worker's trials are that short and write nothing, it stays

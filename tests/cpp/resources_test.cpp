@@ -1,6 +1,6 @@
 // What a machine has, and where a request goes.
-#include "agent/cgroup.h"
 #include "core/random.h"
+#include "os/cgroup.h"
 #include "sim/occupancy.h"
 #include "sim/simulation.h"
 #include "support.h"

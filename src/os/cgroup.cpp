@@ -1,4 +1,4 @@
-#include "agent/cgroup.h"
+#include "os/cgroup.h"
 
 #include <algorithm>
 #include <cstdlib>

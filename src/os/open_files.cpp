@@ -1,4 +1,4 @@
-#include "worker/open_files.h"
+#include "os/open_files.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -6,17 +6,14 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
-#include "core/text.h"
 #include "os/files.h"
 
 namespace stretto {
 namespace {
 
-constexpr std::uint64_t kMuchBytes = std::uint64_t{1} << 20U;
 // None if the process's table of descriptors has grown beyond that size.
 std::optional<std::vector<int>> descriptors_in_table_of(int size) {
   // Linux's select() refuses a closed descriptor only if the table reaches that far.
@@ -59,18 +56,6 @@ std::vector<int> files_being_written(const std::vector<int>& known) {
       found.push_back(descriptor);
   }
   return found;
-}
-
-WritingWatch::WritingWatch(pid_t pid) : pid_(pid) {}
-
-bool WritingWatch::wrote_much() {
-  constexpr std::string_view kLabel = "wchar: ";
-  const std::string counts = try_read_file(format("/proc/{}/io", pid_));
-  const std::size_t at = counts.find(kLabel);
-  if (at == std::string::npos) return false;
-  std::uint64_t written = 0;
-  std::from_chars(counts.data() + at + kLabel.size(), counts.data() + counts.size(), written);
-  return written - std::exchange(written_, written) >= kMuchBytes;
 }
 
 }  // namespace stretto

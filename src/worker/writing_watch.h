@@ -1,15 +1,11 @@
-// What a process may still have to write before it ends.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
-#include <vector>
+#include <utility>
+
+#include "os/usage.h"
 
 namespace stretto {
-
-// The descriptors of the named files that this process has open for writing, but for `known`.
-std::vector<int> files_being_written(const std::vector<int>& known);
 
 // Tells a process that is slow to end because it saves something from one that never will end.
 class WritingWatch {
@@ -17,12 +13,17 @@ class WritingWatch {
   // How long a trial's threads may go on after it without writing much.
   static constexpr double kPatienceSeconds = 15;
 
-  explicit WritingWatch(pid_t pid);
+  explicit WritingWatch(Pid pid) : pid_(pid) {}
+
   // Since the last call. A thread that only logs does not write that much.
-  bool wrote_much();
+  bool wrote_much() {
+    constexpr std::uint64_t kMuchBytes = std::uint64_t{1} << 20U;
+    const std::uint64_t before = std::exchange(written_, bytes_written(pid_).value_or(written_));
+    return written_ - before >= kMuchBytes;
+  }
 
  private:
-  pid_t pid_;
+  Pid pid_;
   std::uint64_t written_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "cli/http.h"
+#include "os/http.h"
 
 #include <unistd.h>
 
