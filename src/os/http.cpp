@@ -2,10 +2,11 @@
 
 #include <unistd.h>
 
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/http.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
 #include <memory>
 
 #include "core/text.h"
@@ -13,50 +14,88 @@
 namespace stretto {
 namespace {
 
+namespace asio = boost::asio;
 namespace http = boost::beast::http;
-using boost::asio::ip::tcp;
+using asio::ip::tcp;
 using boost::system::error_code;
 using Answerer = std::function<HttpAnswer(const HttpRequest&)>;
 
-constexpr auto kPatience = std::chrono::seconds(30);
+constexpr auto kHttpTimeout = std::chrono::seconds(30);
 
-struct Exchange : std::enable_shared_from_this<Exchange> {
-  explicit Exchange(tcp::socket socket) : stream(std::move(socket)) {}
+// One request and its answer. Beast only parses, since its streams are very slow to compile.
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
+ public:
+  HttpConnection(tcp::socket socket, const Answerer& answer)
+      : socket_(std::move(socket)), timer_(socket_.get_executor()), answer_(answer) {}
 
-  void start(const Answerer& answer) {
-    stream.expires_after(kPatience);
-    http::async_read(stream, buffer, request,
-                     [self = shared_from_this(), &answer](error_code error, std::size_t) {
-                       if (!error) self->respond(answer);
-                     });
+  void start() {
+    restart_timer();
+    read();
   }
 
-  void respond(const Answerer& answer) {
-    const std::string target(request.target());
+ private:
+  void restart_timer() {
+    timer_.expires_after(kHttpTimeout);
+    timer_.async_wait([weak = weak_from_this()](error_code cancelled) {
+      if (const auto self = weak.lock(); self && !cancelled) self->socket_.close();
+    });
+  }
+
+  void read() {
+    socket_.async_read_some(asio::buffer(chunk_),
+                            [self = shared_from_this()](error_code error, std::size_t count) {
+                              if (!error) self->parse(count);
+                            });
+  }
+
+  // The parser refuses a header that is too long, which bounds what is kept here.
+  void parse(std::size_t count) {
+    unparsed_.append(chunk_.data(), count);
+    error_code error;
+    unparsed_.erase(0, parser_.put(asio::buffer(unparsed_), error));
+    if (error && error != http::error::need_more) return;
+    parser_.is_header_done() ? respond(answer()) : read();
+  }
+
+  HttpAnswer answer() const {
+    if (parser_.get().method() != http::verb::get) return {405, "text/plain"};
+    const std::string target(parser_.get().target());
     const std::size_t mark = std::min(target.find('?'), target.size());
-    HttpAnswer given{405};
     try {
-      if (request.method() == http::verb::get)
-        given = answer({target.substr(0, mark), target.substr(std::min(mark + 1, target.size()))});
+      return answer_({target.substr(0, mark), target.substr(std::min(mark + 1, target.size()))});
     } catch (const std::exception& error) {
-      given = {500, "text/plain", error.what()};
+      return {500, "text/plain", error.what()};
     }
-    response.result(given.status);
-    response.keep_alive(false);
-    response.set(http::field::content_type, given.type);
-    response.set(http::field::cache_control, "no-store");
-    response.set("X-Content-Type-Options", "nosniff");
-    response.set("Referrer-Policy", "no-referrer");
-    response.body() = std::move(given.body);
-    response.prepare_payload();
-    stream.expires_after(kPatience);
-    http::async_write(stream, response, [self = shared_from_this()](error_code, std::size_t) {});
   }
 
-  boost::beast::tcp_stream stream;
-  boost::beast::flat_buffer buffer;
-  http::request<http::empty_body> request;
-  http::response<http::string_body> response;
+  void respond(const HttpAnswer& given) {
+    response_ = format(
+        "HTTP/1.1 {} {}\r\nConnection: close\r\nContent-Type: {}\r\nContent-Length: {}\r\n"
+        "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
+        "Referrer-Policy: no-referrer\r\n\r\n",
+        given.status, std::string(http::obsolete_reason(http::int_to_status(given.status))),
+        given.type, given.body.size());
+    response_ += given.body;
+    restart_timer();
+    write_from(0);
+  }
+
+  void write_from(std::size_t sent) {
+    if (sent == response_.size()) return;
+    socket_.async_write_some(
+        asio::buffer(response_) + sent,
+        [self = shared_from_this(), sent](error_code error, std::size_t count) {
+          if (!error) self->write_from(sent + count);
+        });
+  }
+
+  tcp::socket socket_;
+  asio::steady_timer timer_;
+  const Answerer& answer_;
+  http::request_parser<http::empty_body> parser_;
+  std::array<char, 4096> chunk_{};
+  std::string unparsed_;
+  std::string response_;
 };
 
 }  // namespace
@@ -69,14 +108,14 @@ std::string HttpRequest::query(std::string_view name) const {
 }
 
 void serve_http(int listener, const Answerer& answer) {
-  boost::asio::io_context context(1);
+  asio::io_context context(1);
   tcp::acceptor acceptor(context, tcp::v4(), dup(listener));
   for (bool accepting = false; true; context.run_one()) {
     if (std::exchange(accepting, true)) continue;
     context.restart();
     acceptor.async_accept([&](error_code error, tcp::socket socket) {
       accepting = false;
-      if (!error) std::make_shared<Exchange>(std::move(socket))->start(answer);
+      if (!error) std::make_shared<HttpConnection>(std::move(socket), answer)->start();
     });
   }
 }
