@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 // Other processors have one set of vector instructions, which the compiler uses as it is.
@@ -31,18 +32,22 @@ namespace {
 // A fixed number of partial sums, whatever the width of a register.
 [[gnu::always_inline]] inline double sum_of_products(const double* left, const double* right,
                                                      std::size_t count) {
-  using Lanes = double __attribute__((vector_size(32), aligned(8), may_alias));
+  using Lanes = double __attribute__((vector_size(32)));
   Lanes low{};
   Lanes high{};
   std::size_t at = 0;
-  // NOLINTBEGIN(*-reinterpret-cast): unaligned vector loads.
+  const auto add_four = [&](Lanes& sums, std::size_t from) __attribute__((always_inline)) {
+    Lanes first;
+    Lanes second;
+    // The numbers are not aligned as a vector must be. Each copy compiles to one load.
+    std::memcpy(&first, left + from, sizeof first);
+    std::memcpy(&second, right + from, sizeof second);
+    sums += first * second;
+  };
   for (; at + 8 <= count; at += 8) {
-    const auto* first = reinterpret_cast<const Lanes*>(left + at);
-    const auto* second = reinterpret_cast<const Lanes*>(right + at);
-    low += first[0] * second[0];
-    high += first[1] * second[1];
+    add_four(low, at);
+    add_four(high, at + 4);
   }
-  // NOLINTEND(*-reinterpret-cast)
   low += high;
   double sum = (low[0] + low[1]) + (low[2] + low[3]);
   for (; at < count; ++at) sum += left[at] * right[at];
