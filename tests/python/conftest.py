@@ -13,7 +13,7 @@ from stretto.tune._driver.preload import HEAVY_PACKAGES, modules_to_preload
 
 pytest.register_assert_rewrite("support")
 
-from support import Scripts, wait_until  # noqa: E402
+from support import LazyAssertions, Scripts, wait_until  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,13 +27,18 @@ def isolated(tmp_path, monkeypatch, request):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(vars(request.module), "@pytest_ar", LazyAssertions())
     # What other files' tests import would otherwise be preloaded, and slow every run.
     modules = filter(inspect.ismodule, vars(request.module).values())
     unused = HEAVY_PACKAGES - {"stretto", *(it.__name__.partition(".")[0] for it in modules)}
-    monkeypatch.setattr(
-        "stretto.tune._driver.execute.modules_to_preload",
-        lambda blobs, extra, excluded: modules_to_preload(blobs, extra, [*excluded, *unused]),
-    )
+
+    def choose(blobs, extra, excluded):
+        # Each trial that imports a test's file would otherwise import pytest anew.
+        if any(name.startswith("test_") for blob in blobs for name in blob.imported):
+            extra = [*extra, "pytest"]
+        return modules_to_preload(blobs, extra, [*excluded, *unused])
+
+    monkeypatch.setattr("stretto.tune._driver.execute.modules_to_preload", choose)
     yield
     stretto.shutdown()
 

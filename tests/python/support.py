@@ -110,6 +110,16 @@ def is_alive(pid):
         return False
 
 
+class LazyAssertions:
+    """Stands in for the module that pytest's rewritten `assert` calls when it fails. A trial that
+    asserts would otherwise import all of pytest, which takes longer than a small run."""
+
+    def __getattr__(self, name):
+        from _pytest.assertion import rewrite
+
+        return getattr(rewrite, name)
+
+
 class Scripts:
     def __init__(self, folder):
         self._folder = folder

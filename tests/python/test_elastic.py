@@ -67,7 +67,8 @@ def test_of_five_trials_on_four_slots_the_last_grows_and_repeats_no_step(sweep, 
         stop=FAR_OFF,
     )
     last = results[4]
-    assert results.errors == [] and codes(results) == []
+    # The GPUs are only declared, so an attempt that lasts two seconds is rightly said to use none.
+    assert results.errors == [] and set(codes(results)) <= {"gpu-unused"}
     assert sizes(last)[0] == 1 and sizes(last)[-1] == 4 and last.metrics["threads"] == "4"
     assert notes(tmp_path / "steps30") == [(str(epoch),) for epoch in range(1, 31)]
     reopened = tune.ResultGrid.from_path(results.experiment_path)[4]

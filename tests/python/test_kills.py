@@ -1,6 +1,5 @@
 """Real processes, killed at any moment."""
 
-import collections
 import contextlib
 import csv
 import os
@@ -17,15 +16,18 @@ from stretto.exceptions import ExperimentInUseError
 from support import PATIENCE_S, is_alive, notes, rows_on_disk, touch, wait_for_file, wait_until
 
 TRIALS, EPOCHS = 8, 25
+# The last trial goes on until the file "enough" is there, so that the run outlasts every kill.
 SWEEP = f"""
     import os, stretto
     from stretto import tune
     from support import epochs_left, note, report_with_state
-    LOG = os.path.abspath("log")
+    LOG, ENOUGH = os.path.abspath("log"), os.path.abspath("enough")
 
     def train(config):
-        for epoch in epochs_left({EPOCHS}):
-            note(LOG, "began", config["x"], epoch)
+        for epoch in epochs_left(10**6):
+            if epoch > {EPOCHS} and (config["x"] < {TRIALS - 1} or os.path.exists(ENOUGH)):
+                return note(LOG, "ended", config["x"], epoch, os.getpid())
+            note(LOG, "began", config["x"], epoch, os.getpid())
             report_with_state({{"epoch": epoch, "token": (token := os.urandom(4).hex())}}, epoch)
             note(LOG, "returned", config["x"], epoch, token)
 
@@ -35,14 +37,32 @@ SWEEP = f"""
 """
 
 
-def family(driver):
-    """The driver's processes by their role."""
-    with contextlib.suppress(psutil.Error):
-        agents = psutil.Process(driver.pid).children()
-        servers = [server for agent in agents for server in agent.children()]
-        workers = [worker for server in servers for worker in server.children()]
-        return {"agent": agents, "fork server": servers, "worker": workers}
-    return {}
+def workers_that(what, log):
+    return [int(last) for word, _, _, last in notes(log) if word == what]
+
+
+def kill_in_mid_trial(role, driver, log):
+    """Kills the process that has this role for the newest epoch's worker. False if there is none,
+    or if the trial got to its end first."""
+    assert driver.poll() is None, driver.log.read_text()
+    try:
+        worker = psutil.Process(workers_that("began", log)[-1])
+        server, agent, root = worker.parents()[:3]
+        everyone = [root, *root.children(recursive=True)]
+    except (psutil.NoSuchProcess, ValueError):
+        return False
+    if root.pid != driver.pid or not all(is_alive(it.pid) for it in (worker, server, agent)):
+        return False
+    by_role = {"worker": [worker], "fork server": [server], "agent": [agent], "driver": [root]}
+    for victim in everyone if role == "everything" else by_role[role]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            victim.kill()
+    if role in ("driver", "everything"):
+        assert driver.wait(PATIENCE_S) == -signal.SIGKILL
+        wait_until(lambda: not any(is_alive(process.pid) for process in everyone))
+        return True
+    wait_until(lambda: not is_alive(worker.pid))
+    return worker.pid not in workers_that("ended", log)
 
 
 def assert_whole(folder):
@@ -52,49 +72,45 @@ def assert_whole(folder):
     tokens = {}
     for result in results:
         rows = rows_on_disk(result)
+        epochs = list(range(1, max(len(rows), EPOCHS) + 1))
+        assert len(epochs) == EPOCHS or result.config["x"] == TRIALS - 1
         with open(Path(result.path, "progress.csv")) as file:
-            assert [int(row["epoch"]) for row in csv.DictReader(file)] == list(range(1, EPOCHS + 1))
+            assert [int(row["epoch"]) for row in csv.DictReader(file)] == epochs
         assert [row["token"] for row in rows] == list(result.metrics_dataframe["token"])
-        assert [row["training_iteration"] for row in rows] == list(range(1, EPOCHS + 1))
+        assert [row["training_iteration"] for row in rows] == epochs
         folders = sorted(
             path for path in Path(result.path).iterdir() if path.is_dir() and path.name != "state"
         )
         assert folders == [Path(checkpoint.path) for checkpoint, _ in result.best_checkpoints]
         tokens.update({(str(result.config["x"]), str(row["epoch"])): row["token"] for row in rows})
     returned = set()
-    for what, trial, epoch, *token in notes(folder / "log"):
+    for what, trial, epoch, token in notes(folder / "log"):
         assert (trial, epoch) not in returned, "a checkpointed epoch ran again"
         if what == "returned":
             returned.add((trial, epoch))
-            assert [tokens[trial, epoch]] == token, "a report that had returned was lost"
+            assert tokens[trial, epoch] == token, "a report that had returned was lost"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STRETTO_KILL_SEEDS", "3"))))
 def test_any_process_may_be_killed_at_any_moment(scripts, tmp_path, seed):
     chance = random.Random(seed)
-    kills = collections.Counter()
+    log = tmp_path / "log"
     driver = scripts.start(SWEEP)
     roles = ["driver", "agent", "fork server", "worker", "everything"]
     chance.shuffle(roles)
     for role in roles * 2:
-        lines = len(notes(tmp_path / "log")) + chance.randrange(1, 25)
-        wait_until(lambda: len(notes(tmp_path / "log")) >= lines or driver.poll() is not None)  # noqa: B023
-        members = family(driver)
-        everyone = [process for group in members.values() for process in group]
-        victims = everyone if role == "everything" else members.get(role, [])[:1]
-        for victim in victims:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                victim.kill()
+        lines = len(notes(log)) + chance.randrange(1, 25)
+        wait_until(lambda: len(notes(log)) >= lines or driver.poll() is not None)  # noqa: B023
+        wait_until(lambda: kill_in_mid_trial(role, driver, log), f"a kill of {role}")  # noqa: B023
         if role in ("driver", "everything"):
-            driver.kill()
-            driver.wait()
-            wait_until(lambda: not any(is_alive(process.pid) for process in everyone))  # noqa: B023
             driver = scripts.start(SWEEP)
-        kills[role] += 1
+    touch(tmp_path / "enough")
     assert driver.wait(PATIENCE_S) == 0, driver.log.read_text()
     assert_whole(tmp_path)
-    assert len(list((tmp_path / "run" / ".stretto").glob("*.log"))) > 1
+    # Each of the five drivers wrote a segment, and the other six kills each cut a trial short.
+    assert len(list((tmp_path / "run" / ".stretto").glob("*.log"))) == 5
+    assert len(set(workers_that("began", log)) - set(workers_that("ended", log))) >= 6
 
 
 HALTING = """

@@ -90,7 +90,7 @@ def test_bohb_keeps_8_nodes_busy_with_each_trials_gpus_on_one(slurm, tmp_path):
         class Watch(tune.Callback):
             def on_step_end(self, iteration, trials, **info):
                 states = [trial.status for trial in trials]
-                note(HERE + "/queue", states.count("RUNNING"), states.count("PENDING"))
+                note(HERE + "/queue", states.count("RUNNING"), states.count("PENDING"), len(states))
 
         print(stretto.cluster_resources())
         tune.run(
@@ -106,7 +106,10 @@ def test_bohb_keeps_8_nodes_busy_with_each_trials_gpus_on_one(slurm, tmp_path):
     assert "'CPU': 576.0, 'GPU': 32.0" in out
     assert "Using 8 nodes of Slurm job 1" in out
     assert {(gpus, threads) for _, gpus, threads in notes(tmp_path / "log")} == {("0,1,2,3", "40")}
-    assert all(running == "8" for running, pending in notes(tmp_path / "queue") if pending != "0")
+    queue = [[int(count) for count in counts] for counts in notes(tmp_path / "queue")]
+    assert all(running == 8 for running, pending, _ in queue if pending)
+    # The nodes are filled again as trials end or pause, and none ever holds two.
+    assert max(running for running, _, created in queue if created > 8) == 8
     assert results(tmp_path).num_terminated == 40
     assert max(result.metrics["training_iteration"] for result in results(tmp_path)) == 9
 
