@@ -8,15 +8,22 @@ execute_process(
   OUTPUT_VARIABLE python_prefixes)
 list(PREPEND CMAKE_PREFIX_PATH ${python_prefixes})
 
+# The bounds are those of pyproject.toml. They are checked here because the version files of some
+# packages ignore the upper end of a range.
+macro(find_library_between name least below wheel)
+  find_package(${name} ${least} CONFIG QUIET)
+  if(NOT ${name}_FOUND OR ${name}_VERSION VERSION_GREATER_EQUAL ${below})
+    unset(${name}_DIR CACHE)
+    message(FATAL_ERROR "Stretto needs ${name} ${least} or newer, and older than ${below}. Run:\n"
+                        "  ${Python_EXECUTABLE} -m pip install '${wheel}>=${least},<${below}'")
+  endif()
+endmacro()
+
 find_package(Threads REQUIRED)
-find_package(Boost 1.88 CONFIG QUIET)
-find_package(fmt 11 CONFIG QUIET)
-find_package(Eigen3 CONFIG QUIET)
-find_package(yaml-cpp 0.8 CONFIG QUIET)
-if(NOT Boost_FOUND OR NOT fmt_FOUND OR NOT Eigen3_FOUND OR NOT yaml-cpp_FOUND)
-  message(FATAL_ERROR "Stretto needs Boost 1.88, Eigen 3.4, fmt 11 and yaml-cpp 0.8, or newer. Run:\n"
-                      "  ${Python_EXECUTABLE} -m pip install cmeel-boost cmeel-eigen cmeel-fmt cmeel-yaml-cpp")
-endif()
+find_library_between(Boost 1.88 1.91 cmeel-boost)
+find_library_between(Eigen3 3.4 4 cmeel-eigen)
+find_library_between(fmt 11 13 cmeel-fmt)
+find_library_between(yaml-cpp 0.8 0.9 cmeel-yaml-cpp)
 
 # Not fmt's own target, which would compile all of fmt in every file; see src/core/text.cpp.
 add_library(stretto_dependencies INTERFACE)
@@ -37,5 +44,5 @@ if(STRETTO_PYTHON)
     message(FATAL_ERROR "Stretto needs Python's headers. On Debian or Ubuntu, run:\n"
                         "  sudo apt-get install python3-dev")
   endif()
-  find_package(nanobind CONFIG REQUIRED)
+  find_library_between(nanobind 3.1 4 nanobind)
 endif()
