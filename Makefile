@@ -5,9 +5,10 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
-# A compiler can take 1 GB, so the cores are not the only limit.
-JOBS ?= $(shell awk -v cores=$$(nproc) '/MemTotal/ { fit = int($$2 / 1e6) + 1; print fit < cores ? fit : cores }' /proc/meminfo)
-CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
+# The wheel of test-package is built with these too, so that ccache has its objects.
+RELEASE_OPTIONS := -DCMAKE_BUILD_TYPE=Release -DSTRETTO_STRICT=$(if $(CI),ON,OFF)
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+CONFIGURE := cmake -S . -G Ninja -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 
 # Before 16, Clang cannot compile libstdc++'s ranges.
 CLANG ?= 19
@@ -15,24 +16,27 @@ FUZZ_SECONDS ?= 10
 SEEDS ?= 100000
 GPU_PYTHON ?= python3.12
 KINDS := torch servers browser examples gpu slow
+PYTEST := python -m pytest -q --dist worksteal
 
-.PHONY: demo check test test-gpu gpu-bundle servers build programs test-sanitized test-package simulate fuzz lint format \
-        bench benchmark benchmark-search clean
+.PHONY: demo check test test-gpu gpu-bundle servers clang build programs instrumented test-sanitized test-package \
+        simulate fuzz lint format bench benchmark benchmark-search clean
 .SECONDARY:
 
-demo: build .venv/has-demo
+# The demo's packages download while the core compiles.
+demo: .venv/has-build
+	$(MAKE) --no-print-directory -j 2 build .venv/has-demo
 	python examples/digits.py
 
 test: programs .venv/has-test servers
 	build/release/stretto-tests --gtest_brief=1
-	python -m pytest -q -n 2
+	$(PYTEST) -n 2
 
 # The tests that need no torch, server, browser or root. A file that is marked as a whole is not even
 # imported, since its packages may be absent.
 check: build .venv/has-check
-	cmake --build build/release -j $(JOBS) --target stretto-tests
+	cmake --build build/release --target stretto-tests
 	build/release/stretto-tests --gtest_brief=1
-	python -m pytest -q -n 2 -m 'not ($(subst $() , or ,$(KINDS)))' $$(grep -L '^pytestmark' tests/python/test_*.py)
+	$(PYTEST) -n 3 -m 'not ($(subst $() , or ,$(KINDS)))' $$(grep -L '^pytestmark' tests/python/test_*.py)
 
 # It uses the torch that .venv has, which must be a build for CUDA.
 test-gpu: build .venv/has-check .venv/has-torch
@@ -40,7 +44,7 @@ test-gpu: build .venv/has-check .venv/has-torch
 	python benchmarks/gpu.py
 
 gpu-bundle: .venv/has-build
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/gpu-bundle $(GPU_PYTHON)
+	tools/gpu-bundle $(GPU_PYTHON)
 
 # The tests of clusters and object stores need root, and are skipped without it.
 servers:
@@ -53,32 +57,36 @@ endif
 
 # Leaves an editable install in .venv. It is compiled as pip would, in case Python may not cache.
 build: build/release/build.ninja
-	cmake --build build/release -j $(JOBS) --target _core_stub stretto-agent stretto stretto_api
+	cmake --build build/release --target _core_stub stretto-agent stretto stretto_api
 	cmake --install build/release --component python --prefix python >/dev/null
 	cmake --install build/release --component native --prefix .venv >/dev/null
 	python -m compileall -q python
 
 # The C++ tests, the simulator and the benchmarks.
 programs: build
-	cmake --build build/release -j $(JOBS)
+	cmake --build build/release
 
 simulate: programs
 	build/release/stretto-sim --seeds $(SEEDS)
 
-fuzz: programs
+clang:
 	tools/install-packages clang-$(CLANG) libclang-rt-$(CLANG)-dev
-	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++-$(CLANG) -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
-	cmake --build build/fuzz -j $(JOBS) --target fuzz-journal fuzz-wire
-	build/release/fuzz-corpus build/fuzz/corpus
-	cd build/fuzz && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_funcs=0 -print_final_stats=1 corpus/$$name || exit; done
 
-test-sanitized: .venv/has-build
-	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF -DSTRETTO_TESTS=ON -DSTRETTO_SANITIZE=ON
-	cmake --build build/sanitized -j $(JOBS) --target stretto-tests
-	build/sanitized/stretto-tests --gtest_brief=1
+# One build, with ASan, UBSan and libFuzzer's coverage, serves the C++ tests and the fuzzers.
+instrumented: clang .venv/has-build
+	$(CONFIGURE) -B build/instrumented -DCMAKE_CXX_COMPILER=clang++-$(CLANG) -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF \
+	  -DSTRETTO_TESTS=ON -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
+	cmake --build build/instrumented --target stretto-tests fuzz-corpus fuzz-journal fuzz-wire
+
+test-sanitized: instrumented
+	build/instrumented/stretto-tests --gtest_brief=1
+
+fuzz: instrumented
+	cd build/instrumented && ./fuzz-corpus corpus
+	cd build/instrumented && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_funcs=0 -print_final_stats=1 corpus/$$name || exit; done
 
 test-package: .venv/has-build
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/check-package
+	CMAKE_ARGS='$(RELEASE_OPTIONS)' tools/check-package
 
 lint: build .venv/has-test .venv/has-lint
 	git ls-files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
@@ -86,7 +94,7 @@ lint: build .venv/has-test .venv/has-lint
 	ruff check
 	mypy
 	tools/check-layers
-	tools/tidy --build build/release
+	tools/tidy
 
 format: .venv/has-lint
 	git ls-files '*.cpp' '*.h' | xargs clang-format -i
@@ -123,7 +131,7 @@ clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent
 
 build/release/build.ninja: .venv/has-build
-	$(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DSTRETTO_TESTS=ON -DSTRETTO_STRICT=$(if $(CI),ON,OFF) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	$(CONFIGURE) -B build/release $(RELEASE_OPTIONS) -DSTRETTO_TESTS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 
 # One for each of pyproject.toml's dependency groups.
 .venv/has-%: pyproject.toml | .venv/ready
