@@ -248,5 +248,17 @@ TEST_F(EngineTest, AGangOnGpusIsKilledOnlyOnceItsStacksHaveStoodStill) {
   EXPECT_TRUE(is_killed_with("stuck"));
 }
 
+TEST_F(EngineTest, RanksThatATrialHasAddedEndWithItsNode) {
+  start();
+  create();
+  hear(Started{attempt(0), 1});
+  hear(AddRanks{attempt(0), 3});
+  hear(report(attempt(0), 1, 0.5));
+  const Trial& trial = engine->state().trial(TrialId{0});
+  EXPECT_EQ(trial.sequence(), 1);
+  give(NodeLost{node, "It was switched off."});
+  EXPECT_EQ(trial.status, TrialStatus::pending);
+}
+
 }  // namespace
 }  // namespace stretto

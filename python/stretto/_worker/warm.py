@@ -49,7 +49,7 @@ def _serve_nested(start: _core.NestedStart) -> NoReturn:
     store_address, store_name, offset, size, *sys.path[:] = start.arguments
     store.attach({store_name: store_address})
     os.environ.clear()
-    os.environ.update(variable.split("=", 1) for variable in start.environment)
+    os.environ.update(variable.partition("=")[::2] for variable in start.environment)
     os.chdir(start.directory)
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         set_thread_count(int(threads))

@@ -52,10 +52,6 @@ class Run:
     def __getstate__(self) -> dict[str, Any]:
         return {"folder": self.folder, "_number": self._number, "location": self.location}
 
-    @functools.cached_property
-    def location(self) -> Location:
-        return Location(self.folder)
-
     @property
     def filesystem(self) -> Any:
         kept_on = self.location.filesystem
