@@ -143,7 +143,7 @@ def test_fabrics_ranks_are_watched_as_a_gangs_are(scripts):
         def trial(config):
             fabric = lightning_fabric.Fabric(accelerator="cpu", devices=2)
             fabric.launch()
-            print("I am rank", fabric.global_rank)
+            os.write(1, b"I am rank %d\\n" % fabric.global_rank)
             if config["case"] == "skips" and fabric.global_rank == 0:
                 fabric.barrier()
             if config["case"] == "large" and fabric.global_rank == 1:
