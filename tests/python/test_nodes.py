@@ -319,6 +319,29 @@ def test_the_variable_stands_in_for_an_address(monkeypatch, variable, options, e
     assert "".join(connected) == expected
 
 
+def test_a_busy_slurm_is_asked_again_and_agents_say_their_memory(sweep, tmp_path, monkeypatch):
+    tools = {
+        "scontrol": f"""
+            mkdir {tmp_path}/asked && echo "Socket timed out on send/recv operation" && exit 1
+            echo "JobId=7 TimeLimit=UNLIMITED"; echo " Nodes=far CPU_IDs=0-2 Mem=0 GRES="
+        """,
+        "srun": 'while [ "${1#--}" != "$1" ]; do shift; done; SLURMD_NODENAME=far exec "$@"',
+    }
+    for name, script in tools.items():
+        (tmp_path / name).write_text("#!/bin/sh\n" + script)
+        (tmp_path / name).chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    monkeypatch.setenv("STRETTO_LISTEN", "127.0.0.1")
+
+    def where(config):
+        return {"node": os.environ["SLURMD_NODENAME"]}
+
+    stretto.init()
+    results = sweep(tune.with_resources(where, {"cpu": 3, "memory": 1 << 30}))
+    assert results[0].metrics["node"] == "far"
+
+
 def run_beside(sweep, tmp_path, visit):
     """Calls `visit` while a trial waits for the finding that it should lead to."""
 
