@@ -46,8 +46,13 @@ endif()
 set(warnings -Wall -Wextra -Wconversion -Wno-missing-field-initializers)
 if(STRETTO_STRICT)
   list(APPEND warnings -Werror)
-  # GCC 12 raises these falsely inside std::variant and std::string.
-  list(APPEND warnings $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC raises these falsely inside std::optional, std::variant and std::string.
+  list(APPEND warnings -Wno-maybe-uninitialized -Wno-restrict)
+else()
+  # Clang blames us for what std::stable_sort uses inside libstdc++ 12.
+  list(APPEND warnings -Wno-deprecated-declarations)
 endif()
 
 # Each layer may include only those before it; tools/check-layers reads this list.
@@ -57,12 +62,26 @@ list(TRANSFORM layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
+add_library(stretto_options INTERFACE)
+target_include_directories(stretto_options INTERFACE src)
+target_compile_definitions(stretto_options INTERFACE STRETTO_VERSION="${PROJECT_VERSION}")
+target_compile_options(stretto_options INTERFACE ${warnings})
+target_link_libraries(stretto_options INTERFACE stretto_dependencies)
+
+# These layers mostly write text for people. Their objects go into stretto_core.
+set(wording_layers "/src/(diagnose|view|report)/[^/]+$")
+set(wording_sources ${sources})
+list(FILTER wording_sources INCLUDE REGEX ${wording_layers})
+list(FILTER sources EXCLUDE REGEX ${wording_layers})
+add_library(stretto_wording OBJECT ${wording_sources})
+compile_by_folder(stretto_wording)
+optimise_lightly(stretto_wording)
+target_link_libraries(stretto_wording PRIVATE stretto_options)
+
 add_library(stretto_core STATIC ${sources})
 compile_by_folder(stretto_core)
-target_include_directories(stretto_core PUBLIC src)
-target_compile_definitions(stretto_core PUBLIC STRETTO_VERSION="${PROJECT_VERSION}")
-target_compile_options(stretto_core PUBLIC ${warnings})
-target_link_libraries(stretto_core PUBLIC stretto_dependencies PRIVATE Eigen3::Eigen)
+target_sources(stretto_core PRIVATE $<TARGET_OBJECTS:stretto_wording>)
+target_link_libraries(stretto_core PUBLIC stretto_options PRIVATE Eigen3::Eigen)
 # It compiles fmt itself, whose headers must come first.
 set_source_files_properties(src/core/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # These let its loops vectorise, and keep their results the same for every instruction set.
@@ -81,6 +100,10 @@ if(STRETTO_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
   compile_by_folder(_core)
+  # The sources of nanobind's own library make one unit too.
+  get_target_property(nanobind_library _core LINK_LIBRARIES)
+  list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+  set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ${STRETTO_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(_core PRIVATE stretto_core)
   # Otherwise each forked worker would look the same symbols up again.
   target_link_options(_core PRIVATE -Wl,-z,now)

@@ -78,8 +78,9 @@ instrumented: clang .venv/has-build
 	  -DSTRETTO_TESTS=ON -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
 	cmake --build build/instrumented --target stretto-tests fuzz-corpus fuzz-journal fuzz-wire
 
+# The tests take minutes in this build, so two processes share them.
 test-sanitized: instrumented
-	build/instrumented/stretto-tests --gtest_brief=1
+	seq 0 1 | xargs -P 2 -I {} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX={} build/instrumented/stretto-tests --gtest_brief=1
 
 fuzz: instrumented
 	cd build/instrumented && ./fuzz-corpus corpus

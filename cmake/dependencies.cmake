@@ -11,7 +11,7 @@ list(PREPEND CMAKE_PREFIX_PATH ${python_prefixes})
 # The bounds are those of pyproject.toml. They are checked here because the version files of some
 # packages ignore the upper end of a range.
 macro(find_library_between name least below wheel)
-  find_package(${name} ${least} CONFIG QUIET)
+  find_package(${name} ${least} CONFIG QUIET ${ARGN})
   if(NOT ${name}_FOUND OR ${name}_VERSION VERSION_GREATER_EQUAL ${below})
     unset(${name}_DIR CACHE)
     message(FATAL_ERROR "Stretto needs ${name} ${least} or newer, and older than ${below}. Run:\n"

@@ -1,4 +1,4 @@
-# Joins web/ and the charting library into the one page that src/report/page.cpp embeds.
+# Joins web/ and the charting library into the one page that src/report/page_html.cpp embeds.
 
 find_path(UPLOT_DIR uPlot.iife.js PATHS ${python_prefixes} PATH_SUFFIXES uplot/static)
 if(NOT UPLOT_DIR)
@@ -40,5 +40,5 @@ configure_file(web/page.html ${page} @ONLY)
 
 # The digest is for compiler caches, which do not look into what the assembler includes.
 file(SHA256 ${page} digest)
-set_source_files_properties(src/report/page.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(src/report/page_html.cpp PROPERTIES COMPILE_DEFINITIONS
                             "STRETTO_PAGE=\"${page}\";STRETTO_PAGE_DIGEST=\"${digest}\"")

@@ -11,7 +11,7 @@ namespace stretto {
 namespace {
 
 // From SIGTERM to SIGKILL, within the time that the engine allows a stopped trial.
-constexpr double kTermSeconds = 3;
+constexpr double kProgramTermSeconds = 3;
 constexpr double kPollSeconds = 0.1;
 
 bool is_our_child(const ProcessInfo& process) { return process.parent == own_pid(); }
@@ -44,7 +44,7 @@ void Child::give(const Line& line, const Listener& listener) {
 }
 
 void Child::stop() {
-  kill_at_ = steady_now() + kTermSeconds;
+  kill_at_ = steady_now() + kProgramTermSeconds;
   for (const ProcessInfo& process : ProcessTable().trees(is_our_child))
     send_signal(process.pid, Signal::terminate);
 }

@@ -21,7 +21,9 @@
 namespace stretto {
 namespace {
 
-std::string_view name_in(std::string_view entry) { return entry.substr(0, entry.find('=')); }
+std::string_view variable_name_in(std::string_view entry) {
+  return entry.substr(0, entry.find('='));
+}
 
 class Runner {
  public:
@@ -32,8 +34,9 @@ class Runner {
     for (const std::string& entry :
          {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
           format("COLUMNS={}", Child::kColumns), format("LINES={}", Child::kRows)}) {
-      std::erase_if(inherited_,
-                    [&](const std::string& old) { return name_in(old) == name_in(entry); });
+      std::erase_if(inherited_, [&](const std::string& old) {
+        return variable_name_in(old) == variable_name_in(entry);
+      });
       inherited_.emplace_back(entry);
     }
   }
@@ -109,7 +112,8 @@ class Runner {
   std::vector<std::string> variables() {
     std::vector<std::string> own = variables_for(program_, launch_.config, places_);
     const auto add = [&](const std::string& entry) {
-      if (std::ranges::find(own, name_in(entry), name_in) == own.end()) own.push_back(entry);
+      if (std::ranges::find(own, variable_name_in(entry), variable_name_in) == own.end())
+        own.push_back(entry);
     };
     for (const auto& [name, value] : environment_for(launch_, true)) {
       // Here rank 0's program serves the store itself.
@@ -124,7 +128,7 @@ class Runner {
     if (launch_.threads > 0) add(format("OMP_NUM_THREADS={}", launch_.threads));
     std::vector<std::string> all = own;
     std::ranges::copy_if(inherited_, std::back_inserter(all), [&](const std::string& entry) {
-      return std::ranges::find(own, name_in(entry), name_in) == own.end();
+      return std::ranges::find(own, variable_name_in(entry), variable_name_in) == own.end();
     });
     return all;
   }

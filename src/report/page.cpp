@@ -6,16 +6,7 @@
 #include "core/text.h"
 #include "state/ranking.h"
 
-// CMake joins the files of web/ into this one.
-asm(".pushsection .rodata\n"
-    ".hidden stretto_page\n"
-    ".global stretto_page\n"
-    "stretto_page: .incbin \"" STRETTO_PAGE
-    "\"\n"
-    ".byte 0\n"
-    ".ident \"" STRETTO_PAGE_DIGEST
-    "\"\n"
-    ".popsection");
+// Defined in page_html.cpp.
 extern "C" const char stretto_page[];  // NOLINT(*-avoid-c-arrays)
 
 namespace stretto {
