@@ -76,18 +76,19 @@ clang:
 instrumented: clang .venv/has-build
 	$(CONFIGURE) -B build/instrumented -DCMAKE_CXX_COMPILER=clang++-$(CLANG) -DCMAKE_CXX_FLAGS=-g1 -DSTRETTO_PYTHON=OFF \
 	  -DSTRETTO_TESTS=ON -DSTRETTO_FUZZ=ON -DSTRETTO_SANITIZE=ON
-	cmake --build build/instrumented --target stretto-tests fuzz-corpus fuzz-journal fuzz-wire
+	cmake --build build/instrumented --target stretto-tests fuzz-journal fuzz-wire
 
 # The tests take minutes in this build, so two processes share them.
 test-sanitized: instrumented
 	seq 0 1 | xargs -P 2 -I {} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX={} build/instrumented/stretto-tests --gtest_brief=1
 
-fuzz: instrumented
-	cd build/instrumented && ./fuzz-corpus corpus
+fuzz: instrumented programs
+	build/release/fuzz-corpus build/instrumented/corpus
 	cd build/instrumented && for name in journal wire; do ./fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_funcs=0 -print_final_stats=1 corpus/$$name || exit; done
 
+# ccache goes by the compiler's name, and the back end's default is not CMake's.
 test-package: .venv/has-build
-	CMAKE_ARGS='$(RELEASE_OPTIONS)' tools/check-package
+	CXX=$${CXX:-c++} CMAKE_ARGS='$(RELEASE_OPTIONS)' tools/check-package
 
 lint: build .venv/has-test .venv/has-lint
 	git ls-files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
