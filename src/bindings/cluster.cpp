@@ -123,7 +123,7 @@ void bind_platform(nb::module_& module) {
           "find",
           [](std::string address, nb::object make_ray_launcher, std::optional<double> cpus,
              std::optional<double> gpus, std::optional<double> memory,
-             std::optional<NamedQuantities> custom, std::optional<double> timeout_s,
+             const std::optional<NamedQuantities>& custom, std::optional<double> timeout_s,
              std::optional<double> wait_s) {
             const NodeTimeouts usual;
             return find_platform(
@@ -152,9 +152,9 @@ void bind_destination(nb::module_& module) {
           [](Destination* destination, std::string root, nb::object store, nb::object fetch,
              const std::string& name, const std::string& trainable,
              const std::optional<BatchJob>& job) {
-            RunStorage storage{std::move(root),
-                               store.is_none() ? nullptr : python_store(std::move(store)),
-                               [fetch](const std::string& folder) { fetch(folder); }};
+            RunStorage storage{
+                std::move(root), store.is_none() ? nullptr : python_store(std::move(store)),
+                [fetch = std::move(fetch)](const std::string& folder) { fetch(folder); }};
             new (destination) Destination(std::move(storage), name, trainable, job);
           },
           "root"_a, "store"_a.none(), "fetch"_a, "name"_a, "trainable"_a, "job"_a.none())

@@ -21,7 +21,7 @@ AttemptEvent event_for(Verdict verdict) {
 Verdict Attempts::Attempt::verdict() const {
   switch (life.state()) {
     case AttemptState::stopping: return Verdict::stop;
-    case AttemptState::pausing: return Verdict::pause;
+    case AttemptState::pausing:
     case AttemptState::resizing: return Verdict::pause;
     default: return Verdict::proceed;
   }

@@ -58,7 +58,7 @@ struct PlatformOptions {
 };
 
 // Throws an Error of kind `invalid` for options that cannot work.
-std::shared_ptr<Platform> find_platform(const PlatformOptions& options);
+std::shared_ptr<Platform> find_platform(const PlatformOptions& given);
 // This machine, or the given part of it.
 std::shared_ptr<Platform> make_local_platform(NodeSpec node, std::string warning = "");
 

@@ -31,17 +31,17 @@ constexpr std::size_t kReleaseBytes = 32;
 constexpr std::size_t kRecordBytes = 16384;
 
 void* find_in_openssl(const char* name) {
-  static void* const kLibrary = [] {
-    void* library = dlopen(kLibssl, RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
+  static void* const library = [] {
+    void* opened = dlopen(kLibssl, RTLD_NOW | RTLD_LOCAL);
+    if (opened == nullptr) {
       fail(ErrorKind::system,
            "A run on several machines needs OpenSSL on each of them ({}). Install it, or add its "
            "folder to LD_LIBRARY_PATH.",
            dlerror());
     }
-    return library;
+    return opened;
   }();
-  void* function = dlsym(kLibrary, name);
+  void* function = dlsym(library, name);
   if (function == nullptr) fail(ErrorKind::system, "{} lacks {}.", kLibssl, name);
   return function;
 }
@@ -90,8 +90,8 @@ SSL_CTX* make_tls_context() {
 }
 
 SSL_CTX* tls_context() {
-  static SSL_CTX* const kContext = make_tls_context();
-  return kContext;
+  static SSL_CTX* const context = make_tls_context();
+  return context;
 }
 
 }  // namespace
