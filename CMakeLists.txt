@@ -56,7 +56,7 @@ else()
 endif()
 
 # Each layer may include only those before it; tools/check-layers reads this list.
-set(layers core os data space search schedule place journal wire state resize diagnose engine results view
+set(layers core os data space place journal state search schedule wire resize diagnose engine results view
            report worker program agent fleet control)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

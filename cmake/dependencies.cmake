@@ -20,7 +20,7 @@ macro(find_library_between name least below wheel)
 endmacro()
 
 find_package(Threads REQUIRED)
-find_library_between(Boost 1.88 1.91 cmeel-boost)
+find_library_between(Boost 1.88 1.91 cmeel-boost COMPONENTS program_options)
 find_library_between(Eigen3 3.4 4 cmeel-eigen)
 find_library_between(fmt 11 13 cmeel-fmt)
 find_library_between(yaml-cpp 0.8 0.9 cmeel-yaml-cpp)

@@ -15,16 +15,20 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(stretto ${cli_sources})
 compile_by_folder(stretto)
 optimise_lightly(stretto)
-target_link_libraries(stretto PRIVATE stretto_core yaml-cpp::yaml-cpp)
+target_link_libraries(stretto PRIVATE stretto_core Boost::program_options yaml-cpp::yaml-cpp)
 set_target_properties(stretto PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/stretto")
 install(TARGETS stretto DESTINATION ${bin} COMPONENT native)
 
-# A shared yaml-cpp goes along, so that nothing of the build environment is needed at run time.
-get_target_property(yaml_type yaml-cpp::yaml-cpp TYPE)
-if(yaml_type STREQUAL "SHARED_LIBRARY")
-  install(FILES $<TARGET_FILE:yaml-cpp::yaml-cpp> DESTINATION ${prefix}/lib/stretto
-          RENAME $<TARGET_SONAME_FILE_NAME:yaml-cpp::yaml-cpp> COMPONENT native)
-endif()
+# Shared libraries go along, so that nothing of the build environment is needed at run time.
+foreach(library Boost::container Boost::program_options yaml-cpp::yaml-cpp)
+  if(TARGET ${library})
+    get_target_property(type ${library} TYPE)
+    if(type STREQUAL "SHARED_LIBRARY")
+      install(FILES $<TARGET_FILE:${library}> DESTINATION ${prefix}/lib/stretto
+              RENAME $<TARGET_SONAME_FILE_NAME:${library}> COMPONENT native)
+    endif()
+  endif()
+endforeach()
 
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.cpp)
 add_library(stretto_api SHARED ${api_sources})

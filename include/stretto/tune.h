@@ -82,6 +82,8 @@ struct Run {
   std::optional<double> time_budget_s{};
   std::int64_t retries = 0;
   bool quiet = false;
+  // Any other of the reference's settings that a run stores, such as {"num_to_keep", 2}.
+  std::map<std::string, Scalar> settings{};
 };
 // NOLINTEND(readability-redundant-member-init)
 

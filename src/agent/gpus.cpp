@@ -54,17 +54,17 @@ std::vector<std::string> names_of(const std::vector<NvidiaGpu>& gpus) {
 
 std::vector<std::string> declared_gpus(double declared) {
   require(declared >= 0 && declared <= 65536 && declared == std::floor(declared),
-          "num_gpus must be a whole number from 0 to 65536, not {:g}.", declared);
+          "{} must be a whole number from 0 to 65536, not {:g}.", setting_name("num_gpus"),
+          declared);
   const auto count = static_cast<std::size_t>(declared);
   const char* name =
       get_env("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
   const auto listed = list_in(name);
   if (!listed) return numbers_below(count);
   std::vector<std::string> names = visible_gpus(*listed, SIZE_MAX);
-  require(
-      names.size() >= count,
-      R"(num_gpus is {}, but {}="{}" shows {}. Lower num_gpus, or change or unset the variable.)",
-      count, name, *listed, names.size());
+  require(names.size() >= count,
+          R"({0} is {1}, but {2}="{3}" shows {4}. Lower {0}, or change or unset the variable.)",
+          setting_name("num_gpus"), count, name, *listed, names.size());
   names.resize(count);
   return names;
 }

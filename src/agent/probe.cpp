@@ -28,8 +28,9 @@ double usable_memory(const CgroupLimits& limits) {
 NodeSpec probe_node(const Declared& declared) {
   for (const auto& [name, quantity] : declared.custom) {
     require(name != kCpu && name != kGpu && name != kMemory && name != "cpu" && name != "gpu",
-            "resources= is for custom resources. Declare '{}' with num_cpus, num_gpus or memory.",
-            name);
+            "{} is for custom resources. Declare '{}' with {}, {} or {}.",
+            setting_name("resources"), name, setting_name("num_cpus"), setting_name("num_gpus"),
+            setting_name("memory"));
   }
   const CgroupLimits limits = read_cgroup_limits();
   NodeSpec node{.hostname = host_name(),

@@ -404,7 +404,7 @@ void Supervisor::inspect(const Inspect& request) {
     }
   }
   // The engine asks again later, and waiting here for the inspector would hold up every report.
-  if (subjects.empty() || inspector_.backlog() >= TaskThread::kMostQueued) return;
+  if (subjects.empty() || inspector_.backlog() >= kMostInspections) return;
   inspector_.submit([this, request, subjects] {
     loop_.post([this, result = stretto::inspect(request, subjects, environment_.stack_file())] {
       controller_.queue(result);

@@ -64,7 +64,8 @@ class Supervisor {
   Workers workers_;
   std::deque<Launch> waiting_;
   Monitor monitor_;
-  TaskThread inspector_;
+  static constexpr std::size_t kMostInspections = 16;
+  TaskThread inspector_{kMostInspections};
   TaskThread janitor_;
 };
 

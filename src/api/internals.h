@@ -35,7 +35,7 @@ decltype(auto) publicly(const auto& action) {
   try {
     return action();
   } catch (const stretto::Error& error) {
-    throw Error(error.what());
+    throw Error(spell_settings(error.marked(), Spelling::plain));
   }
 }
 

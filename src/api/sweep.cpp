@@ -49,6 +49,22 @@ Settings carried_on(const std::string& folder, const Settings& given) {
   return stored;
 }
 
+// On a resume too, the fields of `run` take the place of the stored settings.
+void apply(const Run& run, Settings& settings, bool resumes) {
+  std::map<std::string, Scalar> given = run.settings;
+  given.try_emplace("max_failures", run.retries);
+  if (run.max_concurrent) given.try_emplace("max_concurrent_trials", *run.max_concurrent);
+  if (run.time_budget_s) given.try_emplace("time_budget_s", *run.time_budget_s);
+  settings.max_concurrent.reset();
+  settings.time_budget_s.reset();
+  for (const auto& [id, scalar] : given) {
+    const Setting& setting = setting_with(id);
+    require(setting.field != nullptr, "{} is not a setting that a run stores.", id);
+    const Value value = std::visit([](const auto& held) { return Value(held); }, scalar);
+    resumes ? setting.change_on_restore(settings, value) : setting.set(settings, value);
+  }
+}
+
 Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainable, const Run& run) {
   settings.trainable = kCallableName;
   require(!run.resume || !run.name.empty(),
@@ -56,23 +72,21 @@ Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainabl
   const std::string folder =
       Destination(local_storage(run.storage), run.name, "sweep", {}).folder();
   settings.name = std::filesystem::path(folder).filename();
+  const auto call = [&](Session& session, const Launch& launch) {
+    Internals::call(trainable, session, launch);
+  };
+  const NodeSpec machine = find_platform({"local", {run.total_cpus}})->nodes().at(0);
   RunOptions options{.folder = folder,
-                     .platform = find_platform({"local", {run.total_cpus}}),
+                     .platform = make_thread_platform(machine, call),
                      .console = standard_console(run.quiet)};
   if (run.resume && newest_run(folder) > 0) {
     settings = carried_on(folder, settings);
     options.resume.emplace();
   }
   settings.request = make_request({{"CPU", run.cpus_per_trial}});
-  settings.max_concurrent = run.max_concurrent;
-  settings.time_budget_s = run.time_budget_s;
-  settings.max_failures = run.retries;
-  const auto make_fleet = [&, node = options.platform->nodes().at(0)](FleetHost host) {
-    return make_thread_fleet(std::move(host), node, [&](Session& session, const Launch& launch) {
-      Internals::call(trainable, session, launch);
-    });
-  };
-  Controller controller(settings, std::move(options), {.make_fleet = make_fleet});
+  apply(run, settings, options.resume.has_value());
+  FrontEnd frontend;
+  Controller controller(settings, std::move(options), frontend);
   controller.run();
   const RunView view = controller.view();
   Results results{folder};

@@ -117,10 +117,28 @@ class ThreadFleet final : public Fleet {
   std::map<AttemptId, Worker> workers_;
 };
 
+class ThreadPlatform final : public Platform {
+ public:
+  ThreadPlatform(NodeSpec node, Body body) : node_(std::move(node)), body_(std::move(body)) {}
+
+  std::vector<NodeSpec> nodes() const override { return {node_}; }
+  bool spans_machines() const override { return false; }
+  std::optional<std::string> refusal(const Request& request) const override {
+    return cluster_of({node_}).refusal(request, "Ask for fewer, or raise total_cpus.");
+  }
+  std::unique_ptr<Fleet> start_fleet(FleetHost host, FleetOptions /*options*/) const override {
+    return std::make_unique<ThreadFleet>(std::move(host), node_, body_);
+  }
+
+ private:
+  NodeSpec node_;
+  Body body_;
+};
+
 }  // namespace
 
-std::unique_ptr<Fleet> make_thread_fleet(FleetHost host, NodeSpec node, Body body) {
-  return std::make_unique<ThreadFleet>(std::move(host), std::move(node), std::move(body));
+std::shared_ptr<Platform> make_thread_platform(NodeSpec node, Body body) {
+  return std::make_shared<ThreadPlatform>(std::move(node), std::move(body));
 }
 
 }  // namespace stretto

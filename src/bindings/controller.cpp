@@ -53,10 +53,10 @@ nb::list callback_events(const RunState& run, const std::vector<Entry>& entries,
 }
 
 // `hooks` is a stretto.tune._driver.hooks.Hooks, in which a hook that is not needed is None.
-class PythonRun {
+class PythonRun final : private FrontEnd, private FrontEndScheduler {
  public:
   PythonRun(const Settings& settings, RunOptions options, nb::object hooks)
-      : hooks_(std::move(hooks)), encode_(hooks_.attr("encode")), decode_(hooks_.attr("decode")) {
+      : hooks_(std::move(hooks)) {
     options.console.print = [this](Stream stream, const std::string& lines) {
       const Gil gil;
       hooks_.attr("print")(stream == Stream::err, to_str(lines));
@@ -65,13 +65,18 @@ class PythonRun {
       const Gil gil;
       hooks_.attr("show")(to_str(frame));
     };
-    Hooks native = trial_hooks();
-    add_run_hooks(native);
-    if (has("scheduler")) add_scheduler_hooks(native);
-    if (has("searcher"))
-      native.searcher = python_searcher(settings, hooks_.attr("searcher"), encode_, decode_);
+    options.pickle_config = [this](const Value& config) {
+      const Gil gil;
+      return from_bytes(
+          hooks_.attr("pickle_config")(to_python(config, hooks_.attr("decode_for_params"))));
+    };
+    if (const nb::object searcher = hook("searcher"))
+      options.searcher = python_searcher(settings, searcher, encode_, decode_);
+    needs_ = {should_stop_ || allocate_, observe_.is_valid(),
+              nb::cast<bool>(hooks_.attr("observes_first"))};
+    FrontEnd& frontend = *this;
     const nb::gil_scoped_release unlocked;
-    controller_ = std::make_unique<Controller>(settings, std::move(options), std::move(native));
+    controller_ = std::make_unique<Controller>(settings, std::move(options), frontend);
   }
 
   RunView view() const { return controller_->view(); }
@@ -90,111 +95,109 @@ class PythonRun {
   }
 
  private:
-  bool has(const char* hook) const { return !hooks_.attr(hook).is_none(); }
-
-  std::function<std::string(const TrialCreated&)> naming_hook(const char* hook) {
-    if (!has(hook)) return nullptr;
-    return [this, hook](const TrialCreated& draft) {
-      const Gil gil;
-      return nb::cast<std::string>(hooks_.attr(hook)(
-          run_->id_of(draft.trial), experiment_tag(*run_, draft.trial, draft.config), draft.name,
-          to_python(draft.config, decode_)));
-    };
+  // Null for a hook that is None, so that it can be tested without the GIL.
+  nb::object hook(const char* name) const {
+    nb::object found = hooks_.attr(name);
+    return found.is_none() ? nb::object() : found;
   }
 
-  std::function<Value(const Value&, std::uint64_t)> config_hook(const char* hook) {
-    if (!has(hook)) return nullptr;
-    return [this, hook](const Value& config, std::uint64_t seed) {
+  Needs needs() const override { return needs_; }
+
+  void complete(Value& config, bool is_clone, Random& seeds) override {
+    const auto pass_through = [&](const nb::object& function) {
       const Gil gil;
-      return to_value(hooks_.attr(hook)(to_python(config, decode_), seed), encode_);
+      config = to_value(function(to_python(config, decode_), seeds.bits()), encode_);
     };
+    if (complete_config_) pass_through(complete_config_);
+    if (is_clone && explore_) pass_through(explore_);
   }
 
-  void add_scheduler_hooks(Hooks& hooks) {
-    hooks.tell_scheduler = [this](const Entry& entry) {
-      const auto* created = std::get_if<TrialCreated>(&entry.fact);
-      const auto* change = std::get_if<StatusChanged>(&entry.fact);
-      if (created == nullptr && change == nullptr) return;
-      const Gil gil;
-      const nb::object scheduler = hooks_.attr("scheduler");
-      if (created != nullptr) {
-        scheduler.attr("on_created")(index_of(created->trial));
-      } else {
-        scheduler.attr("on_status")(index_of(change->trial), name_of(change->status),
-                                    is_full_course(change->reason), change->failure.has_value());
-      }
-    };
-    hooks.judge = [this](TrialId trial, const Report& report) {
-      const Gil gil;
-      return nb::cast<Verdict>(
-          hooks_.attr("scheduler")
-              .attr("judge")(index_of(trial), result_dict(*run_, trial, report, decode_)));
-    };
-    hooks.choose = [this] {
-      const Gil gil;
-      const nb::object answer = hooks_.attr("scheduler").attr("choose")();
-      Chosen chosen;
-      if (!answer[0].is_none()) chosen.to_run = TrialId{nb::cast<std::uint32_t>(answer[0])};
-      for (const nb::handle index : answer[1])
-        chosen.to_stop.push_back(TrialId{nb::cast<std::uint32_t>(index)});
-      return chosen;
-    };
+  std::optional<Request> request_for(const Value& config) override {
+    if (!request_for_) return std::nullopt;
+    const Gil gil;
+    return nb::cast<Request>(request_for_(to_python(config, decode_)));
   }
 
-  Hooks trial_hooks() {
-    Hooks hooks{.name_for = naming_hook("name_for"), .directory_for = naming_hook("directory_for")};
-    hooks.complete_config = config_hook("complete_config");
-    hooks.explore = config_hook("explore");
-    if (has("request_for")) {
-      hooks.request_for = [this](const Value& config) {
-        const Gil gil;
-        return nb::cast<Request>(hooks_.attr("request_for")(to_python(config, decode_)));
-      };
-    }
-    hooks.pickle_config = [this](const Value& config) {
+  Names names_for(const TrialCreated& draft) override {
+    Names names;
+    const auto ask = [&](const nb::object& creator) {
       const Gil gil;
-      return from_bytes(
-          hooks_.attr("pickle_config")(to_python(config, hooks_.attr("decode_for_params"))));
+      return nb::cast<std::string>(creator(run_->id_of(draft.trial),
+                                           experiment_tag(*run_, draft.trial, draft.config),
+                                           names.name, to_python(draft.config, decode_)));
     };
-    return hooks;
+    if (name_for_) names.name = ask(name_for_);
+    if (directory_for_) names.directory = ask(directory_for_);
+    return names;
   }
 
-  void add_run_hooks(Hooks& hooks) {
-    if (has("should_stop")) {
-      hooks.should_stop = [this](TrialId trial, const Report& report) {
-        const Gil gil;
-        return nb::cast<bool>(hooks_.attr("should_stop")(
-            run_->id_of(trial), result_dict(*run_, trial, report, decode_)));
-      };
-    }
-    if (has("allocate")) {
-      hooks.allocate = [this](TrialId trial, const Report& report) {
-        const Gil gil;
-        return nb::cast<std::optional<Request>>(
-            hooks_.attr("allocate")(index_of(trial), result_dict(*run_, trial, report, decode_)));
-      };
-    }
-    if (has("observe")) {
-      hooks.observe = [this](const std::vector<Entry>& entries) {
-        const Gil gil;
-        std::vector<TrialId> to_save;
-        for (const nb::handle index :
-             hooks_.attr("observe")(callback_events(*run_, entries, decode_)))
-          to_save.push_back(TrialId{nb::cast<std::uint32_t>(index)});
-        return to_save;
-      };
-    }
-    hooks.should_end = [this]() -> std::optional<Ending> {
+  Review review(TrialId trial, const Report& report) override {
+    const Gil gil;
+    const auto result = [&] { return result_dict(*run_, trial, report, decode_); };
+    if (should_stop_ && nb::cast<bool>(should_stop_(run_->id_of(trial), result()))) return {true};
+    if (!allocate_) return {};
+    return {false, nb::cast<std::optional<Request>>(allocate_(index_of(trial), result()))};
+  }
+
+  std::vector<TrialId> observe(const std::vector<Entry>& entries) override {
+    const Gil gil;
+    return trials_in(observe_(callback_events(*run_, entries, decode_)));
+  }
+
+  std::optional<Ending> should_end() override {
+    const Gil gil;
+    const auto why = nb::cast<std::string>(hooks_.attr("should_end")());
+    if (why.empty()) return std::nullopt;
+    return why == "stopper" ? Ending::stopper : Ending::interrupted;
+  }
+
+  FrontEndScheduler* scheduler() override { return scheduler_ ? this : nullptr; }
+
+  void tell(const Entry& entry) override {
+    if (const auto* created = std::get_if<TrialCreated>(&entry.fact)) {
       const Gil gil;
-      const auto why = nb::cast<std::string>(hooks_.attr("should_end")());
-      if (why.empty()) return std::nullopt;
-      return why == "stopper" ? Ending::stopper : Ending::interrupted;
-    };
+      scheduler_.attr("on_created")(index_of(created->trial));
+    } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact)) {
+      const Gil gil;
+      scheduler_.attr("on_status")(index_of(change->trial), name_of(change->status),
+                                   is_full_course(change->reason), change->failure.has_value());
+    }
+  }
+
+  Verdict judge(TrialId trial, const Report& report) override {
+    const Gil gil;
+    return nb::cast<Verdict>(
+        scheduler_.attr("judge")(index_of(trial), result_dict(*run_, trial, report, decode_)));
+  }
+
+  Chosen choose() override {
+    const Gil gil;
+    const nb::object answer = scheduler_.attr("choose")();
+    Chosen chosen{.to_stop = trials_in(answer[1])};
+    if (!answer[0].is_none()) chosen.to_run = TrialId{nb::cast<std::uint32_t>(answer[0])};
+    return chosen;
+  }
+
+  static std::vector<TrialId> trials_in(const nb::object& numbers) {
+    std::vector<TrialId> trials;
+    for (const nb::handle number : numbers)
+      trials.push_back(TrialId{nb::cast<std::uint32_t>(number)});
+    return trials;
   }
 
   nb::object hooks_;
-  nb::object encode_;
-  nb::object decode_;
+  nb::object encode_ = hook("encode");
+  nb::object decode_ = hook("decode");
+  nb::object complete_config_ = hook("complete_config");
+  nb::object explore_ = hook("explore");
+  nb::object request_for_ = hook("request_for");
+  nb::object name_for_ = hook("name_for");
+  nb::object directory_for_ = hook("directory_for");
+  nb::object should_stop_ = hook("should_stop");
+  nb::object allocate_ = hook("allocate");
+  nb::object observe_ = hook("observe");
+  nb::object scheduler_ = hook("scheduler");
+  Needs needs_;
   const RunState* run_ = nullptr;
   std::unique_ptr<Controller> controller_;
 };
@@ -226,7 +229,6 @@ void bind_controller(nb::module_& module) {
              options.store = {python_store(std::move(store)), std::move(address), period_s,
                               patience_s};
            })
-      .def_rw("observes_first", &RunOptions::observes_first)
       .def_rw("ignores_config", &RunOptions::ignores_config)
       .def("set_resume",
            [](RunOptions& options, bool unfinished, bool resume_errored, bool restart_errored) {

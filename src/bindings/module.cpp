@@ -1,6 +1,7 @@
 #include "bindings/bindings.h"
 #include "bindings/search.h"
 #include "core/error.h"
+#include "journal/settings.h"
 
 namespace stretto {
 namespace {
@@ -23,7 +24,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
         error.kind() == ErrorKind::invalid
             ? nb::borrow(PyExc_ValueError)
             : nb::module_::import_("stretto.exceptions").attr(exception_name(error.kind()));
-    PyErr_SetObject(type.ptr(), to_str(error.what()).ptr());
+    PyErr_SetObject(type.ptr(), to_str(spell_settings(error.marked(), Spelling::python)).ptr());
   }
 }
 

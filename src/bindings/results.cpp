@@ -213,7 +213,7 @@ void bind_results(nb::module_& module) {
            }))
       .def("resizes", of_trial(+[](RunView& view, const Trial& trial) {
              std::vector<std::tuple<Resources, Resources, std::string>> resizes;
-             for (const Resized& resized : view.state().resizes()) {
+             for (const Allocated& resized : view.state().resizes()) {
                if (resized.trial == trial.id && resized.former)
                  resizes.emplace_back(resized.former->total(), resized.request.total(),
                                       resized.reason);

@@ -9,9 +9,9 @@
 
 #include "control/study.h"
 #include "core/error.h"
-#include "engine/search_feed.h"
 #include "results/result.h"
 #include "results/run_view.h"
+#include "search/feed.h"
 #include "search/pareto.h"
 #include "space/sample.h"
 #include "state/ranking.h"

@@ -3,7 +3,8 @@
 
 #include "bindings/bindings.h"
 #include "control/controller.h"
-#include "engine/validate.h"
+#include "control/new_run.h"
+#include "control/spec_parser.h"
 #include "journal/reader.h"
 #include "schedule/mutation.h"
 #include "schedule/stop_rule.h"
@@ -63,6 +64,43 @@ void bind_space(nb::module_& module) {
       });
 }
 
+// By name, each with its default.
+template <typename Kind>
+AnyDict options_of(std::string_view name) {
+  return nb::cast<AnyDict>(
+      to_python(Registered<Kind>::find(name).about.with_defaults({}).options, nb::none()));
+}
+
+void bind_setting_table(nb::module_& module) {
+  nb::enum_<Setting::Type>(module, "SettingType")
+      .value("COUNT", Setting::Type::count)
+      .value("WHOLE", Setting::Type::whole)
+      .value("REAL", Setting::Type::real)
+      .value("SECONDS", Setting::Type::seconds)
+      .value("BYTES", Setting::Type::bytes)
+      .value("FLAG", Setting::Type::flag)
+      .value("TEXT", Setting::Type::text)
+      .value("MODE", Setting::Type::mode)
+      .value("SEED", Setting::Type::seed);
+  nb::class_<Setting>(module, "Setting")
+      .def_static("all", [] { return std::vector(kSettings.begin(), kSettings.end()); })
+      .def_ro("id", &Setting::id)
+      .def_ro("home", &Setting::home)
+      .def_ro("type", &Setting::type)
+      .def_prop_ro("is_stored", [](const Setting& it) { return it.field != nullptr; })
+      .def_prop_ro("may_change",
+                   [](const Setting& it) { return it.change != Setting::Change::never; })
+      .def("get",
+           [](const Setting& it, const Settings& settings) -> AnyObject {
+             return to_python(it.get(settings), nb::none());
+           })
+      .def("set", [](const Setting& it, Settings& settings,
+                     nb::handle value) { it.set(settings, to_value(value, nb::none())); })
+      .def("change_on_restore", [](const Setting& it, Settings& settings, nb::handle value) {
+        it.change_on_restore(settings, to_value(value, nb::none()));
+      });
+}
+
 void bind_plugins(nb::module_& module) {
   nb::class_<Spec>(module, "Spec")
       .def("__init__",
@@ -82,9 +120,17 @@ void bind_plugins(nb::module_& module) {
       .def_ro("metric", &Objective::metric)
       .def_prop_ro("mode", [](const Objective& objective) { return name_of(objective.mode); });
 
-  module.attr("FRONTEND_SCHEDULER") = kFrontendScheduler;
-  module.def("check_scheduler",
-             [](const Spec& spec) { make_scheduler(spec, {"any", Mode::min}, 0); });
+  module.attr("FRONTEND_ALGORITHM") = kFrontendAlgorithm;
+  module.def("check_scheduler", [](Spec spec) {
+    // Its own metric and mode may yet come from the run.
+    set(*spec.options.as<Dict>(), "metric", "any");
+    set(*spec.options.as<Dict>(), "mode", "min");
+    make_scheduler({.scheduler = std::move(spec)}, RunState());
+  });
+  module.def("parse_scheduler", parse_scheduler);
+  module.def("parse_searcher", parse_searcher);
+  module.def("scheduler_options", options_of<SchedulerKind>);
+  module.def("searcher_options", options_of<SearcherKind>);
 
   // For a built-in stopper that the user's own code calls.
   nb::class_<StopRule>(module, "StopRule")
@@ -122,17 +168,6 @@ void bind_settings(nb::module_& module) {
   bind_plugins(module);
   bind_resources(module);
 
-  nb::class_<CheckpointPolicy>(module, "CheckpointPolicy")
-      .def(
-          "__init__",
-          [](CheckpointPolicy* self, std::optional<std::int64_t> per_trial,
-             std::optional<std::int64_t> per_run, Objective rank_by) {
-            CheckpointPolicy policy{per_trial, per_run, std::move(rank_by)};
-            validate(policy);
-            new (self) CheckpointPolicy(std::move(policy));
-          },
-          "per_trial"_a.none(), "per_run"_a.none(), "rank_by"_a);
-
   nb::class_<Settings>(module, "Settings")
       .def(nb::init())
       .def_static("read",
@@ -151,13 +186,13 @@ void bind_settings(nb::module_& module) {
       .def_rw("stop_rules", &Settings::stop_rules, nb::rv_policy::copy)
       .def_rw("request", &Settings::request)
       .def_rw("max_concurrent", &Settings::max_concurrent)
-      .def_rw("time_budget_s", &Settings::time_budget_s)
-      .def_rw("trial_timeout_s", &Settings::trial_timeout_s)
-      .def_rw("silence_s", &Settings::silence_s)
-      .def_rw("max_failures", &Settings::max_failures)
-      .def_rw("fail_fast", &Settings::fail_fast)
       .def_rw("strict_metric", &Settings::strict_metric)
-      .def_rw("checkpoints", &Settings::checkpoints)
+      .def("rank_checkpoints_by",
+           [](Settings& settings, Objective by) { settings.checkpoints.rank_by = std::move(by); })
+      .def("change_max_t", change_max_t)
+      .def("default_mutations", default_mutations)
+      .def_prop_ro("clones",
+                   [](const Settings& settings) { return scheduler_kind(settings).clones; })
       .def_rw("training", &Settings::training)
       .def("get_frontend",
            [](const Settings& settings, nb::handle decode) -> AnyObject {
@@ -165,22 +200,16 @@ void bind_settings(nb::module_& module) {
            })
       .def("set_frontend", [](Settings& settings, nb::handle options,
                               nb::handle encode) { settings.frontend = to_value(options, encode); })
-      .def("planned_trials",
-           [](const Settings& settings) {
-             return count_planned_trials(settings.searcher, settings.space, settings.num_samples);
-           })
+      .def("planned_trials", [](const Settings& settings) { return settings.planned_trials(); })
       .def("may_pause",
            [](const Settings& settings) {
-             const auto scheduler =
-                 make_scheduler(settings.scheduler,
-                                effective_objective(settings.scheduler, settings.objective), 0);
-             return settings.request.is_elastic() || scheduler->pauses() || scheduler->clones() ||
-                    settings.scheduler.name == "auto" ||
-                    settings.scheduler.name == kFrontendScheduler;
+             return settings.request.is_elastic() ||
+                    make_scheduler(settings, RunState())->traits().may_pause;
            })
       .def_prop_ro("tunes_program",
                    [](const Settings& settings) { return settings.program() != nullptr; })
       .def("check", check_run);
+  bind_setting_table(module);
 
   module.def("newest_run", newest_run);
   module.def("journal_directory", journal_directory);

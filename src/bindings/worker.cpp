@@ -209,7 +209,8 @@ void bind_worker(nb::module_& module) {
   nb::enum_<Verdict>(module, "Verdict")
       .value("PROCEED", Verdict::proceed)
       .value("STOP", Verdict::stop)
-      .value("PAUSE", Verdict::pause);
+      .value("PAUSE", Verdict::pause)
+      .value("RESIZE", Verdict::resize);
 }
 
 }  // namespace stretto

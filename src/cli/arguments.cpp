@@ -1,27 +1,57 @@
 #include "cli/arguments.h"
 
-#include <getopt.h>
-
-#include <algorithm>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
+#include <sstream>
 
-#include "control/spec_parser.h"
 #include "core/error.h"
+#include "core/registry.h"
 #include "os/files.h"
 #include "program/secrets.h"
 
 namespace stretto {
 namespace {
 
-// Above every letter, which getopt returns for its own findings.
-constexpr int kFirstOption = 256;
+namespace po = boost::program_options;
 
-[[noreturn]] void refuse(const Usage& usage, std::string_view word) {
-  Words names;
-  for (const Option& option : usage.options) names.push_back("--" + option.name);
-  fail_unknown("option", word.substr(0, word.find('=')), names);
+constexpr unsigned kHelpWidth = 100;
+
+po::options_description description_of(const Usage& usage) {
+  po::options_description description("Options", kHelpWidth);
+  for (const Option& option : usage.options) {
+    if (option.value_name.empty()) {
+      description.add_options()(option.name.c_str(), option.help.c_str());
+    } else {
+      description.add_options()(option.name.c_str(),
+                                po::value<std::string>()->value_name(option.value_name),
+                                option.help.c_str());
+    }
+  }
+  description.add_options()("help,h", "Show this");
+  return description;
+}
+
+std::vector<po::option> parse(const Usage& usage, const Words& words) {
+  // An abbreviation would stop working when a later release adds an option that starts alike.
+  constexpr int kStyle =
+      po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
+  try {
+    return po::command_line_parser(words)
+        .options(description_of(usage))
+        .style(kStyle)
+        .run()
+        .options;
+  } catch (const po::unknown_option& error) {
+    Words names;
+    for (const Option& option : usage.options) names.push_back("--" + option.name);
+    const std::string typed = error.get_option_name();
+    fail_unknown("option", typed.substr(0, typed.find('=')), names);
+  } catch (const po::invalid_command_line_syntax& error) {
+    fail(ErrorKind::invalid, "{} {} value.", error.get_option_name(),
+         error.kind() == po::invalid_syntax::extra_parameter ? "takes no" : "needs a");
+  }
 }
 
 }  // namespace
@@ -38,59 +68,33 @@ Option switch_option(std::string name, std::string help, bool& target) {
 }
 
 void show_help(const Usage& usage) {
-  constexpr std::size_t kColumn = 27;
-  std::string help = format("Usage: stretto {}\n\n{}\n", usage.synopsis, usage.purpose);
-  if (!usage.options.empty()) help += "\nOptions:\n";
-  for (const Option& option : usage.options) {
-    append(help, "{:<{}} {}\n", format("  --{} {}", option.name, option.value_name), kColumn,
-           replaced(option.help, "\n", "\n" + std::string(kColumn + 1, ' ')));
-  }
-  print(format("{}\nExamples:\n{}", help, indent(usage.examples, "  ")));
+  std::ostringstream options;
+  if (!usage.options.empty()) options << '\n' << description_of(usage);
+  print(format("Usage: stretto {}\n\n{}\n{}\nExamples:\n{}", usage.synopsis, usage.purpose,
+               options.str(), indent(usage.examples, "  ")));
   std::exit(kSuccess);
 }
 
 Words parse_arguments(const Usage& usage, const Words& words) {
-  std::vector<option> table;
-  table.reserve(usage.options.size() + 2);
-  for (const Option& own : usage.options) {
-    table.push_back({own.name.c_str(), own.value_name.empty() ? no_argument : required_argument,
-                     nullptr, kFirstOption + static_cast<int>(table.size())});
-  }
-  table.insert(table.end(), {{"help", no_argument, nullptr, 'h'}, {}});
-  Words copies = {"stretto"};
-  copies.insert(copies.end(), words.begin(), words.end());
-  std::vector<char*> pointers;
-  for (std::string& word : copies) pointers.push_back(word.data());
-
   Words others;
-  optind = 0;
-  opterr = 0;
-  for (int found = 0; (found = getopt_long(static_cast<int>(pointers.size()), pointers.data(),
-                                           "-:h", table.data(), nullptr)) != -1;) {
-    const std::string& word = copies[static_cast<std::size_t>(optind) - 1];
-    if (found == 'h') show_help(usage);
-    if (found == '?')
-      refuse(usage,
-             optopt > 0 && optopt < kFirstOption ? format("-{}", static_cast<char>(optopt)) : word);
-    require(found != ':', "{} needs a value.", word);
-    if (found < kFirstOption) {
-      others.emplace_back(optarg);
+  for (const po::option& given : parse(usage, words)) {
+    if (given.string_key == "help") show_help(usage);
+    const std::string value = given.value.empty() ? "true" : given.value[0];
+    const auto option = std::ranges::find(usage.options, given.string_key, &Option::name);
+    if (option == usage.options.end()) {
+      others.push_back(value);
       continue;
     }
-    const Option& given = usage.options[static_cast<std::size_t>(found - kFirstOption)];
-    // An abbreviation would stop working when a later release adds an option that starts alike.
-    const std::string& typed =
-        optarg == word.data() ? copies[static_cast<std::size_t>(optind) - 2] : word;
-    if (typed.substr(2, typed.find('=') - 2) != given.name) refuse(usage, typed);
     try {
-      given.apply(optarg != nullptr ? optarg : "true");
+      option->apply(value);
     } catch (const Error& error) {
-      const bool is_shown = optarg != nullptr && given.name != "env";
-      fail(error.kind(), "--{}{}: {}", given.name,
-           is_shown ? format(" {}", cut(hide_in_uris(optarg, asterisks), 80)) : "", error.what());
+      // A message that begins with the setting's name needs no other start.
+      if (error.marked().starts_with(kSettingMark)) throw;
+      const bool is_shown = !given.value.empty() && option->name != "env";
+      fail(error.kind(), "--{}{}: {}", option->name,
+           is_shown ? format(" {}", cut(hide_in_uris(value, asterisks), 80)) : "", error.marked());
     }
   }
-  others.insert(others.end(), copies.begin() + optind, copies.end());
   return others;
 }
 

@@ -19,6 +19,7 @@ int export_command(const Words& words);
 
 int dashboard_command(const Words& words);
 int report_command(const Words& words);
+int reference_command(const Words& words);
 
 // The run in the folder that is the first of the words, of which there may be `most`.
 RunLocation run_named_in(const Words& words, std::size_t most = 1);

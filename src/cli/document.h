@@ -41,7 +41,7 @@ struct Node {
       return action();
     } catch (const Error& error) {
       if (std::string_view(error.what()).starts_with("line ")) throw;
-      refuse(error.what());
+      refuse(error.marked());
     }
   }
 };

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "cli/commands.h"
+#include "control/inbox.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -228,7 +229,7 @@ int stop_command(const Words& words) {
       words));
   const std::string lock = lock_file(location.folder);
   const bool was_live = Lease::is_held(lock);
-  if (was_live) write_file(stop_file(location.folder), "");
+  if (was_live) send_instruction(location.folder, StopInstruction{});
   const double deadline = steady_now() + kPatienceSeconds;
   while (Lease::is_held(lock)) {
     if (steady_now() > deadline)

@@ -20,7 +20,7 @@ struct Subcommand {
   int (*run)(const Words&);
 };
 
-constexpr std::array<Subcommand, 11> kCommands = {{
+constexpr std::array<Subcommand, 12> kCommands = {{
     {"run", "Tune any program", run_command},
     {"resume", "Carry a run on, or extend it", resume_command},
     {"submit", "Submit a sweep as a Slurm job", submit_command},
@@ -32,26 +32,7 @@ constexpr std::array<Subcommand, 11> kCommands = {{
     {"export", "Write the results as CSV or JSON Lines", export_command},
     {"dashboard", "Serve a live page about a run", dashboard_command},
     {"report", "Write that page as one file", report_command},
-}};
-
-// The core's messages name settings as Python does.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kFlagsForSettings = {{
-    {"stretto.init(num_cpus=", "--total-cpus ("},
-    {"stretto.init(num_gpus=...)", "--total-gpus"},
-    {"stretto.init(resources=", "--total-resource ("},
-    {R"(Set both in TuneConfig, as in metric="loss", mode="min")", "Add --metric and --mode"},
-    {"num_to_keep_in_run", "--keep-in-run"},
-    {"num_to_keep", "--keep-checkpoints"},
-    {"num_samples", "--samples"},
-    {"num_workers", "--workers"},
-    {"num_gpus", "--total-gpus"},
-    {"max_concurrent_trials", "--max-concurrent"},
-    {"time_budget_s", "--time-budget"},
-    {"trial_timeout_s", "--trial-timeout"},
-    {"max_failures", "--retries"},
-    {"node_wait_s", "--node-wait"},
-    {"storage_path", "--storage"},
-    {"ExperimentAnalysis(path)", "stretto status"},
+    {"reference", "List the settings, searchers and schedulers", reference_command},
 }};
 
 int dispatch(const Words& words) {
@@ -80,10 +61,8 @@ int dispatch(const Words& words) {
              "\\\n    --name first -- ./train --lr {lr}\nstretto dashboard ~/ray_results/first"});
 }
 
-int report(std::string message, int status) {
-  for (const auto& [setting, flag] : kFlagsForSettings)
-    message = replaced(std::move(message), setting, flag);
-  message = hide_in_uris(message, asterisks);
+int print_error(std::string_view marked, int status) {
+  const std::string message = hide_in_uris(spell_settings(marked, Spelling::command), asterisks);
   std::fputs(printable(format("stretto: {}\n", trimmed(message))).c_str(), stderr);
   return status;
 }
@@ -96,11 +75,13 @@ int main(int count, char** words) {
   try {
     return stretto::dispatch({words + 1, words + count});
   } catch (const stretto::Error& error) {
-    if (error.kind() == ErrorKind::in_use) return stretto::report(error.what(), stretto::kInUse);
+    if (error.kind() == ErrorKind::in_use)
+      return stretto::print_error(error.marked(), stretto::kInUse);
     const bool is_input =
         error.kind() == ErrorKind::invalid || error.kind() == ErrorKind::resources;
-    return stretto::report(error.what(), is_input ? stretto::kBadInput : stretto::kSystemFailed);
+    return stretto::print_error(error.marked(),
+                                is_input ? stretto::kBadInput : stretto::kSystemFailed);
   } catch (const std::exception& error) {
-    return stretto::report(error.what(), stretto::kSystemFailed);
+    return stretto::print_error(error.what(), stretto::kSystemFailed);
   }
 }

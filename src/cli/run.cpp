@@ -3,13 +3,13 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/setting_options.h"
 #include "cli/sweep_file.h"
 #include "control/controller.h"
 #include "control/destination.h"
 #include "control/spec_parser.h"
 #include "core/codec.h"
 #include "core/error.h"
-#include "engine/search_feed.h"
 #include "engine/validate.h"
 #include "fleet/helper_launcher.h"
 #include "journal/reader.h"
@@ -18,11 +18,19 @@
 #include "program/runner.h"
 #include "program/secrets.h"
 #include "report/summary.h"
+#include "search/feed.h"
 
 namespace stretto {
 namespace {
 
 constexpr std::uint32_t kCommandsShown = 5;
+
+class CommandFrontEnd final : public FrontEnd {
+ public:
+  std::optional<Ending> should_end() override {
+    return was_interrupted() ? std::optional(Ending::interrupted) : std::nullopt;
+  }
+};
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink(kOwnExecutable); }
 
@@ -71,10 +79,8 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
       .files = {.tensorboard = invocation.tensorboard},
       .console = standard_console(invocation.quiet || invocation.json)};
   catch_interrupts();
-  Controller controller(settings, std::move(options), {.should_end = [] {
-                          return was_interrupted() ? std::optional(Ending::interrupted)
-                                                   : std::nullopt;
-                        }});
+  CommandFrontEnd frontend;
+  Controller controller(settings, std::move(options), frontend);
   if (destination != nullptr) destination->write_note(controller.view().location());
   controller.run();
   const RunView view = controller.view();
@@ -98,8 +104,7 @@ void name_left_out(const Words& names) {
 
 void show_plan(const Sweep& sweep, const Platform& platform, const std::string& folder) {
   const Settings& settings = sweep.settings;
-  const auto planned =
-      count_planned_trials(settings.searcher, settings.space, settings.num_samples);
+  const auto planned = settings.planned_trials();
   Dict parameters;
   for (std::size_t at = 0; at < settings.space.keys.size(); ++at)
     parameters.push_back({settings.space.keys[at], describe(settings.space.children[at])});
@@ -221,14 +226,7 @@ int resume_command(const Words& words) {
   Usage usage{"resume FOLDER [OPTIONS]",
               "Carries on a run of `stretto run`, with the settings that it had. --samples "
               "and\n--time-budget are totals, so raising one extends the run.",
-              {{"samples", "N", "How many trials in all, times any grid",
-                [&](const std::string& value) {
-                  const std::int64_t samples = parse_whole(value);
-                  require(samples < 0 || samples >= settings.num_samples,
-                          "The run has {}, which can only be raised.", settings.num_samples);
-                  settings.num_samples = samples;
-                }},
-               {"env", "NAME=VALUE", "Give a variable of the run again; its value is not stored",
+              {{"env", "NAME=VALUE", "Give a variable of the run again; its value is not stored",
                 [&](const std::string& value) {
                   parse_assignment(value);
                   secrets.push_back(value);
@@ -238,7 +236,7 @@ int resume_command(const Words& words) {
                switch_option("restart-failed", "The same, from the start", resume.restart_errored)},
               "stretto resume ~/ray_results/train_2026-01-31_12-00-00\nstretto resume "
               "results/sweep --samples 200 --retry-failed"};
-  for (const auto& more : {limit_options(settings), invocation_options(invocation)})
+  for (const auto& more : {setting_options(settings, true), invocation_options(invocation)})
     usage.options.insert(usage.options.end(), more.begin(), more.end());
   const RunLocation location = run_named_in(parse_arguments(usage, words));
   settings = read_settings(location);
@@ -247,6 +245,7 @@ int resume_command(const Words& words) {
           how_to_resume(settings, location.path()));
   invocation = {};
   parse_arguments(usage, words);
+  if (settings.checkpoints.keep_per_trial) settings.checkpoints.rank_by = settings.objective;
   const auto platform = platform_for(invocation.platform);
   if (is_extra_task(*platform)) return kSuccess;
   return drive(settings, secrets, invocation, platform, location.path(), resume);

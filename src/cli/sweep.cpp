@@ -4,16 +4,33 @@
 #include <cmath>
 #include <filesystem>
 
+#include "cli/setting_options.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
 #include "program/metric_patterns.h"
 #include "program/secrets.h"
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
 #include "space/sample.h"
 
 namespace stretto {
 namespace {
 
 using Text = const std::string&;
+using Given = const Value&;
+
+template <typename Kind>
+Option algorithm_option(std::string_view id, Spec& target, Spec (*parse)(std::string_view)) {
+  Option option = setting_option(
+      id, [&target, parse](Given value) { target = parse(to_text(value)); }, "NAME(OPTIONS)");
+  Words names;
+  for (const Kind& kind : Registered<Kind>::all()) {
+    if (!kind.about.help.empty()) names.emplace_back(kind.about.name);
+  }
+  append(option.help, ": {}. `stretto reference` has their options ({})", join(names, ", "),
+         target.name);
+  return option;
+}
 
 // "2", or the range "1..8".
 std::pair<double, double> parse_range(std::string_view written, double (*parse)(std::string_view)) {
@@ -76,8 +93,6 @@ void Sweep::finalize() {
   require(objective.metric.empty() == (objective.mode == Mode::unset),
           "--metric and --mode go together, as in --metric loss --mode min.");
   settings.request = request_of(*this);
-  if (settings.searcher.name.empty()) settings.searcher = parse_searcher("auto");
-  settings.num_samples = samples.value_or(1);
   if (most_trials) set(*settings.searcher.options.as<Dict>(), "most_trials", *most_trials);
   if (target) {
     require(objective.complete(), "A target needs --metric and --mode.");
@@ -105,47 +120,26 @@ void Sweep::finalize() {
   settings.frontend = Dict{{"program", program.to_value()}};
 }
 
-std::vector<Option> limit_options(Settings& settings) {
-  return {
-      {"max-concurrent", "N", "Run at most N trials at once",
-       [&](Text value) { settings.max_concurrent = parse_whole(value); }},
-      {"time-budget", "TIME", "End the run after this long: 90s, 15m, 2h or 1:30:00",
-       [&](Text value) { settings.time_budget_s = parse_seconds(value); }},
-      {"trial-timeout", "TIME", "Kill a trial that has run for this long",
-       [&](Text value) { settings.trial_timeout_s = parse_seconds(value); }},
-      {"silence-warning", "TIME", "The shortest silence of a trial that gives a finding (30s)",
-       [&](Text value) { settings.silence_s = parse_seconds(value); }},
-      {"retries", "N", "Run a failed trial again, up to N times",
-       [&](Text value) { settings.max_failures = parse_whole(value); }},
-      switch_option("fail-fast", "End the run at the first failed trial", settings.fail_fast),
-  };
-}
-
 std::vector<Option> invocation_options(InvocationOptions& invocation) {
-  Declared& declared = invocation.platform.declared;
+  PlatformOptions& platform = invocation.platform;
   return {
-      text_option("address", "WHERE",
-                  "local, auto, ray, or a Ray cluster's HOST:PORT. Inside a\nSlurm job, all of the "
-                  "job is used without it",
-                  invocation.platform.address),
-      {"total-cpus", "N", "What the machine has, in place of what is found",
-       [&](Text value) { declared.cpus = parse_real(value); }},
-      {"total-gpus", "N", "The same for GPUs",
-       [&](Text value) { declared.gpus = parse_real(value); }},
-      {"total-memory", "SIZE", "The same for memory",
-       [&](Text value) { declared.memory_bytes = parse_bytes(value); }},
-      {"total-resource", "NAME=N", "The same for a resource of your own, such as licences",
-       [&](Text value) {
-         const auto [name, amount] = parse_assignment(value);
-         declared.custom.emplace_back(name, parse_real(amount));
-       }},
-      {"node-timeout", "TIME", "A node that dies is noticed within this time (10s)",
-       [&](Text value) {
-         invocation.platform.timeouts.silence_s = parse_seconds(value);
-         require(invocation.platform.timeouts.silence_s >= 1, "It must be at least a second.");
-       }},
-      {"node-wait", "TIME", "How long a trial waits for a node that can hold it (10m)",
-       [&](Text value) { invocation.platform.timeouts.wait_s = parse_seconds(value); }},
+      setting_option(
+          "address", [&](Given value) { platform.address = to_text(value); }, "WHERE"),
+      setting_option("num_cpus", [&](Given value) { platform.declared.cpus = value.number(); }),
+      setting_option("num_gpus", [&](Given value) { platform.declared.gpus = value.number(); }),
+      setting_option("memory",
+                     [&](Given value) { platform.declared.memory_bytes = value.number(); }),
+      setting_option(
+          "resources",
+          [&](Given value) {
+            const auto [name, amount] = parse_assignment(to_text(value));
+            platform.declared.custom.emplace_back(name, parse_real(amount));
+          },
+          "NAME=N"),
+      setting_option("node_timeout_s",
+                     [&](Given value) { platform.timeouts.silence_s = *value.number(); }),
+      setting_option("node_wait_s",
+                     [&](Given value) { platform.timeouts.wait_s = *value.number(); }),
       switch_option("tensorboard", "Write TensorBoard events too", invocation.tensorboard),
       switch_option("quiet", "Print only failures and findings", invocation.quiet),
       switch_option("json", "Print only the outcome, as JSON", invocation.json),
@@ -156,29 +150,18 @@ std::vector<Option> sweep_options(Sweep& sweep) {
   Settings& settings = sweep.settings;
   std::vector<Option> options = {
       {"param", "NAME=DOMAIN",
-       "uniform(a,b), loguniform(a,b), quniform(a,b,q), randint(a,b),\nlograndint(a,b), "
-       "randn(mean,sd), choice(a,b,...),\ngrid(a,b,...) or a constant. randint excludes b",
+       "uniform(a,b), loguniform(a,b), quniform(a,b,q), randint(a,b), lograndint(a,b), "
+       "randn(mean,sd), choice(a,b,...), grid(a,b,...) or a constant. randint excludes b",
        [&](Text value) {
          const auto [name, domain] = parse_assignment(value);
          set_member(settings.space, name, parse_domain(domain));
        }},
-      text_option("metric", "NAME", "What to optimise. Each line that has it is one report",
-                  settings.objective.metric),
-      {"mode", "min|max", "Which way is better",
-       [&](Text value) { settings.objective.mode = parse_mode(value); }},
       {"pattern", "REGEX",
-       "Read metrics with this, as in 'error is (?<loss>\\S+)',\nand not from loss=0.3, loss: 0.3 "
+       "Read metrics with this, as in 'error is (?<loss>\\S+)', and not from loss=0.3, loss: 0.3 "
        "or JSON",
        [&](Text value) { sweep.program.patterns.push_back(value); }},
-      {"samples", "N", "How many trials, times any grid; -1 for no end (1)",
-       [&](Text value) { sweep.samples = parse_whole(value); }},
-      {"search", "NAME(OPTIONS)",
-       "auto, random, sobol, tpe, gp, cma_es, cqr, forest or bohb (auto)",
-       [&](Text value) { settings.searcher = parse_searcher(value); }},
-      {"scheduler", "NAME(OPTIONS)",
-       "fifo, auto, asha, hyperband, hb_bohb, median, pbt or pb2, with\nPython's options, as in "
-       "'asha(max_t=30)' (fifo)",
-       [&](Text value) { settings.scheduler = parse_scheduler(value); }},
+      algorithm_option<SearcherKind>("search_alg", settings.searcher, parse_searcher),
+      algorithm_option<SchedulerKind>("scheduler", settings.scheduler, parse_scheduler),
       {"mutate", "NAME=DOMAIN", "What pbt changes (every searched parameter)",
        [&](Text value) {
          const auto [name, domain] = parse_assignment(value);
@@ -192,11 +175,6 @@ std::vector<Option> sweep_options(Sweep& sweep) {
        }},
       {"target", "N", "End the run when a trial's metric is that good",
        [&](Text value) { sweep.target = parse_real(value); }},
-      {"seed", "N", "Repeat the suggestions, and each $STRETTO_SEED",
-       [&](Text value) {
-         settings.search_seed = settings.trial_seed =
-             static_cast<std::uint64_t>(parse_whole(value));
-       }},
       {"cpus", "N", "For each trial or worker: a number, or a range such as 1..8 (1)",
        [&](Text value) { ask_for(sweep, "CPU", parse_range(value, parse_real)); }},
       {"gpus", "N", "The same for GPUs; it may be a fraction",
@@ -208,18 +186,21 @@ std::vector<Option> sweep_options(Sweep& sweep) {
          const auto [name, amount] = parse_assignment(value);
          ask_for(sweep, name, parse_range(amount, parse_real));
        }},
-      {"workers", "N", "Start N copies for each trial, with torchrun's variables",
-       [&](Text value) {
-         const auto [least, most] = parse_range(
-             value, [](std::string_view it) { return static_cast<double>(parse_whole(it)); });
-         require(least >= 1, "It must be at least 1.");
-         sweep.workers = static_cast<std::int64_t>(least);
-         sweep.most_workers = static_cast<std::int64_t>(most);
-       }},
+      setting_option(
+          "num_workers",
+          [&](Given value) {
+            const auto [least, most] = parse_range(to_text(value), [](std::string_view it) {
+              return static_cast<double>(parse_whole(it));
+            });
+            require(least >= 1, "It must be at least 1.");
+            sweep.workers = static_cast<std::int64_t>(least);
+            sweep.most_workers = static_cast<std::int64_t>(most);
+          },
+          "N"),
       text_option("placement", "HOW", "Of workers: PACK, STRICT_PACK, SPREAD or STRICT_SPREAD",
                   sweep.placement),
       {"env", "NAME=VALUE",
-       "Set a variable for the program; it may hold {name}.\nThe value is not stored, so `resume` "
+       "Set a variable for the program; it may hold {name}. The value is not stored, so `resume` "
        "needs it again",
        [&](Text value) {
          parse_assignment(value);
@@ -227,16 +208,14 @@ std::vector<Option> sweep_options(Sweep& sweep) {
        }},
       switch_option("scratch", "Run each trial in a folder of its own, and not in this one",
                     sweep.in_scratch),
-      {"keep-checkpoints", "N", "Keep each trial's best N, and its newest",
-       [&](Text value) { settings.checkpoints.keep_per_trial = parse_whole(value); }},
-      {"keep-in-run", "N", "Keep the run's best N checkpoints",
-       [&](Text value) { settings.checkpoints.keep_per_run = parse_whole(value); }},
-      text_option("name", "NAME", "Of the run's folder (the program's, with the date)",
-                  settings.name),
-      text_option("storage", "FOLDER", "Where that folder goes (~/ray_results)", sweep.storage),
+      setting_option("name", [&](Given value) { settings.name = to_text(value); }),
+      setting_option(
+          "storage_path", [&](Given value) { sweep.storage = to_text(value); }, "FOLDER"),
   };
-  for (const auto& more : {limit_options(settings), invocation_options(sweep.invocation)})
-    options.insert(options.end(), more.begin(), more.end());
+  const std::vector<Option> stored = setting_options(settings, false);
+  const std::vector<Option> each_time = invocation_options(sweep.invocation);
+  options.insert(options.begin() + 1, stored.begin(), stored.end());
+  options.insert(options.end(), each_time.begin(), each_time.end());
   return options;
 }
 

@@ -24,8 +24,7 @@ struct Sweep {
   Program program;
   InvocationOptions invocation;
 
-  std::optional<std::int64_t> samples;
-  // Unlike `samples`, this also cuts a grid short.
+  // Unlike the number of samples, this also cuts a grid short.
   std::optional<std::int64_t> most_trials;
   std::optional<double> target;
   NamedQuantities least;
@@ -45,7 +44,6 @@ struct Sweep {
 };
 
 // Those that `stretto resume` takes too.
-std::vector<Option> limit_options(Settings& settings);
 std::vector<Option> invocation_options(InvocationOptions& invocation);
 std::vector<Option> sweep_options(Sweep& sweep);
 

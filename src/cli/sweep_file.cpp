@@ -25,7 +25,7 @@ std::string one_of(const Node& parent, std::string_view key, const Words& known)
   return word;
 }
 
-void read_metric(const Node& metric, Sweep& sweep) {
+void read_metric(const Node& metric, bool file_has_method, Sweep& sweep) {
   metric.allow_only({"name", "goal", "target", "impute", "impute_while_running"});
   const Node* name = metric.find("name");
   require(name != nullptr && !name->as_text().empty(), "It needs a name.");
@@ -35,7 +35,7 @@ void read_metric(const Node& metric, Sweep& sweep) {
   // The searchers always learn from running trials, so this one is only checked.
   one_of(metric, "impute_while_running", {"false", "best", "latest", "worst"});
   const std::string impute = one_of(metric, "impute", {"worst", "best", "latest"});
-  if (Spec& searcher = sweep.settings.searcher; searcher.name == "auto")
+  if (Spec& searcher = sweep.settings.searcher; file_has_method && searcher.name == "auto")
     set(*searcher.options.as<Dict>(), "impute", impute);
 }
 
@@ -72,10 +72,9 @@ Spec read_early_terminate(const Node& rule) {
   if (strict != nullptr && strict->scalar.as<bool>() == nullptr)
     strict->refuse("It must be true or false.");
   const List rungs = rungs_of(rule, eta);
-  return {"asha", Dict{{"grace_period", rungs.front()},
-                       {"reduction_factor", eta},
-                       {"rungs", rungs},
-                       {"strict", strict != nullptr ? strict->scalar : Value(true)}}};
+  return {"early_terminate", Dict{{"reduction_factor", eta},
+                                  {"rungs", rungs},
+                                  {"strict", strict != nullptr ? strict->scalar : Value(true)}}};
 }
 
 void read_method(const Node& file, Sweep& sweep) {
@@ -87,7 +86,7 @@ void read_method(const Node& file, Sweep& sweep) {
     if (name == "bayes" && file.find("metric") == nullptr) method->refuse("bayes needs a metric.");
     sweep.settings.searcher = parse_searcher(name == "bayes" ? "auto" : name);
     // As in W&B, only a grid ends by itself.
-    if (name != "grid") sweep.samples = -1;
+    if (name != "grid") sweep.settings.num_samples = -1;
   }
   if (const Node* parameters = file.find("parameters"))
     sweep.settings.space = read_parameters(*parameters, name == "grid");
@@ -96,7 +95,11 @@ void read_method(const Node& file, Sweep& sweep) {
         cap->blaming([&] { return parse_whole(format("{}", cap->as_number())); });
     if (count < 1) cap->refuse("It must be at least 1.");
     const bool is_grid = name == "grid" || contains(sweep.settings.space, SpaceKind::grid);
-    (is_grid ? sweep.most_trials : sweep.samples) = count;
+    if (is_grid) {
+      sweep.most_trials = count;
+    } else {
+      sweep.settings.num_samples = count;
+    }
   }
 }
 
@@ -129,8 +132,9 @@ void read_sweep(const Node& file, Sweep& sweep) {
     const Node* given = file.find(replaced(option.name, "-", "_"));
     if (given == nullptr) continue;
     given->blaming([&] {
-      option.name == "metric" && given->kind == Node::Kind::map ? read_metric(*given, sweep)
-                                                                : apply(option, *given);
+      option.name == "metric" && given->kind == Node::Kind::map
+          ? read_metric(*given, file.find("method") != nullptr, sweep)
+          : apply(option, *given);
     });
   }
 }
@@ -143,7 +147,7 @@ void read_sweep_file(const std::string& path, Sweep& sweep) {
   try {
     read_sweep(read_document(path), sweep);
   } catch (const Error& error) {
-    const std::string_view why = error.what();
+    const std::string why = spell_settings(error.marked(), Spelling::command);
     fail(ErrorKind::invalid, "{}{} {}", path, why.starts_with("line ") ? "," : ":", why);
   }
 }

@@ -1,18 +1,19 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <unordered_set>
+#include <mutex>
+#include <string>
 #include <vector>
 
+#include "control/background.h"
 #include "control/frontend.h"
 #include "control/search_runner.h"
+#include "control/trial_maker.h"
 #include "engine/engine.h"
 #include "fleet/time_limit.h"
 #include "journal/writer.h"
 #include "os/clock.h"
 #include "os/lease.h"
-#include "results/file_writer.h"
 #include "results/run_view.h"
 
 namespace stretto {
@@ -21,11 +22,12 @@ namespace stretto {
 void check_run(const Settings& settings, const Platform& platform);
 
 // Drives the engine against real processes and a real folder: it turns what happens into events,
-// and performs the commands. It makes no decision about trials itself.
+// and performs the commands. It makes no decision about trials itself. While trials run, its thread
+// waits only for the journal's write and for the user's own code.
 class Controller {
  public:
   // Takes the folder's lease, and reads the journal of a run that is to be resumed.
-  Controller(const Settings& settings, RunOptions options, Hooks hooks);
+  Controller(const Settings& settings, RunOptions options, FrontEnd& frontend);
 
   // Follows the run as it goes, and outlives the controller.
   RunView view() const { return {location_, engine_.share_state(), state_mutex_}; }
@@ -33,46 +35,38 @@ class Controller {
   void run();
 
  private:
-  void drive();
+  // controller.cpp: the loop.
   void begin();
-  void do_chores(double now);
   void start_fleet();
+  void drive();
+  void finish();
   double now();
   void feed(Event event);
   void process_events();
+  void take_suggestion();
+  void do_chores(double now);
+  void upload_if_due(double now);
+  void look_at_inbox(double now);
+  void ask_whether_to_end();
+  void watch_working_files();
+
+  // commands.cpp: what each command does, and the order in which a batch of them takes effect.
   void perform_commands();
   void perform(Entry entry);
-  void commit_checkpoint(const CommitCheckpoint& commit) const;
-  void take_suggestion();
-  TrialCreated prepare(Value config);
-  Explored explore(Explore request) const;
-  void replay_to_scheduler() const;
-  void ask_whether_to_end();
+  void perform(Send send) { outbox_.push_back(std::move(send)); }
+  void perform(CommitCheckpoint commit);
+  void perform(FetchCheckpoint fetch);
+  void perform(Prepare request) { search_.request(request.trial); }
+  void perform(Explore request);
+  void perform(AskStop ask);
+  void perform(AskVerdict ask);
+  void perform(AskChoice /*ask*/) { feed(frontend_.scheduler()->choose()); }
   void commit_batch();
   void let_frontend_observe();
-  bool lacks_checkpoint(const Message& message);
-  void delete_pruned_checkpoints();
-
-  // keeping.cpp: the store, and endings that come from outside.
-  void upload_if_due(double now);
-  void finish_uploads();
-  void fetch_checkpoint(const std::string& path);
-  void sit_out_outage(std::string_view aim,
-                      const std::function<std::optional<std::string>()>& attempt);
-  void keep_earlier_runs();
-  void watch_working_files();
-  void watch_time_limit();
-  void watch_stop_file(double now);
-  void requeue_if_asked();
 
   // What the user calls a run of this folder.
   std::string address_of(const RunLocation& run, bool is_newest) const;
-  std::string address() const {
-    return address_of(location_, location_.path() == location_.folder);
-  }
-  std::string trial_path(TrialId trial) const;
   const RunState& state() const { return engine_.state(); }
-
   void with_state_locked(const auto& change) {
     const std::scoped_lock lock(*state_mutex_);
     change();
@@ -80,37 +74,38 @@ class Controller {
 
   std::shared_ptr<std::recursive_mutex> state_mutex_ = std::make_shared<std::recursive_mutex>();
   RunOptions options_;
-  Hooks hooks_;
+  FrontEnd& frontend_;
+  FrontEnd::Needs needs_ = frontend_.needs();
   Engine engine_;
   RunLocation location_;
   std::unique_ptr<Lease> lease_;
-  // Why pruned checkpoints could not be deleted. The journal's thread adds to it.
-  std::mutex undeleted_mutex_;
-  std::string undeleted_;
+  std::string address_ = address_of(location_, location_.path() == location_.folder);
+  EventLoop loop_;
   JournalEnd journal_end_;
-  std::unique_ptr<JournalWriter> journal_;
   FileWriter files_;
   Console console_;
+  std::unique_ptr<JournalWriter> journal_;
   RunClock clock_;
   double last_awake_ = kNever;
-  EventLoop loop_;
   SearchRunner search_;
-
-  // Held back until the entries before them are written.
+  TrialMaker maker_{state(), location_, frontend_};
+  TimeLimit time_limit_{options_.platform};
+  // These three are held back until the entries before them are written.
   std::vector<Entry> unobserved_;
   std::vector<std::string> to_delete_;
   std::vector<Send> outbox_;
-  // The folders that the user has named.
-  std::unordered_set<std::string> directories_;
   bool interrupted_ = false;
-
-  TimeLimit time_limit_{options_.platform};
-  double next_stop_look_ = 0;
+  double next_inbox_look_ = 0;
   // Files are waiting to be sent, and could be at once.
   bool sending_ = false;
-
   std::unique_ptr<Uploader> uploader_;
   std::unique_ptr<Fleet> fleet_;
+
+  // Each kind of slow job has a thread of its own, so that none waits behind another kind.
+  Background commits_{loop_};
+  Background fetches_{loop_};
+  Background fits_{loop_};
+  Background inbox_looks_{loop_};
 };
 
 }  // namespace stretto

@@ -2,58 +2,70 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "control/uploader.h"
+#include "control/store_sync.h"
 #include "engine/outcome.h"
 #include "engine/protocol.h"
 #include "fleet/platform.h"
-#include "results/trial_folder.h"
+#include "results/file_writer.h"
 #include "search/searcher.h"
 #include "view/console.h"
 
 namespace stretto {
 
-// All are optional, and are called on the thread that runs the controller. An exception from one
-// ends the run, which can be restored.
-struct Hooks {
-  // Works out the computed parameters.
-  std::function<Value(const Value& config, std::uint64_t seed)> complete_config;
-  // For settings that have no request.
-  std::function<Request(const Value& config)> request_for;
-  std::function<std::string(const TrialCreated& draft)> name_for;
-  std::function<std::string(const TrialCreated& draft)> directory_for;
-  std::function<bool(TrialId trial, const Report& report)> should_stop;
-  // What the trial should have from its next checkpoint on; none for no change.
-  std::function<std::optional<Request>(TrialId trial, const Report& report)> allocate;
-  // For settings that name kFrontendScheduler. A restore first tells it all that has happened.
-  std::function<void(const Entry& entry)> tell_scheduler;
-  std::function<Verdict(TrialId trial, const Report& report)> judge;
-  std::function<Chosen()> choose;
-  // Changes the config of a clone, once it has been mutated.
-  std::function<Value(const Value& config, std::uint64_t seed)> explore;
-  // Asked several times a second, and after should_stop.
-  std::function<std::optional<Ending>()> should_end;
-  // Given each batch of entries once it is in the journal. With `observes_first`, the trials that
-  // it returns are asked for a checkpoint of the report that they wait in.
-  std::function<std::vector<TrialId>(const std::vector<Entry>& entries)> observe;
-  std::function<std::string(const Value& config)> pickle_config;
-  // In place of the one that the settings name. It is called on a thread of its own.
-  std::shared_ptr<Searcher> searcher;
-  // In place of agents.
-  std::function<std::unique_ptr<Fleet>(FleetHost)> make_fleet;
+// A scheduler that the user has written. A restore first tells it all that has happened.
+class FrontEndScheduler {
+ public:
+  virtual ~FrontEndScheduler() = default;
+  virtual void tell(const Entry& entry) = 0;
+  virtual Verdict judge(TrialId trial, const Report& report) = 0;
+  virtual Chosen choose() = 0;
 };
 
-// For an experiment that is kept elsewhere, and whose folder is only a working copy.
-struct StoreOptions {
-  std::shared_ptr<Store> store;
-  // What the user calls the experiment.
-  std::string address;
-  double period_s = 5;
-  // How long an outage is sat out when the run cannot go on, or end, without the store.
-  double patience_s = 1800;
+// The user's own code, as far as a run calls it. As it stands it does nothing. All calls come on
+// the thread that runs the controller, and an exception from one ends the run, which can be
+// restored.
+class FrontEnd {
+ public:
+  // The calls that cost time on each report are made only on request.
+  struct Needs {
+    bool review = false;
+    bool observe = false;
+    // Reports are answered only once it has observed them.
+    bool observe_first = false;
+  };
+  struct Review {
+    bool stop = false;
+    // What the trial should have from its next checkpoint on.
+    std::optional<Request> wanted;
+  };
+  // Each is empty unless the user has chosen it.
+  struct Names {
+    std::string name;
+    std::string directory;
+  };
+
+  virtual ~FrontEnd() = default;
+
+  virtual Needs needs() const { return {}; }
+  // Works out the computed parameters. The config of a clone may be changed further.
+  virtual void complete(Value& /*config*/, bool /*is_clone*/, Random& /*seeds*/) {}
+  // For settings that have no request.
+  virtual std::optional<Request> request_for(const Value& /*config*/) { return std::nullopt; }
+  virtual Names names_for(const TrialCreated& /*draft*/) { return {}; }
+  // It sees each report before the engine's own stop rules and scheduler do.
+  virtual Review review(TrialId /*trial*/, const Report& /*report*/) { return {}; }
+  // It is given each batch of entries once that is in the journal. The trials that it returns are
+  // asked for a checkpoint of the report that they wait in.
+  virtual std::vector<TrialId> observe(const std::vector<Entry>& /*entries*/) { return {}; }
+  // It is asked several times a second, and after each review.
+  virtual std::optional<Ending> should_end() { return std::nullopt; }
+  // For settings whose scheduler is kFrontendAlgorithm.
+  virtual FrontEndScheduler* scheduler() { return nullptr; }
 };
 
 struct RunOptions {
@@ -66,10 +78,11 @@ struct RunOptions {
   StoreOptions store;
   // The front end has seen that the trainable never reads its argument.
   bool ignores_config = false;
-  // Reports are answered only once the front end has observed them.
-  bool observes_first = false;
   FileOptions files;
+  FileWriter::PickleConfig pickle_config;
   ConsoleOptions console;
+  // It takes the place of the one that the settings name, and is called on a thread of its own.
+  std::shared_ptr<Searcher> searcher;
 };
 
 }  // namespace stretto

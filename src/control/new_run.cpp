@@ -9,6 +9,7 @@
 #include "os/secret.h"
 #include "os/terminal.h"
 #include "schedule/mutation.h"
+#include "schedule/scheduler.h"
 
 namespace stretto {
 namespace {
@@ -33,12 +34,12 @@ Space searched_part(const Space& space) {
 }  // namespace
 
 void default_mutations(Settings& settings) {
-  if (settings.scheduler.name == "pbt") {
+  if (scheduler_kind(settings).clones) {
     if (settings.mutations.children.empty()) settings.mutations = searched_part(settings.space);
     settings.space = with_mutated_parameters(settings.space, settings.mutations);
-    if (settings.searcher.name == "auto") settings.searcher.name = "variants";
+    if (settings.searcher.name == "auto") settings.searcher.name = "random";
   } else {
-    require(settings.mutations.children.empty(), "--mutate is for --scheduler pbt.");
+    require(settings.mutations.children.empty(), "--mutate is for --scheduler pbt or pb2.");
   }
 }
 
@@ -50,7 +51,7 @@ Settings new_settings() {
           .space = dict_of({}, {}),
           .search_seed = seed(),
           .trial_seed = seed(),
-          .scheduler = {"fifo"},
+          .searcher = {"auto", Dict{}},
           .request = make_request({{"CPU", 1}}),
           .mutations = dict_of({}, {})};
 }

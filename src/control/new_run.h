@@ -11,7 +11,7 @@ namespace stretto {
 
 // What the ids of a run's trials begin with.
 std::string new_id_prefix();
-// With fresh ids and seeds, 1 CPU a trial, and no parameters.
+// With fresh ids and seeds, the searcher "auto", 1 CPU a trial, and no parameters.
 Settings new_settings();
 // Population based training changes every searched parameter, unless it has been told which.
 void default_mutations(Settings& settings);

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "engine/search_feed.h"
 #include "os/event_loop.h"
 #include "os/task_thread.h"
+#include "search/feed.h"
 
 namespace stretto {
 

@@ -6,6 +6,8 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
 
 namespace stretto {
 namespace {
@@ -76,46 +78,6 @@ Space make_range(const Range& range, const std::vector<std::string>& arguments) 
                                                                       numbers[2], range.log);
 }
 
-// What users call it, what the journal calls it, and its options.
-struct Algorithm {
-  std::string_view name;
-  std::string_view stored;
-  std::string_view options;
-};
-
-constexpr std::array<Algorithm, 14> kSearchers = {{
-    {"auto", "auto", ""},
-    {"random", "variants", "constant_grid_search"},
-    {"grid", "variants", "constant_grid_search"},
-    {"sobol", "sobol", ""},
-    {"tpe", "tpe", "initial_trials gamma candidates"},
-    {"gp", "gp", "initial_trials kappa"},
-    {"cma_es", "cma_es", "population sigma"},
-    {"cqr", "cqr", "initial_trials"},
-    {"forest", "forest", "initial_trials"},
-    {"bohb", "bohb",
-     "min_points_in_model num_samples top_n_percent random_fraction bandwidth_factor "
-     "min_bandwidth"},
-    {"optuna", "tpe", "initial_trials gamma candidates"},
-    {"hyperopt", "tpe", "initial_trials gamma candidates"},
-    {"bayesopt", "gp", "initial_trials kappa"},
-    {"skopt", "gp", "initial_trials kappa"},
-}};
-constexpr std::string_view kOfAnySearcher = "points_to_evaluate repeat set_index batch metric mode";
-
-constexpr std::array<Algorithm, 8> kSchedulers = {{
-    {"fifo", "fifo", ""},
-    {"auto", "auto", "max_t grace_period"},
-    {"asha", "asha", "max_t grace_period reduction_factor brackets stop_last_trials promote"},
-    {"hyperband", "hyperband", "max_t reduction_factor stop_last_trials"},
-    {"hb_bohb", "hyperband", "max_t reduction_factor stop_last_trials"},
-    {"pb2", "pbt", "perturbation_interval quantile_fraction synch"},
-    {"median", "median", "grace_period min_samples_required min_time_slice hard_stop"},
-    {"pbt", "pbt",
-     "perturbation_interval burn_in_period quantile_fraction resample_probability "
-     "perturbation_factors synch"},
-}};
-
 // JSON, or a list whose words need no quotes.
 Value parse_option(std::string_view written) {
   if (!written.starts_with('[') && !written.starts_with('{')) return parse_scalar(written);
@@ -128,18 +90,17 @@ Value parse_option(std::string_view written) {
   return list;
 }
 
-Spec parse_spec(std::string_view written, std::string_view kind, std::span<const Algorithm> known,
-                std::string_view common) {
+template <typename Kind>
+Spec parse_spec(std::string_view written) {
   written = trimmed(written);
   const Call call = parse_call(written).value_or(Call{std::string(written)});
-  const auto found = std::ranges::find(known, call.name, &Algorithm::name);
-  if (found == known.end()) {
-    std::vector<std::string> names;
-    for (const Algorithm& algorithm : known) names.emplace_back(algorithm.name);
-    fail_unknown(kind, call.name, names);
+  const Algorithm& algorithm = Registered<Kind>::find(call.name).about;
+  require(!algorithm.help.empty(), "The {} {} cannot be chosen by its name.", Kind::kNoun,
+          algorithm.name);
+  std::vector<std::string> allowed;
+  for (const auto& declared : {algorithm.options, Kind::common_options()}) {
+    for (const AlgorithmOption& option : declared) allowed.emplace_back(option.name);
   }
-  const std::vector<std::string> allowed =
-      split(trimmed(format("{} {}", found->options, common)), ' ');
   Dict options;
   for (const std::string& argument : call.arguments) {
     const std::size_t equals = argument.find('=');
@@ -150,20 +111,10 @@ Spec parse_spec(std::string_view written, std::string_view kind, std::span<const
       fail_unknown("option of " + call.name, name, allowed);
     set(options, name, parse_option(trimmed(std::string_view(argument).substr(equals + 1))));
   }
-  if (call.name == "pb2") set(options, "bandit", true);
-  if (call.name == "hb_bohb") set(options, "most_halving_first", true);
-  return {std::string(found->stored), std::move(options)};
+  return {std::string(algorithm.name), std::move(options)};
 }
 
 }  // namespace
-
-void fail_unknown(std::string_view kind, std::string_view name,
-                  const std::vector<std::string>& known) {
-  constexpr std::size_t kMostListed = 16;
-  fail(ErrorKind::invalid, "There is no {} named '{}'. The nearest is '{}'{}.", kind, cut(name, 80),
-       nearest(cut(name, 80), known).value_or(""),
-       known.size() <= kMostListed ? ", of " + join(known, ", ") : "");
-}
 
 Value parse_scalar(std::string_view written) {
   written = trimmed(written);
@@ -229,12 +180,9 @@ std::string describe(const Space& domain) {
   return parts.empty() ? brief_text(domain.value) : format("({})", join(parts, ", "));
 }
 
-Spec parse_searcher(std::string_view written) {
-  return parse_spec(written, "searcher", kSearchers, kOfAnySearcher);
-}
-Spec parse_scheduler(std::string_view written) {
-  return parse_spec(written, "scheduler", kSchedulers, "time_attr");
-}
+Spec parse_searcher(std::string_view written) { return parse_spec<SearcherKind>(written); }
+
+Spec parse_scheduler(std::string_view written) { return parse_spec<SchedulerKind>(written); }
 
 std::string describe(const Spec& spec) {
   std::vector<std::string> parts;
@@ -242,8 +190,7 @@ std::string describe(const Spec& spec) {
     for (const auto& [name, value] : *options)
       parts.push_back(format("{}={}", to_text(name), brief_text(value)));
   }
-  const std::string name = spec.name == "variants" ? "random" : spec.name;
-  return parts.empty() ? name : format("{}({})", name, join(parts, ", "));
+  return parts.empty() ? spec.name : format("{}({})", spec.name, join(parts, ", "));
 }
 
 }  // namespace stretto

@@ -1,10 +1,10 @@
-// Domains, searchers and schedulers as the command and the C++ API spell them: name(a, key=b).
+// Domains, searchers and schedulers written as text: name(a, key=b).
 #pragma once
 
 #include <string>
 #include <string_view>
 
-#include "core/spec.h"
+#include "core/registry.h"
 #include "space/space.h"
 
 namespace stretto {
@@ -19,9 +19,5 @@ std::string describe(const Space& domain);
 Spec parse_searcher(std::string_view written);
 Spec parse_scheduler(std::string_view written);
 std::string describe(const Spec& spec);
-
-// Refuses `name`, and offers the nearest that is known.
-[[noreturn]] void fail_unknown(std::string_view kind, std::string_view name,
-                               const std::vector<std::string>& known);
 
 }  // namespace stretto

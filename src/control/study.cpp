@@ -3,87 +3,87 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "engine/search_feed.h"
-#include "engine/validate.h"
 #include "os/clock.h"
+#include "search/feed.h"
 
 namespace stretto {
 
-Study::Study(const Settings& settings)
-    : objective_(effective_objective(settings.scheduler, settings.objective)),
-      planned_(count_planned_trials(settings.searcher, settings.space, settings.num_samples)) {
-  require(objective_.complete(), R"(A study needs a mode: "min" or "max".)");
-  validate(settings);
-  searcher_ = make_searcher(settings);
-  scheduler_ = make_scheduler(settings.scheduler, objective_, settings.search_seed);
-  require(!scheduler_->clones(),
+Study::Study(const Settings& settings) : policies_(settings), searcher_(make_searcher(settings)) {
+  require(settings.effective_objective().complete(), R"(A study needs a mode: "min" or "max".)");
+  require(!policies_.scheduler_clones(),
           "A study cannot clone trials. Run a sweep for population based training.");
-  scheduler_->on_plan(planned_);
+  record(RunStarted{settings});
+  // The trials ask for nothing, so one empty node holds them all.
+  record(NodeJoined{});
+}
+
+void Study::record(Fact fact) {
+  const Entry entry{0, std::move(fact)};
+  policies_.absorb(entry);
+  stretto::tell(*searcher_, entry);
 }
 
 std::optional<TrialId> Study::ask() {
-  if (planned_ && trials_.size() >= *planned_) return std::nullopt;
-  const auto trial = static_cast<TrialId>(trials_.size());
+  if (!policies_.state().has_undrawn_trials()) return std::nullopt;
+  const auto trial = static_cast<TrialId>(started_at_.size());
   Suggestion suggestion = searcher_->suggest(trial);
   auto* config = std::get_if<Value>(&suggestion);
   if (config == nullptr) return std::nullopt;
-  searcher_->on_created(trial, *config);
-  trials_.push_back({std::move(*config), steady_now(), NAN});
-  scheduler_->on_phase(trial, Phase::waiting);
-  scheduler_->on_phase(trial, Phase::running);
+  started_at_.push_back(steady_now());
+  record(TrialCreated{.trial = trial, .config = std::move(*config), .directory = "unused"});
+  record(AttemptPlaced{trial, Placement(1)});
   return trial;
 }
 
-Study::Asked& Study::open(TrialId trial) {
-  require(index_of(trial) < trials_.size(), "Trial {} has not been asked for.", index_of(trial));
-  require(!trials_[index_of(trial)].ended, "Trial {} has already ended.", index_of(trial));
-  return trials_[index_of(trial)];
+const Trial& Study::open(TrialId trial) const {
+  require(index_of(trial) < started_at_.size(), "Trial {} has not been asked for.",
+          index_of(trial));
+  const Trial& known = policies_.state().trial(trial);
+  require(!known.is_final(), "Trial {} has already ended.", index_of(trial));
+  return known;
 }
 
-Report Study::add_report(TrialId trial, double value) {
-  Asked& asked = open(trial);
-  asked.value = value;
-  Report report{.sequence = ++asked.reports,
-                .metrics = Dict{{objective_.metric, value}},
-                .total_seconds = steady_now() - asked.started};
-  searcher_->on_report(trial, report);
-  return report;
+Report Study::next_report(const Trial& trial, double value) const {
+  return {.sequence = trial.sequence() + 1,
+          .metrics = Dict{{policies_.state().objective().metric, value}},
+          .total_seconds = steady_now() - started_at_[index_of(trial.id)]};
 }
 
 bool Study::report(TrialId trial, double value) {
-  const Decision decision = scheduler_->on_report(trial, add_report(trial, value));
+  const Trial& known = open(trial);
+  Report report = next_report(known, value);
+  const Decision decision = policies_.judge(known, report, false);
+  report.verdict = decision.verdict;
+  record(Reported{trial, std::move(report)});
   if (decision.verdict == Verdict::proceed) return true;
-  trials_[index_of(trial)].stopped = true;
-  end(trial, is_full_course(decision.reason) ? TrialEnd::completed : TrialEnd::cut_short);
+  stopped_.insert(trial);
+  end(known, decision.reason);
   return false;
 }
 
 void Study::tell(TrialId trial, std::optional<double> value) {
-  // So a loop may break when it is told to, and still come to its tell().
-  if (index_of(trial) < trials_.size() && std::exchange(trials_[index_of(trial)].stopped, false))
-    return;
-  const Asked& asked = open(trial);
-  require(value || asked.reports > 0, "Trial {} has reported nothing, so tell() needs its value.",
+  // A loop may break when it is told to, and still come to its tell().
+  if (stopped_.erase(trial) > 0) return;
+  const Trial& known = open(trial);
+  require(value || known.last, "Trial {} has reported nothing, so tell() needs its value.",
           index_of(trial));
-  if (value && *value != asked.value) add_report(trial, *value);
-  end(trial, TrialEnd::completed);
+  if (value && value != known.value) record(Reported{trial, next_report(known, *value)});
+  end(known, StopReason::returned);
 }
 
 void Study::fail(TrialId trial) {
-  open(trial).value = NAN;
-  end(trial, TrialEnd::failed);
+  record(StatusChanged{open(trial).id, TrialStatus::failed, StopReason::none, Failure{}});
 }
 
-void Study::end(TrialId trial, TrialEnd how) {
-  Asked& asked = open(trial);
-  asked.ended = true;
-  searcher_->on_ended(trial, how);
-  scheduler_->on_phase(trial, how == TrialEnd::completed ? Phase::completed : Phase::cut_short);
-  // One that was pruned is the best only until any has completed.
-  const std::pair standing(how == TrialEnd::completed, objective_.score(asked.value));
-  if (!std::isfinite(asked.value) || (best_ && standing <= best_standing_)) return;
-  best_ = trial;
-  best_standing_ = standing;
+void Study::end(const Trial& trial, StopReason reason) {
+  record(StatusChanged{trial.id, TrialStatus::terminated, reason});
+  // A trial that was pruned is the best only until any has completed.
+  const auto standing = [&](TrialId id) {
+    const RunState& run = policies_.state();
+    return std::pair(run.trial(id).completed(), run.objective().score(value(id)));
+  };
+  if (std::isfinite(value(trial.id)) && (!best_ || standing(trial.id) > standing(*best_)))
+    best_ = trial.id;
 }
 
 }  // namespace stretto

@@ -67,7 +67,7 @@ void Uploader::observe(const Entry& entry) {
              entry.fact);
 }
 
-void Uploader::start_round(double now) {
+void Uploader::start_round(double now, std::shared_future<void> files_written) {
   next_round_ = now + period_s_;
   for (const TrialId id : run_.running()) observed_.folders.insert(run_.trial(id).directory);
   // Working files change all the time, so they go up only if the run ends before their trial.
@@ -80,7 +80,8 @@ void Uploader::start_round(double now) {
     const std::string name = relative(RunLocation{".", location_.run}.segment_path(segment));
     observed_.segments[name] = file_size(path_of(name)).value_or(0);
   }
-  thread_.submit([this, work = std::exchange(observed_, {})] {
+  thread_.submit([this, work = std::exchange(observed_, {}), files = std::move(files_written)] {
+    if (files.valid()) files.wait();
     std::optional<std::string> trouble;
     try {
       take_on(work);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -46,8 +47,9 @@ class Uploader {
   void require_lease() const { lease_.require_held(); }
   void observe(const Entry& entry);
   bool due(double now) { return now >= next_round_ && idle(); }
-  // The journal must have been flushed, and the files of trials that have ended written.
-  void start_round(double now);
+  // The journal must have been flushed. The round first waits for the trials' files, if it is given
+  // something to wait for.
+  void start_round(double now, std::shared_future<void> files_written = {});
   // Whether no round is under way.
   bool idle() { return thread_.backlog() == 0; }
   // Why the latest round failed; none if it did not.

@@ -30,8 +30,9 @@ constexpr bool is_full_course(StopReason reason) {
          reason == StopReason::stop_rule || reason == StopReason::max_t;
 }
 
-// The answer to a report.
-enum class Verdict : std::uint8_t { proceed, stop, pause };
+// The answer to a report. A trial that is told to `resize` saves, ends and starts again at once; to
+// the scheduler and the journal it proceeds.
+enum class Verdict : std::uint8_t { proceed, stop, pause, resize };
 
 // One report of a trial.
 struct Report {

@@ -18,8 +18,10 @@ struct Spec {
   const Value* option(std::string_view key) const;
   std::optional<double> number(std::string_view key) const;
   double number(std::string_view key, double fallback) const;
+  // For an option that has a default, and so is there.
+  double real(std::string_view key) const { return number(key).value(); }
   std::string string(std::string_view key, std::string_view fallback = "") const;
-  bool flag(std::string_view key, bool fallback) const;
+  bool flag(std::string_view key, bool fallback = false) const;
 };
 
 enum class Mode : std::uint8_t { unset, min, max };

@@ -21,9 +21,9 @@ void GpuHealth::on_success(const Trial& trial) {
   if (streaks_.empty()) return;
   if (const auto test = tests_.extract(trial.id))
     advice_.push_back(verdict_on(test.mapped(), streaks_[test.mapped()]));
-  for (const RankPlacement& seat : trial.placement) {
-    for (const std::uint32_t gpu : seat.gpus) {
-      if (run_.cluster().is_gpu_usable(seat.node, gpu)) streaks_.erase({seat.node, gpu});
+  for (const RankPlacement& place : trial.placement) {
+    for (const std::uint32_t gpu : place.gpus) {
+      if (run_.cluster().is_gpu_usable(place.node, gpu)) streaks_.erase({place.node, gpu});
     }
   }
 }
@@ -37,10 +37,10 @@ void GpuHealth::on_failure(const Trial& trial, const Failure& failure) {
     advice_.push_back({.change = GpuChanged{node, gpu, true}});
   }
   const std::size_t rank = failure.rank.value_or(0);
-  const RankPlacement& seat = trial.placement[rank < trial.placement.size() ? rank : 0];
+  const RankPlacement& place = trial.placement[rank < trial.placement.size() ? rank : 0];
   // Of several GPUs, nothing says which one it was.
-  if (seat.gpus.size() != 1 || !(is_broken_gpu(failure) || may_be_gpus_fault(failure))) return;
-  const Gpu gpu{seat.node, seat.gpus[0]};
+  if (place.gpus.size() != 1 || !(is_broken_gpu(failure) || may_be_gpus_fault(failure))) return;
+  const Gpu gpu{place.node, place.gpus[0]};
   Streak& streak = streaks_[gpu];
   streak.trials.push_back(trial.id);
   streak.error = failure.summary();

@@ -17,7 +17,7 @@ constexpr std::size_t kTrialsWithoutMetric = 3;
 class MetricCheck final : public Check {
  public:
   MetricCheck(const RunState& run, const Settings& settings) : Check(run) {
-    const Objective objective = effective_objective(settings.scheduler, settings.objective);
+    const Objective objective = settings.effective_objective();
     const std::string& target = objective.metric;
     if (!target.empty()) awaited_.push_back({target, true});
     for (const Objective& own : search_objectives({settings.searcher, {}, objective})) {

@@ -45,9 +45,9 @@ void NodeHealth::observe(const Entry& entry) {
 
 void NodeHealth::note_success(const Trial& trial) {
   ++successes_;
-  for (const RankPlacement& seat : trial.placement) {
-    has_worked_[index_of(seat.node)] = true;
-    if (const auto cleared = suspects_.extract(seat.node))
+  for (const RankPlacement& place : trial.placement) {
+    has_worked_[index_of(place.node)] = true;
+    if (const auto cleared = suspects_.extract(place.node))
       failures_ += static_cast<double>(cleared.mapped().trials.size());
   }
 }

@@ -18,7 +18,7 @@ constexpr std::string_view kUseProgramCheckpoints =
     "start "
     "from $STRETTO_RESUME_DIR when that is not empty.";
 
-constexpr std::array<Fix, 12> kFixes = {{
+constexpr std::array<Fix, 9> kFixes = {{
     {"metric-missing",
      "Have the program print lines such as loss=0.3, name that metric in --metric, or describe its "
      "lines with --pattern."},
@@ -30,15 +30,9 @@ constexpr std::array<Fix, 12> kFixes = {{
     {"cannot-clone", kUseProgramCheckpoints},
     {"cannot-resize", kUseProgramCheckpoints},
     {"too-many-threads", "Ask for what it uses with --cpus, or lower its thread count."},
-    {"silent-trial",
-     "If it hangs, end such trials with --trial-timeout. If it is only slow, raise "
-     "--silence-warning."},
     {"scheduler-cannot-act",
      "Print the metric after each step, and not only at the end; or lower the scheduler's "
      "grace_period or min_iter. Lightning's Rich bar shows each epoch with --env TERM=xterm."},
-    {"node-lost",
-     "If it comes back, it is used again. For a node that only stalls, raise --node-timeout."},
-    {"waiting-for-nodes", "Ask for less, add or free nodes, or set the wait with --node-wait."},
 }};
 
 // A process is listed as "Process 7 (python train.py --token abc), sleeping:".
@@ -61,7 +55,10 @@ std::string without_arguments(std::string_view details) {
 
 }  // namespace
 
-Finding for_programs(Finding finding) {
+Finding worded_for(const Settings& settings, Finding finding) {
+  for (std::string* part : {&finding.evidence, &finding.fix})
+    *part = spell_settings(*part, settings.spelling());
+  if (settings.program() == nullptr) return finding;
   const auto* own = std::ranges::find(kFixes, finding.code, &Fix::code);
   if (own != kFixes.end()) finding.fix = own->advice;
   // Arguments may hold secrets, and a finding is stored.

@@ -4,7 +4,8 @@
 
 namespace stretto {
 
-// The finding with a fix that a user of `stretto run` can follow, where the usual one is Python's.
-Finding for_programs(Finding finding);
+// The finding as the run's front end would word it: with its names for settings, and for
+// `stretto run` with a fix that a program can follow.
+Finding worded_for(const Settings& settings, Finding finding);
 
 }  // namespace stretto

@@ -12,11 +12,13 @@ constexpr std::size_t kTrialsToBeSure = 5;
 class SchedulerCheck final : public Check {
  public:
   SchedulerCheck(const RunState& run, const Scheduler& scheduler)
-      : Check(run), rung_(scheduler.first_rung().value_or(FirstRung{})) {}
+      : Check(run),
+        time_attr_(scheduler.traits().first_rung ? scheduler.traits().time_attr : ""),
+        rung_(scheduler.traits().first_rung.value_or(FirstRung{})) {}
 
   void on_report(const Trial& trial, const Report& report, NewFindings& /*out*/) override {
-    if (rung_.time_attr.empty()) return;
-    const auto time = report.number(rung_.time_attr);
+    if (time_attr_.empty()) return;
+    const auto time = report.number(time_attr_);
     if (!time) return;
     furthest_ = std::max(furthest_.value_or(*time), *time);
     if (*time < rung_.time || !report.number(state().objective().metric)) return;
@@ -37,23 +39,23 @@ class SchedulerCheck final : public Check {
 
  private:
   void conclude(NewFindings& out) const {
-    if (rung_.time_attr.empty() || can_act_) return;
+    if (time_attr_.empty() || can_act_) return;
     Finding finding{.code = "scheduler-cannot-act"};
     if (!furthest_) {
       finding.evidence =
-          format("No trial reports '{}', by which the scheduler measures time.", rung_.time_attr);
+          format("No trial reports '{}', by which the scheduler measures time.", time_attr_);
       finding.fix = "Report it after each epoch, or set time_attr to something that is reported.";
     } else if (*furthest_ < rung_.time) {
       finding.evidence = format(
           "Trials end by {}={:g}, before the first rung at {:g}, so the scheduler "
           "never judges any.",
-          rung_.time_attr, *furthest_, rung_.time);
+          time_attr_, *furthest_, rung_.time);
       finding.fix = format("Lower {}, or call tune.report() after each epoch.", rung_.option);
     } else if (!judged_.empty()) {
       finding.evidence = format(
           "Trials report '{}' only once from the first rung ({}={:g}) on, when their "
           "work is done, so stopping them saves nothing.",
-          state().objective().metric, rung_.time_attr, rung_.time);
+          state().objective().metric, time_attr_, rung_.time);
       finding.fix =
           "Report it after each epoch, inside the training loop, or remove the scheduler.";
     } else {
@@ -62,6 +64,8 @@ class SchedulerCheck final : public Check {
     out.push_back({finding, {}});
   }
 
+  // Empty for a scheduler that has no fixed rung.
+  std::string time_attr_;
   FirstRung rung_;
   std::optional<double> furthest_;
   std::vector<bool> judged_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.h"
+#include "core/error.h"
 
 namespace stretto {
 namespace {
@@ -70,19 +70,19 @@ std::optional<Finding> SilenceWatch::judge(const RunState& run, const Inspection
                      duration_text(*usual))
             : "no trial has reported yet";
   const std::string id = run.id_of(inspection.attempt.trial);
-  return Finding{
-      .code = "silent-trial",
-      .subject = cause_of(inspection),
-      .evidence =
-          format("{} has been silent for {}; {}. It is {}. It was left running.", id,
-                 duration_text(silence), comparison,
-                 inspection.blocked() ? "blocked, using no CPU"
-                                      : format("using CPU ({:.1f} cores)", inspection.cpus_used)),
-      .fix =
-          "The stack shows where it is. If that is a hang, TuneConfig(trial_timeout_s=...) ends "
-          "such trials; if not, TuneConfig(silence_warning_s=...) raises the threshold.",
-      .details = inspection.stacks,
-      .trials = {inspection.attempt.trial}};
+  return Finding{.code = "silent-trial",
+                 .subject = cause_of(inspection),
+                 .evidence = format("{} has been silent for {}; {}. It is {}. It was left running.",
+                                    id, duration_text(silence), comparison,
+                                    inspection.blocked()
+                                        ? "blocked, using no CPU"
+                                        : format("using CPU ({:.1f} cores)", inspection.cpus_used)),
+                 .fix = format("The stack shows where it is. If that is a hang, {} ends such "
+                               "trials; if not, {} raises the threshold.",
+                               setting_name("trial_timeout_s", "..."),
+                               setting_name("silence_warning_s", "...")),
+                 .details = inspection.stacks,
+                 .trials = {inspection.attempt.trial}};
 }
 
 }  // namespace stretto

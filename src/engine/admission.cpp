@@ -5,7 +5,6 @@
 #include "core/limits.h"
 #include "core/random.h"
 #include "diagnose/findings.h"
-#include "schedule/mutation.h"
 
 namespace stretto {
 namespace {
@@ -13,6 +12,11 @@ namespace {
 constexpr double kSearcherPauseSeconds = 0.2;
 // When requests differ, this many trials may wait while smaller ones pass them.
 constexpr std::size_t kLookahead = 16;
+
+// The source's newest checkpoint must be one that it saved under its present config.
+bool can_be_cloned(const Trial& source) {
+  return source.resume_point() != nullptr && !source.inherited;
+}
 
 }  // namespace
 
@@ -108,7 +112,8 @@ bool Admission::try_to_place(const Trial& trial) {
   if (!refusal && !head_) head_ = {trial.id};
   if (!refusal || awaits_any_node_ || awaited_.capacity_for(needed) > 0) return false;
   out_.record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
-                            Failure{.kind = FailureKind::resources, .message = *refusal}});
+                            Failure{.kind = FailureKind::resources,
+                                    .message = spell_settings(*refusal, settings().spelling())}});
   // A run without end could otherwise draw and refuse for ever, and hear nothing else.
   if (!run_.planned_trials()) draw_again_at_ = out_.now() + kSearcherPauseSeconds;
   if (settings().fail_fast) out_.stop_run(Ending::fail_fast, "");
@@ -169,32 +174,27 @@ void Admission::on(NotPrepared answer) {
 }
 
 void Admission::propose_clone() {
-  const auto exploit = policies_.scheduler().next_to_clone();
+  auto exploit = policies_.scheduler().next_to_clone();
   if (!exploit) return;
   const Trial& source = run_.trial(exploit->source);
-  // The source's newest checkpoint must be one that it saved under its present config.
-  if (source.resume_point() == nullptr || source.inherited) return;
-  Random random = random_for(settings().search_seed, SeedUse::mutation, index_of(exploit->trial))
-                      .stream(run_.trial(exploit->trial).sequence());
-  Value config = source.config;
-  if (const Pb2Explorer* bandit = policies_.bandit()) {
-    config = bandit->explore(source, random);
-  } else if (settings().mutations.kind == SpaceKind::dict) {
-    config = mutate(std::move(config), settings().mutations, mutation_rule(settings().scheduler),
-                    random);
-  }
+  if (!can_be_cloned(source)) return;
+  const Random random =
+      random_for(settings().search_seed, SeedUse::mutation, index_of(exploit->trial))
+          .stream(run_.trial(exploit->trial).sequence());
   exploring_ = true;
-  out_.command(
-      Explore{{exploit->trial, source.id, source.checkpoints.back().index, std::move(config)},
-              random.bits()});
+  out_.command(Explore{{exploit->trial, source.id, source.checkpoints.back().index},
+                       std::move(exploit->fit_config),
+                       random});
 }
 
 void Admission::on(Explored explored) {
   exploring_ = false;
   const Trial& trial = run_.trial(explored.clone.trial);
   const Trial& source = run_.trial(explored.clone.source);
-  // Nothing has pinned the checkpoint yet. If it has been pruned, another clone will be proposed.
-  if (trial.status != TrialStatus::paused || !source.keeps(explored.clone.checkpoint)) return;
+  if (trial.status != TrialStatus::paused || !can_be_cloned(source)) return;
+  // Nothing has pinned the checkpoint during the fit, so a newer one may have replaced it.
+  if (!source.keeps(explored.clone.checkpoint))
+    explored.clone.checkpoint = source.checkpoints.back().index;
   if (explored.request != trial.request)
     out_.record(RequestChanged{trial.id, std::move(explored.request)});
   out_.record(std::move(explored.clone));
@@ -207,8 +207,7 @@ void Admission::offer_choice() {
       run_.running().empty() || request.empty() || run_.cluster().has_room(request);
   if (preparing_ || choosing_ || !may_fit || !below_concurrency_limit()) return;
   // A model would suggest worse configs for being asked early.
-  const std::string& searcher = settings().searcher.name;
-  const std::size_t ahead = searcher.empty() || searcher == "variants" ? kLookahead : 1;
+  const std::size_t ahead = settings().searcher.name == "random" ? kLookahead : 1;
   if (run_.pending().size() < ahead && run_.has_undrawn_trials() && !draw_again_at_) {
     draw();
   } else if (!declined() && !(run_.pending().empty() && run_.paused().empty())) {

@@ -21,7 +21,7 @@ class Admission {
   bool has_work() const;
   bool new_trials_wait() const;
   // A command of its own has not been answered yet.
-  bool awaits_answer() const { return preparing_ || choosing_; }
+  bool awaits_answer() const { return preparing_ || exploring_ || choosing_; }
   // How many trials would start if there were room.
   std::int64_t queue_length() const;
   SlotClock::IdleReason idle_reason() const;

@@ -21,8 +21,8 @@ AttemptEvent event_for(Verdict verdict) {
 Verdict Attempts::Attempt::verdict() const {
   switch (life.state()) {
     case AttemptState::stopping: return Verdict::stop;
-    case AttemptState::pausing:
-    case AttemptState::resizing: return Verdict::pause;
+    case AttemptState::pausing: return Verdict::pause;
+    case AttemptState::resizing: return Verdict::resize;
     default: return Verdict::proceed;
   }
 }
@@ -33,6 +33,17 @@ bool Attempts::is_current(AttemptId id) const {
 
 bool Attempts::is_leaving(TrialId trial) const {
   return attempts_.at(trial).verdict() != Verdict::proceed;
+}
+
+void Attempts::begin(const Trial& trial) {
+  if (trial.resume_point() == nullptr) return launch(trial);
+  attempts_.at(trial.id).life.apply(AttemptEvent::fetch, out_.now());
+  out_.command(FetchCheckpoint{trial.attempt(), resume_path(run_, trial, folder_)});
+}
+
+bool Attempts::awaits_fetch(AttemptId id) const {
+  return is_current(id) && !was_killed(id.trial) &&
+         attempts_.at(id.trial).life.state() == AttemptState::fetching;
 }
 
 void Attempts::launch(const Trial& trial) {
@@ -58,7 +69,7 @@ void Attempts::on_started(const Trial& trial) {
 bool Attempts::expects(const ReportMessage& sent) const {
   const Attempt& attempt = attempts_.at(sent.attempt.trial);
   const AttemptState state = attempt.life.state();
-  return sent.serial == attempt.serial + 1 &&
+  return sent.serial == attempt.serial + 1 && !attempt.uncommitted &&
          (state == AttemptState::running || state == AttemptState::starting);
 }
 
@@ -68,17 +79,23 @@ void Attempts::on_report(const ReportMessage& sent) {
   attempt.serial = sent.serial;
 }
 
-Reply Attempts::record_report(ReportMessage& sent, Decision decision,
-                              std::vector<std::uint32_t> savers) {
+void Attempts::commit_checkpoint(const Trial& trial, Message held,
+                                 std::vector<std::uint32_t> savers) {
+  attempts_.at(trial.id).uncommitted = std::make_unique<Message>(std::move(held));
+  out_.command(CommitCheckpoint{trial.attempt(), trial.next_checkpoint, std::move(savers)});
+}
+
+Message Attempts::take_committed(TrialId trial) {
+  return std::move(*std::exchange(attempts_.at(trial).uncommitted, nullptr));
+}
+
+Reply Attempts::record_report(ReportMessage& sent, Decision decision) {
   const Trial& trial = run_.trial(sent.attempt.trial);
   Attempt& attempt = attempts_.at(trial.id);
   attempt.life.apply(event_for(decision.verdict), out_.now());
   attempt.may_save = !sent.staged || decision.verdict != Verdict::proceed;
   Report& report = sent.report;
-  if (sent.staged) {
-    report.checkpoint = trial.next_checkpoint;
-    out_.command(CommitCheckpoint{sent.attempt, trial.next_checkpoint, std::move(savers)});
-  }
+  if (sent.staged) report.checkpoint = trial.next_checkpoint;
   report.verdict = decision.verdict;
   report.stop_reason = decision.reason;
   const Reply reply{sent.attempt, sent.serial, report.verdict, report.checkpoint,
@@ -104,25 +121,32 @@ void Attempts::answer(const Reply& reply, bool cleans_up) {
   out_.reschedule(trial);
 }
 
-bool Attempts::on_final_checkpoint(const FinalCheckpoint& checkpoint, bool is_gang) {
-  const Trial& trial = run_.trial(checkpoint.attempt.trial);
-  Attempt& attempt = attempts_.at(trial.id);
-  if (checkpoint.serial != attempt.serial + 1 || !std::exchange(attempt.may_save, false))
-    return false;
+void Attempts::on_final_checkpoint(const FinalCheckpoint& checkpoint, bool is_gang) {
+  Attempt& attempt = attempts_.at(checkpoint.attempt.trial);
+  if (checkpoint.serial != attempt.serial + 1 || attempt.is_recording() ||
+      !std::exchange(attempt.may_save, false))
+    return;
   attempt.serial = checkpoint.serial;
   // In a gang, rank 0 saves it.
-  out_.command(CommitCheckpoint{checkpoint.attempt, trial.next_checkpoint,
-                                std::vector<std::uint32_t>(is_gang ? 1 : 0)});
+  commit_checkpoint(run_.trial(checkpoint.attempt.trial), checkpoint,
+                    std::vector<std::uint32_t>(is_gang ? 1 : 0));
+}
+
+void Attempts::record_final_checkpoint(const FinalCheckpoint& checkpoint) {
+  const Trial& trial = run_.trial(checkpoint.attempt.trial);
   out_.record(CheckpointAdded{trial.id, trial.next_checkpoint});
-  out_.send(trial, Reply{checkpoint.attempt, checkpoint.serial, attempt.verdict()});
-  return true;
+  out_.send(trial, Reply{checkpoint.attempt, checkpoint.serial, attempts_.at(trial.id).verdict()});
 }
 
 void Attempts::kill(const Trial& trial) {
   Attempt& attempt = attempts_.at(trial.id);
   if (std::exchange(attempt.killed, true)) return;
   attempt.life.apply(AttemptEvent::kill, out_.now());
-  out_.send(trial, Kill{trial.attempt()});
+  if (attempt.life.state() == AttemptState::fetching) {
+    postponed_.try_emplace(trial.id, Ended{trial.attempt()});
+  } else {
+    out_.send(trial, Kill{trial.attempt()});
+  }
   attempt.timeout_at = attempt.grace_ends_at = kNever;
 }
 
@@ -145,6 +169,19 @@ void Attempts::on_stall(TrialId trial, double seconds) {
   attempt.grace_ends_at += seconds;
 }
 
+bool Attempts::postpones(const Ended& ended) {
+  if (!attempts_.at(ended.attempt.trial).is_recording()) return false;
+  postponed_.try_emplace(ended.attempt.trial, ended);
+  return true;
+}
+
+std::optional<Ended> Attempts::take_due_end() {
+  const auto due = std::ranges::find_if(
+      postponed_, [&](const auto& it) { return !attempts_.at(it.first).is_recording(); });
+  if (due == postponed_.end()) return std::nullopt;
+  return std::move(postponed_.extract(due).mapped());
+}
+
 Attempts::End Attempts::end(Ended& ended) {
   const Trial& trial = run_.trial(ended.attempt.trial);
   Attempt& attempt = attempts_.at(trial.id);
@@ -155,12 +192,13 @@ Attempts::End Attempts::end(Ended& ended) {
   if (ended.failure && std::ranges::any_of(trial.placement, is_down))
     ended.failure->infrastructure = true;
   if (attempt.timed_out && !ended.busy_seconds && end.verdict == Verdict::proceed) {
-    ended.failure = {
-        .kind = FailureKind::timeout,
-        .message = format("The trial timed out: it passed trial_timeout_s={:g} and was killed.",
-                          run_.settings().trial_timeout_s.value_or(0))};
+    ended.failure = {.kind = FailureKind::timeout,
+                     .message = format("The trial timed out: it passed {}={:g} and was killed.",
+                                       run_.settings().name_of("trial_timeout_s"),
+                                       run_.settings().trial_timeout_s.value_or(0))};
   }
   attempts_.erase(trial.id);
+  postponed_.erase(trial.id);
   return end;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/by_trial.h"
 #include "engine/lifecycle.h"
 #include "engine/outbox.h"
@@ -24,26 +26,38 @@ class Attempts {
   bool is_leaving(TrialId trial) const;
 
   void add(const Trial& trial) { attempts_.add(trial.id, Lifecycle(trial.attempt())); }
+  // Launches the processes, or first asks for the checkpoint that they resume from.
+  void begin(const Trial& trial);
+  bool awaits_fetch(AttemptId id) const;
   void launch(const Trial& trial);
   void on_started(const Trial& trial);
 
   // False for a report that comes twice, or after the attempt was told to end.
   bool expects(const ReportMessage& sent) const;
   void on_report(const ReportMessage& sent);
-  // Takes the report out of `sent` and records it with its checkpoint and verdict. `savers` are the
-  // ranks whose files make that checkpoint up.
-  Reply record_report(ReportMessage& sent, Decision decision, std::vector<std::uint32_t> savers);
+  // Holds a report or a FinalCheckpoint until its checkpoint has been committed. `savers` are the
+  // ranks whose files make that up.
+  void commit_checkpoint(const Trial& trial, Message held, std::vector<std::uint32_t> savers);
+  Message take_committed(TrialId trial);
+  // Takes the report out of `sent`, and records it with its checkpoint and its verdict.
+  Reply record_report(ReportMessage& sent, Decision decision);
   // Turns the answer to a report into the order to stop for a resize.
   void stop_for_resize(Reply& reply);
   void answer(const Reply& reply, bool cleans_up);
-  // False if the attempt owed no checkpoint.
-  bool on_final_checkpoint(const FinalCheckpoint& checkpoint, bool is_gang);
+  void on_final_checkpoint(const FinalCheckpoint& checkpoint, bool is_gang);
+  void record_final_checkpoint(const FinalCheckpoint& checkpoint);
 
   void kill(const Trial& trial);
   double deadline(TrialId trial) const;
   void enforce_deadline(const Trial& trial);
   // That time counts against no deadline.
   void on_stall(TrialId trial, double seconds);
+
+  // An attempt's end waits for a report or a checkpoint that is on its way into the journal.
+  // Returns whether this one has to.
+  bool postpones(const Ended& ended);
+  // An end that need wait no longer, or that of an attempt which was killed before its launch.
+  std::optional<Ended> take_due_end();
 
   struct End {
     // The last that the attempt was given.
@@ -64,14 +78,17 @@ class Attempts {
     bool timed_out = false;
     // Its last report may still get a checkpoint.
     bool may_save = false;
+    std::unique_ptr<Message> uncommitted;
 
     Verdict verdict() const;
+    bool is_recording() const { return uncommitted || life.state() == AttemptState::judging; }
   };
 
   const RunState& run_;
   Outbox& out_;
   std::string folder_;
   ByTrial<Attempt> attempts_;
+  std::map<TrialId, Ended> postponed_;
 };
 
 }  // namespace stretto

@@ -30,8 +30,8 @@ void Checkpoints::correct_if_started_over(const Trial& trial, ReportMessage& sen
   } else if (sent.serial == 1 && report.sequence > 1) {
     const auto counter = restarts_.restarted_counter(trial, report);
     // In a population, the metric may depend on the config alone, and then nothing needs reading.
-    const bool read_nothing = sent.checkpoint_unread && !restarts_.counts_on(trial, report) &&
-                              (counter || !scheduler_.clones());
+    const bool read_nothing =
+        sent.checkpoint_unread && !restarts_.counts_on(trial, report) && (counter || !clones_);
     if (read_nothing || (counter && restarts_.repeats_first_report(trial, report))) {
       start_over_from(report);
     } else if (counter) {
@@ -50,7 +50,7 @@ void Checkpoints::correct_if_started_over(const Trial& trial, ReportMessage& sen
 void Checkpoints::review(const Trial& trial, const ReportMessage& sent, const Decision& decision) {
   if (sent.serial == 1 && trial.resume_point() != nullptr && !sent.loads_checkpoints)
     out_.add_finding(checkpoint_not_loaded(run_, trial));
-  if (decision.wanted_to_pause && scheduler_.pauses())
+  if (decision.wanted_to_pause && needs_pauses_)
     out_.add_finding(cannot_pause(run_, trial, sent.staged));
   // The report supersedes later ones. Without a limit their checkpoints stay, since nobody has
   // agreed to lose any.

@@ -13,8 +13,13 @@ namespace stretto {
 // the checkpoint that it was given.
 class Checkpoints {
  public:
-  Checkpoints(const RunState& run, const Scheduler& scheduler, Outbox& out)
-      : run_(run), scheduler_(scheduler), out_(out), retention_(run), restarts_(run) {}
+  Checkpoints(const RunState& run, const Scheduler& scheduler, bool clones, Outbox& out)
+      : run_(run),
+        needs_pauses_(scheduler.traits().needs_pauses),
+        clones_(clones),
+        out_(out),
+        retention_(run),
+        restarts_(run) {}
 
   // Give it every entry, new or replayed, once the run has taken that in.
   void observe(const Entry& entry) { retention_.observe(entry); }
@@ -37,7 +42,9 @@ class Checkpoints {
   };
 
   const RunState& run_;
-  const Scheduler& scheduler_;
+  // What the scheduler does with checkpoints.
+  bool needs_pauses_;
+  bool clones_;
   Outbox& out_;
   Retention retention_;
   RestartWatch restarts_;

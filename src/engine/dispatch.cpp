@@ -18,12 +18,24 @@ void Engine::dispatch(Event event) {
                    const Decision decision = decision_for(answer.verdict, answer.sent.report);
                    commit_report(std::move(answer.sent), decision);
                  },
-                 [&](CheckpointMissing& missing) {
-                   if (!attempts_.is_current(missing.attempt)) return;
-                   const Trial& trial = run_.trial(missing.attempt.trial);
-                   if (trial.resume_point() == nullptr) return;
+                 [&](CheckpointFetched& fetched) {
+                   if (!attempts_.awaits_fetch(fetched.attempt)) return;
+                   const Trial& trial = run_.trial(fetched.attempt.trial);
+                   if (fetched.found) return attempts_.launch(trial);
                    checkpoints_.on_missing(trial);
-                   end_attempt(trial, {missing.attempt});
+                   end_attempt({fetched.attempt});
+                 },
+                 [&](CheckpointCommitted& committed) {
+                   Message held = attempts_.take_committed(committed.attempt.trial);
+                   if (auto* sent = std::get_if<ReportMessage>(&held))
+                     return ask_about(std::move(*sent));
+                   attempts_.record_final_checkpoint(std::get<FinalCheckpoint>(held));
+                   checkpoints_.prune();
+                 },
+                 [&](Instructed& instructed) {
+                   if (run_.has_instruction(instructed.id)) return;
+                   record(std::move(instructed));
+                   stop_run(Ending::interrupted, "");
                  },
                  [&](DriverStalled& stalled) {
                    for (const TrialId id : run_.running()) {
@@ -54,12 +66,11 @@ void Engine::dispatch(NodeId node, Message message) {
         },
         [&](ReportMessage& sent) { on_report(trial, std::move(sent)); },
         [&](FinalCheckpoint& checkpoint) {
-          if (attempts_.on_final_checkpoint(checkpoint, trial.request.is_gang()))
-            checkpoints_.prune();
+          attempts_.on_final_checkpoint(checkpoint, trial.request.is_gang());
         },
         [&](Ended& ended) {
-          if (auto whole = ranks_.merge(trial, std::move(ended)))
-            end_attempt(trial, *std::move(whole));
+          auto whole = ranks_.merge(trial, std::move(ended));
+          if (whole && !attempts_.postpones(*whole)) end_attempt(*std::move(whole));
         },
         [&](Borrow& borrow) { lender_.on_borrow(trial, borrow.request); },
         [&](CpuOversubscribed& oversubscribed) {
@@ -120,7 +131,7 @@ void Engine::launch(const Trial& trial) {
   slot_clock_.hold(trial.id, trial.request,
                    measured == nullptr ? 1 : 1.0 * measured->size / trial.request.least_size());
   ranks_.on_launched(trial);
-  attempts_.launch(trial);
+  attempts_.begin(trial);
 }
 
 void Engine::launch_unsized_trials() {
@@ -135,8 +146,13 @@ void Engine::on_report(const Trial& trial, ReportMessage part) {
   attempts_.on_report(*sent);
   ranks_.on_step(trial.id);
   sent->report.node = trial.node();
-  if (options_.asks_stop) return command(AskStop{*std::move(sent)});
-  judge_report(*std::move(sent), false);
+  if (!sent->staged) return ask_about(*std::move(sent));
+  attempts_.commit_checkpoint(trial, *std::move(sent), ranks_.savers(trial.id));
+}
+
+void Engine::ask_about(ReportMessage sent) {
+  if (options_.asks_stop) return command(AskStop{std::move(sent)});
+  judge_report(std::move(sent), false);
 }
 
 void Engine::judge_report(ReportMessage sent, bool stopped_by_frontend) {
@@ -152,18 +168,19 @@ void Engine::commit_report(ReportMessage sent, Decision decision) {
   if (decision.yields && admission_.new_trials_wait()) decision.verdict = Verdict::pause;
   checkpoints_.review(trial, sent, decision);
   if (sent.report.can_pause) resizer_.on_saved(trial.id);
-  Reply reply = attempts_.record_report(sent, decision, ranks_.savers(trial.id));
+  Reply reply = attempts_.record_report(sent, decision);
   if (reply.verdict == Verdict::proceed && resizer_.may_resize(trial) &&
       !attempts_.was_killed(trial.id) && resizer_.begin(trial, sent, rivals()))
     attempts_.stop_for_resize(reply);
   attempts_.answer(reply, sent.cleans_up);
   checkpoints_.prune();
-  if (policies_.scheduler().clones() && !sent.loads_checkpoints)
+  if (policies_.scheduler_clones() && !sent.loads_checkpoints)
     add_findings({{cannot_clone(run_, trial), Ending::refused}});
   if (policies_.rules_stop_run()) stop_run(Ending::stopper, "");
 }
 
-void Engine::end_attempt(const Trial& trial, Ended ended) {
+void Engine::end_attempt(Ended ended) {
+  const Trial& trial = run_.trial(ended.attempt.trial);
   const Attempts::End end = attempts_.end(ended);
   const bool returned = ended.busy_seconds && !ended.failure;
   // The time from the last report to the return is a step too, and for some trials the only one.

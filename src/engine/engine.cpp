@@ -32,7 +32,7 @@ void Engine::handle(double now, Event event) {
   slot_clock_.advance(now_ = now);
   stale_ = true;
   dispatch(std::move(event));
-  launch_unsized_trials();
+  catch_up();
 }
 
 void Engine::advance(double now) {
@@ -59,9 +59,17 @@ void Engine::advance(double now) {
       if (lender_.grant_loans()) admission_.fill_slots();
     }
   }
-  launch_unsized_trials();
+  catch_up();
   slot_clock_.set_idle_reason(admission_.idle_reason());
   if (attempts_.empty() && (ending_ || (!admission_.awaits_answer() && !has_work()))) end_run();
+}
+
+void Engine::catch_up() {
+  launch_unsized_trials();
+  while (auto ended = attempts_.take_due_end()) {
+    end_attempt(*std::move(ended));
+    stale_ = true;
+  }
 }
 
 std::optional<Command> Engine::take_command() {
@@ -79,12 +87,11 @@ double Engine::next_wakeup() const {
 
 void Engine::append(Fact fact) {
   Entry entry{now_, std::move(fact)};
-  NewFindings found;
-  policies_.absorb(entry, found);
+  const NewFindings found = policies_.absorb(entry);
   checkpoints_.observe(entry);
   nodes_.observe(entry);
   commands_.emplace_back(std::move(entry));
-  add_findings(std::move(found));
+  add_findings(found);
 }
 
 // Some facts concern other parts than the one that records them.
@@ -97,10 +104,10 @@ void Engine::record(Fact fact) {
                    attempts_.add(trial);
                    if (resizer_.on_placed(trial)) launch(trial);
                  },
-                 [&](const Borrowed& loan) {
-                   if (loan.placement.empty()) return;
+                 [&](const Allocated& loan) {
+                   if (loan.cause != Allocated::Cause::loan || loan.placement.empty()) return;
                    ranks_.on_unblocked(loan.trial);
-                   slot_clock_.hold(loan.trial, {loan.wanted});
+                   slot_clock_.hold(loan.trial, loan.request);
                  },
                  [&](const StatusChanged&) {
                    if (!defers_pruning_) checkpoints_.prune();
@@ -123,15 +130,16 @@ void Engine::send(const Trial& trial, Message message) {
 }
 
 void Engine::add_finding(Finding finding) {
-  if (settings_.program() != nullptr) finding = for_programs(std::move(finding));
-  if (!run_.has_finding(finding.code, finding.subject)) append(std::move(finding));
+  if (!run_.has_finding(finding.code, finding.subject))
+    append(worded_for(settings_, std::move(finding)));
 }
 
-void Engine::add_findings(NewFindings found) {
-  for (auto& [finding, ends_run] : found) {
-    if (settings_.program() != nullptr) finding = for_programs(std::move(finding));
+void Engine::add_findings(const NewFindings& found) {
+  for (const auto& [finding, ends_run] : found) {
     add_finding(finding);
-    if (ends_run) stop_run(*ends_run, format("{} {}", finding.evidence, finding.fix));
+    if (!ends_run) continue;
+    const Finding worded = worded_for(settings_, finding);
+    stop_run(*ends_run, format("{} {}", worded.evidence, worded.fix));
   }
 }
 
@@ -145,7 +153,7 @@ void Engine::kill(const Trial& trial) {
 void Engine::stop_run(Ending ending, std::string message) {
   if (!ending_) {
     ending_ = ending;
-    ending_message_ = std::move(message);
+    ending_message_ = spell_settings(message, settings_.spelling());
   }
   for (const TrialId id : run_.running()) {
     const Trial& trial = run_.trial(id);

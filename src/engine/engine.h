@@ -58,7 +58,7 @@ class Engine final : private Outbox {
   void reschedule(TrialId trial) override;
 
   void append(Fact fact);
-  void add_findings(NewFindings found);
+  void add_findings(const NewFindings& found);
   void end_run();
 
   // dispatch.cpp: which parts each event and each message goes to.
@@ -67,10 +67,13 @@ class Engine final : private Outbox {
   void on_node_lost(const NodeLost& lost);
   void launch(const Trial& trial);
   void launch_unsized_trials();
+  // Does what the parts have put off until their caller is done.
+  void catch_up();
   void on_report(const Trial& trial, ReportMessage part);
+  void ask_about(ReportMessage sent);
   void judge_report(ReportMessage sent, bool stopped_by_frontend);
   void commit_report(ReportMessage sent, Decision decision);
-  void end_attempt(const Trial& trial, Ended ended);
+  void end_attempt(Ended ended);
   Resizer::Rivals rivals() const { return {admission_.queue_length(), budget_ends_at_ - now_}; }
 
   Settings settings_;
@@ -84,7 +87,7 @@ class Engine final : private Outbox {
   Lender lender_{run_, *this};
   RankWatch ranks_{run_, *this, settings_.silence_s};
   NodeWatch nodes_{run_, *this};
-  Checkpoints checkpoints_{run_, policies_.scheduler(), *this};
+  Checkpoints checkpoints_{run_, policies_.scheduler(), policies_.scheduler_clones(), *this};
   Restorer restorer_{run_, *this};
   SlotClock slot_clock_{run_};
   Wakeups wakeups_;

@@ -49,6 +49,13 @@ void describe_gang(std::vector<Launch>& orders, const Trial& trial, const Cluste
 
 }  // namespace
 
+std::string resume_path(const RunState& run, const Trial& trial, const std::string& folder) {
+  const KeptCheckpoint* resumed = trial.resume_point();
+  if (resumed == nullptr) return "";
+  return format("{}/{}", run.trial(trial.resumes_from()).path_in(folder),
+                checkpoint_name(resumed->index));
+}
+
 std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
                                   const std::string& folder) {
   std::vector<Launch> orders;
@@ -61,11 +68,8 @@ std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
                                              .request = trial.granted().each});
   const CheckpointPolicy& policy = run.settings().checkpoints;
   first.limits_checkpoints = policy.keep_per_trial || policy.keep_per_run;
-  if (const KeptCheckpoint* resumed = trial.resume_point()) {
-    const Trial& owner = run.trial(trial.resumes_from());
-    first.resume = {format("{}/{}", owner.path_in(folder), checkpoint_name(resumed->index)),
-                    resumed->sequence, resumed->total_seconds};
-  }
+  if (const KeptCheckpoint* resumed = trial.resume_point())
+    first.resume = {resume_path(run, trial, folder), resumed->sequence, resumed->total_seconds};
   Random seeds = random_for(run.settings().trial_seed, SeedUse::trial,
                             index_of(trial.ancestor.value_or(trial.id)));
   // The same at each start, so that a split which the trial draws survives a pause.
@@ -75,9 +79,9 @@ std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
 
   const Cluster& cluster = run.cluster();
   for (std::size_t rank = 0; rank < orders.size(); ++rank) {
-    const RankPlacement& seat = trial.placement[rank];
-    for (const std::uint32_t gpu : seat.gpus)
-      orders[rank].gpu_names.push_back(cluster.spec(seat.node).gpu_names.at(gpu));
+    const RankPlacement& place = trial.placement[rank];
+    for (const std::uint32_t gpu : place.gpus)
+      orders[rank].gpu_names.push_back(cluster.spec(place.node).gpu_names.at(gpu));
   }
   if (trial.granted().is_gang()) describe_gang(orders, trial, cluster);
   return orders;

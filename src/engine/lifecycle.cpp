@@ -7,10 +7,10 @@
 namespace stretto {
 namespace {
 
-constexpr std::array kStateNames = {"placed",   "starting", "running",  "judging",
+constexpr std::array kStateNames = {"placed",   "fetching", "starting", "running", "judging",
                                     "stopping", "pausing",  "resizing", "ended"};
-constexpr std::array kEventNames = {"launch", "start",  "report", "proceed", "stop",
-                                    "pause",  "resize", "kill",   "end"};
+constexpr std::array kEventNames = {"fetch", "launch", "start",  "report", "proceed",
+                                    "stop",  "pause",  "resize", "kill",   "end"};
 
 const char* word_for(AttemptState state) { return kStateNames.at(static_cast<std::size_t>(state)); }
 const char* word_for(AttemptEvent event) { return kEventNames.at(static_cast<std::size_t>(event)); }
@@ -25,17 +25,37 @@ struct Transition {
 constexpr auto kAttemptTransitions = [] {
   using enum AttemptState;
   using enum AttemptEvent;
+  // clang-format off
   return std::to_array<Transition>({
-      {running, report, judging}, {judging, proceed, running}, {judging, stop, stopping},
-      {judging, pause, pausing},  {running, resize, resizing}, {placed, launch, starting},
-      {starting, start, running}, {starting, report, judging},
+      // The commonest come first, since the table is searched in order.
+      {running,  report,  judging},
+      {judging,  proceed, running},
+      {judging,  stop,    stopping},
+      {judging,  pause,   pausing},
+      {running,  resize,  resizing},
 
-      {starting, kill, starting}, {running, kill, running},    {judging, kill, judging},
-      {stopping, kill, stopping}, {pausing, kill, pausing},    {resizing, kill, resizing},
+      {placed,   launch,  starting},
+      {placed,   fetch,   fetching},
+      {fetching, launch,  starting},
+      {starting, start,   running},
+      {starting, report,  judging},
 
-      {starting, end, ended},     {running, end, ended},       {judging, end, ended},
-      {stopping, end, ended},     {pausing, end, ended},       {resizing, end, ended},
+      {fetching, kill,    fetching},
+      {starting, kill,    starting},
+      {running,  kill,    running},
+      {judging,  kill,    judging},
+      {stopping, kill,    stopping},
+      {pausing,  kill,    pausing},
+      {resizing, kill,    resizing},
+
+      {fetching, end,     ended},
+      {starting, end,     ended},
+      {running,  end,     ended},
+      {stopping, end,     ended},
+      {pausing,  end,     ended},
+      {resizing, end,     ended},
   });
+  // clang-format on
 }();
 
 }  // namespace

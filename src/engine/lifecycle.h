@@ -10,9 +10,11 @@ namespace stretto {
 enum class AttemptState : std::uint8_t {
   // It has resources and no process, so its size may still change.
   placed,
+  // It waits for the checkpoint that it is to resume from.
+  fetching,
   starting,
   running,
-  // It has made a report, and waits for the verdict.
+  // It has made a report, and waits for its checkpoint to be committed and for the verdict.
   judging,
   // In these three it has been told to save its work and end.
   stopping,
@@ -22,6 +24,7 @@ enum class AttemptState : std::uint8_t {
 };
 
 enum class AttemptEvent : std::uint8_t {
+  fetch,
   launch,
   start,
   report,

@@ -38,7 +38,7 @@ std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
   const auto& budget = run.settings().time_budget_s;
   if (budget && run.elapsed(run.latest_time()) >= *budget) return std::nullopt;
   const StopReason reason = trial.stop_reason;
-  const bool has_more_time = trial.last && !scheduler.exhausted(*trial.last);
+  const bool has_more_time = trial.last && !scheduler.has_reached_max_t(*trial.last);
   if (reason == StopReason::not_promoted || reason == StopReason::time_budget) {
     if (paused_at_last_report(trial)) return StatusChanged{trial.id, paused};
   }

@@ -2,41 +2,21 @@
 
 #include <algorithm>
 
-#include "core/overloaded.h"
 #include "engine/validate.h"
 
 namespace stretto {
 namespace {
 
-StopReason reason_known_beforehand(const Trial& trial, const Report& report,
-                                   bool stopped_by_frontend) {
-  if (report.number("done").value_or(0) != 0) return StopReason::reported_done;
-  if (stopped_by_frontend) return StopReason::stop_rule;
-  // A rerun that owes its last checkpoint stops where the first run was told to.
-  if (trial.stop_order && report.sequence >= trial.stop_order->sequence) {
-    return trial.stop_order->reason;
-  }
-  return StopReason::none;
-}
-
-Phase phase_of(const Trial& trial, const Scheduler& scheduler) {
-  if (trial.status == TrialStatus::paused) return Phase::paused;
-  // A restore with more time takes such a trial up again, and without, nothing more happens.
-  if (!trial.is_final() || trial.stop_reason == StopReason::time_budget) return Phase::waiting;
-  const bool max_t_was_raised =
-      trial.stop_reason == StopReason::max_t && trial.last && !scheduler.exhausted(*trial.last);
-  return trial.completed() && !max_t_was_raised ? Phase::completed : Phase::cut_short;
+// A trial that runs again to save its last checkpoint stops where it was first told to.
+bool repeats_stopped_report(const Trial& trial, const Report& report) {
+  return trial.stop_order && report.sequence >= trial.stop_order->sequence;
 }
 
 }  // namespace
 
-Policies::Policies(const Settings& settings) {
+Policies::Policies(const Settings& settings) : kind_(scheduler_kind(settings)) {
   validate(settings);
-  scheduler_ = make_scheduler(settings.scheduler,
-                              effective_objective(settings.scheduler, settings.objective),
-                              settings.search_seed);
-  if (settings.scheduler.flag("bandit", false))
-    explorer_ = std::make_unique<Pb2Explorer>(*run_, settings);
+  scheduler_ = make_scheduler(settings, *run_);
   for (const Spec& rule : settings.stop_rules) stop_rules_.push_back(make_stop_rule(rule));
   checks_.push_back(make_metric_check(*run_, settings));
   checks_.push_back(make_scheduler_check(*run_, *scheduler_));
@@ -46,60 +26,51 @@ Policies::Policies(const Settings& settings) {
 }
 
 void Policies::replay(const Entry& entry) {
-  // As when it was new, a report is judged before it is taken in.
   const auto* reported = std::get_if<Reported>(&entry.fact);
   if (reported != nullptr && run_->running().contains(reported->trial)) {
-    judge(run_->trial(reported->trial), reported->report,
-          reported->report.stop_reason == StopReason::stop_rule);
+    const Trial& trial = run_->trial(reported->trial);
+    const Report& report = reported->report;
+    rules_stop(trial, report);
+    // The scheduler learns only from the reports that nothing else has stopped.
+    if (report.stop_reason != StopReason::reported_done &&
+        report.stop_reason != StopReason::stop_rule && !repeats_stopped_report(trial, report) &&
+        !scheduler_->has_reached_max_t(report))
+      scheduler_->learn(trial.id, report);
   }
-  NewFindings already_reported;
-  absorb(entry, already_reported);
+  absorb(entry);
 }
 
-void Policies::absorb(const Entry& entry, NewFindings& found) {
+NewFindings Policies::absorb(const Entry& entry) {
   run_->apply(entry);
   measurements_.observe(entry);
-  std::visit(
-      Overloaded{
-          [&](const Reported& fact) {
-            if (fact.report.checkpoint) on_checkpoint(fact.trial);
-            if (explorer_) explorer_->on_report(run_->trial(fact.trial), fact.report);
-            for (const auto& check : checks_)
-              check->on_report(run_->trial(fact.trial), fact.report, found);
-          },
-          [&](const CheckpointAdded& fact) { on_checkpoint(fact.trial); },
-          [&](const RunStarted&) { scheduler_->on_plan(run_->planned_trials()); },
-          [&](const SearchEnded&) { scheduler_->on_plan(run_->planned_trials()); },
-          [&](const TrialCreated& fact) { scheduler_->on_phase(fact.trial, Phase::waiting); },
-          [&](const AttemptPlaced& fact) { scheduler_->on_phase(fact.trial, Phase::running); },
-          [&](const Cloned& fact) {
-            scheduler_->on_cloned({fact.trial, fact.source});
-            if (explorer_) explorer_->on_cloned(fact.trial);
-          },
-          [&](const StatusChanged& fact) { on_status(run_->trial(fact.trial), found); },
-          [](const auto&) {},
-      },
-      entry.fact);
+  scheduler_->observe(entry.fact);
+  NewFindings found;
+  if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
+    for (const auto& check : checks_)
+      check->on_report(run_->trial(reported->trial), reported->report, found);
+  } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact);
+             change != nullptr && run_->trial(change->trial).is_final()) {
+    for (const auto& check : checks_) check->on_trial_end(run_->trial(change->trial), found);
+  }
+  return found;
 }
 
-void Policies::on_checkpoint(TrialId trial) {
-  scheduler_->on_checkpoint(trial, run_->trial(trial).sequence());
-}
-
-void Policies::on_status(const Trial& trial, NewFindings& found) {
-  scheduler_->on_phase(trial.id, phase_of(trial, *scheduler_));
-  if (!trial.is_final()) return;
-  for (const auto& check : checks_) check->on_trial_end(trial, found);
+// Every rule sees every report, since some keep a history.
+bool Policies::rules_stop(const Trial& trial, const Report& report) {
+  bool stops = false;
+  for (const auto& rule : stop_rules_) stops = rule->should_stop(trial.id, report) || stops;
+  return stops;
 }
 
 Decision Policies::judge(const Trial& trial, const Report& report, bool stopped_by_frontend) {
-  StopReason stop_reason = reason_known_beforehand(trial, report, stopped_by_frontend);
-  for (const auto& rule : stop_rules_) {
-    if (rule->should_stop(trial.id, report) && stop_reason == StopReason::none)
-      stop_reason = StopReason::stop_rule;
-  }
-  if (stop_reason != StopReason::none) return {Verdict::stop, stop_reason};
-  return scheduler_->on_report(trial.id, report);
+  const bool stopped_by_rule = rules_stop(trial, report);
+  if (report.number("done").value_or(0) != 0) return {Verdict::stop, StopReason::reported_done};
+  if (!stopped_by_frontend && repeats_stopped_report(trial, report))
+    return {Verdict::stop, trial.stop_order->reason};
+  if (stopped_by_frontend || stopped_by_rule) return {Verdict::stop, StopReason::stop_rule};
+  if (scheduler_->has_reached_max_t(report)) return {Verdict::stop, StopReason::max_t};
+  scheduler_->learn(trial.id, report);
+  return scheduler_->decide(trial.id, report);
 }
 
 NewFindings Policies::review_finished_run() {

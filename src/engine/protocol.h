@@ -1,17 +1,19 @@
 // What goes into the engine and what comes out. Both are plain data.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "core/random.h"
 #include "journal/facts.h"
 #include "search/searcher.h"
 #include "wire/messages.h"
 
 namespace stretto {
 
-// ---- Events. NodeJoined, NodeLost and Finding are events as well as facts. ----
+// ---- Events. NodeJoined, NodeLost, Finding and Instructed are facts as well. ----
 
 struct Received {
   NodeId node{};
@@ -70,9 +72,15 @@ struct GpusOccupied {
   std::vector<OccupiedGpu> gpus;
 };
 
-// Takes the place of an attempt's launch: the checkpoint that it would resume from is gone.
-struct CheckpointMissing {
+// Answers CommitCheckpoint.
+struct CheckpointCommitted {
   AttemptId attempt;
+};
+
+// Answers FetchCheckpoint.
+struct CheckpointFetched {
+  AttemptId attempt;
+  bool found = true;
 };
 
 // The driver has been suspended or held up, and could neither hear nor answer any trial.
@@ -80,9 +88,10 @@ struct DriverStalled {
   double seconds = 0;
 };
 
-using Event = std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen,
-                           Explored, StopRun, NodeJoined, NodeLost, NodesAwaited, GpusOccupied,
-                           CheckpointMissing, DriverStalled, Finding>;
+using Event =
+    std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen, Explored,
+                 StopRun, NodeJoined, NodeLost, NodesAwaited, GpusOccupied, CheckpointCommitted,
+                 CheckpointFetched, DriverStalled, Finding, Instructed>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 
@@ -92,7 +101,13 @@ struct Send {
   Message message;
 };
 
-// Give the staged checkpoint its final name, before the Entry that follows is written.
+// Make the checkpoint present in the run's folder, if it is only in the store.
+struct FetchCheckpoint {
+  AttemptId attempt;
+  std::string path;
+};
+
+// Give the staged checkpoint its final name, so that it survives a power cut.
 struct CommitCheckpoint {
   AttemptId attempt;
   std::uint32_t index = 0;
@@ -118,14 +133,15 @@ struct AskVerdict {
 };
 struct AskChoice {};
 
-// Fill in the computed parameters of a clone's config, let the front end change it further, and
-// work out its request.
+// Fit a clone's config off the engine's thread. Then fill in its computed parameters, let the front
+// end change it further, and work out its request.
 struct Explore {
   Cloned clone;
-  std::uint64_t seed = 0;
+  std::function<Value(Random&)> fit_config;
+  Random random;
 };
 
-using Command =
-    std::variant<Entry, Send, CommitCheckpoint, Prepare, AskStop, AskVerdict, AskChoice, Explore>;
+using Command = std::variant<Entry, Send, FetchCheckpoint, CommitCheckpoint, Prepare, AskStop,
+                             AskVerdict, AskChoice, Explore>;
 
 }  // namespace stretto

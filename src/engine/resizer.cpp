@@ -16,7 +16,8 @@ void Resizer::on_saved(TrialId trial) {
 }
 
 bool Resizer::may_resize(const Trial& trial) const {
-  return (trial.request.is_elastic() || notes_.contains(trial.id)) && !out_.ending() && !trial.loan;
+  return (trial.request.is_elastic() || notes_.contains(trial.id)) && !out_.ending() &&
+         !trial.has_loan();
 }
 
 FreeCapacity Resizer::free_capacity_for(const Trial& trial, Rivals rivals) const {
@@ -37,7 +38,7 @@ FreeCapacity Resizer::free_capacity_for(const Trial& trial, Rivals rivals) const
   const Request& next =
       run_.pending().empty() ? trial.request : run_.trial(*run_.pending().begin()).request;
   std::int64_t demand = starting * units_of(next);
-  for (const TrialId id : run_.borrowers()) demand += run_.trial(id).held().units(lead);
+  for (const TrialId id : run_.borrowers()) demand += run_.trial(id).allocation->each.units(lead);
   // A queue that waits for another resource has no use for this one.
   if (const auto lacking = demand > 0 ? run_.cluster().shortfall(next) : std::nullopt;
       lacking && lacking->wanted.name != lead &&
@@ -55,7 +56,7 @@ FreeCapacity Resizer::free_capacity_for(const Trial& trial, Rivals rivals) const
 bool Resizer::fits_in_place_of(const Trial& trial, const Request& request) const {
   const Cluster& cluster = run_.cluster();
   return cluster.has_room(request) ||
-         cluster.without(trial.held(), trial.seats()).has_room(request);
+         cluster.without(trial.allocation->each, trial.allocation->placement).has_room(request);
 }
 
 bool Resizer::has_failed_with(TrialId trial, const Request& request) const {
@@ -182,9 +183,10 @@ void Resizer::take_size(const Trial& trial, std::uint32_t size, const std::strin
                         bool for_good) {
   const std::uint32_t least = trial.request.least_size();
   const std::uint32_t before = measurements_.find(trial.id)->size;
-  Resized resized{trial.id, trial.request.at(least), trial.placement};
+  Allocated resized{trial.id, trial.request.at(least), trial.placement};
   if (size > least) {
-    const Cluster without = run_.cluster().without(trial.held(), trial.seats());
+    const Cluster without =
+        run_.cluster().without(trial.allocation->each, trial.allocation->placement);
     while (size > least && !without.has_room(trial.request.at(size)))
       size = std::max(planner_.allowed_up_to(trial, size - 1), least);
     resized.request = trial.request.at(size);
@@ -198,7 +200,7 @@ void Resizer::take_size(const Trial& trial, std::uint32_t size, const std::strin
   record_size(trial, std::move(resized));
 }
 
-void Resizer::record_size(const Trial& trial, Resized resized) {
+void Resizer::record_size(const Trial& trial, Allocated resized) {
   const bool has_ranks = trial.request.is_gang() || trial.rank_times.size() > 1;
   const bool changes_batch =
       resized.former && has_ranks && trial.last && trial.last->global_batch == 0;

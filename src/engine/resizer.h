@@ -72,7 +72,7 @@ class Resizer {
   std::optional<Planned> plan_advised(const Trial& trial, Rivals rivals);
   void take_size(const Trial& trial, std::uint32_t size, const std::string& reason,
                  bool for_good = false);
-  void record_size(const Trial& trial, Resized resized);
+  void record_size(const Trial& trial, Allocated resized);
 
   const RunState& run_;
   const Measurements& measurements_;

@@ -4,8 +4,7 @@
 
 namespace stretto {
 
-// Refuses settings that no run could work with. Plug-ins check their own options when made.
+// Throws an Error of kind `invalid` for settings with which no run could work.
 void validate(const Settings& settings);
-void validate(const CheckpointPolicy& policy);
 
 }  // namespace stretto

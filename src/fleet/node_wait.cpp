@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "core/error.h"
 
 namespace stretto {
 namespace {
@@ -44,10 +44,9 @@ void NodeWait::await_launcher(double now) {
   tell_engine({.grows = true}, true);
   started_at_ = started_at_.value_or(now);
   if (now - *started_at_ < limit_s_) return;
-  host_.feed(
-      StopRun{Ending::nodes_lost,
-              format("No answer came from {} within node_wait_s={:g}. The run can be restored.",
-                     owner_, limit_s_)});
+  host_.feed(StopRun{Ending::nodes_lost,
+                     format("No answer came from {} within {}={:g}. The run can be restored.",
+                            owner_, setting_name("node_wait_s"), limit_s_)});
 }
 
 void NodeWait::review(double now, const Request& request, const LauncherStatus& status,
@@ -82,15 +81,16 @@ void NodeWait::review(double now, const Request& request, const LauncherStatus& 
     host_.feed(StopRun{
         Ending::nodes_lost,
         format("{} No more nodes came from {}{}. The run can be restored.\n{}", *why, owner_,
-               hopeless ? "" : format(" within node_wait_s={:g}", limit_s_), status.said)});
+               hopeless ? "" : format(" within {}={:g}", setting_name("node_wait_s"), limit_s_),
+               status.said)});
   } else if (!starting && waited >= (offered ? kUsualStartSeconds : 1)) {
-    host_.feed(Finding{
-        .code = "waiting-for-nodes",
-        .subject = describe(request),
-        .evidence = format("{} The run waits up to {} for {} to provide more.", *why,
-                           duration_text(limit_s_), owner_),
-        .fix = "Ask for less, add or free nodes, or set the wait with init(node_wait_s=...).",
-        .details = status.said});
+    host_.feed(Finding{.code = "waiting-for-nodes",
+                       .subject = describe(request),
+                       .evidence = format("{} The run waits up to {} for {} to provide more.", *why,
+                                          duration_text(limit_s_), owner_),
+                       .fix = format("Ask for less, add or free nodes, or set the wait with {}.",
+                                     setting_name("node_wait_s", "...")),
+                       .details = status.said});
   }
 }
 

@@ -83,7 +83,8 @@ std::shared_ptr<Platform> make_local_platform(NodeSpec node, std::string warning
 std::shared_ptr<Platform> find_platform(const PlatformOptions& given) {
   PlatformOptions options = given;
   const std::string& address = options.address = address_in_force(given);
-  require(options.timeouts.silence_s >= 1, "node_timeout_s must be at least 1.");
+  require(options.timeouts.silence_s >= 1, "{} must be at least 1.",
+          setting_name("node_timeout_s"));
   require(!address.starts_with("ray://"),
           "{} is Ray Client, through which the nodes could not reach this driver. Start the run on "
           "the cluster, as with `ray job submit`, with the address \"ray\".",
@@ -91,7 +92,8 @@ std::shared_ptr<Platform> find_platform(const PlatformOptions& given) {
   std::shared_ptr<Platform> chosen;
   if (names_ray_cluster(address)) {
     require(declares_nothing(options.declared),
-            "A Ray cluster says what its nodes have. Leave num_cpus and the like out.");
+            "A Ray cluster says what its nodes have. Leave {} and the like out.",
+            setting_name("num_cpus"));
     chosen = std::make_shared<RayPlatform>(options);
   } else if (address == "local" || !is_in_slurm_job()) {
     chosen = make_local_platform(probe_node(options.declared));

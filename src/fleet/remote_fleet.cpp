@@ -197,11 +197,12 @@ void RemoteFleet::lose(LinkId id, std::string_view how) {
   const NodeLink& link = links_.at(id);
   const std::string cause = format("The agent on {} {}.", link.name, how);
   if (link.node) {
-    host_.feed(Finding{.code = "node-lost",
-                       .subject = link.name,
-                       .evidence = cause + " Its trials go on elsewhere, from their checkpoints.",
-                       .fix = "If it comes back, it is used again. For a node that only stalls, "
-                              "raise init(node_timeout_s=...)."});
+    host_.feed(Finding{
+        .code = "node-lost",
+        .subject = link.name,
+        .evidence = cause + " Its trials go on elsewhere, from their checkpoints.",
+        .fix = format("If it comes back, it is used again. For a node that only stalls, raise {}.",
+                      setting_name("node_timeout_s", "..."))});
   }
   drop(id, cause);
 }

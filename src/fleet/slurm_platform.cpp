@@ -123,8 +123,8 @@ class SlurmPlatform final : public Platform {
   std::string unused_nodes_warning() const {
     if (job_.nodes.size() == 1) return "";
     return format(
-        R"({} has {} nodes, but declaring CPUs or GPUs keeps the run to this machine. Leave them out, or add address="auto" to declare them for each node.)",
-        name(), job_.nodes.size());
+        R"({} has {} nodes, but declaring CPUs or GPUs keeps the run to this machine. Leave them out, or add {} to declare them for each node.)",
+        name(), job_.nodes.size(), setting_name("address", R"("auto")"));
   }
 
   // It has no nodes if Slurm could not be asked.

@@ -142,12 +142,10 @@ struct Cloned {
   Value config;
 };
 
-// A running trial starts workers of its own, and needs more than it holds. It gives that back, so
-// that trials never hold and wait, and takes `wanted` on its node until the attempt ends.
-struct Borrowed {
+// Only format 1 has it, and it is read as an Allocated.
+struct FormatOneLoan {
   TrialId trial{};
   Resources wanted;
-  // Empty while it waits; a second record then follows.
   Placement placement;
 };
 
@@ -169,16 +167,25 @@ struct Reconfigured {
   Value config;
 };
 
-// A trial that has just been placed, and has not been launched, takes another size and place.
-struct Resized {
+// A running trial gives back all that it holds, and takes this instead.
+struct Allocated {
+  enum class Cause : std::uint8_t {
+    // It has been placed and not yet launched, so its processes follow to the new places.
+    resize,
+    // It starts a trainer on its node, and needs more until the attempt ends.
+    loan,
+  };
+
   TrialId trial{};
   Request request;
+  // Empty while it waits for a loan. It holds nothing then, so trials never hold and wait.
   Placement placement;
-  // What it last ran with, if that was something else; and why that changes.
+  // What it last ran with, if that was another size; and why that changes.
   std::optional<Request> former;
   std::string reason;
   // More did not help, so it will not grow again.
   bool for_good = false;
+  Cause cause = Cause::resize;
 };
 
 // A GPU gets no more trials, or gets them again. Those that hold it keep it until they end.
@@ -189,10 +196,20 @@ struct GpuChanged {
   bool usable = false;
 };
 
-using Fact =
-    std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
-                 Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded,
-                 SearchEnded, Cloned, Borrowed, RanksTimed, Reconfigured, Resized, GpuChanged>;
+// What someone outside the driver can ask of a run.
+struct StopInstruction {};
+using Instruction = std::variant<StopInstruction>;
+
+// An instruction has come through the run's inbox. One whose id is known is not carried out again.
+struct Instructed {
+  std::string id;
+  Instruction instruction;
+};
+
+using Fact = std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged,
+                          AttemptPlaced, Reported, CheckpointAdded, CheckpointRemoved,
+                          StatusChanged, Finding, RunEnded, SearchEnded, Cloned, FormatOneLoan,
+                          RanksTimed, Reconfigured, Allocated, GpuChanged, Instructed>;
 
 struct Entry {
   // Unix seconds.

@@ -3,6 +3,7 @@
 #include "core/bytes.h"
 #include "core/codec.h"
 #include "core/error.h"
+#include "journal/upgrade.h"
 
 namespace stretto {
 namespace {
@@ -69,7 +70,11 @@ void append_entry(std::string& out, const Entry& entry) {
   write_raw(out, start + 8, crc32c(std::string_view(out).substr(start, 8)));
 }
 
-Entry decode_entry(std::string_view payload) { return decode<Entry>(payload); }
+Entry decode_entry(std::string_view payload) {
+  auto entry = decode<Entry>(payload);
+  upgrade(entry.fact);
+  return entry;
+}
 
 SegmentSummary read_segment(std::string_view bytes, const std::string& path,
                             const EntryVisitor& visit, std::uint64_t start) {

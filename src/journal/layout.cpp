@@ -72,8 +72,6 @@ std::string store_lease_file(const std::string& folder) {
   return journal_directory(folder) + "/lease";
 }
 
-std::string stop_file(const std::string& folder) { return journal_directory(folder) + "/stop"; }
-
 bool is_segment(std::string_view name) {
   const RunLocation named{"", number_after(name, 'n')};
   return format("/{}", name) == named.segment_path(number_after(name, '-'));

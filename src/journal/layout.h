@@ -35,8 +35,6 @@ std::string lock_file(const std::string& folder);
 // The lease on a run in a store. It has another name, so that it never takes a working copy's
 // place.
 std::string store_lease_file(const std::string& folder);
-// Whoever makes this file asks the folder's driver to stop.
-std::string stop_file(const std::string& folder);
 // For a name relative to the experiment.
 bool is_segment(std::string_view name);
 // 0 if there is none.

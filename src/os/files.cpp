@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string_view remedy(int code) {
+std::string remedy(int code) {
   switch (code) {
     case ENOSPC:
     case EDQUOT:
@@ -28,7 +28,9 @@ std::string_view remedy(int code) {
     case EROFS:
     case EACCES:
     case EPERM:
-    case ENOTDIR: return " Make the folder writable, or choose another storage_path.";
+    case ENOTDIR:
+      return format(" Make the folder writable, or choose another {}.",
+                    setting_name("storage_path"));
     default: return "";
   }
 }

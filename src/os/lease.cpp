@@ -97,7 +97,7 @@ struct Claim {
 [[noreturn]] void fail_in_use(const std::string& experiment, const std::string& holder) {
   fail(ErrorKind::in_use,
        "{} is in use by {}. Wait for that run or stop it, or give this one another name. Its "
-       "results can be read meanwhile with ExperimentAnalysis(path).",
+       "results can be read meanwhile, with `stretto status` or ExperimentAnalysis(path).",
        experiment, holder.empty() ? "another driver" : holder);
 }
 

@@ -13,7 +13,7 @@ TaskThread::~TaskThread() {
 
 void TaskThread::submit(std::function<void()> task) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return tasks_.size() < kMostQueued; });
+  changed_.wait(lock, [&] { return tasks_.size() < most_queued_; });
   if (failure_) std::rethrow_exception(failure_);
   tasks_.push_back(std::move(task));
   if (!thread_.joinable()) thread_ = std::thread([this] { run(); });

@@ -13,12 +13,11 @@ namespace stretto {
 // call rethrows its exception. The destructor finishes the tasks that are queued.
 class TaskThread {
  public:
-  static constexpr std::size_t kMostQueued = 16;
-
   TaskThread() = default;
+  explicit TaskThread(std::size_t most_queued) : most_queued_(most_queued) {}
   ~TaskThread();
 
-  // Blocks while kMostQueued tasks wait, which bounds memory.
+  // Blocks while the most tasks wait, which bounds memory.
   void submit(std::function<void()> task);
   void wait_until_idle();
   // Tasks that are not yet done.
@@ -27,6 +26,7 @@ class TaskThread {
  private:
   void run();
 
+  std::size_t most_queued_ = 16;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> tasks_;

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/error.h"
 #include "core/limits.h"
-#include "core/text.h"
 
 namespace stretto {
 namespace {
@@ -25,12 +25,12 @@ std::string remedy(const Amount& wanted, const NodeSpec& node, std::string_view 
   if (!advice.empty() && (wanted.name == kCpu || wanted.name == kGpu)) return std::string(advice);
   if (wanted.name == kMemory) return "Ask for less; memory is counted in bytes.";
   if (wanted.name == kCpu) {
-    return format("Ask for fewer, or oversubscribe with stretto.init(num_cpus={:g}).",
-                  wanted.quantity());
+    return format("Ask for fewer, or oversubscribe with {}.",
+                  setting_name("num_cpus", format("{:g}", wanted.quantity())));
   }
   if (wanted.name == kGpu) {
-    return "Ask for fewer, check CUDA_VISIBLE_DEVICES, or declare GPUs with "
-           "stretto.init(num_gpus=...).";
+    return format("Ask for fewer, check CUDA_VISIBLE_DEVICES, or declare GPUs with {}.",
+                  setting_name("num_gpus", "..."));
   }
   if (node.resources.units(wanted.name) > 0) return "Ask for less.";
   for (const std::string_view builtin : {"cpu", "gpu", "memory"}) {
@@ -38,8 +38,9 @@ std::string remedy(const Amount& wanted, const NodeSpec& node, std::string_view 
       return format("Did you mean '{}'?", builtin);
     }
   }
-  return format(R"(Declare it with stretto.init(resources={{"{}": {:g}}}).)", wanted.name,
-                wanted.quantity());
+  return format(
+      "Declare it with {}.",
+      setting_name("resources", format(R"({{"{}": {:g}}})", wanted.name, wanted.quantity())));
 }
 
 }  // namespace
@@ -139,25 +140,25 @@ std::uint32_t Cluster::free_copies(const Node& node, const Resources& each) {
   return static_cast<std::uint32_t>(copies);
 }
 
-bool Cluster::is_free(const Resources& each, const RankPlacement& seat) const {
-  if (index_of(seat.node) >= nodes_.size()) return false;
-  const Node& node = nodes_[index_of(seat.node)];
+bool Cluster::is_free(const Resources& each, const RankPlacement& place) const {
+  if (index_of(place.node) >= nodes_.size()) return false;
+  const Node& node = nodes_[index_of(place.node)];
   const std::int64_t share = std::min(each.units(kGpu), kWhole);
   const auto is_usable = [&](std::uint32_t gpu) {
     return gpu < node.gpu_free.size() && node.gpu_free[gpu] >= share &&
-           std::ranges::count(seat.gpus, gpu) == 1;
+           std::ranges::count(place.gpus, gpu) == 1;
   };
-  return free_copies(node, each) > 0 && std::ssize(seat.gpus) * share == each.units(kGpu) &&
-         std::ranges::all_of(seat.gpus, is_usable);
+  return free_copies(node, each) > 0 && std::ssize(place.gpus) * share == each.units(kGpu) &&
+         std::ranges::all_of(place.gpus, is_usable);
 }
 
 bool Cluster::acquire(const Resources& each, const Placement& placement) {
-  for (auto seat = placement.begin(); seat != placement.end(); ++seat) {
-    if (!is_free(each, *seat)) {
-      release(each, {placement.begin(), seat});
+  for (auto place = placement.begin(); place != placement.end(); ++place) {
+    if (!is_free(each, *place)) {
+      release(each, {placement.begin(), place});
       return false;
     }
-    adjust(each, *seat, -1);
+    adjust(each, *place, -1);
   }
   return true;
 }
@@ -169,39 +170,39 @@ Cluster Cluster::without(const Resources& each, const Placement& placement) cons
 }
 
 void Cluster::release(const Resources& each, const Placement& placement) {
-  for (const RankPlacement& seat : placement) adjust(each, seat, 1);
+  for (const RankPlacement& place : placement) adjust(each, place, 1);
 }
 
-void Cluster::adjust(const Resources& each, const RankPlacement& seat, std::int64_t sign) {
-  Node& node = nodes_.at(index_of(seat.node));
-  auto room = by_room_.extract(room_of(seat.node));
+void Cluster::adjust(const Resources& each, const RankPlacement& place, std::int64_t sign) {
+  Node& node = nodes_.at(index_of(place.node));
+  auto room = by_room_.extract(room_of(place.node));
   for (Amount& amount : node.free.amounts) amount.units += sign * each.units(amount.name);
   if (room) {
     count_free(each, sign);
-    room.value() = room_of(seat.node);
+    room.value() = room_of(place.node);
     by_room_.insert(std::move(room));
   }
-  for (const std::uint32_t gpu : seat.gpus) {
+  for (const std::uint32_t gpu : place.gpus) {
     const std::int64_t units = sign * std::min(each.units(kGpu), kWhole);
-    if (is_gpu_usable(seat.node, gpu)) {
+    if (is_gpu_usable(place.node, gpu)) {
       node.gpu_free.at(gpu) += units;
     } else {
       node.gpus_set_aside[gpu] += units;
-      add_free_gpus(seat.node, -units);
+      add_free_gpus(place.node, -units);
     }
   }
 }
 
 std::uint64_t Cluster::capacity_for(const Request& request) const {
   const std::uint64_t ranks = request.processes();
-  std::uint64_t seats = 0;
+  std::uint64_t places = 0;
   std::uint64_t nodes = 0;
   for (const Shape& shape : shapes_) {
     const std::uint64_t copies = copies_in(shape.resources, request.each);
-    seats += shape.up * (request.spread == Spread::strict_pack ? copies / ranks * ranks : copies);
+    places += shape.up * (request.spread == Spread::strict_pack ? copies / ranks * ranks : copies);
     nodes += copies > 0 ? shape.up : 0;
   }
-  return request.spread == Spread::strict_spread && nodes < ranks ? 0 : seats / ranks;
+  return request.spread == Spread::strict_spread && nodes < ranks ? 0 : places / ranks;
 }
 
 template <typename Select>
@@ -275,8 +276,8 @@ std::string Cluster::gang_refusal(const Request& request) const {
     return format(R"({}, and no way to place them {}. Use placement_strategy="PACK".)", start,
                   request.spread == Spread::strict_pack ? "on one node" : "on a node each");
   }
-  return format("{}, so it could never start. Lower num_workers to {}, or ask for less for each.",
-                start, most);
+  return format("{}, so it could never start. Lower {} to {}, or ask for less for each.", start,
+                setting_name("num_workers"), most);
 }
 
 }  // namespace stretto

@@ -30,7 +30,7 @@ struct RankPlacement {
   std::vector<std::uint32_t> gpus;
 };
 
-// A seat for each rank, in order. The ranks of one node lie next to each other.
+// A place for each rank, in order. The ranks of one node lie next to each other.
 using Placement = std::vector<RankPlacement>;
 
 // Who has how much free. What one process asks for is always met from a single node.
@@ -56,7 +56,7 @@ class Cluster {
   // Picks the fullest node and GPU that fit, which leaves room for larger requests, and for a gang
   // as few nodes as can hold it now. Empty if there is no room.
   Placement find(const Request& request) const;
-  // One seat, whose first GPUs are those in `including`.
+  // One place, whose first GPUs are those in `including`.
   Placement find_on(NodeId node, const Resources& wanted,
                     const std::vector<std::uint32_t>& including) const;
   bool has_room(const Request& request) const { return !share_out(request).empty(); }
@@ -121,14 +121,14 @@ class Cluster {
   static std::vector<Share> spread_out(std::vector<Share> rooms, std::uint32_t ranks);
   void add_ranks(Placement& placement, Share share, const Resources& each) const;
   void add_free_gpus(NodeId id, std::int64_t units);
-  bool is_free(const Resources& each, const RankPlacement& seat) const;
+  bool is_free(const Resources& each, const RankPlacement& place) const;
   std::string gang_refusal(const Request& request) const;
   void count_free(const Resources& resources, std::int64_t sign);
   Room room_of(NodeId node) const;
   Shape& shape_of(const Node& node);
   static std::int64_t usable(const Node& node, const Amount& wanted);
   static std::uint32_t free_copies(const Node& node, const Resources& each);
-  void adjust(const Resources& each, const RankPlacement& seat, std::int64_t sign);
+  void adjust(const Resources& each, const RankPlacement& place, std::int64_t sign);
   template <typename Select>
   Resources sum(Select select) const;
 

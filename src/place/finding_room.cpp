@@ -71,7 +71,7 @@ void Cluster::add_ranks(Placement& placement, Share share, const Resources& each
     return std::tuple(free[gpu] < of_one, ranks_on[gpu], free[gpu]);
   };
   for (std::uint32_t rank = 0; rank < share.ranks; ++rank) {
-    RankPlacement& seat = placement.emplace_back(RankPlacement{share.node});
+    RankPlacement& place = placement.emplace_back(RankPlacement{share.node});
     for (std::int64_t taken = 0; taken < units; taken += of_one) {
       std::uint32_t best = 0;
       for (std::uint32_t gpu = 1; gpu < free.size(); ++gpu) {
@@ -79,7 +79,7 @@ void Cluster::add_ranks(Placement& placement, Share share, const Resources& each
       }
       free[best] -= of_one;
       ++ranks_on[best];
-      seat.gpus.push_back(best);
+      place.gpus.push_back(best);
     }
   }
 }

@@ -74,8 +74,8 @@ Request with_range(Request least, const NamedQuantities& most, std::int64_t step
 
 Request with_most_ranks(Request least, std::int64_t most) {
   require(most >= least.ranks && most <= kMaxRanks,
-          "num_workers must be (least, most) up to {}, not ({}, {}).", kMaxRanks, least.ranks,
-          most);
+          "{} must be a range from the least to the most, up to {}, not ({}, {}).",
+          setting_name("num_workers"), kMaxRanks, least.ranks, most);
   least.most_ranks = static_cast<std::uint32_t>(most);
   return least;
 }
@@ -105,8 +105,8 @@ Request make_gang_request(const NamedQuantities& each, std::int64_t ranks,
   require(known != kStrategies.end(),
           "placement_strategy must be PACK, STRICT_PACK, SPREAD or STRICT_SPREAD, not '{}'.",
           strategy);
-  require(ranks >= 1 && ranks <= kMaxRanks, "num_workers must be from 1 to {}, not {}.", kMaxRanks,
-          ranks);
+  require(ranks >= 1 && ranks <= kMaxRanks, "{} must be from 1 to {}, not {}.",
+          setting_name("num_workers"), kMaxRanks, ranks);
   return {make_request(each).each, static_cast<std::uint32_t>(ranks),
           static_cast<Spread>(known - kStrategies.begin())};
 }

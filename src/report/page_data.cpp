@@ -93,7 +93,7 @@ Dict page_data(RunView& view, std::optional<RunHistory>& history) {
   for (const Trial& trial : run.trials())
     trials.push_back(trial_row(run, trial, metrics, history->reported_at(trial.id)));
   List resizes;
-  for (const Resized& resized : run.resizes()) resizes.emplace_back(resize_text(run, resized));
+  for (const Allocated& resized : run.resizes()) resizes.emplace_back(resize_text(run, resized));
   Dict data = {
       {"summary", run_summary(view)},        {"activity", status_now(view).activity},
       {"modes", std::move(objectives)},      {"metrics", List(metrics.begin(), metrics.end())},

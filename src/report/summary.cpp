@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "engine/search_feed.h"
 #include "os/clock.h"
+#include "search/feed.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
 

@@ -14,8 +14,10 @@ namespace {
 constexpr std::uint64_t kMostIdleSlots = 256;
 
 bool uses_gpus(const RunState& whole) {
-  return std::ranges::any_of(whole.trials(),
-                             [](const Trial& trial) { return trial.held().units(kGpu) > 0; });
+  return std::ranges::any_of(whole.trials(), [](const Trial& trial) {
+    const Resources& each = trial.allocation ? trial.allocation->each : trial.granted().each;
+    return each.units(kGpu) > 0;
+  });
 }
 
 }  // namespace
@@ -27,19 +29,20 @@ bool Timeline::suits(const RunState& whole) const { return uses_gpus_ == uses_gp
 
 void Timeline::observe(const Entry& entry) {
   const double now = so_far_.elapsed(entry.time);
-  const auto seat = [&](TrialId trial, bool resized) {
+  const auto reopen = [&](TrialId trial, bool resized) {
     close(trial, now);
     open(so_far_.trial(trial), now, resized);
   };
   std::visit(Overloaded{
                  [&](const NodeJoined& joined) { add_node(joined.spec); },
-                 [&](const AttemptPlaced& placed) { seat(placed.trial, false); },
-                 [&](const Resized& resized) {
-                   // It has not run with the size that it was placed with.
-                   for (Span& span : open_[resized.trial]) span.start = now;
-                   seat(resized.trial, resized.former.has_value());
+                 [&](const AttemptPlaced& placed) { reopen(placed.trial, false); },
+                 [&](const Allocated& change) {
+                   // A trial that is resized has not run with the size that it was placed with.
+                   if (change.cause == Allocated::Cause::resize) {
+                     for (Span& span : open_[change.trial]) span.start = now;
+                   }
+                   reopen(change.trial, change.former.has_value());
                  },
-                 [&](const Borrowed& borrowed) { seat(borrowed.trial, false); },
                  [&](const StatusChanged& change) { close(change.trial, now); },
                  [](const auto&) {},
              },
@@ -73,13 +76,15 @@ void Timeline::open(const Trial& trial, double now, bool resized) {
     open_[trial.id].push_back({free.extract(free.begin()).value(), now, now, trial.id, resized});
   };
   const std::string_view lead = trial.request.lead();
-  const std::int64_t slots = std::max<std::int64_t>(
-      trial.held().units(lead) / std::max<std::int64_t>(trial.request.each.units(lead), 1), 1);
-  for (const RankPlacement& seat : trial.seats()) {
-    const NodeSpec& node = so_far_.cluster().spec(seat.node);
-    for (const std::uint32_t gpu : seat.gpus) take({node.hostname, node.gpu_names.at(gpu)});
+  const std::int64_t slots =
+      std::max<std::int64_t>(trial.allocation->each.units(lead) /
+                                 std::max<std::int64_t>(trial.request.each.units(lead), 1),
+                             1);
+  for (const RankPlacement& place : trial.allocation->placement) {
+    const NodeSpec& node = so_far_.cluster().spec(place.node);
+    for (const std::uint32_t gpu : place.gpus) take({node.hostname, node.gpu_names.at(gpu)});
     for (std::int64_t slot = 0;
-         seat.gpus.empty() && slot < std::min<std::int64_t>(slots, kMostIdleSlots); ++slot)
+         place.gpus.empty() && slot < std::min<std::int64_t>(slots, kMostIdleSlots); ++slot)
       take({node.hostname, ""});
   }
 }

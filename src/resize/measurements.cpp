@@ -37,9 +37,10 @@ void Measurements::observe(const Entry& entry) {
             }
           },
           [&](const AttemptPlaced& placed) { on_placed(run_.trial(placed.trial), entry.time); },
-          [&](const Resized& resized) {
+          [&](const Allocated& resized) {
             const Trial& trial = run_.trial(resized.trial);
-            if (const auto found = records_.find(trial.id); found != records_.end()) {
+            if (const auto found = records_.find(trial.id);
+                found != records_.end() && !trial.has_loan()) {
               found->second.placed_size = trial.request.size_of(resized.request);
               on_sized(trial, found->second);
               if (resized.for_good) found->second.ceiling = found->second.size;

@@ -60,7 +60,7 @@ std::vector<const Trial*> Planner::rivals_of(const Trial& trial) const {
   for (const TrialId id : run_.running()) {
     const Trial& other = run_.trial(id);
     const Record* record = measurements_.find(id);
-    if (record != nullptr && !other.loan && other.request.lead() == trial.request.lead() &&
+    if (record != nullptr && !other.has_loan() && other.request.lead() == trial.request.lead() &&
         (id == trial.id || record->can_resume || record->steps == 0))
       rivals.push_back(&other);
   }

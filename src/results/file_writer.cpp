@@ -77,7 +77,8 @@ void FileWriter::repair() const {
 void FileWriter::observe(const Entry& entry) {
   std::visit(Overloaded{
                  [&](const AttemptPlaced& placed) { on_placed(run_.trial(placed.trial)); },
-                 [&](const Resized& resized) {
+                 [&](const Allocated& resized) {
+                   if (resized.cause != Allocated::Cause::resize) return;
                    push([this, id = resized.trial,
                          origin = origin_of(run_, resized.trial, resized.placement.at(0).node)] {
                      open_.at(id).origin = origin;
@@ -165,6 +166,13 @@ void FileWriter::flush() {
     for (const Change& change : batch) change();
     for (auto& [id, open] : open_) open.folder.flush(false);
   });
+}
+
+std::shared_future<void> FileWriter::when_written() {
+  flush();
+  const auto written = std::make_shared<std::promise<void>>();
+  thread_.submit([written] { written->set_value(); });
+  return written->get_future().share();
 }
 
 void FileWriter::finish() {

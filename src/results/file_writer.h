@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <map>
 #include <set>
 #include <string>
@@ -34,6 +35,8 @@ class FileWriter {
   // Starts writing what has been observed.
   void flush();
   void finish();
+  // The same, for another thread to wait on.
+  std::shared_future<void> when_written();
   // Of what trials have left in their working folders, as far as it has been looked at.
   std::uint64_t working_bytes() const { return working_bytes_; }
 

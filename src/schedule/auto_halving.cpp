@@ -1,8 +1,13 @@
-#include "schedule/auto_halving.h"
-
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <ranges>
+#include <set>
+#include <vector>
+
+#include "schedule/progress_reader.h"
+#include "schedule/rung.h"
+#include "schedule/scheduler.h"
 
 namespace stretto {
 namespace {
@@ -24,15 +29,73 @@ double reduction_factor(bool among_first_rungs, double reached) {
   return (among_first_rungs ? 3.6 : 2.2) * std::pow(1 + (std::min(reached, 3000.) / 30), 0.05);
 }
 
-}  // namespace
+// The scheduler named "auto": asynchronous halving that learns from the trials how long they are
+// and whether they can pause. docs/schedulers.md gives its rules, and the reasons for them.
+class AutoHalving final : public Scheduler {
+ public:
+  explicit AutoHalving(const SchedulerTask& task);
 
-AutoHalving::AutoHalving(const Spec& spec, Objective objective)
-    : progress_(R"(scheduler="auto")", spec, "training_iteration", std::move(objective)),
-      max_t_(spec.number("max_t", std::numeric_limits<double>::infinity())) {
-  const double grace_period = spec.number("grace_period", 1);
+  void on_phase(TrialId trial, Phase phase) override;
+  void learn(TrialId trial, const Report& report) override;
+  Decision decide(TrialId trial, const Report& report) const override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
+
+ private:
+  static constexpr double kNoScore = -std::numeric_limits<double>::infinity();
+
+  // A rung, with the standings that trials had on reaching it.
+  struct Level {
+    double time = 0;
+    // Two divisions of them. A trial must be among the fewer leaders to go on, and is paused again
+    // only once it has left the more, so that one at the divide does not stop and start.
+    SplitRanking<Standing> strict;
+    SplitRanking<Standing> lenient;
+    double best = kNoScore;
+    // The least that any of the champions had here.
+    double champions_score = -kNoScore;
+    PausedQueue paused;
+
+    void record(Standing standing, bool among_first_rungs);
+  };
+
+  struct TrialState {
+    double best = kNoScore;
+    double best_at_rung = kNoScore;
+    // At each rung that it has reached.
+    std::vector<double> scores;
+    // It was resumed for want of a better trial, and runs as far as the next rung.
+    bool excused = false;
+
+    double score() const { return scores.empty() ? kNoScore : scores.back(); }
+  };
+
+  std::size_t rungs_up_to(double time) const;
+  void enter(TrialId trial, std::size_t rungs);
+  void on_completed(TrialId trial);
+  double earliest_time() const;
+  bool is_near_the_end(double time) const;
+  bool goes_on(const Level& level, Standing standing, bool leniently) const;
+
+  ProgressReader progress_;
+  // The latest report was its trial's first at a rung.
+  bool arrives_ = false;
+  std::vector<Level> levels_;
+  std::vector<TrialState> trials_;
+  // The best few of those that have run their course.
+  std::set<Standing> champions_;
+  std::uint64_t cut_short_ = 0;
+  double furthest_ = 0;
+  bool any_completed_ = false;
+};
+
+AutoHalving::AutoHalving(const SchedulerTask& task) : Scheduler(task), progress_(task) {
+  const double grace_period = task.spec.real("grace_period");
+  const double max_t = task.spec.number("max_t", HUGE_VAL);
   require(grace_period > 0, "grace_period must be above 0, not {:g}.", grace_period);
-  require(max_t_ >= grace_period, "max_t ({:g}) must be at least grace_period ({:g}).", max_t_,
+  require(max_t >= grace_period, "max_t ({:g}) must be at least grace_period ({:g}).", max_t,
           grace_period);
+  own_traits().max_t = max_t;
+  own_traits().may_pause = true;
   levels_.push_back({grace_period});
 }
 
@@ -49,7 +112,7 @@ void AutoHalving::Level::record(Standing standing, bool among_first_rungs) {
 
 // Few trials could not fill many rungs, so they start at a later one.
 double AutoHalving::earliest_time() const {
-  const double share = std::max(kEarliestShare, 1.5 / static_cast<double>(planned_));
+  const double share = std::max(kEarliestShare, 1.5 / static_cast<double>(planned_trials()));
   return std::max(share * furthest_, levels_.front().time);
 }
 
@@ -60,38 +123,48 @@ bool AutoHalving::is_near_the_end(double time) const {
 bool AutoHalving::goes_on(const Level& level, Standing standing, bool leniently) const {
   if (level.time < earliest_time() || is_near_the_end(level.time)) return true;
   // Once every trial has been drawn, the slots have no better use.
-  const auto& field = leniently || trials_.size() >= planned_ ? level.lenient : level.strict;
+  const auto& field =
+      leniently || trials_.size() >= planned_trials() ? level.lenient : level.strict;
   return field.is_leader(standing) || standing.score > level.champions_score;
 }
 
-Decision AutoHalving::on_report(TrialId trial, const Report& report) {
-  if (exhausted(report)) return {Verdict::stop, StopReason::max_t};
-  const auto reading = progress_.read(report);
-  if (!reading) return {};
+std::size_t AutoHalving::rungs_up_to(double time) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(levels_, time, {}, &Level::time) -
+                                  levels_.begin());
+}
 
+void AutoHalving::learn(TrialId trial, const Report& report) {
+  const auto reading = progress_.read(report);
+  if (!reading) return;
   furthest_ = std::max(furthest_, reading->time);
   while (levels_.back().time < furthest_ && levels_.size() < kMaxRungs)
     levels_.push_back({levels_.back().time * kRungSpacing});
 
   TrialState& state = trials_[index_of(trial)];
   state.best = std::max(state.best, reading->score);
-  const auto passed = static_cast<std::size_t>(
-      std::ranges::upper_bound(levels_, reading->time, {}, &Level::time) - levels_.begin());
-  const bool arrives = passed > state.scores.size();
-  if (arrives && reading->diverged) return kStopEarly;
-  if (arrives) enter(trial, passed);
-  // A rerun may not have come back to its rung yet.
+  const std::size_t passed = rungs_up_to(reading->time);
+  arrives_ = passed > state.scores.size();
+  if (arrives_ && !reading->diverged) enter(trial, passed);
+}
+
+Decision AutoHalving::decide(TrialId trial, const Report& report) const {
+  const auto reading = progress_.read(report);
+  if (!reading) return {};
+  if (arrives_ && reading->diverged) return kStopEarly;
+  const TrialState& state = trials_[index_of(trial)];
+  const std::size_t passed = rungs_up_to(reading->time);
+  // A trial that runs again may not have come back to its rung yet.
   if (is_near_the_end(reading->time) || passed == 0 || passed < state.scores.size() ||
       state.excused)
     return {};
 
   const Level& level = levels_[passed - 1];
   const Standing standing{state.score(), trial};
-  if (report.can_pause) return goes_on(level, standing, !arrives) ? Decision{} : kPause;
+  if (report.can_pause) return goes_on(level, standing, !arrives_) ? Decision{} : kPause;
   // Until a trial has run its course, any rung may turn out to be far too early.
-  const bool may_stop = any_completed_ || cut_short_ < planned_ / 4;
+  const bool may_stop = any_completed_ || cut_short_ < planned_trials() / 4;
   const bool stops =
-      arrives && may_stop && standing.score < level.best && !goes_on(level, standing, false);
+      arrives_ && may_stop && standing.score < level.best && !goes_on(level, standing, false);
   return stops ? kStopEarly : Decision{};
 }
 
@@ -140,7 +213,7 @@ void AutoHalving::on_phase(TrialId trial, Phase phase) {
 std::optional<TrialId> AutoHalving::next_to_resume(SlotDemand demand) const {
   // The searcher may be waiting for the paused trials to end, or none may have run its course.
   const bool leader_goes_on =
-      demand == SlotDemand::last_call && (!any_completed_ || trials_.size() < planned_);
+      demand == SlotDemand::last_call && (!any_completed_ || trials_.size() < planned_trials());
   for (const Level& level : std::views::reverse(levels_)) {
     if (level.paused.empty()) continue;
     const Standing best = level.paused.best();
@@ -149,4 +222,16 @@ std::optional<TrialId> AutoHalving::next_to_resume(SlotDemand demand) const {
   return std::nullopt;
 }
 
+const Registered<SchedulerKind> auto_halving([] {
+  return SchedulerKind{
+      {"auto",
+       {},
+       "Halving that needs no options: a trial that is behind pauses if it can, and else stops",
+       {time_attr_option("training_iteration"),
+        {"max_t", {}, "The most time that a trial gets"},
+        {"grace_period", 1, "No trial is judged before this time"}}},
+      scheduler_of<AutoHalving>};
+});
+
+}  // namespace
 }  // namespace stretto

@@ -1,7 +1,11 @@
-#include "schedule/hyperband.h"
-
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <vector>
+
+#include "schedule/bracket.h"
+#include "schedule/progress_reader.h"
+#include "schedule/scheduler.h"
 
 namespace stretto {
 namespace {
@@ -15,17 +19,54 @@ std::optional<TrialId> first_of(const TrialSet& trials) {
 // 81 / 3^4 must be 1, whatever pow() makes of it.
 double whole_part(double number) { return std::floor(number + 1e-9); }
 
-}  // namespace
+// Hyperband (Li et al., JMLR 2018): trials fill brackets of synchronous successive halving in turn,
+// from the one that stops none to the one that stops most, or with `most_halving_first` the other
+// way round, as BOHB has it (Falkner et al., ICML 2018). Brackets do not wait for each other.
+class HyperBand final : public Scheduler {
+ public:
+  HyperBand(const SchedulerTask& task, bool most_halving_first);
 
-HyperBand::HyperBand(const Spec& spec, Objective objective)
-    : progress_("HyperBand", spec, "training_iteration", std::move(objective)),
-      max_t_(spec.number("max_t", 81)),
-      factor_(spec.number("reduction_factor", 3)),
-      stop_last_trials_(spec.flag("stop_last_trials", true)) {
+  void on_phase(TrialId trial, Phase phase) override;
+  void on_fact(const Fact& fact) override;
+  void learn(TrialId trial, const Report& report) override;
+  Decision decide(TrialId trial, const Report& report) const override;
+  std::optional<TrialId> next_to_stop() const override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
+
+ private:
+  struct Layout {
+    std::uint64_t size = 0;
+    std::vector<double> rung_times;
+  };
+
+  void enrol(TrialId trial);
+  void fit_last_bracket_to_plan();
+  Bracket& bracket_of(TrialId trial) { return brackets_[bracket_of_[index_of(trial)]]; }
+  void update_fates(Bracket& bracket);
+  void file_paused(TrialId trial);
+
+  ProgressReader progress_;
+  double factor_;
+  // The latest report was its trial's first at a rung.
+  bool arrives_ = false;
+  std::vector<Layout> layouts_;
+
+  std::deque<Bracket> brackets_;
+  // By trial.
+  std::vector<std::uint32_t> bracket_of_;
+  // Each paused trial is in the one for its fate.
+  TrialSet promoted_;
+  TrialSet undecided_;
+  TrialSet out_;
+};
+
+HyperBand::HyperBand(const SchedulerTask& task, bool most_halving_first)
+    : Scheduler(task), progress_(task), factor_(task.spec.real("reduction_factor")) {
+  const double max_t = task.spec.real("max_t");
   // A restore can raise max_t, but the brackets stay as they were filled.
-  const double span = spec.number("first_max_t", max_t_);
-  require(std::min(span, max_t_) >= 1 && std::isfinite(span),
-          "HyperBand's max_t must be a finite number of at least 1, not {:g}.", max_t_);
+  const double span = task.spec.number("first_max_t", max_t);
+  require(std::min(span, max_t) >= 1 && std::isfinite(span),
+          "HyperBand's max_t must be a finite number of at least 1, not {:g}.", max_t);
   require(factor_ > 1, "HyperBand's reduction_factor must be above 1, not {:g}.", factor_);
   const double count = std::round(std::log(span) / std::log(factor_)) + 1;
   require(count <= kMaxRungs,
@@ -42,18 +83,22 @@ HyperBand::HyperBand(const Spec& spec, Objective objective)
       layout.rung_times.push_back(std::exchange(time, whole_part(time * factor_)));
     }
   }
-  if (spec.flag("most_halving_first", false)) std::ranges::reverse(layouts_);
+  if (task.spec.flag("stop_last_trials")) own_traits().max_t = max_t;
+  if (const auto& times = layouts_.back().rung_times; !times.empty())
+    own_traits().first_rung = {times.front(), "max_t"};
+  own_traits().needs_pauses = own_traits().may_pause = true;
+  if (most_halving_first) std::ranges::reverse(layouts_);
 }
 
-void HyperBand::on_plan(std::optional<std::uint64_t> trials) {
-  planned_ = trials.value_or(UINT64_MAX);
-  if (!brackets_.empty()) fit_last_bracket_to_plan();
+void HyperBand::on_fact(const Fact& fact) {
+  if (changes_plan(fact) && !brackets_.empty()) fit_last_bracket_to_plan();
 }
 
 // The last bracket halves the trials that it gets, and does not wait for more.
 void HyperBand::fit_last_bracket_to_plan() {
   Bracket& last = brackets_.back();
-  const std::uint64_t left = planned_ - std::min<std::uint64_t>(index_of(last.first()), planned_);
+  const std::uint64_t left =
+      planned_trials() - std::min<std::uint64_t>(index_of(last.first()), planned_trials());
   last.resize(std::min(layouts_[(brackets_.size() - 1) % layouts_.size()].size, left));
   update_fates(last);
 }
@@ -97,25 +142,24 @@ void HyperBand::update_fates(Bracket& bracket) {
   }
 }
 
-bool HyperBand::exhausted(const Report& report) const {
-  return stop_last_trials_ && progress_.has_reached(report, max_t_);
-}
-
-Decision HyperBand::on_report(TrialId trial, const Report& report) {
-  if (exhausted(report)) return {Verdict::stop, StopReason::max_t};
+void HyperBand::learn(TrialId trial, const Report& report) {
   Bracket& bracket = bracket_of(trial);
-  if (bracket.fate(trial) == Fate::out) return kStopEarly;
   const auto reading = progress_.read(report);
-  if (!reading || !bracket.is_due(trial, reading->time)) return {};
+  arrives_ = bracket.fate(trial) != Fate::out && reading && bracket.is_due(trial, reading->time);
+  if (!arrives_) return;
   if (reading->diverged) {
     bracket.eliminate(trial);
   } else {
     bracket.arrive({reading->score, trial}, report.can_pause);
   }
   update_fates(bracket);
-  if (bracket.fate(trial) == Fate::undecided) return kPause;
-  Decision decision = bracket.fate(trial) == Fate::out ? kStopEarly : Decision{};
-  decision.wanted_to_pause = !report.can_pause;
+}
+
+Decision HyperBand::decide(TrialId trial, const Report& report) const {
+  const Fate fate = brackets_[bracket_of_[index_of(trial)]].fate(trial);
+  if (arrives_ && fate == Fate::undecided) return kPause;
+  Decision decision = fate == Fate::out ? kStopEarly : Decision{};
+  decision.wanted_to_pause = arrives_ && !report.can_pause;
   return decision;
 }
 
@@ -130,11 +174,29 @@ std::optional<TrialId> HyperBand::next_to_resume(SlotDemand demand) const {
   });
 }
 
-std::optional<FirstRung> HyperBand::first_rung() const {
-  const Layout& most_halving = *std::ranges::max_element(
-      layouts_, {}, [](const Layout& layout) { return layout.rung_times.size(); });
-  if (most_halving.rung_times.empty()) return std::nullopt;
-  return FirstRung{progress_.time_attr(), most_halving.rung_times.front(), "max_t"};
+template <bool kMostHalvingFirst>
+SchedulerKind hyperband_kind(std::string_view name, std::string_view help) {
+  return {{name,
+           {},
+           help,
+           {time_attr_option("training_iteration"),
+            {"max_t", 81, "The most time that a trial gets"},
+            {"reduction_factor", 3, "One trial in this many passes a rung"},
+            {"stop_last_trials", true, "Whether trials are stopped at max_t"}}},
+          [](const SchedulerTask& task) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<HyperBand>(task, kMostHalvingFirst);
+          }};
 }
 
+const Registered<SchedulerKind> hyperband([] {
+  return hyperband_kind<false>("hyperband",
+                               "Brackets of halving, in which a trial pauses until its rung is "
+                               "decided");
+});
+
+const Registered<SchedulerKind> hyperband_for_bohb([] {
+  return hyperband_kind<true>("hb_bohb", "Hyperband that starts with its largest bracket");
+});
+
+}  // namespace
 }  // namespace stretto

@@ -1,7 +1,10 @@
-#include "schedule/median.h"
-
 #include <algorithm>
 #include <numeric>
+#include <set>
+#include <vector>
+
+#include "schedule/progress_reader.h"
+#include "schedule/scheduler.h"
 
 namespace stretto {
 namespace {
@@ -16,14 +19,63 @@ double median_of(std::vector<double> values) {
   return std::midpoint(*std::max_element(values.begin(), middle), *middle);
 }
 
-}  // namespace
+// The median stopping rule (Golovin et al., KDD 2017): a trial stops when its best result is worse
+// than the median of the others' running means at that time. One that has too few others to be
+// compared with lets those behind it catch up, if it can pause.
+class MedianRule final : public Scheduler {
+ public:
+  explicit MedianRule(const SchedulerTask& task);
 
-MedianRule::MedianRule(const Spec& spec, Objective objective)
-    : progress_("MedianStoppingRule", spec, "time_total_s", std::move(objective)),
-      grace_period_(spec.number("grace_period", 60)),
-      min_time_slice_(spec.number("min_time_slice", 0)),
-      hard_stop_(spec.flag("hard_stop", true)) {
-  const double min_samples = spec.number("min_samples_required", 3);
+  void on_phase(TrialId trial, Phase phase) override;
+  void on_fact(const Fact& fact) override;
+  void learn(TrialId trial, const Report& report) override;
+  Decision decide(TrialId trial, const Report& report) const override;
+  std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
+
+ private:
+  // A curve up to one of its reports. The sum and the count leave the grace period out.
+  struct Point {
+    std::uint64_t sequence = 0;
+    double time = 0;
+    double best = -HUGE_VAL;
+    double sum = 0;
+    double count = 0;
+  };
+
+  struct Curve {
+    std::vector<Point> points;
+    double paused_at = -HUGE_VAL;
+    // It has had its soft stop, and is not judged again.
+    bool benched = false;
+
+    double time() const { return points.empty() ? 0 : points.back().time; }
+  };
+
+  // None if too few others have come as far.
+  std::optional<bool> is_behind(TrialId trial) const;
+  std::vector<double> means_of_others(TrialId trial, std::size_t most) const;
+  Decision wait_for_others(const Curve& curve) const;
+
+  ProgressReader progress_;
+  double grace_period_;
+  std::size_t min_samples_;
+  double min_time_slice_;
+  bool hard_stop_;
+  std::vector<Curve> curves_;
+  // The paused trials: those that wait for others, by how far they have come, and the benched.
+  std::set<std::pair<double, TrialId>> yielded_;
+  std::set<TrialId> benched_;
+};
+
+MedianRule::MedianRule(const SchedulerTask& task)
+    : Scheduler(task),
+      progress_(task),
+      grace_period_(task.spec.real("grace_period")),
+      min_time_slice_(task.spec.real("min_time_slice")),
+      hard_stop_(task.spec.flag("hard_stop")) {
+  own_traits().first_rung = {grace_period_};
+  own_traits().needs_pauses = own_traits().may_pause = !hard_stop_;
+  const double min_samples = task.spec.real("min_samples_required");
   require(min_samples >= 0, "min_samples_required must not be negative, as {:g} is.", min_samples);
   min_samples_ = static_cast<std::size_t>(std::clamp(std::ceil(min_samples), 1.0, 1e18));
 }
@@ -42,18 +94,17 @@ void MedianRule::on_phase(TrialId trial, Phase phase) {
   }
 }
 
-const MedianRule::Point& MedianRule::extend(Curve& curve, std::uint64_t sequence,
-                                            ProgressReader::Reading reading) const {
-  std::vector<Point>& points = curve.points;
+void MedianRule::learn(TrialId trial, const Report& report) {
+  const auto reading = progress_.read(report);
+  if (!reading || curves_[index_of(trial)].benched) return;
+  std::vector<Point>& points = curves_[index_of(trial)].points;
   while (!points.empty() &&
-         (points.back().sequence >= sequence || points.back().time > reading.time)) {
+         (points.back().sequence >= report.sequence || points.back().time > reading->time))
     points.pop_back();
-  }
   const Point before = points.empty() ? Point{} : points.back();
-  const bool counts = reading.time >= grace_period_;
-  return points.emplace_back(Point{sequence, reading.time, std::max(before.best, reading.score),
-                                   before.sum + (counts ? reading.score : 0),
-                                   before.count + (counts ? 1 : 0)});
+  const bool counts = reading->time >= grace_period_;
+  points.push_back({report.sequence, reading->time, std::max(before.best, reading->score),
+                    before.sum + (counts ? reading->score : 0), before.count + (counts ? 1 : 0)});
 }
 
 // Of those that have come as far as the trial has.
@@ -71,18 +122,28 @@ std::vector<double> MedianRule::means_of_others(TrialId trial, std::size_t most)
   return means;
 }
 
-Decision MedianRule::on_report(TrialId trial, const Report& report) {
-  const auto reading = progress_.read(report);
-  Curve& curve = curves_[index_of(trial)];
-  if (!reading || curve.benched) return {};
-  const double best = extend(curve, report.sequence, *reading).best;
-  if (reading->time < grace_period_) return {};
+std::optional<bool> MedianRule::is_behind(TrialId trial) const {
   std::vector<double> means = means_of_others(trial, std::max(kMostPeers, min_samples_));
-  if (means.size() < min_samples_) return report.can_pause ? wait_for_others(curve) : Decision{};
-  if (best >= median_of(std::move(means))) return {};
+  if (means.size() < min_samples_) return std::nullopt;
+  return curves_[index_of(trial)].points.back().best < median_of(std::move(means));
+}
+
+Decision MedianRule::decide(TrialId trial, const Report& report) const {
+  const Curve& curve = curves_[index_of(trial)];
+  if (!progress_.read(report) || curve.benched || curve.time() < grace_period_) return {};
+  const auto behind = is_behind(trial);
+  if (!behind) return report.can_pause ? wait_for_others(curve) : Decision{};
+  if (!*behind) return {};
   if (hard_stop_) return kStopEarly;
-  curve.benched = report.can_pause;
-  return curve.benched ? kPause : Decision{.wanted_to_pause = true};
+  return report.can_pause ? kPause : Decision{.wanted_to_pause = true};
+}
+
+// A trial also pauses to let others catch up, and is then not benched.
+void MedianRule::on_fact(const Fact& fact) {
+  const auto* reported = std::get_if<Reported>(&fact);
+  if (reported == nullptr || hard_stop_ || reported->report.verdict != Verdict::pause) return;
+  Curve& curve = curves_[index_of(reported->trial)];
+  if (!curve.points.empty() && is_behind(reported->trial) == true) curve.benched = true;
 }
 
 Decision MedianRule::wait_for_others(const Curve& curve) const {
@@ -100,8 +161,18 @@ std::optional<TrialId> MedianRule::next_to_resume(SlotDemand demand) const {
   return contested || benched_.empty() ? std::nullopt : std::optional(*benched_.begin());
 }
 
-std::optional<FirstRung> MedianRule::first_rung() const {
-  return FirstRung{progress_.time_attr(), grace_period_};
-}
+const Registered<SchedulerKind> median([] {
+  return SchedulerKind{
+      {"median",
+       {"median_stopping_rule", "medianstopping"},
+       "A trial stops when its best result is worse than the median of the others' running means",
+       {time_attr_option("time_total_s"),
+        {"grace_period", 60, "No trial is judged before this time"},
+        {"min_samples_required", 3, "How many other trials the median needs"},
+        {"min_time_slice", 0, "How long a trial runs before it may pause for others to catch up"},
+        {"hard_stop", true, "If false, a trial that is behind pauses, and finishes last"}}},
+      scheduler_of<MedianRule>};
+});
 
+}  // namespace
 }  // namespace stretto

@@ -52,19 +52,15 @@ std::optional<Value> scaled(const Value& value, const Space& domain, double fact
 }  // namespace
 
 MutationRule mutation_rule(const Spec& scheduler) {
-  MutationRule rule{scheduler.number("resample_probability", 0.25), {1.2, 0.8}};
+  MutationRule rule{scheduler.real("resample_probability")};
   require(rule.resample_probability >= 0 && rule.resample_probability <= 1,
           "resample_probability must be from 0 to 1, not {:g}.", rule.resample_probability);
-  if (const Value* given = scheduler.option("perturbation_factors")) {
-    rule.factors.clear();
-    for (const Value& factor : given->sequence() != nullptr ? *given->sequence() : List{}) {
-      rule.factors.push_back(factor.number().value_or(NAN));
-    }
-    require(!rule.factors.empty() &&
-                std::ranges::all_of(rule.factors, [](double it) { return std::isfinite(it); }),
-            "perturbation_factors must be numbers, such as (1.2, 0.8), not {}.",
-            brief_text(*given));
-  }
+  const Value& given = *scheduler.option("perturbation_factors");
+  for (const Value& factor : given.sequence() != nullptr ? *given.sequence() : List{})
+    rule.factors.push_back(factor.number().value_or(NAN));
+  require(!rule.factors.empty() &&
+              std::ranges::all_of(rule.factors, [](double it) { return std::isfinite(it); }),
+          "perturbation_factors must be numbers, such as (1.2, 0.8), not {}.", brief_text(given));
   return rule;
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "core/error.h"
-#include "core/report.h"
-#include "core/spec.h"
+#include "schedule/scheduler.h"
 
 namespace stretto {
 
@@ -20,19 +19,10 @@ class ProgressReader {
     bool diverged = false;
   };
 
-  ProgressReader(std::string_view owner, const Spec& spec, std::string_view usual_time_attr,
-                 Objective objective)
-      : time_attr_(spec.string("time_attr", usual_time_attr)), objective_(std::move(objective)) {
-    require(
-        objective_.complete(),
-        R"({} must know what to rank by. Set both in TuneConfig, as in metric="loss", mode="min".)",
-        owner);
-  }
-
-  const std::string& time_attr() const { return time_attr_; }
-
-  bool has_reached(const Report& report, double time) const {
-    return report.number(time_attr_) >= time;
+  explicit ProgressReader(const SchedulerTask& task)
+      : time_attr_(task.spec.string("time_attr")), objective_(task.settings.effective_objective()) {
+    require(objective_.complete(), "The scheduler {} must know what to rank by. Set {} and {}.",
+            task.spec.name, setting_name("metric", R"("loss")"), setting_name("mode", R"("min")"));
   }
 
   // None unless the report has both numbers.

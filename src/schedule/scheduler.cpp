@@ -1,69 +1,67 @@
 #include "schedule/scheduler.h"
 
-#include <set>
-
 #include "core/error.h"
-#include "schedule/asha.h"
-#include "schedule/auto_halving.h"
-#include "schedule/hyperband.h"
-#include "schedule/listed_rungs.h"
-#include "schedule/median.h"
-#include "schedule/pbt.h"
 
 namespace stretto {
 namespace {
 
-// Lets every trial run to its end, those too that another scheduler paused before a restore.
-class Fifo final : public Scheduler {
- public:
-  void on_phase(TrialId trial, Phase phase) override {
-    if (phase == Phase::paused) {
-      paused_.insert(trial);
-    } else {
-      paused_.erase(trial);
-    }
-  }
-
-  std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const override {
-    return paused_.empty() ? std::nullopt : std::optional(*paused_.begin());
-  }
-
- private:
-  std::set<TrialId> paused_;
-};
-
-// The engine asks the front end instead.
-class StandIn final : public Scheduler {
- public:
-  bool pauses() const override { return true; }
-};
+Phase phase_of(const Trial& trial, const Scheduler& scheduler) {
+  if (trial.status == TrialStatus::paused) return Phase::paused;
+  // A restore with more time takes such a trial up again, and without, nothing more happens.
+  if (!trial.is_final() || trial.stop_reason == StopReason::time_budget) return Phase::waiting;
+  const bool max_t_was_raised = trial.stop_reason == StopReason::max_t && trial.last &&
+                                !scheduler.has_reached_max_t(*trial.last);
+  return trial.completed() && !max_t_was_raised ? Phase::completed : Phase::cut_short;
+}
 
 }  // namespace
 
-Objective effective_objective(const Spec& scheduler, const Objective& of_run) {
-  Objective own{scheduler.string("metric"), parse_mode(scheduler.string("mode"))};
-  require((own.metric.empty() || of_run.metric.empty()) &&
-              (own.mode == Mode::unset || of_run.mode == Mode::unset),
-          "metric or mode is set on both the run and the scheduler. Remove it from the scheduler, "
-          "which takes the run's.");
-  if (own.metric.empty()) own.metric = of_run.metric;
-  if (own.mode == Mode::unset) own.mode = of_run.mode;
-  // A trial that reports a bare number has it stored under this name.
-  if (own.metric.empty() && own.mode != Mode::unset) own.metric = "_metric";
-  return own;
+bool Scheduler::has_reached_max_t(const Report& report) const {
+  return traits_.max_t && report.number(traits_.time_attr) >= traits_.max_t;
 }
 
-std::unique_ptr<Scheduler> make_scheduler(const Spec& spec, const Objective& objective,
-                                          std::uint64_t seed) {
-  if (spec.name.empty() || spec.name == "fifo") return std::make_unique<Fifo>();
-  if (spec.name == kFrontendScheduler) return std::make_unique<StandIn>();
-  if (spec.name == "auto") return std::make_unique<AutoHalving>(spec, objective);
-  if (spec.name == "hyperband") return std::make_unique<HyperBand>(spec, objective);
-  if (spec.name == "median") return std::make_unique<MedianRule>(spec, objective);
-  if (spec.name == "pbt") return std::make_unique<Pbt>(spec, objective, seed);
-  require(spec.name == "asha", "There is no scheduler named '{}'.", spec.name);
-  if (spec.option("rungs") != nullptr) return std::make_unique<ListedRungs>(spec, objective);
-  return std::make_unique<Asha>(spec, objective, seed);
+void Scheduler::observe(const Fact& fact) {
+  if (const auto* created = std::get_if<TrialCreated>(&fact)) {
+    on_phase(created->trial, Phase::waiting);
+  } else if (const auto* placed = std::get_if<AttemptPlaced>(&fact)) {
+    on_phase(placed->trial, Phase::running);
+  } else if (const auto* change = std::get_if<StatusChanged>(&fact)) {
+    on_phase(change->trial, phase_of(run_.trial(change->trial), *this));
+  } else {
+    on_fact(fact);
+  }
+}
+
+std::vector<AlgorithmOption> SchedulerKind::common_options() {
+  return {{"metric", {}, "What it ranks trials by, if the run has no metric"},
+          {"mode", {}, "Likewise, min or max"}};
+}
+
+AlgorithmOption time_attr_option(const char* fallback) {
+  return {"time_attr", fallback, "The reported value that measures how far a trial has come"};
+}
+
+bool changes_plan(const Fact& fact) {
+  return std::holds_alternative<RunStarted>(fact) || std::holds_alternative<SearchEnded>(fact);
+}
+
+const SchedulerKind& scheduler_kind(const Settings& settings) {
+  return Registered<SchedulerKind>::find(settings.scheduler.name);
+}
+
+std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, const RunState& run) {
+  const SchedulerKind& kind = scheduler_kind(settings);
+  return kind.make({kind.about.with_defaults(settings.scheduler), settings, run});
+}
+
+void change_max_t(Settings& settings, double max_t) {
+  Spec& spec = settings.scheduler =
+      scheduler_kind(settings).about.with_defaults(settings.scheduler);
+  const Value* former = spec.options.find("max_t");
+  require(former != nullptr, "max_t belongs to a scheduler such as ASHA, and this run has none.");
+  Dict& options = *spec.options.as<Dict>();
+  if (spec.option("first_max_t") == nullptr) set(options, "first_max_t", Value(*former));
+  set(options, "max_t", max_t);
 }
 
 }  // namespace stretto

@@ -1,32 +1,32 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 
-#include "core/ids.h"
-#include "core/report.h"
-#include "core/spec.h"
+#include "core/random.h"
+#include "core/registry.h"
+#include "state/run_state.h"
 
 namespace stretto {
 
 struct Decision {
   Verdict verdict = Verdict::proceed;
   StopReason reason = StopReason::none;
-  // Pause instead of proceeding if a trial that has not run yet waits for the slot.
+  // The trial pauses after all if one that has not run yet waits for the slot.
   bool yields = false;
   // A trial that saves on request should do so before it proceeds.
   bool wants_checkpoint = false;
-  // The scheduler had to make do, because the report cannot pause.
+  // The scheduler would have paused the trial, but it cannot be paused at this report.
   bool wanted_to_pause = false;
 };
 
 constexpr Decision kStopEarly{Verdict::stop, StopReason::scheduler};
 constexpr Decision kPause{Verdict::pause};
 
+// A trial's status, as far as it matters to a scheduler.
 enum class Phase : std::uint8_t {
-  // Created, to be retried, or put aside until the run has more time.
+  // It is new, is to be retried, or is put aside until the run has more time.
   waiting,
   running,
   paused,
@@ -39,44 +39,69 @@ constexpr bool has_ended(Phase phase) { return phase >= Phase::cut_short; }
 
 // What else a free slot could be used for.
 enum class SlotDemand : std::uint8_t {
-  // A new trial.
+  // A new trial could have it.
   contested,
-  // Nothing, for now.
+  // Nothing else wants it for now.
   spare,
-  // Nothing, and no trial is running either. The paused ones end unless one resumes.
+  // Nothing else wants it and no trial is running, so the paused ones end unless one resumes.
   last_call,
 };
 
-// A paused trial is to go on from another's newest checkpoint, with a mutation of its config.
+// A paused trial is to go on from another's newest checkpoint, with a new config.
 struct Exploit {
   TrialId trial{};
   TrialId source{};
+  // It may be slow. It runs off the engine's thread, so it holds copies of all that it reads.
+  std::function<Value(Random&)> fit_config;
 };
 
-// The earliest point at which a scheduler can judge a trial.
+// The earliest time at which a scheduler can judge a trial, and the option that moves it.
 struct FirstRung {
-  std::string time_attr;
   double time = 0;
-  // The option that moves it.
   std::string option = "grace_period";
 };
 
-// Decides which trials go on. A restore rebuilds a scheduler's state by replaying the on_ calls
-// from the journal, and drops the answers. The settings may have changed since, so what trials are
-// said to do need not be what this scheduler would have had them do.
+struct SchedulerTraits {
+  // The reported value by which it measures how far a trial has come.
+  std::string time_attr;
+  // A trial is stopped when it gets this far.
+  std::optional<double> max_t;
+  std::optional<FirstRung> first_rung;
+  // The user has asked for pauses, and should hear of it when there can be none.
+  bool needs_pauses = false;
+  bool may_pause = needs_pauses;
+};
+
+// What a scheduler is made from.
+struct SchedulerTask {
+  // It has every option that the scheduler declares.
+  Spec spec;
+  const Settings& settings;
+  // The scheduler may read the run at any time, and never changes it.
+  const RunState& run;
+};
+
+// Decides which trials go on. It learns from every report, but is asked to decide only about new
+// ones: a restore replays the reports and tells it the recorded verdicts. The settings may have
+// changed since, so those need not be the verdicts that this scheduler would have given.
 class Scheduler {
  public:
   virtual ~Scheduler() = default;
 
-  // How many trials the run will have in all; none if it has no end.
-  virtual void on_plan(std::optional<std::uint64_t> /*trials*/) {}
+  const SchedulerTraits& traits() const { return traits_; }
+  bool has_reached_max_t(const Report& report) const;
+
+  // Takes in a report that the run has not recorded yet. A trial that runs again repeats reports.
+  virtual void learn(TrialId /*trial*/, const Report& /*report*/) {}
+  // Is asked about the report that learn() has just been given. It may pause or yield only if that
+  // `can_pause`.
+  virtual Decision decide(TrialId /*trial*/, const Report& /*report*/) const { return {}; }
+  // Give it every fact once the run has taken that in. It calls the next two.
+  void observe(const Fact& fact);
   // The first call for a trial comes when it is created, and so in order of their ids.
   virtual void on_phase(TrialId /*trial*/, Phase /*phase*/) {}
-  // May pause or yield only at a report that `can_pause`. A rerun repeats reports.
-  virtual Decision on_report(TrialId /*trial*/, const Report& /*report*/) { return {}; }
-  // It belongs to the report at `sequence`.
-  virtual void on_checkpoint(TrialId /*trial*/, std::uint64_t /*sequence*/) {}
-  virtual void on_cloned(Exploit /*exploit*/) {}
+  // For the rest, such as the verdict in a Reported, or a change in the number of trials.
+  virtual void on_fact(const Fact& /*fact*/) {}
 
   // These name paused trials, and are asked in this order until they name none.
   virtual std::optional<TrialId> next_to_stop() const { return std::nullopt; }
@@ -85,21 +110,45 @@ class Scheduler {
     return std::nullopt;
   }
 
-  // Whether a trial whose last report is this one has had all the time it may have.
-  virtual bool exhausted(const Report& /*report*/) const { return false; }
-  virtual std::optional<FirstRung> first_rung() const { return std::nullopt; }
-  // Whether the user has asked for pauses, and should hear of it when there can be none.
-  virtual bool pauses() const { return false; }
-  virtual bool clones() const { return false; }
+ protected:
+  explicit Scheduler(const SchedulerTask& task) : run_(task.run) {
+    traits_.time_attr = task.spec.string("time_attr");
+  }
+  const RunState& run() const { return run_; }
+  // UINT64_MAX if the run has no end.
+  std::uint64_t planned_trials() const { return run_.planned_trials().value_or(UINT64_MAX); }
+  SchedulerTraits& own_traits() { return traits_; }
+
+ private:
+  const RunState& run_;
+  SchedulerTraits traits_;
 };
 
-// The name under which the settings hold a scheduler that the front end runs.
-constexpr std::string_view kFrontendScheduler = "frontend";
+// A scheduler's file defines a constant Registered<SchedulerKind>.
+struct SchedulerKind {
+  static constexpr std::string_view kNoun = "scheduler";
+  // Every scheduler takes these too.
+  static std::vector<AlgorithmOption> common_options();
 
-// The objective of the scheduler, or else of the run. Refuses a part that both set.
-Objective effective_objective(const Spec& scheduler, const Objective& of_run);
+  Algorithm about;
+  std::unique_ptr<Scheduler> (*make)(const SchedulerTask&);
+  // It makes trials go on from each other's checkpoints.
+  bool clones = false;
+};
 
-std::unique_ptr<Scheduler> make_scheduler(const Spec& spec, const Objective& objective,
-                                          std::uint64_t seed);
+template <typename Own>
+std::unique_ptr<Scheduler> scheduler_of(const SchedulerTask& task) {
+  return std::make_unique<Own>(task);
+}
+
+AlgorithmOption time_attr_option(const char* fallback);
+// Whether the fact can change how many trials the run will have.
+bool changes_plan(const Fact& fact);
+
+const SchedulerKind& scheduler_kind(const Settings& settings);
+// `run` must outlive the scheduler.
+std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, const RunState& run);
+// Refuses a scheduler that has no max_t.
+void change_max_t(Settings& settings, double max_t);
 
 }  // namespace stretto

@@ -136,10 +136,10 @@ class Strategy {
 
 class CmaEs final : public Model {
  public:
-  CmaEs(const Spec& spec, const Encoding& encoding)
-      : encoding_(encoding), first_step_(share_option(spec, "sigma", 0.2)) {
+  CmaEs(const SearchTask& task, const Encoding& encoding)
+      : encoding_(encoding), first_step_(share_option(task.spec, "sigma")) {
     const auto width = static_cast<double>(encoding.width());
-    population_ = count_option(spec, "population",
+    population_ = count_option(task.spec, "population",
                                4 + static_cast<std::size_t>(3 * std::log(std::max(width, 1.))));
     require(population_ >= 2, "population must be at least 2.");
   }
@@ -188,10 +188,16 @@ class CmaEs final : public Model {
   std::size_t used_ = 0;
 };
 
-}  // namespace
+const Registered<SearcherKind> cma_es_search([] {
+  return SearcherKind{
+      .about = {"cma_es",
+                {},
+                "CMA-ES, for many trials of continuous parameters",
+                {{"population", {}, "The trials in a generation; it grows with the parameters"},
+                 {"sigma", 0.2, "The first step, as a share of each range"}}},
+      .make_model = model_of<CmaEs>};
+});
 
-std::unique_ptr<Model> make_cma_es(const SearchTask& task, const Encoding& encoding) {
-  return std::make_unique<CmaEs>(task.spec, encoding);
-}
+}  // namespace
 
 }  // namespace stretto

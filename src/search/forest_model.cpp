@@ -113,10 +113,14 @@ class ForestModel final : public Model {
   double per_radius_ = 0;
 };
 
-}  // namespace
+const Registered<SearcherKind> forest_search([] {
+  return SearcherKind{.about = {"forest",
+                                {},
+                                "Random trees, for runs that cut most trials short",
+                                {initial_trials_option({})}},
+                      .make_model = model_of<ForestModel>};
+});
 
-std::unique_ptr<Model> make_forest(const SearchTask& task, const Encoding& encoding) {
-  return std::make_unique<ForestModel>(task, encoding);
-}
+}  // namespace
 
 }  // namespace stretto

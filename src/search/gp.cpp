@@ -95,7 +95,8 @@ Warp likeliest_warp(const GaussianProcess& process, const std::vector<double>& l
 class Acquisition {
  public:
   explicit Acquisition(const Spec& spec)
-      : kind_(spec.string("kind", "ei")), kappa_(spec.number("kappa", 2.576)) {
+      : kind_(spec.string("kind", spec.option("kappa") != nullptr ? "ucb" : "ei")),
+        kappa_(spec.number("kappa", 2.576)) {
     require(kind_ == "ei" || kind_ == "ucb", R"(kind must be "ei" or "ucb", not "{}".)", kind_);
   }
 
@@ -111,10 +112,10 @@ class Acquisition {
 
 class Gp final : public Model {
  public:
-  Gp(const Spec& spec, const Encoding& encoding)
+  Gp(const SearchTask& task, const Encoding& encoding)
       : encoding_(encoding),
-        initial_(count_option(spec, "initial_trials", 10)),
-        acquisition_(spec),
+        initial_(count_option(task.spec, "initial_trials")),
+        acquisition_(task.spec),
         parameters_(GaussianProcess::usual_parameters(encoding.width())) {}
 
   std::vector<Point> propose(const Evidence& evidence, Random& random) override {
@@ -215,10 +216,17 @@ class Gp final : public Model {
   double refit_at_ = 0;
 };
 
-}  // namespace
+const Registered<SearcherKind> gp_search([] {
+  return SearcherKind{
+      .about = {"gp",
+                {"bayesopt", "skopt"},
+                "A Gaussian process, which makes the most of a few hundred trials",
+                {initial_trials_option(10),
+                 {"kind", {}, "ei for expected improvement, or ucb for an upper confidence bound"},
+                 {"kappa", {}, "How many deviations that bound has (2.576); it implies ucb"}}},
+      .make_model = model_of<Gp>};
+});
 
-std::unique_ptr<Model> make_gp(const SearchTask& task, const Encoding& encoding) {
-  return std::make_unique<Gp>(task.spec, encoding);
-}
+}  // namespace
 
 }  // namespace stretto

@@ -12,7 +12,7 @@ using Vector = std::vector<double>;
 using simd::add_scaled;
 using simd::dot;
 
-constexpr std::size_t kMemory = 8;
+constexpr std::size_t kHistoryLength = 8;
 // Both functions that are minimised here are logarithms, so a gain needs no scale.
 constexpr double kLeastGain = 1e-3;
 
@@ -79,7 +79,7 @@ Vector minimise(const Smooth& function, Vector x, const Box& box, double first_s
     Step taken{difference(next, x),
                without_blocked(difference(next_gradient, gradient), x, gradient, box)};
     if (dot(taken.moved, taken.gradient_change) > 1e-14) steps.push_back(std::move(taken));
-    if (steps.size() > kMemory) steps.erase(steps.begin());
+    if (steps.size() > kHistoryLength) steps.erase(steps.begin());
     x.swap(next);
     gradient.swap(next_gradient);
     value -= gain;

@@ -6,6 +6,10 @@
 
 namespace stretto {
 
+AlgorithmOption initial_trials_option(Value fallback) {
+  return {"initial_trials", std::move(fallback), "How many trials are spread out before it learns"};
+}
+
 std::size_t count_option(const Spec& spec, std::string_view key, std::size_t fallback) {
   const double count = spec.number(key, static_cast<double>(fallback));
   require(count >= 1 && count <= 1e9 && count == std::floor(count),
@@ -13,8 +17,8 @@ std::size_t count_option(const Spec& spec, std::string_view key, std::size_t fal
   return static_cast<std::size_t>(count);
 }
 
-double share_option(const Spec& spec, std::string_view key, double fallback) {
-  const double share = spec.number(key, fallback);
+double share_option(const Spec& spec, std::string_view key) {
+  const double share = spec.real(key);
   require(share > 0 && share < 1, "{} must lie between 0 and 1, not {:g}.", key, share);
   return share;
 }

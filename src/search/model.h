@@ -17,21 +17,17 @@ class Model {
   virtual std::vector<Point> propose(const Evidence& evidence, Random& random) = 0;
 };
 
-// The encoding must outlive the model. docs/searchers.md has each one's options.
-std::unique_ptr<Model> make_tpe(const SearchTask& task, const Encoding& encoding);
-std::unique_ptr<Model> make_bohb(const SearchTask& task, const Encoding& encoding);
-std::unique_ptr<Model> make_gp(const SearchTask& task, const Encoding& encoding);
-std::unique_ptr<Model> make_cma_es(const SearchTask& task, const Encoding& encoding);
-std::unique_ptr<Model> make_quantile_trees(const SearchTask& task, const Encoding& encoding);
-std::unique_ptr<Model> make_forest(const SearchTask& task, const Encoding& encoding);
+// What a SearcherKind makes a model with. The encoding must outlive the model.
+template <typename Own>
+std::unique_ptr<Model> model_of(const SearchTask& task, const Encoding& encoding) {
+  return std::make_unique<Own>(task, encoding);
+}
 
-// Asks the second model once some trial has been cut short of another's length, and else the first.
-std::unique_ptr<Model> by_curves(std::unique_ptr<Model> whole, std::unique_ptr<Model> partial);
-
-// An option that counts something, and must be at least 1.
-std::size_t count_option(const Spec& spec, std::string_view key, std::size_t fallback);
+AlgorithmOption initial_trials_option(Value fallback);
+// An option that counts something, and must be at least 1. `fallback` is for one with no default.
+std::size_t count_option(const Spec& spec, std::string_view key, std::size_t fallback = 0);
 // An option that must lie strictly between 0 and 1.
-double share_option(const Spec& spec, std::string_view key, double fallback);
+double share_option(const Spec& spec, std::string_view key);
 
 // A point near `centre`: some of its coordinates move by about `spread`, or to another category.
 Point perturb(const Encoding& encoding, Point centre, double spread, Random& random);

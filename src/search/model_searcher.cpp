@@ -44,7 +44,7 @@ void ModelSearcher::add_evaluated(const Value& evaluated) {
 }
 
 Suggestion ModelSearcher::suggest(TrialId trial) {
-  if (index_of(trial) < presets_.preset_count()) return presets_.suggest(trial);
+  if (index_of(trial) < presets_.preset_count()) return presets_.config_of(trial);
   Random random = random_for(seed_, SeedUse::suggestion, index_of(trial));
   std::vector<Point> wanted;
   if (model_ && encoding_.width() > 0) wanted = model_->propose(evidence_, random);

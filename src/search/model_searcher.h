@@ -5,7 +5,7 @@
 
 #include "search/model.h"
 #include "search/sobol.h"
-#include "search/variants.h"
+#include "space/variants.h"
 
 namespace stretto {
 
@@ -30,7 +30,7 @@ class ModelSearcher final : public Searcher {
   std::optional<Point> find_untried(const Point& wanted, Random& random);
 
   Encoding encoding_;
-  VariantSearcher presets_;
+  Variants presets_;
   Sobol sobol_;
   std::unique_ptr<Model> model_;
   std::uint64_t seed_;

@@ -56,8 +56,8 @@ class ConformalQuantiles {
 
 class QuantileTrees final : public Model {
  public:
-  QuantileTrees(const Spec& spec, const Encoding& encoding)
-      : encoding_(encoding), initial_(count_option(spec, "initial_trials", 5)) {}
+  QuantileTrees(const SearchTask& task, const Encoding& encoding)
+      : encoding_(encoding), initial_(count_option(task.spec, "initial_trials")) {}
 
   std::vector<Point> propose(const Evidence& evidence, Random& random) override {
     if (evidence.size() >= refit_at_) {
@@ -109,10 +109,14 @@ class QuantileTrees final : public Model {
   std::vector<Point> proposals_;
 };
 
-}  // namespace
+const Registered<SearcherKind> cqr_search([] {
+  return SearcherKind{.about = {"cqr",
+                                {},
+                                "Quantile regression by boosted trees, for noisy objectives",
+                                {initial_trials_option(5)}},
+                      .make_model = model_of<QuantileTrees>};
+});
 
-std::unique_ptr<Model> make_quantile_trees(const SearchTask& task, const Encoding& encoding) {
-  return std::make_unique<QuantileTrees>(task.spec, encoding);
-}
+}  // namespace
 
 }  // namespace stretto

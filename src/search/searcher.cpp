@@ -5,25 +5,12 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "search/choose.h"
+#include "journal/settings.h"
 #include "search/model_searcher.h"
-#include "search/variants.h"
 #include "search/wrappers.h"
 
 namespace stretto {
 namespace {
-
-struct NamedModel {
-  std::string_view name;
-  std::unique_ptr<Model> (*make)(const SearchTask&, const Encoding&);
-};
-constexpr std::array<NamedModel, 7> kModels{{{"sobol", nullptr},
-                                             {"tpe", make_tpe},
-                                             {"gp", make_gp},
-                                             {"cma_es", make_cma_es},
-                                             {"cqr", make_quantile_trees},
-                                             {"forest", make_forest},
-                                             {"bohb", make_bohb}}};
 
 // Stands in for the front end's own searcher where the settings are only checked.
 class Absent final : public Searcher {
@@ -32,6 +19,12 @@ class Absent final : public Searcher {
     fail(ErrorKind::invalid, "This run's searcher is a Python object. Restore it from Python.");
   }
 };
+
+const Registered<SearcherKind> frontend_searcher([] {
+  return SearcherKind{{kFrontendAlgorithm}, [](const SearchTask&) -> std::unique_ptr<Searcher> {
+                        return std::make_unique<Absent>();
+                      }};
+});
 
 // An option that is a string or a list of them.
 std::vector<std::string> strings_of(const Spec& spec, std::string_view key) {
@@ -46,24 +39,29 @@ std::vector<std::string> strings_of(const Spec& spec, std::string_view key) {
   return strings;
 }
 
-std::unique_ptr<Searcher> make_native(const SearchTask& task, const SearcherChoice& choice) {
-  const std::string& name = choice.name;
-  if (name.empty() || name == "variants")
-    return std::make_unique<VariantSearcher>(task.spec, task.space, task.seed);
-  if (name == "frontend") return std::make_unique<Absent>();
-  const auto* model = std::ranges::find(kModels, name, &NamedModel::name);
-  require(model != kModels.end(), "There is no searcher named '{}'.", name);
-  require(
-      model->make == nullptr || !search_objectives(task).empty(),
-      R"(The searcher must know what to optimise. Set both in TuneConfig, as in metric="loss", )"
-      R"(mode="min".)");
-  if (!choice.forest_for_partial_curves) return std::make_unique<ModelSearcher>(task, model->make);
-  return std::make_unique<ModelSearcher>(task, [&](const SearchTask&, const Encoding& encoding) {
-    return by_curves(model->make(task, encoding), make_forest(task, encoding));
-  });
+}  // namespace
+
+std::vector<AlgorithmOption> SearcherKind::common_options() {
+  return {{"points_to_evaluate", {}, "Configs that come first; they may be partial"},
+          {"metric", {}, "What it optimises, in place of the run's; a list searches for a front"},
+          {"mode", {}, "Likewise, min or max for each metric"},
+          {"repeat", {}, "Runs each config this often, and learns from the mean"},
+          {"set_index", true, "With repeat, a config has its number under __trial_index__"},
+          {"batch", {}, "Suggests this many trials, and no more until they have all stopped"}};
 }
 
-}  // namespace
+SearchTask SearcherKind::with_defaults(SearchTask task) const {
+  task.spec = about.with_defaults(std::move(task.spec));
+  return task;
+}
+
+std::unique_ptr<Searcher> SearcherKind::make_for(const SearchTask& task) const {
+  if (make != nullptr) return make(with_defaults(task));
+  require(!search_objectives(task).empty(),
+          "The searcher must know what to optimise. Set {} and {}.",
+          setting_name("metric", R"("loss")"), setting_name("mode", R"("min")"));
+  return std::make_unique<ModelSearcher>(with_defaults(task), make_model);
+}
 
 std::vector<Objective> search_objectives(const SearchTask& task) {
   std::vector<std::string> metrics = strings_of(task.spec, "metric");
@@ -90,9 +88,7 @@ std::vector<Objective> search_objectives(const SearchTask& task) {
 std::unique_ptr<Searcher> make_searcher(const SearchTask& task, std::unique_ptr<Searcher> own) {
   const Spec& spec = task.spec;
   std::unique_ptr<Searcher> searcher = std::move(own);
-  if (!searcher)
-    searcher =
-        make_native(task, spec.name == "auto" ? choose_searcher(task) : SearcherChoice{spec.name});
+  if (!searcher) searcher = Registered<SearcherKind>::find(spec.name).make_for(task);
   if (spec.option("impute") != nullptr)
     searcher = by_best_values(std::move(searcher), task.objective, spec.string("impute"));
   if (spec.option("repeat") != nullptr) {
@@ -102,19 +98,6 @@ std::unique_ptr<Searcher> make_searcher(const SearchTask& task, std::unique_ptr<
   if (spec.option("batch") != nullptr)
     searcher = batched(std::move(searcher), count_option(spec, "batch", 1));
   return searcher;
-}
-
-std::optional<std::uint64_t> count_planned_trials(const Spec& spec, const Space& space,
-                                                  std::int64_t num_samples) {
-  require(num_samples >= 1 || num_samples == -1,
-          "num_samples must be at least 1, or -1 for no end, not {}.", num_samples);
-  if (num_samples == -1) return std::nullopt;
-  const double count =
-      std::min(VariantSearcher(spec, space, 0).trials_in(static_cast<double>(num_samples)),
-               spec.number("most_trials", HUGE_VAL));
-  // More than ids can number is, in practice, a run that something else ends.
-  if (count > UINT32_MAX) return std::nullopt;
-  return static_cast<std::uint64_t>(count);
 }
 
 }  // namespace stretto

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/ids.h"
+#include "core/registry.h"
 #include "core/report.h"
-#include "core/spec.h"
 #include "space/space.h"
 
 namespace stretto {
@@ -51,6 +51,25 @@ struct SearchTask {
   bool cuts_trials = false;
 };
 
+class Encoding;
+class Model;
+
+// A searcher's file defines a constant Registered<SearcherKind>, with one of the two makers.
+struct SearcherKind {
+  static constexpr std::string_view kNoun = "searcher";
+  // Every searcher takes these too.
+  static std::vector<AlgorithmOption> common_options();
+
+  Algorithm about;
+  std::unique_ptr<Searcher> (*make)(const SearchTask&) = nullptr;
+  // For a searcher that is only its mathematics; see search/model.h.
+  std::unique_ptr<Model> (*make_model)(const SearchTask&, const Encoding&) = nullptr;
+
+  // The task with the defaults of this searcher's options.
+  SearchTask with_defaults(SearchTask task) const;
+  std::unique_ptr<Searcher> make_for(const SearchTask& task) const;
+};
+
 // The spec's "metric" and "mode", which may be lists, filled in from the run's. Empty if no mode
 // is set.
 std::vector<Objective> search_objectives(const SearchTask& task);
@@ -59,9 +78,5 @@ std::vector<Objective> search_objectives(const SearchTask& task);
 // the spec has the name "frontend".
 std::unique_ptr<Searcher> make_searcher(const SearchTask& task,
                                         std::unique_ptr<Searcher> own = nullptr);
-
-// How many trials the whole run has; none if it has no end, as with `num_samples` -1.
-std::optional<std::uint64_t> count_planned_trials(const Spec& spec, const Space& space,
-                                                  std::int64_t num_samples);
 
 }  // namespace stretto

@@ -44,11 +44,11 @@ Parzen density_of_bad(const Encoding& encoding, Observations trials, const Obser
 // The multivariate tree-structured Parzen estimator (Bergstra et al., 2011; Watanabe, 2023).
 class Tpe final : public Model {
  public:
-  Tpe(const Spec& spec, const Encoding& encoding)
+  Tpe(const SearchTask& task, const Encoding& encoding)
       : encoding_(encoding),
-        initial_(count_option(spec, "initial_trials", 10)),
-        candidates_(count_option(spec, "candidates", 24)),
-        good_share_(share_option(spec, "gamma", 0.15)) {}
+        initial_(count_option(task.spec, "initial_trials")),
+        candidates_(count_option(task.spec, "candidates")),
+        good_share_(share_option(task.spec, "gamma")) {}
 
   std::vector<Point> propose(const Evidence& evidence, Random& random) override {
     const Observations trials = evidence.ranking().trials;
@@ -81,14 +81,14 @@ class Tpe final : public Model {
 // trials have reached. The options have HpBandSter's names.
 class Bohb final : public Model {
  public:
-  Bohb(const Spec& spec, const Encoding& encoding)
+  Bohb(const SearchTask& task, const Encoding& encoding)
       : encoding_(encoding),
-        least_points_(count_option(spec, "min_points_in_model", encoding.width() + 1)),
-        candidates_(count_option(spec, "num_samples", 64)),
-        good_percent_(count_option(spec, "top_n_percent", 15)),
-        random_share_(spec.number("random_fraction", 1. / 3)),
-        widening_(spec.number("bandwidth_factor", 3)),
-        least_bandwidth_(share_option(spec, "min_bandwidth", 1e-3)) {
+        least_points_(count_option(task.spec, "min_points_in_model", encoding.width() + 1)),
+        candidates_(count_option(task.spec, "num_samples")),
+        good_percent_(count_option(task.spec, "top_n_percent")),
+        random_share_(task.spec.real("random_fraction")),
+        widening_(task.spec.real("bandwidth_factor")),
+        least_bandwidth_(share_option(task.spec, "min_bandwidth")) {
     require(good_percent_ < 100, "top_n_percent must be below 100, not {}.", good_percent_);
     require(random_share_ >= 0 && random_share_ <= 1,
             "random_fraction must be from 0 to 1, not {:g}.", random_share_);
@@ -135,14 +135,37 @@ class Bohb final : public Model {
   double least_bandwidth_;
 };
 
+SearcherKind tpe_kind(Algorithm about, int initial_trials, double gamma) {
+  about.options = {initial_trials_option(initial_trials),
+                   {"gamma", gamma, "The share of the trials that count as good"},
+                   {"candidates", 24, "How many draws it takes the best of"}};
+  return {.about = std::move(about), .make_model = model_of<Tpe>};
+}
+
+const Registered<SearcherKind> tpe_search([] {
+  return tpe_kind({"tpe", {"optuna"}, "Draws near the best trials, and away from the others"}, 10,
+                  0.15);
+});
+
+const Registered<SearcherKind> hyperopt_search([] {
+  return tpe_kind({"hyperopt", {}, "TPE with the defaults of HyperOpt"}, 20, 0.25);
+});
+
+const Registered<SearcherKind> bohb_search([] {
+  return SearcherKind{
+      .about =
+          {"bohb",
+           {},
+           "TPE that learns from the largest budget that enough trials have reached",
+           {{"min_points_in_model", {}, "How many are enough; by default the parameters and 1"},
+            {"top_n_percent", 15, "The percentage of the trials that count as good"},
+            {"num_samples", 64, "How many draws it takes the best of"},
+            {"random_fraction", 1. / 3, "The share of the configs that ignore the model"},
+            {"bandwidth_factor", 3, "Widens the kernels from which it draws"},
+            {"min_bandwidth", 1e-3, "The narrowest kernel"}}},
+      .make_model = model_of<Bohb>};
+});
+
 }  // namespace
-
-std::unique_ptr<Model> make_tpe(const SearchTask& task, const Encoding& encoding) {
-  return std::make_unique<Tpe>(task.spec, encoding);
-}
-
-std::unique_ptr<Model> make_bohb(const SearchTask& task, const Encoding& encoding) {
-  return std::make_unique<Bohb>(task.spec, encoding);
-}
 
 }  // namespace stretto

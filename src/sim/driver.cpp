@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/overloaded.h"
-#include "engine/search_feed.h"
 #include "journal/format.h"
+#include "search/feed.h"
 #include "sim/trace.h"
 
 namespace stretto::sim {
@@ -47,7 +47,9 @@ void Driver::join(const NodeSpec& spec) {
 
 void Driver::process_events() {
   if (world_.strikes(world_.plan.faults.interrupt, &Tally::interrupts, "Ctrl-C")) {
-    world_.inbox.emplace_back(StopRun{});
+    // An instruction comes again until its file has been deleted.
+    const Event instructed = Instructed{std::to_string(world_.tally.interrupts)};
+    world_.inbox.insert(world_.inbox.end(), 2, world_.happens(0.5) ? instructed : StopRun{});
   }
   for (Event& event : world_.inbox) feed(std::move(event));
   world_.inbox.clear();
@@ -60,7 +62,9 @@ void Driver::process_events() {
     take_suggestion();
   }
   commit_batch();
-  if (world_.referee) world_.referee->on_idle(preparing_ || world_.plan.make_searcher);
+  // No paused trial resumes while a clone's config is being fitted.
+  if (world_.referee && !exploring_)
+    world_.referee->on_idle(preparing_ || world_.plan.make_searcher);
 }
 
 void Driver::feed(Event event) {
@@ -69,6 +73,7 @@ void Driver::feed(Event event) {
     world_.trace("node {} says {}", index_of(received->node), describe(received->message));
   }
   ++world_.tally.events;
+  if (std::holds_alternative<Explored>(event)) exploring_ = false;
   engine_.handle(world_.timeline.now(), std::move(event));
   perform_commands();
 }
@@ -86,7 +91,7 @@ void Driver::perform_commands() {
                             [this, spec = cluster.spec(lost->node)] { join(spec); });
     } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
       to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
-    } else if (const auto* resized = std::get_if<Resized>(&entry.fact)) {
+    } else if (const auto* resized = std::get_if<Allocated>(&entry.fact)) {
       world_.tally.resizes += resized->former ? 1 : 0;
     }
     unwritten_.push_back(std::move(entry));
@@ -105,12 +110,18 @@ void Driver::perform_commands() {
         Overloaded{
             [&](Entry& entry) { on_entry(entry); },
             [&](Send& send) { outbox_.push_back(std::move(send)); },
-            [&](CommitCheckpoint& commit) { rename(commit); },
+            [&](CommitCheckpoint& commit) {
+              rename(commit);
+              answer(CheckpointCommitted{commit.attempt});
+            },
+            [&](FetchCheckpoint& fetch) { answer(CheckpointFetched{fetch.attempt}); },
             [&](Prepare& request) { on_prepare(request); },
             [&](Explore& request) {
               ++world_.tally.clones;
+              request.clone.config = request.fit_config(request.random);
               Request needs = request_for(request.clone.config);
-              feed(Explored{std::move(request.clone), std::move(needs)});
+              exploring_ = true;
+              answer(Explored{std::move(request.clone), std::move(needs)});
             },
             [&](AskChoice&) { feed(world_.plan.choose(engine_.state())); },
             [&](AskVerdict& ask) {
@@ -125,6 +136,13 @@ void Driver::perform_commands() {
         },
         *command);
   }
+}
+
+void Driver::answer(Event event) {
+  const double delay = world_.delay();
+  if (delay == 0) return feed(std::move(event));
+  ++world_.tally.late_answers;
+  world_.timeline.after(delay, [this, event] { world_.inbox.push_back(event); });
 }
 
 void Driver::rename(const CommitCheckpoint& commit) {

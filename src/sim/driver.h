@@ -29,6 +29,8 @@ class Driver {
   void join(const NodeSpec& spec);
   void feed(Event event);
   void perform_commands();
+  // Gives the engine the answer to slow I/O, at once or after a while.
+  void answer(Event event);
   void rename(const CommitCheckpoint& commit);
   void take_suggestion();
   Request request_for(const Value& config) const;
@@ -46,6 +48,7 @@ class Driver {
   std::uint64_t previous_length_ = 0;
 
   bool preparing_ = false;
+  bool exploring_ = false;
   std::optional<Suggestion> suggestion_;
   std::vector<Entry> unwritten_;
   std::vector<Send> outbox_;

@@ -184,6 +184,8 @@ void Machine::on_reply(Worker& worker, const Reply& reply) {
     begin_step(worker);
   } else if (saves_itself || !world_.happens(world_.plan.faults.stubborn_worker)) {
     finish(worker, {});
+  } else {
+    ++world_.tally.stubborn_workers;
   }
 }
 

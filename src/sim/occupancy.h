@@ -38,13 +38,13 @@ class Occupancy {
   void give_back(const Holding& holding) { add(holding, 1); }
 
   bool has_room(const Request& request) const {
-    std::int64_t seats = 0;
+    std::int64_t ranks = 0;
     for (const auto& [id, node] : nodes_) {
       std::int64_t here = ranks_on(node, request.each);
       if (request.spread == Spread::strict_spread) here = std::min<std::int64_t>(here, 1);
-      seats = request.spread == Spread::strict_pack ? std::max(seats, here) : seats + here;
+      ranks = request.spread == Spread::strict_pack ? std::max(ranks, here) : ranks + here;
     }
-    return seats >= request.processes();
+    return ranks >= request.processes();
   }
 
  private:
@@ -54,7 +54,7 @@ class Occupancy {
   };
 
   static std::int64_t ranks_on(const Node& node, const Resources& each) {
-    std::int64_t seats = INT32_MAX;
+    std::int64_t ranks = INT32_MAX;
     for (const Amount& wanted : each.amounts) {
       std::int64_t free = node.free.contains(wanted.name) ? node.free.at(wanted.name) : 0;
       if (wanted.name == kGpu) {
@@ -62,9 +62,9 @@ class Occupancy {
         free = 0;
         for (const auto& [name, left] : node.gpus) free += left / share * share;
       }
-      seats = std::min(seats, free / wanted.units);
+      ranks = std::min(ranks, free / wanted.units);
     }
-    return seats;
+    return ranks;
   }
 
   bool add(const Holding& holding, std::int64_t sign) {

@@ -58,7 +58,7 @@ void Referee::on(const AttemptPlaced& fact) {
   expect_no_idling();
   Account& trial = account(fact.trial);
   expect(trial.status == pending || trial.status == paused, fact.trial, "starts out of turn");
-  seat(fact.trial, trial.request, fact.placement);
+  occupy(fact.trial, trial.request, fact.placement);
   ++placements_;
   trial.status = running;
   expect(std::cmp_less_equal(count(running), settings_.max_concurrent.value_or(INT64_MAX)),
@@ -69,7 +69,7 @@ void Referee::on(const AttemptPlaced& fact) {
   trial.told_to_go = false;
 }
 
-void Referee::on(const Resized& fact) {
+void Referee::on(const Allocated& fact) {
   const Account& trial = account(fact.trial);
   const Request& range = trial.request;
   expect(trial.status == running && trial.pid == 0, fact.trial,
@@ -77,10 +77,10 @@ void Referee::on(const Resized& fact) {
   expect(covers(fact.request.total(), range.total()) &&
              covers(range.at(range.most_size()).total(), fact.request.total()),
          fact.trial, "is resized beyond its range");
-  seat(fact.trial, fact.request, fact.placement);
+  occupy(fact.trial, fact.request, fact.placement);
 }
 
-void Referee::seat(TrialId id, const Request& request, const Placement& placement) {
+void Referee::occupy(TrialId id, const Request& request, const Placement& placement) {
   Account& trial = account(id);
   expect(placement.size() == request.processes(), id, "is placed in part");
   for (const Holding& holding : std::exchange(trial.holdings, {})) promised_.give_back(holding);
@@ -186,6 +186,10 @@ void Referee::on(const RunEnded& fact) {
 
 void Referee::on(const SearchEnded& /*fact*/) { search_ended_ = true; }
 
+void Referee::on(const Instructed& fact) {
+  expect(instructions_.insert(fact.id).second, "An instruction is recorded twice");
+}
+
 void Referee::on(const Cloned& fact) {
   Account& trial = account(fact.trial);
   const Account& source = account(fact.source);
@@ -282,8 +286,7 @@ std::size_t Referee::count(TrialStatus status) const {
 }
 
 bool Referee::has_undrawn_trials() const {
-  const auto planned =
-      count_planned_trials(settings_.searcher, settings_.space, settings_.num_samples);
+  const auto planned = settings_.planned_trials();
   return !search_ended_ && accounts_.size() < planned.value_or(UINT64_MAX);
 }
 
@@ -297,7 +300,7 @@ bool Referee::room_may_be_kept() const {
 
 void Referee::on_idle(bool awaits_searcher) {
   // The front end's scheduler is offered a slot only once the new trial is there to be chosen.
-  if (awaits_searcher && settings_.scheduler.name == kFrontendScheduler) return;
+  if (awaits_searcher && settings_.scheduler.name == kFrontendAlgorithm) return;
   if (!idling_) idling_ = work_that_could_start(!awaits_searcher);
 }
 

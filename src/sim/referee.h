@@ -19,13 +19,12 @@ namespace stretto::sim {
 //   - No node, GPU or limit is over-allocated, and a trial has one attempt's processes at a time.
 //   - A result or checkpoint that was acknowledged is in the journal, and a restore finds it.
 //   - There is one history: each report is written once, by the current attempt, and follows on
-//   from
-//     the checkpoint that the attempt loaded.
-//   - No checkpointed step runs again.
+//     from the checkpoint that the attempt loaded.
+//   - No checkpointed step runs again, and no instruction is recorded twice.
 //   - A listed checkpoint exists, one that a clone needs stays, and a finished run keeps no more
-//   than its limits allow.
+//     than its limits allow.
 //   - No slot idles while a trial could start or resume, unless it is kept for one that has been
-//   passed.
+//     passed.
 //   - A run that completes has done all its work.
 class Referee {
  public:
@@ -91,13 +90,14 @@ class Referee {
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
   void on(const Cloned& fact);
-  void on(const Resized& fact);
+  void on(const Instructed& fact);
+  void on(const Allocated& fact);
   // Simulated trials cause none of the other facts.
   static void on(const auto& /*fact*/) {}
 
   Account& account(TrialId trial) { return accounts_.at(index_of(trial)); }
   const Account& account(TrialId trial) const { return accounts_.at(index_of(trial)); }
-  void seat(TrialId id, const Request& request, const Placement& placement);
+  void occupy(TrialId id, const Request& request, const Placement& placement);
   void list_checkpoint(TrialId id, std::uint32_t index);
   void check_checkpoint_limits() const;
   std::size_t count(TrialStatus status) const;
@@ -118,6 +118,7 @@ class Referee {
   std::uint64_t placements_ = 0;
   std::set<std::string> listed_paths_;
   std::set<std::pair<std::string, std::string>> findings_;
+  std::set<std::string> instructions_;
   bool search_ended_ = false;
   // Rebuilt from the written entries, as a restore would, to say who is due to resume.
   std::unique_ptr<Policies> restored_;

@@ -35,8 +35,10 @@ Spec random_scheduler(Dice& dice, bool run_has_end) {
     add({{"max_t", max_t},
          {"reduction_factor", dice.between(2, 4)},
          {"stop_last_trials", dice.chance(0.8)}});
-    if (spec.name == "hyperband")
-      add({{"first_max_t", max_t}, {"most_halving_first", dice.chance(0.7)}});
+    if (spec.name == "hyperband") {
+      add({{"first_max_t", max_t}});
+      if (dice.chance(0.7)) spec.name = "hb_bohb";
+    }
   }
   if (spec.name == "asha") {
     add({{"grace_period", dice.between(1, 3)},

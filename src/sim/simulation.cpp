@@ -52,7 +52,8 @@ std::shared_ptr<const RunState> run_one_driver(World& world, const Sequel& start
 Tally& Tally::operator+=(const Tally& other) {
   for (const auto counter :
        {&Tally::events, &Tally::clones, &Tally::resizes, &Tally::crashes, &Tally::torn_writes,
-        &Tally::interrupts, &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers}) {
+        &Tally::interrupts, &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers,
+        &Tally::stubborn_workers, &Tally::late_answers}) {
     this->*counter += other.*counter;
   }
   return *this;

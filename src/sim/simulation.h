@@ -117,6 +117,9 @@ struct Tally {
   std::uint64_t duplicates = 0;
   std::uint64_t broken_links = 0;
   std::uint64_t killed_workers = 0;
+  std::uint64_t stubborn_workers = 0;
+  // Commits, downloads and fits that took time.
+  std::uint64_t late_answers = 0;
 
   Tally& operator+=(const Tally& other);
 };

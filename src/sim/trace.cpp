@@ -43,12 +43,13 @@ std::string line_for(const Body& body) {
   line.erase(0, line.rfind(':') + 1);
   append_trial_fields(line, body);
   if constexpr (requires { body.verdict; }) {
-    if (body.verdict != Verdict::proceed)
-      line += body.verdict == Verdict::stop ? " stop" : " pause";
+    constexpr std::array kWords = {"", "stop", "pause", "resize"};
+    add_word(line, kWords.at(static_cast<std::size_t>(body.verdict)));
   }
   if constexpr (requires { index_of(body.node); }) append(line, " node {}", index_of(body.node));
   if constexpr (requires { body.placement; }) {
-    for (const RankPlacement& seat : body.placement) append(line, " node {}", index_of(seat.node));
+    for (const RankPlacement& place : body.placement)
+      append(line, " node {}", index_of(place.node));
   }
   if constexpr (requires { std::uint32_t{body.rank}; }) {
     if (body.rank > 0) append(line, " rank {}", body.rank);

@@ -99,9 +99,10 @@ std::uint64_t grid_size(const Space& space) {
   for (const Space& child : space.children) {
     const auto points = static_cast<double>(grid_size(child));
     size = alternatives ? size + points : size * points;
-    require(size <= kMaxGridSize,
-            "The grid has more than {:.0f} points. Use choice and num_samples for some parameters.",
-            kMaxGridSize);
+    require(
+        size <= kMaxGridSize,
+        "The grid has more than {:.0f} points. For some parameters, use choice and more samples.",
+        kMaxGridSize);
   }
   return static_cast<std::uint64_t>(size);
 }

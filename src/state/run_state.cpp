@@ -6,8 +6,6 @@
 #include "core/codec.h"
 #include "core/error.h"
 #include "core/limits.h"
-#include "schedule/scheduler.h"
-#include "search/searcher.h"
 
 namespace stretto {
 namespace {
@@ -134,13 +132,12 @@ void RunState::on(const RunStarted& fact) {
   expect(is_well_formed(fact.settings.space) && is_well_formed(fact.settings.mutations),
          "a malformed search space");
   settings_ = fact.settings;
-  objective_ = effective_objective(settings_.scheduler, settings_.objective);
+  objective_ = settings_.effective_objective();
   score_attribute_ = settings_.checkpoints.rank_by;
   if (objective_.complete() && score_attribute_.metric == objective_.metric)
     score_attribute_ = objective_;
   parameters_ = parameters_of(settings_.space);
-  planned_trials_ =
-      count_planned_trials(settings_.searcher, settings_.space, settings_.num_samples);
+  planned_trials_ = settings_.planned_trials();
   ended_.reset();
   // Agents end with their driver.
   for (std::uint32_t node = 0; node < cluster_.node_count(); ++node)
@@ -202,9 +199,8 @@ void RunState::on(const RequestChanged& fact) {
 void RunState::on(const AttemptPlaced& fact) {
   Trial& trial = known(fact.trial);
   set_status(trial, TrialStatus::running);
-  expect(fact.placement.size() == trial.request.processes() &&
-             cluster_.acquire(trial.request.each, fact.placement),
-         "a trial placed where there is no room");
+  expect(fact.placement.size() == trial.request.processes(), "a trial that is placed in part");
+  allocate(trial, Allocation{trial.request.each, fact.placement});
   trial.placement = fact.placement;
   trial.resized.reset();
   has_elastic_trials_ = has_elastic_trials_ || trial.request.is_elastic();
@@ -290,31 +286,30 @@ void RunState::on(const Cloned& fact) {
   trial.former_configs.push_back({trial.last->sequence, std::exchange(trial.config, fact.config)});
 }
 
-void RunState::on(const Borrowed& fact) {
-  Trial& trial = known_running(fact.trial);
-  give_back(trial);
-  expect(
-      fact.placement.size() <= 1 && cluster_.acquire(checked({fact.wanted}).each, fact.placement),
-      "a loan where there is no room");
-  trial.loan = std::make_shared<Borrowed>(fact);
-  if (trial.awaits_loan()) borrowers_.push_back(trial.id);
-}
+void RunState::on(const FormatOneLoan& /*fact*/) { expect(false, "a loan that was not upgraded"); }
 
-void RunState::on(const Resized& fact) {
+void RunState::on(const Allocated& fact) {
   Trial& trial = known_running(fact.trial);
-  give_back(trial);
-  trial.resized = std::make_shared<Request>(checked(fact.request));
+  const bool is_loan = fact.cause == Allocated::Cause::loan;
+  expect(is_loan ? fact.placement.size() <= 1 : fact.placement.size() == fact.request.processes(),
+         "a trial that is placed in part");
+  allocate(trial, Allocation{checked(fact.request).each, fact.placement, is_loan});
+  if (is_loan) return;
+  trial.resized = std::make_shared<Request>(fact.request);
   trial.placement = fact.placement;
-  expect(fact.placement.size() == fact.request.processes() &&
-             cluster_.acquire(fact.request.each, fact.placement),
-         "a trial resized where there is no room");
   if (fact.former) resizes_.push_back(fact);
 }
 
-void RunState::give_back(Trial& trial) {
-  cluster_.release(trial.held(), trial.seats());
+// This is the only place where the cluster's resources change hands.
+void RunState::allocate(Trial& trial, std::optional<Allocation> allocation) {
   if (trial.awaits_loan()) std::erase(borrowers_, trial.id);
-  trial.loan.reset();
+  if (const auto held = std::exchange(trial.allocation, nullptr))
+    cluster_.release(held->each, held->placement);
+  if (!allocation) return;
+  expect(cluster_.acquire(allocation->each, allocation->placement),
+         "a trial placed where there is no room");
+  trial.allocation = std::make_shared<Allocation>(*std::move(allocation));
+  if (trial.awaits_loan()) borrowers_.push_back(trial.id);
 }
 
 void RunState::on(const RanksTimed& fact) {
@@ -350,10 +345,9 @@ void RunState::on(const StatusChanged& fact) {
   Trial& trial = known(fact.trial);
   expect(fact.status != TrialStatus::running, "a trial that runs nowhere");
   expect(fact.status != TrialStatus::failed || fact.failure, "a failure without a cause");
-  const bool was_running = trial.status == TrialStatus::running;
   const bool reopened = trial.is_final();
   set_status(trial, fact.status);
-  if (was_running) give_back(trial);
+  allocate(trial, std::nullopt);
   trial.stop_reason = fact.reason;
   trial.from_scratch = trial.from_scratch || fact.from_scratch;
   if (reopened) {

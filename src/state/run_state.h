@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -35,8 +36,9 @@ class RunState {
   const Cluster& cluster() const { return cluster_; }
   const std::vector<Finding>& findings() const { return findings_; }
   // Oldest first. Those that changed a trial's size from its last attempt's.
-  const std::vector<Resized>& resizes() const { return resizes_; }
+  const std::vector<Allocated>& resizes() const { return resizes_; }
   bool has_elastic_trials() const { return has_elastic_trials_; }
+  bool has_instruction(const std::string& id) const { return instructions_.contains(id); }
   bool has_finding(std::string_view code, std::string_view subject) const;
 
   // References to trials stay valid.
@@ -47,7 +49,7 @@ class RunState {
   const TrialSet& paused() const { return paused_; }
   // Running trials that wait for room for their workers, longest first.
   const std::vector<TrialId>& borrowers() const { return borrowers_; }
-  // Those that have a seat there.
+  // Those that have a process there.
   std::vector<TrialId> running_on(NodeId node) const;
   std::size_t count(TrialStatus status) const {
     return counts_.at(static_cast<std::size_t>(status));
@@ -86,10 +88,11 @@ class RunState {
   void on(const RunEnded& fact);
   void on(const SearchEnded& fact);
   void on(const Cloned& fact);
-  void on(const Borrowed& fact);
+  static void on(const FormatOneLoan& fact);
   void on(const RanksTimed& fact);
   void on(const Reconfigured& fact);
-  void on(const Resized& fact);
+  void on(const Allocated& fact);
+  void on(const Instructed& fact) { instructions_.insert(fact.id); }
   void on(const GpuChanged& fact);
 
   Trial& known(TrialId id);
@@ -100,7 +103,7 @@ class RunState {
   void supersede(Trial& trial, std::uint64_t sequence);
   void find_repeats(Trial& trial);
   void drop_inherited_checkpoint(Trial& trial);
-  void give_back(Trial& trial);
+  void allocate(Trial& trial, std::optional<Allocation> allocation);
 
   std::uint64_t entry_count_ = 0;
   Settings settings_;
@@ -119,7 +122,8 @@ class RunState {
   std::vector<TrialId> borrowers_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;
-  std::vector<Resized> resizes_;
+  std::set<std::string> instructions_;
+  std::vector<Allocated> resizes_;
   bool has_elastic_trials_ = false;
   // From a trial and one of its checkpoints to the trials that have inherited it.
   std::multimap<std::pair<TrialId, std::uint32_t>, TrialId> checkpoint_users_;

@@ -46,6 +46,15 @@ struct FormerConfig {
   Value config;
 };
 
+// What a trial holds of the cluster. That is apart from its status, and from where its processes
+// were started.
+struct Allocation {
+  // What it holds at each of its places, or waits for if it has none.
+  Resources each;
+  Placement placement;
+  bool is_loan = false;
+};
+
 // What is known of a trial now. Its size does not depend on how often it has reported.
 struct Trial {
   TrialId id{};
@@ -58,12 +67,12 @@ struct Trial {
   std::string directory;
 
   std::uint32_t attempts = 0;
-  // Of the latest attempt.
+  // Where the latest attempt's processes were started.
   Placement placement;
-  // Set if that has another size than the least that its request allows.
+  // Set if that attempt has another size than the least that its request allows.
   std::shared_ptr<const Request> resized;
-  // Set if that holds, or waits for, something other than its request.
-  std::shared_ptr<const Borrowed> loan;
+  // Null while it holds nothing and waits for no loan.
+  std::shared_ptr<const Allocation> allocation;
   // Summed over its attempts. Empty unless it has ranks or reads our datasets.
   std::vector<RankTime> rank_times;
   // Failures that count against max_failures.
@@ -104,11 +113,10 @@ struct Trial {
   AttemptId attempt() const { return {id, attempts}; }
   // That of rank 0, in the latest attempt.
   NodeId node() const { return placement.at(0).node; }
-  bool awaits_loan() const { return loan && loan->placement.empty(); }
+  // The request of the latest attempt's processes.
   const Request& granted() const { return resized ? *resized : request; }
-  // While it runs: what it holds for each seat, and where.
-  const Resources& held() const { return loan ? loan->wanted : granted().each; }
-  const Placement& seats() const { return loan ? loan->placement : placement; }
+  bool has_loan() const { return allocation && allocation->is_loan; }
+  bool awaits_loan() const { return allocation && allocation->placement.empty(); }
   std::string path_in(const std::string& run_folder) const;
   std::uint64_t sequence() const { return last ? last->sequence : 0; }
   // Null if the next attempt starts from nothing.

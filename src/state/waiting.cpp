@@ -15,7 +15,7 @@ std::string holders_of(const RunState& run, std::string_view resource) {
   std::vector<std::string> holders;
   for (const TrialId id : run.running()) {
     const Trial& trial = run.trial(id);
-    if (resource.empty() || (trial.held().units(resource) > 0 && !trial.awaits_loan())) {
+    if (resource.empty() || (trial.allocation->each.units(resource) > 0 && !trial.awaits_loan())) {
       holders.push_back(run.id_of(id));
     }
   }
@@ -44,7 +44,8 @@ std::string reason_for(const RunState& run, const Request& request, bool live) {
   }
   const auto& limit = run.settings().max_concurrent;
   if (limit && std::cmp_greater_equal(run.running().size(), *limit)) {
-    return format("waits for max_concurrent_trials={} (held by {})", *limit, holders_of(run, ""));
+    return format("waits for {}={} (held by {})", run.settings().name_of("max_concurrent_trials"),
+                  *limit, holders_of(run, ""));
   }
   if (!run.borrowers().empty()) {
     return format("waits while room is kept for the workers of {}",
@@ -64,7 +65,7 @@ std::string reason_for(const RunState& run, const Request& request, bool live) {
 std::string waiting_reason(const RunState& run, const Trial& trial, bool live) {
   if (trial.is_final()) return "";
   if (!live) return std::string(kNoDriver);
-  if (trial.awaits_loan()) return reason_for(run, {trial.held()}, live);
+  if (trial.awaits_loan()) return reason_for(run, {trial.allocation->each}, live);
   if (trial.status == TrialStatus::running) return "";
   if (trial.status == TrialStatus::paused) {
     return format("waits for the scheduler to promote it (paused after {})",

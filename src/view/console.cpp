@@ -4,10 +4,10 @@
 
 #include "core/overloaded.h"
 #include "core/text.h"
-#include "engine/search_feed.h"
 #include "journal/layout.h"
 #include "os/terminal.h"
-#include "search/choose.h"
+#include "search/auto.h"
+#include "search/feed.h"
 
 namespace stretto {
 namespace {
@@ -65,8 +65,11 @@ void Console::observe(const Entry& entry) {
                  [&](const Finding& finding) {
                    if (!finding.evidence.empty()) on_finding(finding);
                  },
-                 [&](const Resized& resized) {
+                 [&](const Allocated& resized) {
                    if (resized.former) notice(resize_text(run_, resized));
+                 },
+                 [&](const Instructed&) {
+                   notice("`stretto stop` has asked the run to stop. All results so far are kept.");
                  },
                  [&](const RunEnded& ended) { on_end(ended, entry.time); },
                  [](const auto&) {},

@@ -233,7 +233,7 @@ std::string notebook_html(const Status& status) {
   return html;
 }
 
-std::string resize_text(const RunState& run, const Resized& resized) {
+std::string resize_text(const RunState& run, const Allocated& resized) {
   return format("{} goes from {} to {}: {}.", run.id_of(resized.trial),
                 describe(resized.former.value_or(Request())), describe(resized.request),
                 resized.reason);
@@ -290,7 +290,7 @@ std::string slot_time_text(const SlotTime& time) {
   const std::vector<std::pair<double, std::string_view>> idle = {
       {time.idle_starting, "while workers started"},
       {time.idle_no_work, "with no trial left to start"},
-      {time.idle_limit, "under max_concurrent_trials"},
+      {time.idle_limit, "under the limit on concurrent trials"},
       {time.idle_no_fit, "in gaps too small for a queued trial"}};
   double idle_total = 0;
   for (const auto& [seconds, why] : idle) idle_total += seconds;

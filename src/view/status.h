@@ -44,7 +44,7 @@ std::string best_checkpoint_text(const RunState& run, const std::string& folder)
 std::string parameters_text(const RunState& run, const Trial& trial);
 // "running", "stopped early", "failed (timeout)".
 std::string condition_text(const Trial& trial);
-std::string resize_text(const RunState& run, const Resized& resized);
+std::string resize_text(const RunState& run, const Allocated& resized);
 
 // For a run that left much idle: what a range could have saved, or why its own saved nothing.
 std::string range_advice_text(const RunState& run, const RunEnded& ended);

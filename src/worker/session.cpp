@@ -186,7 +186,8 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   }
   const Reply reply = await_reply();
   progress_.verdict = reply.verdict;
-  progress_.checkpoint_wanted = reply.wants_checkpoint || reply.verdict == Verdict::pause;
+  progress_.checkpoint_wanted =
+      reply.wants_checkpoint || reply.verdict == Verdict::pause || reply.verdict == Verdict::resize;
   progress_.busy_seconds += measured_seconds;
   progress_.step_started = steady_now();
   return progress_.verdict;

@@ -54,7 +54,14 @@ class EngineTest : public testing::Test {
           Overloaded{
               [&](const Entry& entry) { return sim::describe(journal.emplace_back(entry).fact); },
               [](const Send& send) { return "send " + sim::describe(send.message); },
-              [](const CommitCheckpoint& commit) { return format("rename to {}", commit.index); },
+              [&](const CommitCheckpoint& commit) {
+                answer(CheckpointCommitted{commit.attempt});
+                return format("rename to {}", commit.index);
+              },
+              [&](const FetchCheckpoint& fetch) {
+                answer(CheckpointFetched{fetch.attempt});
+                return std::string(storage_is_slow ? "fetch" : "");
+              },
               [](const Prepare&) { return std::string("prepare"); },
               [&](const Explore& explore) {
                 clone = explore.clone;
@@ -63,7 +70,14 @@ class EngineTest : public testing::Test {
               [](const auto&) { return std::string("ask"); }},
           *command));
     }
+    std::erase(lines, "");
     return join(lines, "; ");
+  }
+
+  void answer(Event event) const {
+    if (storage_is_slow) return;
+    engine->handle(now, std::move(event));
+    engine->advance(now);
   }
 
   Settings settings = sim::simple_simulation(dict_of({}, {}), 1, {"score", Mode::max}, 1).settings;
@@ -71,6 +85,7 @@ class EngineTest : public testing::Test {
   std::vector<Entry> journal;
   NodeId node{};
   double now = 0;
+  bool storage_is_slow = false;
   Cloned clone;
 };
 
@@ -228,6 +243,41 @@ TEST_F(EngineTest, AClonedCheckpointOutlivesItsLimitAndTheDriverUntilTheCloneHas
       "CheckpointRemoved trial 0 checkpoint 0; CheckpointRemoved trial 1 checkpoint 0"));
   const Trial& cloned = engine->state().trial(TrialId{1});
   EXPECT_EQ(to_text(cloned.config_at(1)) + to_text(cloned.config_at(2)), "{}{'x': 2}");
+}
+
+TEST_F(EngineTest, ASlowCommitHoldsUpOnlyItsOwnTrialWhoseEndWaitsForIt) {
+  settings.num_samples = 2;
+  storage_is_slow = true;
+  start(2);
+  create();
+  create();
+  EXPECT_EQ(hear(report(attempt(0), 1, 1, true)), "rename to 0");
+  EXPECT_TRUE(hear(report(attempt(1), 1, 2)).ends_with("send Reply trial 1 attempt 1"));
+  EXPECT_EQ(hear(Ended{.attempt = attempt(0), .failure = Failure{}}), "");
+  EXPECT_EQ(give(CheckpointCommitted{attempt(0)}),
+            "Reported trial 0 row 1 {'score': 1.0} checkpoint 0; send Reply trial 0 attempt 1; "
+            "StatusChanged trial 0 ERROR exception");
+}
+
+TEST_F(EngineTest, AnInstructionCountsOnceAndWaitsForNoDownload) {
+  start();
+  create();
+  hear(report(attempt(0), 1, 1, true));
+  storage_is_slow = true;
+  EXPECT_TRUE(start().ends_with("AttemptPlaced trial 0 node 1; fetch"));
+  EXPECT_EQ(give(Instructed{"first"}), "Instructed; StatusChanged trial 0 PENDING; RunEnded 1");
+  start();
+  EXPECT_EQ(give(Instructed{"first"}), "");
+}
+
+TEST(Lifecycle, AnIllegalTransitionFailsWithTheHistory) {
+  Lifecycle life(attempt(3, 2));
+  for (const AttemptEvent event : {AttemptEvent::launch, AttemptEvent::report, AttemptEvent::stop})
+    life.apply(event, 1);
+  EXPECT_TRUE(fails_with(ErrorKind::internal,
+                         "Attempt 2 of trial 3 cannot resize while it is stopping. Its history: "
+                         "placed, launch -> starting (2.000 s ago), report -> judging",
+                         [&] { life.apply(AttemptEvent::resize, 3); }));
 }
 
 TEST_F(EngineTest, AGangOnGpusIsKilledOnlyOnceItsStacksHaveStoodStill) {

@@ -30,7 +30,7 @@ class Resizing : public testing::Test {
     const sim::Outcome outcome = sim::simulate(run);
     seconds = outcome.seconds;
     std::vector<std::string> parts;
-    for (const Resized& resized : outcome.run->resizes())
+    for (const Allocated& resized : outcome.run->resizes())
       parts.push_back(
           format("{}:{:g}", index_of(resized.trial), resized.request.total().quantity(kGpu)));
     return join(parts, " ");

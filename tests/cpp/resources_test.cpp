@@ -72,7 +72,8 @@ TEST(Placement, AGangLiesOnAsFewNodesAsItCanOrWaitsWhole) {
   EXPECT_EQ(gang(2, "SPREAD"), "0:0 0:1");
   EXPECT_TRUE(cluster.refusal(make_gang_request({{"gpu", 1}}, 11))
                   .value_or("")
-                  .ends_with("Lower num_workers to 10, or ask for less for each."));
+                  .ends_with(format("Lower {} to 10, or ask for less for each.",
+                                    setting_name("num_workers"))));
 }
 
 TEST(Placement, FindsRoomExactlyWhenAPlainCountDoes) {

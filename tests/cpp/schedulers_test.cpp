@@ -69,7 +69,7 @@ using Named = std::pair<std::string, Spec>;
 class Contract : public testing::TestWithParam<Named> {
  protected:
   sim::Simulation run = sweep(GetParam().second);
-  bool clones = run.settings.scheduler.name == "pbt";
+  bool clones = scheduler_kind(run.settings).clones;
 };
 
 INSTANTIATE_TEST_SUITE_P(
@@ -81,10 +81,11 @@ INSTANTIATE_TEST_SUITE_P(
          spec_of("asha", {{"max_t", kEpochs}, {"reduction_factor", 3}, {"promote", true}})},
         {"auto_halving", {"auto"}},
         {"hyperband", spec_of("hyperband", {{"max_t", kEpochs}})},
-        {"bohb", spec_of("hyperband", {{"max_t", kEpochs}, {"most_halving_first", true}})},
+        {"bohb", spec_of("hb_bohb", {{"max_t", kEpochs}})},
         {"median", spec_of("median", {{"grace_period", 2}})},
         {"soft_median", spec_of("median", {{"grace_period", 2}, {"hard_stop", false}})},
         {"pbt", spec_of("pbt", {{"perturbation_interval", 2}})},
+        {"pb2", spec_of("pb2", {{"perturbation_interval", 2}})},
         {"synch_pbt", spec_of("pbt", {{"perturbation_interval", 2}, {"synch", true}})},
     }),
     [](const auto& named) { return named.param.first; });
@@ -142,7 +143,7 @@ TEST_P(Contract, ATrialThatCannotPauseIsNeverPausedAndSaidSoOnce) {
   change_steps(run, [](const auto&, sim::Step& step) { step.checkpoints = false; });
   const auto state = sim::simulate(run).run;
   for (const Trial& trial : state->trials()) EXPECT_EQ(trial.attempts, 1);
-  const bool pauses = Policies(run.settings).scheduler().pauses();
+  const bool pauses = Policies(run.settings).scheduler().traits().needs_pauses;
   EXPECT_EQ(state->findings().size(), pauses ? 1 : 0);
   EXPECT_EQ(state->has_finding("cannot-pause", ""), pauses);
   const bool halves =
@@ -190,24 +191,31 @@ TEST_P(Contract, ASearcherThatWaitsForPausedTrialsIsNoDeadlock) {
 // Drives one scheduler by hand.
 class ByHand {
  public:
-  ByHand(const Spec& spec, std::uint32_t trials)
-      : scheduler(make_scheduler(spec, {"score", Mode::max}, 0)) {
-    scheduler->on_plan(trials);
+  ByHand(const Spec& spec, std::uint32_t trials, bool has_end = true) {
+    const Settings settings{.space = dict_of({}, {}),
+                            .num_samples = has_end ? std::int64_t{trials} : -1,
+                            .objective = {"score", Mode::max},
+                            .scheduler = spec};
+    state.apply({0, RunStarted{settings}});
+    scheduler = make_scheduler(settings, state);
     for (std::uint32_t trial = 0; trial < trials; ++trial)
       scheduler->on_phase(TrialId{trial}, Phase::waiting);
   }
 
-  Verdict report(std::uint32_t trial, std::uint64_t epoch, double value,
+  Verdict report(std::uint32_t number, std::uint64_t epoch, double value,
                  bool can_pause = true) const {
-    const Report report{
-        .sequence = epoch, .metrics = Dict{{"score", value}}, .can_pause = can_pause};
-    const Verdict verdict = scheduler->on_report(TrialId{trial}, report).verdict;
-    if (verdict != Verdict::proceed) {
-      scheduler->on_phase(TrialId{trial},
-                          verdict == Verdict::pause ? Phase::paused : Phase::cut_short);
-    }
+    const TrialId trial{number};
+    Report report{.sequence = epoch, .metrics = Dict{{"score", value}}, .can_pause = can_pause};
+    if (scheduler->has_reached_max_t(report)) return Verdict::stop;
+    scheduler->learn(trial, report);
+    const Verdict verdict = report.verdict = scheduler->decide(trial, report).verdict;
+    scheduler->observe(Reported{trial, report});
+    if (verdict != Verdict::proceed)
+      scheduler->on_phase(trial, verdict == Verdict::pause ? Phase::paused : Phase::cut_short);
     return verdict;
   }
+
+  RunState state;
 
   std::unique_ptr<Scheduler> scheduler;
 };
@@ -269,10 +277,21 @@ TEST(Asha, PromotesExactlyTheBestOfARungThatStillWait) {
   }
 }
 
+TEST(Asha, ARestoreOwesAPauseOnlyWhereOneWasRecorded) {
+  for (const Verdict recorded : {Verdict::proceed, Verdict::pause}) {
+    const ByHand asha(spec_of("asha", {{"promote", true}}), 1);
+    const Report first{
+        .sequence = 1, .metrics = Dict{{"score", 1}}, .can_pause = true, .verdict = recorded};
+    asha.scheduler->learn(TrialId{0}, first);
+    asha.scheduler->observe(Reported{TrialId{0}, first});
+    EXPECT_EQ(asha.report(0, 2, 1), recorded);
+  }
+}
+
 // Trials arrive one by one in a run without end.
 class AutoByHand : public ByHand {
  public:
-  AutoByHand() : ByHand({"auto"}, 100) { scheduler->on_plan(std::nullopt); }
+  AutoByHand() : ByHand({"auto"}, 100, false) {}
 
   void first_reports(std::uint32_t first, const std::vector<double>& scores) const {
     for (const double value : scores) report(first++, 1, value);
@@ -371,9 +390,8 @@ TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {
             wanted[left.back()] = rung;
         }
       }
-      auto run = sweep(
-          spec_of("hyperband", {{"max_t", kEpochs}, {"most_halving_first", most_halving_first}}),
-          24);
+      auto run =
+          sweep(spec_of(most_halving_first ? "hb_bohb" : "hyperband", {{"max_t", kEpochs}}), 24);
       change_steps(run, [&](const sim::StepContext& at, sim::Step& step) {
         step.metrics = Dict{{"score", value(index_of(at.attempt.trial), at.sequence)}};
       });
@@ -386,7 +404,7 @@ TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {
 }
 
 TEST(HyperBand, DecidesAllThatAStragglerCannotChange) {
-  const ByHand bohb(spec_of("hyperband", {{"max_t", 9}, {"most_halving_first", true}}), 9);
+  const ByHand bohb(spec_of("hb_bohb", {{"max_t", 9}}), 9);
   // Three of nine go on, and trial 0 has not reported.
   for (std::uint32_t trial = 1; trial < 9; ++trial) {
     EXPECT_EQ(bohb.report(trial, 1, -1.0 * trial), trial <= 3 ? Verdict::pause : Verdict::stop);

@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "search/choose.h"
+#include "search/auto.h"
 #include "search/searcher.h"
 #include "support.h"
 
@@ -213,7 +213,7 @@ TEST(AutoSearcher, ChoosesByTheSpaceTheBudgetAndTheScheduler) {
   EXPECT_EQ(chosen(square(), 5000), "tpe");
   EXPECT_EQ(chosen(dict_of({"a"}, {choice({square(), constant(1)})}), 50), "tpe");
   EXPECT_EQ(chosen(dict_of({"a"}, {integer_range(0, 40, 1, false)}), 50), "sobol");
-  EXPECT_EQ(chosen(dict_of({"a"}, {grid({constant(1), constant(2)})}), 50), "variants");
+  EXPECT_EQ(chosen(dict_of({"a"}, {grid({constant(1), constant(2)})}), 50), "random");
 }
 
 TEST(AutoSearcher, KeepsItsGaussianProcessWhereTrialsReportOnce) {

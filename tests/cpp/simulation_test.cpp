@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/random.h"
 #include "sim/scenario.h"
 
 namespace stretto::sim {
@@ -13,21 +14,44 @@ TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
   }
   for (const std::uint64_t faults :
        {total.clones, total.resizes, total.crashes, total.torn_writes, total.interrupts,
-        total.duplicates, total.broken_links, total.killed_workers}) {
+        total.duplicates, total.broken_links, total.killed_workers, total.stubborn_workers,
+        total.late_answers}) {
     EXPECT_GT(faults, 50);
   }
 }
 
-// These seeds set aside a node on which trials run, which few do.
+// Few random scenarios set aside a node on which trials run, so this one is made to.
 TEST(Simulation, ATrialLeavesABadNodeBeforeItStartsElsewhere) {
-  for (const std::uint64_t seed : {17940, 26709, 28712, 30017}) {
-    EXPECT_NO_THROW(simulate(random_scenario(seed))) << "stretto-sim --seed " << seed;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Simulation run = simple_simulation(dict_of({}, {}), 60, {}, 3);
+    run.nodes.push_back(make_node(3, 0));
+    run.faults = {.delay = 0.1, .repair_seconds = 1000};
+    run.fault_seed = seed;
+    run.checked = true;
+    RunState state;
+    std::size_t moved = 0;
+    run.observe = [&](const Entry& entry) {
+      state.apply(entry);
+      if (const auto* lost = std::get_if<NodeLost>(&entry.fact))
+        moved += state.running_on(lost->node).size();
+    };
+    run.workload.step = [&](const StepContext& at) -> std::optional<Step> {
+      if (at.sequence > 1) return std::nullopt;
+      Step step{Random(index_of(at.attempt.trial)).uniform(1, 2), Dict{}};
+      if (state.trial(at.attempt.trial).node() == NodeId{1}) step.failure = Failure{};
+      return step;
+    };
+    ASSERT_NO_THROW(simulate(run)) << "seed " << seed;
+    EXPECT_GT(moved, 0) << "seed " << seed;
+    EXPECT_EQ(state.count(TrialStatus::terminated), 60) << "seed " << seed;
   }
 }
 
 TEST(Simulation, ASeedRepeatsExactly) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    EXPECT_EQ(simulate(random_scenario(seed)).segments, simulate(random_scenario(seed)).segments);
+    const std::vector<std::string> segments = simulate(random_scenario(seed)).segments;
+    EXPECT_FALSE(segments.empty());
+    EXPECT_EQ(simulate(random_scenario(seed)).segments, segments);
   }
 }
 

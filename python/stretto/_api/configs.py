@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from stretto import _core
+from stretto._api import settings
 from stretto._shared import arguments as _arguments
 
 if TYPE_CHECKING:
@@ -63,16 +64,12 @@ class CheckpointConfig:
     num_to_keep_in_run: int | None = None
 
     def __post_init__(self) -> None:
-        self._policy()
+        settings.apply(vars(self), _core.Settings())
+        self._rank_by()
 
-    def _policy(self) -> _core.CheckpointPolicy:
-        return _core.CheckpointPolicy(
-            _arguments.optional_whole("num_to_keep", self.num_to_keep),
-            _arguments.optional_whole("num_to_keep_in_run", self.num_to_keep_in_run),
-            _arguments.objective(
-                self.checkpoint_score_attribute, self.checkpoint_score_order or "max"
-            ),
-        )
+    def _rank_by(self) -> _core.Objective:
+        order = self.checkpoint_score_order or "max"
+        return _arguments.objective(self.checkpoint_score_attribute, order)
 
 
 @_spell_checked

@@ -4,7 +4,7 @@ import datetime
 import functools
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from stretto import _core
@@ -12,13 +12,13 @@ from stretto._shared import as_ray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Arguments that are often given to the wrong one of Tuner and its config classes.
+# Arguments that are often given to the wrong one of Tuner and its config classes, beside the
+# settings.
 _HOMES = {
-    "TuneConfig": "metric mode num_samples scheduler search_alg max_concurrent_trials "
-    "time_budget_s reuse_actors seed trial_timeout_s",
-    "RunConfig": "name storage_path stop callbacks verbose checkpoint_config failure_config",
-    "FailureConfig": "max_failures fail_fast",
-    "CheckpointConfig": "num_to_keep checkpoint_at_end checkpoint_frequency",
+    "TuneConfig": "reuse_actors",
+    "RunConfig": "stop callbacks verbose checkpoint_config failure_config",
+    "FailureConfig": "",
+    "CheckpointConfig": "checkpoint_at_end checkpoint_frequency",
     "tune.with_resources": "resources_per_trial resources",
 }
 _HINTS = {
@@ -32,6 +32,7 @@ _HINTS = {
 
 def unknown_argument(owner: str, name: str, known: Iterable[str]) -> TypeError:
     homes = [home for home, names in _HOMES.items() if name in names.split()]
+    homes += [setting.home for setting in _core.Setting.all() if setting.id == name]
     if homes and owner in (*_HOMES, "Tuner"):
         hint = f"It belongs in {homes[0]}(...)."
     elif (owner, name) in _HINTS:
@@ -43,11 +44,11 @@ def unknown_argument(owner: str, name: str, known: Iterable[str]) -> TypeError:
     return TypeError(f"{owner} has no argument '{name}'. {hint}")
 
 
-def spell_checked(function: _Function) -> _Function:
+def spell_checked(function: _Function, more: Iterable[str] = ()) -> _Function:
     """Makes a misspelt keyword suggest the right one."""
     code = function.__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    known = [name for name in names if name not in ("self", "cls")]
+    known = [name for name in (*names, *more) if name not in ("self", "cls")]
     owner = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
@@ -114,10 +115,6 @@ def at_least(least: int, name: str, value: Any) -> int:
     return number
 
 
-def optional_whole(name: str, value: Any) -> int | None:
-    return None if value is None else whole(name, value)
-
-
 def seconds(name: str, value: Any) -> float:
     return value.total_seconds() if isinstance(value, datetime.timedelta) else number(name, value)
 
@@ -128,13 +125,15 @@ def objective(metric: str | None, mode: str | None) -> _core.Objective:
     return _core.Objective(metric or "", mode or "")
 
 
-def by_name(argument: str, given: Any, known: Mapping[str, type]) -> Any:
-    """A searcher or a scheduler, which may be given as its name."""
+def refuse_class(argument: str, given: Any) -> None:
+    """For a searcher or a scheduler."""
     refuse_ray_object(argument, given)
     if isinstance(given, type):
         raise TypeError(f"{argument} is the class {given.__name__}. Pass {given.__name__}().")
-    if not isinstance(given, str):
-        return given
-    if given.lower() not in known:
-        raise ValueError(f"There is no {argument} named {given!r}. Choose from {', '.join(known)}.")
-    return known[given.lower()]()
+
+
+def class_for(algorithm: str, base: type) -> Any:
+    """The subclass that stands for the native searcher or scheduler of that name, or None."""
+    if vars(base).get("_algorithm") == algorithm:
+        return base
+    return next(filter(None, (class_for(algorithm, it) for it in base.__subclasses__())), None)

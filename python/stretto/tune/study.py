@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from stretto import _core
+from stretto._api.settings import apply
 from stretto._shared import arguments as _arguments
 from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver import scheduling, searching
@@ -40,14 +41,10 @@ class Study:
         settings, preferences, self._codec = _core.Settings(), Preferences(), Codec("")
         search = searching.Search(search_alg)
         settings.space = to_space(search.whole_space(space), self._codec)
-        settings.objective = _arguments.objective("value", mode)
+        settings.search_seed = _drawn_seed(None)
         usual = 1 if settings.space.has_grid else -1
-        settings.num_samples = (
-            usual if num_samples is None else _arguments.whole("num_samples", num_samples)
-        )
-        settings.search_seed = (
-            _drawn_seed(None) if seed is None else _arguments.whole("seed", seed) % 2**64
-        )
+        samples = usual if num_samples is None else num_samples
+        apply({"metric": "value", "mode": mode, "num_samples": samples, "seed": seed}, settings)
         search.apply(settings, preferences, self._codec, "", space)
         if scheduling.set_scheduler(settings, scheduler, self._codec) or preferences.searcher:
             raise TypeError(

@@ -1,6 +1,5 @@
 """`tune.run`: the older way to start a run, with all its settings in one call."""
 
-import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,8 +9,8 @@ from stretto import _core
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
 from stretto._api.resources import Request
+from stretto._api.settings import takes_settings
 from stretto._api.trainable import Bound, with_resources
-from stretto._shared import arguments as _arguments
 from stretto.exceptions import TuneError
 from stretto.tune._driver.destination import choose_destination
 from stretto.tune._driver.execute import execute
@@ -66,24 +65,16 @@ def _options_of(experiment: Experiment, options: Mapping[str, Any]) -> dict[str,
     return {**given, **experiment.spec, "name": experiment.name}
 
 
-@_arguments.spell_checked
+@takes_settings(on_restore=False)
 def run(
     run_or_experiment: Any,
     *,
     config: Mapping[str, Any] | None = None,
     name: str | None = None,
-    metric: str | None = None,
-    mode: str | None = None,
-    num_samples: int | None = None,
     search_alg: Any = None,
     scheduler: Any = None,
     stop: Any = None,
-    time_budget_s: float | datetime.timedelta | None = None,
-    trial_timeout_s: float | datetime.timedelta | None = None,
-    silence_warning_s: float | datetime.timedelta | None = None,
-    seed: int | None = None,
     resources_per_trial: Request | None = None,
-    max_concurrent_trials: int | None = None,
     reuse_actors: bool | None = None,
     storage_path: "str | os.PathLike[str] | None" = None,
     storage_filesystem: Any = None,
@@ -96,8 +87,6 @@ def run(
     checkpoint_score_attr: str | None = None,
     checkpoint_freq: int | None = None,
     checkpoint_at_end: bool | None = None,
-    max_failures: int | None = None,
-    fail_fast: bool | str | None = None,
     resume: bool | str | None = None,
     restore: "Checkpoint | str | os.PathLike[str] | None" = None,
     export_formats: Sequence[str] | None = None,
@@ -107,6 +96,7 @@ def run(
     progress_reporter: ProgressReporter | None = None,
     trial_name_creator: Callable[[Any], str] | None = None,
     trial_dirname_creator: Callable[[Any], str] | None = None,
+    **settings: Any,
 ) -> ExperimentAnalysis:
     """Does what a Tuner does, and raises TuneError at the end if a trial has failed.
 
@@ -115,13 +105,14 @@ def run(
     `restore` is a checkpoint from which every trial starts.
     """
     options = dict(locals())
+    options.update(options.pop("settings"))
     if isinstance(run_or_experiment, Experiment):
         return run(run_or_experiment.run_identifier, **_options_of(run_or_experiment, options))
     if export_formats:
         raise ValueError("Stretto has no export_formats. Export the model in save_checkpoint().")
     options["checkpoint_config"] = _checkpoint_config(options)
-    if max_failures is not None or fail_fast is not None:
-        options["failure_config"] = FailureConfig(max_failures or 0, fail_fast or False)
+    # It checks the value.
+    FailureConfig(fail_fast=settings.get("fail_fast") or False)
     trainable = Bound(run_or_experiment)
     if resources_per_trial:
         trainable = with_resources(trainable, resources_per_trial)

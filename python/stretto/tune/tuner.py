@@ -1,13 +1,13 @@
 """Starts a run, or carries one on."""
 
-import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stretto import _core
-from stretto._api.configs import FailureConfig, RunConfig, TuneConfig
+from stretto._api.configs import FailureConfig, RunConfig, SyncConfig, TuneConfig
 from stretto._api.results.run import Run
+from stretto._api.settings import takes_settings
 from stretto._api.trainable import Bound
 from stretto._shared import arguments as _arguments
 from stretto._shared.storage.location import Location
@@ -50,7 +50,7 @@ class Tuner:
         return _core.newest_run(Location.of(path, "path", storage_filesystem).fetched().folder) > 0
 
     @classmethod
-    @_arguments.spell_checked
+    @takes_settings(on_restore=True)
     def restore(
         cls,
         path: "str | os.PathLike[str]",
@@ -61,11 +61,7 @@ class Tuner:
         param_space: Mapping[str, Any] | None = None,
         storage_filesystem: Any = None,
         *,
-        num_samples: int | None = None,
         max_t: float | None = None,
-        time_budget_s: float | datetime.timedelta | None = None,
-        trial_timeout_s: float | datetime.timedelta | None = None,
-        max_concurrent_trials: int | None = None,
         failure_config: FailureConfig | None = None,
         stop: Any = None,
         scheduler: Any = None,
@@ -73,6 +69,9 @@ class Tuner:
         verbose: int | None = None,
         trial_name_creator: Callable[[Any], str] | None = None,
         trial_dirname_creator: Callable[[Any], str] | None = None,
+        sync_config: SyncConfig | None = None,
+        worker_runtime_env: Mapping[str, Any] | None = None,
+        **settings: Any,
     ) -> "Tuner":
         """A Tuner whose `fit` carries on the run in `path`, with all the settings that it had.
 
@@ -82,11 +81,10 @@ class Tuner:
         for the whole run, so raising one extends it.
         """
         changes = {
-            "num_samples": num_samples,
+            **settings,
             "max_t": max_t,
-            "time_budget_s": time_budget_s,
-            "trial_timeout_s": trial_timeout_s,
-            "max_concurrent_trials": max_concurrent_trials,
+            "sync_config": sync_config,
+            "worker_runtime_env": worker_runtime_env,
             "failure_config": failure_config,
             "stop": stop,
             "scheduler": scheduler,

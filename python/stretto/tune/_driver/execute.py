@@ -12,7 +12,6 @@ from stretto import _core
 from stretto._api import runtime as _runtime
 from stretto._api import session as _session
 from stretto._api.results.run import Run
-from stretto._shared import arguments as _arguments
 from stretto._shared import as_ray
 from stretto._shared.arguments import refuse_ray_modules
 from stretto._shared.cluster import agent
@@ -166,12 +165,9 @@ def _options(
     options.platform = runtime._platform
     location = plan.destination.location
     if kept_in := location.store:
-        period = _arguments.seconds("sync_period", plan.sync.sync_period)
-        timeout = _arguments.seconds("sync_timeout", plan.sync.sync_timeout)
-        options.set_store(kept_in, location.address, period, timeout)
+        patience_s = preferences.sync_timeout
+        options.set_store(kept_in, location.address, preferences.sync_period, patience_s)
     options.ignores_config = never_reads_first_argument(plan.trainable.target)
-    # A callback may ask a class for a checkpoint.
-    options.observes_first = plan.trainable.is_class
     if plan.resume:
         options.set_resume(*plan.resume)
     out, err = preferences.output_files or ("stdout", "stderr")

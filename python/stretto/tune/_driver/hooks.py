@@ -34,12 +34,14 @@ class Hooks:
         self.directory_for = self._naming(preferences.trial_dirname_creator)
         self._explore = explore_hook(preferences.scheduler, seeded=preferences.seeded)
         self.explore = self._explore and self._explore_and_draw
-        in_python = plan.settings.scheduler.name == _core.FRONTEND_SCHEDULER
+        in_python = plan.settings.scheduler.name == _core.FRONTEND_ALGORITHM
         self.scheduler = OwnScheduler(preferences.scheduler) if in_python else None
         self.allocate = preferences.allocator and Allocator(
             preferences.allocator, of_gangs=plan.trainable.is_gang
         )
         self.observe: Callable[..., list[int]] | None = None
+        # A callback may ask a class for a checkpoint.
+        self.observes_first = plan.trainable.is_class
         self.complete_config: Callable[..., Any] | None = None
         self.searcher: Any = None
         if preferences.searcher:

@@ -8,6 +8,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._api import runtime as _runtime
+from stretto._api import settings as _settings
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.configs import CheckpointConfig, FailureConfig, SyncConfig
 from stretto._api.resources import to_request
@@ -49,7 +50,6 @@ class Plan:
     ) -> None:
         self.destination = destination
         self.folder = destination.location.folder
-        self.sync = SyncConfig()
         self.environment: dict[str, str] = {}
         self.trainable = trainable
         self.settings = settings
@@ -102,7 +102,6 @@ class Plan:
         cls, destination: Destination, trainable: Bound, space: Any, options: Mapping[str, Any]
     ) -> "Plan":
         settings = stored_settings(destination.location.run_path, trainable)
-        stored_samples, stored_seed = settings.num_samples, settings.search_seed
         plan = cls(destination, trainable, settings)
         plan.resume = (True, False, False)
         if space is not None:
@@ -110,14 +109,8 @@ class Plan:
         script.adopted.clear()
         settings.space.decode_constants(plan._require_usable)
         plan.definitions = list(script.adopted.values())
-        plan._apply(options)
+        plan._apply({**options, "seed": None})
         plan.preferences.store_in(settings, plan.codec)
-        settings.search_seed = stored_seed
-        if 0 < settings.num_samples < stored_samples:
-            raise ValueError(
-                f"num_samples is the total for the whole run, which has {stored_samples}. A "
-                f"restore can raise it, but not lower it to {settings.num_samples}."
-            )
         return plan
 
     def _rebind(self, space: Any) -> None:
@@ -146,8 +139,9 @@ class Plan:
     def _apply(self, options: Mapping[str, Any]) -> None:
         """`options` are named as in the config classes. What is None stays as it is."""
         given = {name: value for name, value in options.items() if value is not None}
+        self._apply_settings(given)
         self._apply_search(given)
-        self._apply_limits(given)
+        self._apply_environment(given)
         self._apply_files(given)
         self._apply_display(given)
         if "checkpoint_config" in given:
@@ -161,47 +155,53 @@ class Plan:
             given.get("reuse_actors", self.preferences.reuse_actors)
         )
 
+    def _apply_settings(self, given: Mapping[str, Any]) -> None:
+        failures, checkpoints = given.get("failure_config"), given.get("checkpoint_config")
+        _arguments.instance("failure_config", failures, FailureConfig, "a FailureConfig")
+        _arguments.instance(
+            "checkpoint_config", checkpoints, CheckpointConfig, "a CheckpointConfig"
+        )
+        flat = {
+            **getattr(failures, "__dict__", {}),
+            **getattr(checkpoints, "__dict__", {}),
+            **given,
+        }
+        # In Ray, 0 means no limit.
+        flat["max_concurrent_trials"] = flat.get("max_concurrent_trials") or None
+        _settings.apply(flat, self.settings, restores=self.resume is not None)
+        self.preferences.seeded |= "seed" in flat
+        if "fail_fast" in flat:
+            self.preferences.raise_first_error = isinstance(flat["fail_fast"], str)
+        if "stop" in given:
+            self.preferences.stop = stopping.set_stop(self.settings, given["stop"])
+
     def _apply_search(self, given: Mapping[str, Any]) -> None:
         settings = self.settings
-        if "metric" in given or "mode" in given:
-            settings.objective = _arguments.objective(given.get("metric"), given.get("mode"))
-        if "num_samples" in given:
-            settings.num_samples = _arguments.whole("num_samples", given["num_samples"])
-        if "seed" in given:
-            seed = _arguments.whole("seed", given["seed"]) % 2**64
-            settings.search_seed = settings.trial_seed = seed
-            self.preferences.seeded = True
         if "scheduler" in given:
             self.preferences.allocator = None
             scheduler = allocation.base_scheduler(given["scheduler"], settings, self.preferences)
             self.preferences.scheduler = scheduling.set_scheduler(settings, scheduler, self.codec)
             self.preferences.resized_by_scheduler = scheduler is not given["scheduler"]
         if "max_t" in given:
-            scheduling.set_max_t(settings, given["max_t"])
+            settings.change_max_t(_arguments.number("max_t", given["max_t"]))
         scheduling.check_trainable(settings, self.trainable)
 
-    def _apply_limits(self, given: Mapping[str, Any]) -> None:
-        settings = self.settings
-        if limit := given.get("max_concurrent_trials"):
-            settings.max_concurrent = _arguments.whole("max_concurrent_trials", limit)
-        for name, setting in (
-            ("time_budget_s", "time_budget_s"),
-            ("trial_timeout_s", "trial_timeout_s"),
-            ("silence_warning_s", "silence_s"),
-        ):
-            if name in given:
-                setattr(settings, setting, _arguments.seconds(name, given[name]))
-        if "stop" in given:
-            self.preferences.stop = stopping.set_stop(settings, given["stop"])
-        if failures := given.get("failure_config"):
-            _arguments.instance("failure_config", failures, FailureConfig, "a FailureConfig")
-            settings.max_failures = _arguments.whole("max_failures", failures.max_failures)
-            settings.fail_fast = bool(failures.fail_fast)
-            self.preferences.raise_first_error = isinstance(failures.fail_fast, str)
+    def _apply_environment(self, given: Mapping[str, Any]) -> None:
+        runtime_env = dict(given.get("worker_runtime_env") or {})
+        self.environment = {str(k): str(v) for k, v in runtime_env.pop("env_vars", {}).items()}
+        if runtime_env:
+            raise ValueError(f"worker_runtime_env can have env_vars, but not {min(runtime_env)!r}.")
+        if "worker_runtime_env" in given:
+            self.preferences.variables = list(self.environment)
+        known = {**os.environ, **_runtime.current()._environment, **self.environment}
+        if missing := [name for name in self.preferences.variables if name not in known]:
+            raise ValueError(
+                f"The run's trials had {', '.join(missing)} from worker_runtime_env, whose values "
+                "are not stored. Pass worker_runtime_env= to Tuner.restore, or set the variables."
+            )
 
     def _apply_checkpoints(self, config: CheckpointConfig, classes_save: bool) -> None:
-        _arguments.instance("checkpoint_config", config, CheckpointConfig, "a CheckpointConfig")
-        self.settings.checkpoints = config._policy()
+        self.settings.rank_checkpoints_by(config._rank_by())
         frequency = _arguments.whole("checkpoint_frequency", config.checkpoint_frequency or 0)
         name = "checkpoint_frequency" if frequency else "checkpoint_at_end"
         if frequency or config.checkpoint_at_end:
@@ -224,15 +224,13 @@ class Plan:
                 start if isinstance(start, Checkpoint) else Checkpoint(start)
             )
             start._require(start._filesystem is not None or os.path.isdir(start.path))
-        runtime_env = dict(given.get("worker_runtime_env") or {})
-        self.environment = {str(k): str(v) for k, v in runtime_env.pop("env_vars", {}).items()}
-        if runtime_env:
-            raise ValueError(f"worker_runtime_env can have env_vars, but not {min(runtime_env)!r}.")
         if "chdir_to_trial_dir" in given:
             preferences.working_directory = "scratch" if given["chdir_to_trial_dir"] else "driver"
-        self.sync = given.get("sync_config", self.sync)
-        if self.sync.sync_artifacts is not None and preferences.working_directory == "scratch":
-            preferences.working_directory = "results" if self.sync.sync_artifacts else "temporary"
+        if sync := given.get("sync_config"):
+            preferences.sync_period = _arguments.seconds("sync_period", sync.sync_period)
+            preferences.sync_timeout = _arguments.seconds("sync_timeout", sync.sync_timeout)
+            if sync.sync_artifacts is not None and preferences.working_directory == "scratch":
+                preferences.working_directory = "results" if sync.sync_artifacts else "temporary"
         if names := given.get("log_to_file"):
             names = [names, names] if isinstance(names, str) else names
             names = ["stdout", "stderr"] if names is True else names

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stretto import _core
+from stretto._api.configs import SyncConfig
 from stretto._shared.objects.opaque import Codec, Unavailable
 
 
@@ -26,6 +27,10 @@ class Preferences:
     parameter_columns: list[str] = field(default_factory=list)
     status_interval_s: float = 30
     resized_by_scheduler: bool = False
+    sync_period: float = SyncConfig.sync_period
+    sync_timeout: float = SyncConfig.sync_timeout
+    # The variables of worker_runtime_env. Their values may be secrets, and are not stored.
+    variables: list[str] = field(default_factory=list)
     # What code each start of the run had; see users_code.py.
     code: list[dict[str, Any]] = field(default_factory=list)
     # The user's own objects.

@@ -20,16 +20,20 @@ def _own_hooks(scheduler: Any, base: type) -> list[str]:
     return [n for n in _HOOKS if getattr(bound[n], "__func__", None) is not getattr(base, n)]
 
 
-def set_scheduler(settings: _core.Settings, given: Any, codec: Codec) -> Any:
+def set_scheduler(settings: _core.Settings, scheduler: Any, codec: Codec) -> Any:
     """Returns the scheduler if a part of it runs in Python, else None."""
-    scheduler = _arguments.by_name("scheduler", given, schedulers._BY_NAME)
+    settings.mutations = to_space({}, codec)
+    if isinstance(scheduler, str):
+        settings.scheduler = _core.parse_scheduler(scheduler)
+        settings.default_mutations()
+        return None
+    _arguments.refuse_class("scheduler", scheduler)
     _arguments.instance(
         "scheduler", scheduler, schedulers.TrialScheduler, "one of stretto.tune.schedulers"
     )
-    settings.mutations = to_space({}, codec)
     if not isinstance(scheduler, _NativeScheduler):
         in_python = bool(_own_hooks(scheduler, schedulers.TrialScheduler))
-        name = _core.FRONTEND_SCHEDULER if in_python else "fifo"
+        name = _core.FRONTEND_ALGORITHM if in_python else "fifo"
         settings.scheduler = _core.Spec(name, {}, encode_option)
         return scheduler if in_python else None
     if hooks := _own_hooks(scheduler, _NativeScheduler):
@@ -45,17 +49,9 @@ def set_scheduler(settings: _core.Settings, given: Any, codec: Codec) -> Any:
     return scheduler if scheduler._explore else None
 
 
-def set_max_t(settings: _core.Settings, max_t: float) -> None:
-    options = settings.scheduler.options or {}
-    if "max_t" not in options:
-        raise ValueError("max_t belongs to a scheduler such as ASHA, and this run has none.")
-    options["max_t"] = _arguments.number("max_t", max_t)
-    settings.scheduler = _core.Spec(settings.scheduler.name, options, encode_option)
-
-
 def check_trainable(settings: _core.Settings, trainable: Bound) -> None:
     """A function can be judged only once it has reported, which the engine does."""
-    if settings.scheduler.name != "pbt" or not trainable.is_class:
+    if not settings.clones or not trainable.is_class:
         return
     for method in ("save_checkpoint", "load_checkpoint"):
         if not overrides(trainable.target, method):

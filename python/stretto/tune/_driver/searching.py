@@ -64,7 +64,7 @@ class Search:
     ) -> None:
         searcher, seed = self._searcher, None
         if isinstance(searcher, BasicVariantGenerator):
-            name, options = "variants", searcher._options
+            name, options = "random", searcher._options
             if searcher._random_state is not None:
                 seed = _drawn_seed(searcher._random_state)
         elif isinstance(searcher, Native):
@@ -74,7 +74,10 @@ class Search:
         else:
             from stretto.tune._driver.python_searcher import OwnSearcher
 
-            name, options = "frontend", {"metric": searcher.metric, "mode": searcher.mode}
+            name, options = (
+                _core.FRONTEND_ALGORITHM,
+                {"metric": searcher.metric, "mode": searcher.mode},
+            )
             preferences.searcher = OwnSearcher(searcher, space)
         settings.searcher = _core.Spec(name, {**options, **self._options}, codec.encode)
         if seed is not None:

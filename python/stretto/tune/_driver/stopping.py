@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stretto import _core
+from stretto._api.settings import STORED
 from stretto._shared import arguments as _arguments
 from stretto._shared.objects.opaque import encode_option
 from stretto.tune import stopper
@@ -39,7 +40,8 @@ def set_stop(settings: _core.Settings, stop: Any) -> list[stopper.Stopper]:
         if built_in and isinstance(member, stopper._NativeStopper):
             rules.append(member._spec())
         elif built_in and isinstance(member, stopper.TimeoutStopper):
-            settings.time_budget_s = min(member._seconds, settings.time_budget_s or member._seconds)
+            budget = STORED["time_budget_s"]
+            budget.set(settings, min(member._seconds, budget.get(settings) or member._seconds))
         else:
             own.append(member)
     settings.stop_rules = rules

@@ -1,19 +1,21 @@
 """Schedulers: they decide which trials go on."""
 
-import functools
 from typing import Any
 
+from stretto import _core
 from stretto._shared import arguments as _arguments
 from stretto.tune.schedulers.async_hyperband import ASHAScheduler, AsyncHyperBandScheduler
 from stretto.tune.schedulers.auto import AutoScheduler
 from stretto.tune.schedulers.hb_bohb import HyperBandForBOHB
 from stretto.tune.schedulers.hyperband import HyperBandScheduler
 from stretto.tune.schedulers.median_stopping_rule import MedianStoppingRule
+from stretto.tune.schedulers.pb2 import PB2
 from stretto.tune.schedulers.pbt import PopulationBasedTraining
 from stretto.tune.schedulers.resource_changing_scheduler import ResourceChangingScheduler
 from stretto.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 __all__ = [
+    "PB2",
     "ASHAScheduler",
     "AsyncHyperBandScheduler",
     "AutoScheduler",
@@ -27,25 +29,11 @@ __all__ = [
     "create_scheduler",
 ]
 
-_BY_NAME: dict[str, Any] = {
-    "auto": AutoScheduler,
-    "fifo": FIFOScheduler,
-    "asha": ASHAScheduler,
-    "async_hyperband": ASHAScheduler,
-    "asynchyperband": ASHAScheduler,
-    "hyperband": HyperBandScheduler,
-    "hb_bohb": HyperBandForBOHB,
-    "median_stopping_rule": MedianStoppingRule,
-    "medianstopping": MedianStoppingRule,
-    "pbt": PopulationBasedTraining,
-}
-
 
 def create_scheduler(scheduler: str, **kwargs: Any) -> TrialScheduler:
     """The scheduler of that name, made with these arguments."""
-    known: dict[str, Any] = {
-        name: kind if kind is FIFOScheduler else functools.partial(kind, **kwargs)
-        for name, kind in _BY_NAME.items()
-    }
-    made: TrialScheduler = _arguments.by_name("scheduler", scheduler, known)
+    name = _core.parse_scheduler(scheduler).name
+    made: TrialScheduler = (
+        FIFOScheduler() if name == "fifo" else _arguments.class_for(name, TrialScheduler)(**kwargs)
+    )
     return made

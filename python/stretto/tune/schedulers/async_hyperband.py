@@ -13,6 +13,8 @@ class AsyncHyperBandScheduler(_NativeScheduler):
     to be among the best at its rung.
     """
 
+    _algorithm = "asha"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -27,18 +29,7 @@ class AsyncHyperBandScheduler(_NativeScheduler):
         *,
         promote: bool = False,
     ) -> None:
-        self._describe(
-            "asha",
-            metric,
-            mode,
-            time_attr=time_attr,
-            max_t=max_t,
-            grace_period=grace_period,
-            reduction_factor=reduction_factor,
-            brackets=brackets,
-            stop_last_trials=stop_last_trials,
-            promote=promote,
-        )
+        self._describe(locals())
 
 
 ASHAScheduler = AsyncHyperBandScheduler

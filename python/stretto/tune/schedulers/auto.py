@@ -13,6 +13,8 @@ class AutoScheduler(_NativeScheduler):
     before `grace_period`. Without `max_t`, trials must end by themselves or by `stop=`.
     """
 
+    _algorithm = "auto"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -23,6 +25,4 @@ class AutoScheduler(_NativeScheduler):
         max_t: float | None = None,
         grace_period: float = 1,
     ) -> None:
-        self._describe(
-            "auto", metric, mode, time_attr=time_attr, max_t=max_t, grace_period=grace_period
-        )
+        self._describe(locals())

@@ -8,4 +8,4 @@ __all__ = ["HyperBandForBOHB"]
 class HyperBandForBOHB(HyperBandScheduler):
     """Hyperband that starts with its largest bracket, so that a model soon has many results."""
 
-    _most_halving_first = True
+    _algorithm = "hb_bohb"

@@ -11,7 +11,7 @@ class HyperBandScheduler(_NativeScheduler):
     most. A trial pauses at a rung only for as long as results to come could change its fate.
     """
 
-    _most_halving_first = False
+    _algorithm = "hyperband"
 
     @_arguments.spell_checked
     def __init__(
@@ -23,14 +23,4 @@ class HyperBandScheduler(_NativeScheduler):
         reduction_factor: float = 3,
         stop_last_trials: bool = True,
     ) -> None:
-        self._describe(
-            "hyperband",
-            metric,
-            mode,
-            time_attr=time_attr,
-            max_t=max_t,
-            first_max_t=max_t,
-            reduction_factor=reduction_factor,
-            stop_last_trials=stop_last_trials,
-            most_halving_first=self._most_halving_first,
-        )
+        self._describe(locals())

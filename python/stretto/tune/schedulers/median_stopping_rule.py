@@ -12,6 +12,8 @@ class MedianStoppingRule(_NativeScheduler):
     With `hard_stop=False` it is paused instead, and finishes when there is nothing else to run.
     """
 
+    _algorithm = "median"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -23,13 +25,4 @@ class MedianStoppingRule(_NativeScheduler):
         min_time_slice: float = 0,
         hard_stop: bool = True,
     ) -> None:
-        self._describe(
-            "median",
-            metric,
-            mode,
-            time_attr=time_attr,
-            grace_period=grace_period,
-            min_samples_required=min_samples_required,
-            min_time_slice=min_time_slice,
-            hard_stop=hard_stop,
-        )
+        self._describe(locals())

@@ -21,6 +21,8 @@ def _as_domains(bounds: Any, name: str) -> Any:
 class PB2(PopulationBasedTraining):
     """Population based training in which a Gaussian process chooses a clone's new values."""
 
+    _algorithm = "pb2"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -45,4 +47,3 @@ class PB2(PopulationBasedTraining):
             custom_explore_fn=custom_explore_fn,
             synch=synch,
         )
-        self._options["bandit"] = True

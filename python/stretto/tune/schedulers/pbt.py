@@ -34,6 +34,8 @@ class PopulationBasedTraining(_NativeScheduler):
     nothing to switch.
     """
 
+    _algorithm = "pbt"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -61,15 +63,4 @@ class PopulationBasedTraining(_NativeScheduler):
             )
         self._mutations = _as_space(hyperparam_mutations or {}, "hyperparam_mutations")
         self._explore = custom_explore_fn
-        self._describe(
-            "pbt",
-            metric,
-            mode,
-            time_attr=time_attr,
-            perturbation_interval=perturbation_interval,
-            burn_in_period=burn_in_period,
-            quantile_fraction=quantile_fraction,
-            resample_probability=resample_probability,
-            perturbation_factors=perturbation_factors,
-            synch=synch,
-        )
+        self._describe(locals())

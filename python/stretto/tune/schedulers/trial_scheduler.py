@@ -1,5 +1,6 @@
 """The base of the schedulers."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from stretto import _core
@@ -70,14 +71,17 @@ class FIFOScheduler(TrialScheduler):
 class _NativeScheduler(TrialScheduler):
     """Names a native scheduler and holds its options. It keeps no state, so runs can share it."""
 
-    def _describe(self, name: str, metric: str | None, mode: str | None, **options: Any) -> None:
-        _arguments.objective(metric, mode)
-        self._metric = metric
-        self._name, self._options = name, {"metric": metric, "mode": mode, **options}
+    # The class's arguments are the options of the native scheduler of this name.
+    _algorithm = ""
+
+    def _describe(self, arguments: Mapping[str, Any]) -> None:
+        _arguments.objective(arguments["metric"], arguments["mode"])
+        names = ("metric", "mode", *_core.scheduler_options(self._algorithm))
+        self._metric, self._options = arguments["metric"], {name: arguments[name] for name in names}
         _core.check_scheduler(self._spec())
 
     def _spec(self) -> _core.Spec:
-        return _core.Spec(self._name, self._options, encode_option)
+        return _core.Spec(self._algorithm, self._options, encode_option)
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: Any) -> NoReturn:
         raise TypeError(

@@ -14,6 +14,8 @@ from stretto.tune.search._native import Builtin, Names, Points
 class AutoSearch(Builtin):
     """Chooses one of the other searchers from the space and the budget, and says which."""
 
+    _algorithm = "auto"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -24,12 +26,14 @@ class AutoSearch(Builtin):
         *,
         seed: int | None = None,
     ) -> None:
-        super().__init__("auto", space, metric, mode, points_to_evaluate, seed)
+        self._describe(locals())
 
 
 class SobolSearch(Builtin):
     """Covers the space more evenly than random draws do. It needs no metric."""
 
+    _algorithm = "sobol"
+
     @_arguments.spell_checked
     def __init__(
         self,
@@ -40,11 +44,13 @@ class SobolSearch(Builtin):
         *,
         seed: int | None = None,
     ) -> None:
-        super().__init__("sobol", space, metric, mode, points_to_evaluate, seed)
+        self._describe(locals())
 
 
 class TPESearch(Builtin):
     """Multivariate TPE: draws near the best `gamma` of the trials, and away from the others."""
+
+    _algorithm = "tpe"
 
     @_arguments.spell_checked
     def __init__(
@@ -57,21 +63,18 @@ class TPESearch(Builtin):
         seed: int | None = None,
         initial_trials: int = 10,
         gamma: float = 0.15,
+        candidates: int = 24,
     ) -> None:
-        super().__init__(
-            "tpe",
-            space,
-            metric,
-            mode,
-            points_to_evaluate,
-            seed,
-            initial_trials=initial_trials,
-            gamma=gamma,
-        )
+        self._describe(locals())
 
 
 class GPSearch(Builtin):
-    """A Gaussian process with log expected improvement: the most from a few hundred trials."""
+    """A Gaussian process with log expected improvement: the most from a few hundred trials.
+
+    With `kind="ucb"`, or a `kappa`, it takes an upper confidence bound of that many deviations.
+    """
+
+    _algorithm = "gp"
 
     @_arguments.spell_checked
     def __init__(
@@ -83,14 +86,16 @@ class GPSearch(Builtin):
         *,
         seed: int | None = None,
         initial_trials: int = 10,
+        kind: str | None = None,
+        kappa: float | None = None,
     ) -> None:
-        super().__init__(
-            "gp", space, metric, mode, points_to_evaluate, seed, initial_trials=initial_trials
-        )
+        self._describe(locals())
 
 
 class CMAESSearch(Builtin):
     """CMA-ES, for many trials of continuous parameters. `sigma` is a share of each range."""
+
+    _algorithm = "cma_es"
 
     @_arguments.spell_checked
     def __init__(
@@ -104,20 +109,13 @@ class CMAESSearch(Builtin):
         population: int | None = None,
         sigma: float = 0.2,
     ) -> None:
-        super().__init__(
-            "cma_es",
-            space,
-            metric,
-            mode,
-            points_to_evaluate,
-            seed,
-            population=population,
-            sigma=sigma,
-        )
+        self._describe(locals())
 
 
 class QuantileTreeSearch(Builtin):
     """Conformal quantile regression by boosted trees, which suits noisy and uneven objectives."""
+
+    _algorithm = "cqr"
 
     @_arguments.spell_checked
     def __init__(
@@ -130,13 +128,13 @@ class QuantileTreeSearch(Builtin):
         seed: int | None = None,
         initial_trials: int = 5,
     ) -> None:
-        super().__init__(
-            "cqr", space, metric, mode, points_to_evaluate, seed, initial_trials=initial_trials
-        )
+        self._describe(locals())
 
 
 class ForestSearch(Builtin):
     """Random trees that learn where the best trials lie, for runs that cut most trials short."""
+
+    _algorithm = "forest"
 
     @_arguments.spell_checked
     def __init__(
@@ -149,6 +147,4 @@ class ForestSearch(Builtin):
         seed: int | None = None,
         initial_trials: int | None = None,
     ) -> None:
-        super().__init__(
-            "forest", space, metric, mode, points_to_evaluate, seed, initial_trials=initial_trials
-        )
+        self._describe(locals())

@@ -3,39 +3,42 @@
 import importlib
 from typing import Any
 
+from stretto import _core
 from stretto._shared import arguments as _arguments
+from stretto.tune.search._native import Builtin
+from stretto.tune.search.basic_variant import BasicVariantGenerator
 
-# The modules are loaded when they are needed.
-_CLASSES = {
-    "auto": "_models.AutoSearch",
-    "random": "basic_variant.BasicVariantGenerator",
-    "variant_generator": "basic_variant.BasicVariantGenerator",
-    "sobol": "_models.SobolSearch",
-    "tpe": "_models.TPESearch",
-    "gp": "_models.GPSearch",
-    "cma_es": "_models.CMAESSearch",
-    "cqr": "_models.QuantileTreeSearch",
-    "forest": "_models.ForestSearch",
-    "bohb": "bohb.TuneBOHB",
-    "optuna": "optuna.OptunaSearch",
-    "hyperopt": "hyperopt.HyperOptSearch",
-    "bayesopt": "bayesopt.BayesOptSearch",
-    "skopt": "skopt.SkOptSearch",
+# Each lies in a module of that name, which is loaded when it is needed.
+_RAYS_CLASSES = {
+    "bayesopt": "BayesOptSearch",
+    "bohb": "TuneBOHB",
+    "hyperopt": "HyperOptSearch",
+    "optuna": "OptunaSearch",
+    "skopt": "SkOptSearch",
 }
 
 
 def create_searcher(search_alg: str, **kwargs: Any) -> Any:
     """The searcher of that name, made with these arguments."""
-    if search_alg.lower() not in _CLASSES:
-        raise ValueError(
-            f"There is no search_alg named {search_alg!r}. Choose from {', '.join(_CLASSES)}."
-        )
-    module, name = _CLASSES[search_alg.lower()].split(".")
-    return getattr(importlib.import_module(f"stretto.tune.search.{module}"), name)(**kwargs)
+    if (typed := search_alg.lower()) in _RAYS_CLASSES:
+        module = importlib.import_module(f"stretto.tune.search.{typed}")
+        return getattr(module, _RAYS_CLASSES[typed])(**kwargs)
+    name = _core.parse_searcher(search_alg).name
+    kind = BasicVariantGenerator if name == "random" else _arguments.class_for(name, Builtin)
+    return kind(**kwargs)
 
 
 def by_name(given: Any) -> Any:
-    """A searcher, which may be given as its name."""
-    if isinstance(given, str):
-        return create_searcher(given)
-    return _arguments.by_name("search_alg", given, {})
+    """A searcher, which may be given as text, such as "tpe" or "gp(kappa=3)"."""
+    _arguments.refuse_class("search_alg", given)
+    if not isinstance(given, str):
+        return given
+    spec = _core.parse_searcher(given)
+    options = spec.options
+    if spec.name == "random":
+        searcher = BasicVariantGenerator()
+        searcher._options = options
+        return searcher
+    common = (options.pop(name, None) for name in ("metric", "mode", "points_to_evaluate"))
+    metric, mode, points = common
+    return Builtin(spec.name, None, metric, mode, points, None, **options)

@@ -191,6 +191,9 @@ class Forwarding(Searcher):
 
 
 class Builtin(Forwarding):
+    # For a class whose arguments are the options of the native searcher of this name.
+    _algorithm = ""
+
     def __init__(
         self,
         name: str,
@@ -203,6 +206,11 @@ class Builtin(Forwarding):
     ) -> None:
         options["points_to_evaluate"] = points
         super().__init__(Native(name, space, metric, mode, seed, options))
+
+    def _describe(self, arguments: Mapping[str, Any]) -> None:
+        options = {name: arguments[name] for name in _core.searcher_options(self._algorithm)}
+        common = (arguments[it] for it in ("space", "metric", "mode", "points_to_evaluate", "seed"))
+        Builtin.__init__(self, self._algorithm, *common, **options)
 
 
 class Wrapper(Forwarding):

@@ -3,20 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from stretto import _core
 from stretto._shared import arguments as _arguments
 from stretto.tune.search._foreign import refuse_objects_of
 from stretto.tune.search._native import Builtin, Points
 
 __all__ = ["TuneBOHB"]
-
-_SETTINGS = (
-    "min_points_in_model",
-    "top_n_percent",
-    "num_samples",
-    "random_fraction",
-    "bandwidth_factor",
-    "min_bandwidth",
-)
 
 
 class TuneBOHB(Builtin):
@@ -35,8 +27,9 @@ class TuneBOHB(Builtin):
     ) -> None:
         refuse_objects_of("ConfigSpace", space)
         options = dict(bohb_config or {})
+        known = _core.searcher_options("bohb")
         for name in options:
-            if name not in _SETTINGS:
-                raise _arguments.unknown_argument("bohb_config", name, _SETTINGS)
+            if name not in known:
+                raise _arguments.unknown_argument("bohb_config", name, known)
         super().__init__("bohb", space, metric, mode, points_to_evaluate, seed, **options)
         self.max_concurrent = max_concurrent

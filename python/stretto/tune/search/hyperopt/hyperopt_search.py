@@ -27,5 +27,5 @@ class HyperOptSearch(Builtin):
         refuse_objects_of("hyperopt", space)
         options = {"initial_trials": max(n_initial_points, 1), "gamma": gamma}
         super().__init__(
-            "tpe", space, metric, mode, points_to_evaluate, random_state_seed, **options
+            "hyperopt", space, metric, mode, points_to_evaluate, random_state_seed, **options
         )

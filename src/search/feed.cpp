@@ -1,7 +1,6 @@
-#include "engine/search_feed.h"
+#include "search/feed.h"
 
 #include "core/overloaded.h"
-#include "schedule/scheduler.h"
 
 namespace stretto {
 namespace {
@@ -19,12 +18,8 @@ std::optional<TrialEnd> end_of(const StatusChanged& change) {
 }  // namespace
 
 SearchTask search_task(const Settings& settings) {
-  return {settings.searcher,
-          settings.space,
-          effective_objective(settings.scheduler, settings.objective),
-          settings.search_seed,
-          settings.num_samples,
-          !settings.scheduler.name.empty() && settings.scheduler.name != "fifo"};
+  return {settings.searcher,    settings.space,       settings.effective_objective(),
+          settings.search_seed, settings.num_samples, settings.scheduler.name != "fifo"};
 }
 
 std::unique_ptr<Searcher> make_searcher(const Settings& settings) {

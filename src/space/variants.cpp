@@ -1,4 +1,4 @@
-#include "search/variants.h"
+#include "space/variants.h"
 
 #include <algorithm>
 
@@ -25,7 +25,7 @@ void fix_values(Space& space, const Value& point) {
 
 }  // namespace
 
-VariantSearcher::VariantSearcher(const Spec& spec, Space space, std::uint64_t seed)
+Variants::Variants(const Spec& spec, Space space, std::uint64_t seed)
     : regular_{std::move(space), 0},
       seed_(seed),
       same_draws_across_grid_(spec.flag("constant_grid_search", false)) {
@@ -44,14 +44,14 @@ VariantSearcher::VariantSearcher(const Spec& spec, Space space, std::uint64_t se
   }
 }
 
-double VariantSearcher::trials_in(double samples) const {
+double Variants::count(double samples) const {
   double trials = 0;
   for (const Pass& pass : presets_) trials += static_cast<double>(pass.size);
   const double regular_passes = std::max(samples - static_cast<double>(presets_.size()), 0.0);
   return trials + (regular_passes * static_cast<double>(regular_.size));
 }
 
-Suggestion VariantSearcher::suggest(TrialId trial) {
+Value Variants::config_of(TrialId trial) const {
   std::uint64_t position = index_of(trial);
   for (const Pass& pass : presets_) {
     if (position < pass.size) return draw(pass, position, trial);
@@ -60,7 +60,7 @@ Suggestion VariantSearcher::suggest(TrialId trial) {
   return draw(regular_, position % regular_.size, trial);
 }
 
-Value VariantSearcher::draw(const Pass& pass, std::uint64_t grid_point, TrialId trial) const {
+Value Variants::draw(const Pass& pass, std::uint64_t grid_point, TrialId trial) const {
   const std::uint64_t stream = index_of(trial) - (same_draws_across_grid_ ? grid_point : 0);
   Random random = random_for(seed_, SeedUse::suggestion, stream);
   return sample(pass.space, grid_point, random);

@@ -2,19 +2,22 @@
 
 #include <vector>
 
-#include "search/searcher.h"
+#include "core/ids.h"
+#include "core/spec.h"
+#include "space/space.h"
 
 namespace stretto {
 
 // Grid and random search. Each sample is one pass over the grid, and the first samples have the
 // values of "points_to_evaluate" fixed. A config depends only on the seed and the trial's number.
-class VariantSearcher final : public Searcher {
+class Variants {
  public:
-  VariantSearcher(const Spec& spec, Space space, std::uint64_t seed);
+  Variants(const Spec& spec, Space space, std::uint64_t seed);
 
   std::size_t preset_count() const { return presets_.size(); }
-  double trials_in(double samples) const;
-  Suggestion suggest(TrialId trial) override;
+  // How many configs that many samples have.
+  double count(double samples) const;
+  Value config_of(TrialId trial) const;
 
  private:
   struct Pass {

@@ -9,24 +9,22 @@
 
 namespace stretto {
 
-// Population based training (Jaderberg et al., 2017). After each interval, a trial that is among
-// the worst goes on from the checkpoint of one among the best; schedule/mutation.h changes the
-// config. With "synch", all are compared at the same time. A population larger than the machine
-// takes turns.
-class Pbt final : public Scheduler {
+// What PBT and PB2 share. After each interval, a trial that is among the worst goes on from the
+// checkpoint of one among the best, with a new config. With "synch", all are compared at the same
+// time. A population larger than the machine takes turns.
+class Population : public Scheduler {
  public:
-  Pbt(const Spec& spec, Objective objective, std::uint64_t seed);
+  // The options that both have, and then their own.
+  static std::vector<AlgorithmOption> options_and(const std::vector<AlgorithmOption>& own);
 
-  void on_plan(std::optional<std::uint64_t> trials) override;
+  explicit Population(const SchedulerTask& task);
+
+  void learn(TrialId trial, const Report& report) override;
+  Decision decide(TrialId trial, const Report& report) const override;
   void on_phase(TrialId trial, Phase phase) override;
-  Decision on_report(TrialId trial, const Report& report) override;
-  void on_checkpoint(TrialId trial, std::uint64_t sequence) override;
-  void on_cloned(Exploit exploit) override;
+  void on_fact(const Fact& fact) override;
   std::optional<Exploit> next_to_clone() const override;
   std::optional<TrialId> next_to_resume(SlotDemand demand) const override;
-  std::optional<FirstRung> first_rung() const override;
-  bool pauses() const override { return true; }
-  bool clones() const override { return true; }
 
  private:
   struct Member {
@@ -35,17 +33,19 @@ class Pbt final : public Scheduler {
     std::optional<double> score;
     double time = 0;
     std::uint64_t sequence = 0;
-    // Of its newest checkpoint's report.
-    std::uint64_t saved = 0;
     // With "synch": it has been compared in this round.
     bool at_barrier = false;
   };
 
+  virtual std::function<Value(Random&)> config_for_clone_of(const Trial& source) const = 0;
+
+  double due_time(TrialId trial) const;
   void set_score(TrialId trial, std::optional<double> score);
   std::size_t quantile_size() const;
   std::size_t rank_of(TrialId trial) const;
   std::optional<TrialId> source_for(TrialId trial) const;
-  Decision compare(TrialId trial);
+  bool is_to_be_replaced(TrialId trial) const;
+  void on_cloned(const Cloned& cloned);
   void end_round_if_complete();
 
   ProgressReader progress_;
@@ -55,7 +55,8 @@ class Pbt final : public Scheduler {
   double quantile_;
   bool synch_;
 
-  std::uint64_t planned_ = UINT64_MAX;
+  // The latest report was one at which its trial is compared.
+  bool compared_ = false;
   std::vector<Member> members_;
   std::size_t live_ = 0;
   // The trials report the time themselves, so a clone's goes on from its source's.

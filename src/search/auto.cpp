@@ -1,7 +1,7 @@
-#include "search/choose.h"
+#include "search/auto.h"
 
 #include "core/text.h"
-#include "space/encoding.h"
+#include "search/model_searcher.h"
 
 namespace stretto {
 namespace {
@@ -24,11 +24,43 @@ SearcherChoice choose_for_whole_trials(const Encoding& encoding, std::int64_t tr
   return {"gp", format("a Gaussian process, for {} with no branches", parameters)};
 }
 
+// Whether the scheduler will cut trials short shows only once they report. So this asks the second
+// model once some trial has been cut short of another's length, and the first until then.
+class ByCurves final : public Model {
+ public:
+  ByCurves(std::unique_ptr<Model> whole, std::unique_ptr<Model> partial)
+      : whole_(std::move(whole)), partial_(std::move(partial)) {}
+
+  std::vector<Point> propose(const Evidence& evidence, Random& random) override {
+    return (evidence.has_partial_curves() ? partial_ : whole_)->propose(evidence, random);
+  }
+
+ private:
+  std::unique_ptr<Model> whole_;
+  std::unique_ptr<Model> partial_;
+};
+
+std::unique_ptr<Searcher> make_chosen_searcher(const SearchTask& task) {
+  const SearcherChoice choice = choose_searcher(task);
+  const SearcherKind& chosen = Registered<SearcherKind>::find(choice.name);
+  if (!choice.forest_for_partial_curves) return chosen.make_for(task);
+  return std::make_unique<ModelSearcher>(task, [&](const SearchTask&, const Encoding& encoding) {
+    const SearcherKind& forest = Registered<SearcherKind>::find("forest");
+    return std::make_unique<ByCurves>(chosen.make_model(chosen.with_defaults(task), encoding),
+                                      forest.make_model(forest.with_defaults(task), encoding));
+  });
+}
+
+const Registered<SearcherKind> auto_search([] {
+  return SearcherKind{{"auto", {}, "Chooses one of the others from the space and the budget"},
+                      make_chosen_searcher};
+});
+
 }  // namespace
 
 SearcherChoice choose_searcher(const SearchTask& task) {
   if (contains(task.space, SpaceKind::grid))
-    return {"variants", "grid search, since the space has a grid_search"};
+    return {"random", "grid search, since the space has a grid_search"};
   const Encoding encoding(task.space);
   const std::size_t objectives = search_objectives(task).size();
   const auto trials = static_cast<double>(task.num_samples);

@@ -1,0 +1,46 @@
+#include <set>
+
+#include "schedule/scheduler.h"
+
+namespace stretto {
+namespace {
+
+// It also resumes the trials that another scheduler paused before a restore.
+class Fifo final : public Scheduler {
+ public:
+  explicit Fifo(const SchedulerTask& task) : Scheduler(task) {}
+
+  void on_phase(TrialId trial, Phase phase) override {
+    if (phase == Phase::paused) {
+      paused_.insert(trial);
+    } else {
+      paused_.erase(trial);
+    }
+  }
+
+  std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const override {
+    return paused_.empty() ? std::nullopt : std::optional(*paused_.begin());
+  }
+
+ private:
+  std::set<TrialId> paused_;
+};
+
+const Registered<SchedulerKind> fifo([] {
+  return SchedulerKind{{"fifo", {}, "Lets every trial run to its end"}, scheduler_of<Fifo>};
+});
+
+// It decides nothing, since the engine asks the front end's own scheduler.
+class FrontendScheduler final : public Scheduler {
+ public:
+  explicit FrontendScheduler(const SchedulerTask& task) : Scheduler(task) {
+    own_traits() = {.needs_pauses = true};
+  }
+};
+
+const Registered<SchedulerKind> frontend_scheduler([] {
+  return SchedulerKind{{kFrontendAlgorithm}, scheduler_of<FrontendScheduler>};
+});
+
+}  // namespace
+}  // namespace stretto
