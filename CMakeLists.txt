@@ -13,7 +13,6 @@ option(STRETTO_TESTS "Build the C++ tests and the simulator" OFF)
 option(STRETTO_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(STRETTO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STRETTO_STRICT "Treat warnings as errors" OFF)
-option(STRETTO_UNITY "Compile each folder as one file" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -103,7 +102,7 @@ if(STRETTO_PYTHON)
   # The sources of nanobind's own library make one unit too.
   get_target_property(nanobind_library _core LINK_LIBRARIES)
   list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
-  set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ${STRETTO_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(_core PRIVATE stretto_core)
   # Otherwise each forked worker would look the same symbols up again.
   target_link_options(_core PRIVATE -Wl,-z,now)

@@ -19,7 +19,7 @@ KINDS := torch servers browser examples gpu slow
 PYTEST := python -m pytest -q --dist worksteal
 
 .PHONY: demo check test test-gpu gpu-bundle servers clang build programs instrumented test-sanitized test-package \
-        simulate fuzz lint format bench benchmark benchmark-search clean
+        simulate fuzz lint format reference bench benchmark benchmark-search clean
 .SECONDARY:
 
 # The demo's packages download while the core compiles.
@@ -102,6 +102,9 @@ format: .venv/has-lint
 	git ls-files '*.cpp' '*.h' | xargs clang-format -i
 	ruff check --fix-only --quiet
 	ruff format
+
+reference: build
+	stretto reference >docs/reference.md
 
 # The figures go to build/figures.txt, and the plots into docs/.
 bench:

@@ -1,5 +1,6 @@
 # Most of a file's compile time goes to the headers and templates that its neighbours use too. So
 # the files of one folder are compiled as one unit, and must not give two local things the same name.
+# It also keeps the searchers and schedulers, which nothing names, from being dropped by the linker.
 # The folders on each of these lines share a unit too. The engine, which changes most, is kept apart.
 set(shared_units
     core+data
@@ -20,7 +21,7 @@ function(compile_by_folder target)
     endforeach()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${STRETTO_UNITY} UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # For code whose speed no run depends on. It compiles in about two thirds of the time.

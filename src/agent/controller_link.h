@@ -9,7 +9,7 @@
 
 namespace stretto {
 
-// An agent's way to its controller. On a node that does not see the experiment's folder, trials
+// An agent's way to its controller. On a node that does not see the run's folder, trials
 // work in a stand-in below the scratch folder, and this sends on what they save there.
 class ControllerLink {
  public:

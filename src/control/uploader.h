@@ -16,7 +16,7 @@
 
 namespace stretto {
 
-// Where an experiment is kept, if that is not its folder. Names are relative to the experiment.
+// Where a run is kept, if that is not its folder. Names are relative to the run.
 // Any call may throw, and may then be made again.
 class Store {
  public:
@@ -35,12 +35,12 @@ class Store {
   virtual void remove(const std::string& name) = 0;
 };
 
-// Keeps a store in step with an experiment's folder, in rounds on a thread of its own. A round
+// Keeps a store in step with a run's folder, in rounds on a thread of its own. A round
 // uploads the files that the journal speaks of, then the journal, and deletes only after that: so
 // whenever the driver dies, the store holds a run that can be restored.
 class Uploader {
  public:
-  // Takes the store's lease. `address` is what the user calls the experiment.
+  // Takes the store's lease. `address` is what the user calls the run.
   Uploader(std::shared_ptr<Store> store, RunLocation location, const RunState& run, double period_s,
            std::string address);
 

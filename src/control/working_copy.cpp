@@ -17,7 +17,7 @@ constexpr std::uint64_t kSegmentStart = 256;
 
 std::string ahead_file(const std::string& folder) { return journal_directory(folder) + "/ahead"; }
 
-// A trainer's checkpoints lie in the experiment's own folder, and a trial's one below.
+// A trainer's checkpoints lie in the run's own folder, and a trial's one below.
 bool is_in_checkpoint(std::string_view name) {
   for (int depth = 0; depth < 2; ++depth) {
     const std::size_t slash = name.find('/');

@@ -1,4 +1,4 @@
-// Settles whether a store or the local working copy has the later state of an experiment.
+// Settles whether a store or the local working copy has the later state of a run.
 #pragma once
 
 #include <cstdint>

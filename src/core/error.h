@@ -13,7 +13,7 @@ enum class ErrorKind : std::uint8_t {
   resources,  // A request can never be met.
   storage,    // The file system refused.
   corrupt,    // Stored or received bytes cannot be understood.
-  in_use,     // Another driver owns the experiment.
+  in_use,     // Another driver owns the run.
   system,     // A process could not be started or reached.
   internal,   // A bug of ours.
 };

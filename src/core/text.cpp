@@ -5,6 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <cctype>
 #include <cmath>
 #include <ctime>
@@ -19,12 +24,7 @@ void vappend(std::string& out, fmt::string_view pattern, fmt::format_args argume
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string out;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) out += separator;
-    out += part;
-  }
-  return out;
+  return boost::join(parts, separator);
 }
 
 std::string join_some(const std::vector<std::string>& parts, std::size_t most) {
@@ -35,27 +35,19 @@ std::string join_some(const std::vector<std::string>& parts, std::size_t most) {
 
 std::vector<std::string> split(std::string_view whole, char separator) {
   std::vector<std::string> parts;
-  while (!whole.empty()) {
-    const std::size_t end = std::min(whole.find(separator), whole.size());
-    parts.emplace_back(whole.substr(0, end));
-    whole.remove_prefix(std::min(end + 1, whole.size()));
-  }
+  boost::split(parts, whole, [&](char letter) { return letter == separator; });
+  // A final separator ends the last part, as a newline ends a line.
+  if (parts.back().empty()) parts.pop_back();
   return parts;
 }
 
 std::string_view trimmed(std::string_view padded) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  padded.remove_prefix(std::min(padded.find_first_not_of(kBlanks), padded.size()));
-  return padded.substr(0, padded.find_last_not_of(kBlanks) + 1);
+  return boost::trim_copy_if(padded, boost::is_any_of(" \t\r\n"));
 }
 
 std::string replaced(std::string whole, std::string_view old, std::string_view with) {
-  std::string out;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = whole.find(old, done)) != std::string::npos;
-       done = at + old.size())
-    out.append(whole, done, at - done).append(with);
-  return done == 0 ? std::move(whole) : out.append(whole, done);
+  boost::replace_all(whole, old, with);
+  return whole;
 }
 
 std::string shell_line(const std::vector<std::string>& words) {

@@ -17,7 +17,7 @@ struct NewFinding {
 
 using NewFindings = std::vector<NewFinding>;
 
-// Watches a run for one kind of trouble. Each call comes after the experiment has taken the fact
+// Watches a run for one kind of trouble. Each call comes after the run has taken the fact
 // in. A restore replays the calls and drops what they find; the engine drops repeats.
 class Check {
  public:

@@ -14,7 +14,7 @@ class NodeHealth {
  public:
   explicit NodeHealth(const RunState& run) : run_(run) {}
 
-  // Once the experiment has taken the entry in.
+  // Once the run has taken the entry in.
   void observe(const Entry& entry);
 
   struct BadNode {

@@ -14,7 +14,7 @@ class RestartWatch {
  public:
   explicit RestartWatch(const RunState& run) : run_(run) {}
 
-  // Each is given a report before the experiment has taken it in.
+  // Each is given a report before the run has taken it in.
   void learn_from(const Trial& trial, const Report& report);
   // The counter that the report has at its first value again, if any.
   std::optional<std::string> restarted_counter(const Trial& trial, const Report& report) const;

@@ -45,7 +45,7 @@ class Fleet {
   virtual bool flush() = 0;
   // Lets idle workers run their exit handlers, and waits for that.
   virtual void dismiss() = 0;
-  // Whether the node's trials write to the experiment's folder themselves.
+  // Whether the node's trials write to the run's folder themselves.
   virtual bool shares_storage(NodeId /*node*/) const { return true; }
 };
 

@@ -37,7 +37,7 @@ struct TrialCreated {
   Request request;
   // Empty for the default name.
   std::string name;
-  // Relative to the experiment, so that the folder can move.
+  // Relative to the run, so that the folder can move.
   std::string directory;
 };
 

@@ -59,7 +59,7 @@ RunLocation run_named_by(const std::string& path) {
   return named.own_path() == path ? named : RunLocation{path};
 }
 
-// Hidden, because scripts take every folder in an experiment for a trial's.
+// Hidden, because scripts take every folder in a run for a trial's.
 std::string journal_directory(const std::string& folder) { return folder + "/.stretto"; }
 
 std::string objects_directory(const std::string& folder) {

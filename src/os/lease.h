@@ -13,7 +13,7 @@
 
 namespace stretto {
 
-// The right to write an experiment. Its holder names itself in a record, and renews that from a
+// The right to write a run. Its holder names itself in a record, and renews that from a
 // thread of its own. A record that is not renewed expires, and a holder that then finds another's
 // name there must stop.
 class Lease {

@@ -47,7 +47,7 @@ class Measurements {
 
   explicit Measurements(const RunState& run) : run_(run) {}
 
-  // After the experiment has taken the entry in.
+  // After the run has taken the entry in.
   void observe(const Entry& entry);
 
   // Null unless the trial is elastic, has been placed and has not ended.

@@ -29,7 +29,7 @@ class FileWriter {
   // not deleted. Call it before anything else.
   void repair() const;
 
-  // Call it as soon as the experiment has taken the entry in.
+  // Call it as soon as the run has taken the entry in.
   void observe(const Entry& entry);
   void add_output(TrialId trial, Stream stream, std::string bytes);
   // Starts writing what has been observed.

@@ -12,7 +12,7 @@ namespace stretto {
 // Every trial's visible reports, read back from the journal. They are held encoded, which is small.
 class History {
  public:
-  // Reads as far as `experiment` has come, although the journal may have grown since.
+  // Reads as far as `run` has come, although the journal may have grown since.
   void catch_up(const RunLocation& location, const RunState& run);
 
   std::vector<Report> reports(TrialId trial) const {

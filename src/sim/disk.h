@@ -21,7 +21,7 @@ struct Snapshot {
   double weights = 0;
 };
 
-// The experiment's folder, which outlives drivers and nodes.
+// The run's folder, which outlives drivers and nodes.
 struct Disk {
   std::vector<std::string> segments;
   std::map<AttemptId, Snapshot> staged;

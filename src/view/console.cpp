@@ -25,7 +25,7 @@ std::string ending_text(Ending ending) {
     case Ending::interrupted: return "Interrupted";
     case Ending::time_budget: return "Time budget used";
     case Ending::stopper: return "Ended by a stopper";
-    case Ending::fail_fast: return "Ended by fail_fast";
+    case Ending::fail_fast: return "Ended at the first failure";
     default: return "Stopped";
   }
 }

@@ -47,7 +47,7 @@ class FileSender {
 // that leads elsewhere.
 void store_chunk(const FileChunk& chunk, const std::string& root, int memory_fd = -1);
 
-// Below an agent's scratch: its stand-in for the experiment's folder, and where an attempt's
+// Below an agent's scratch: its stand-in for the run's folder, and where an attempt's
 // checkpoint is sent to.
 constexpr std::string_view kMirrorName = "run";
 std::string resume_folder_name(AttemptId attempt);

@@ -281,7 +281,7 @@ struct Inspection {
 // ---- Between a controller and an agent on another machine ----
 
 struct Greeting {
-  // The experiment's folder, and a new file in it. A node that finds that shares the storage.
+  // The run's folder, and a new file in it. A node that finds that shares the storage.
   std::string folder;
   std::string probe;
   // Silence for this long means that the other side is gone.

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 // Beside a longer trial, a new folder costs nothing that could be noticed.
 constexpr double kShortSeconds = 0.005;
 
-// It lies in the experiment, so that it can be renamed into a trial's folder.
+// It lies in the run, so that it can be renamed into a trial's folder.
 std::string own_folder_of(const std::string& working_folder, Pid worker) {
   const std::string run = fs::path(working_folder).parent_path().parent_path();
   return format("{}/working-{}-{}", journal_directory(run), host_name(), worker);
