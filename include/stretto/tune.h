@@ -63,7 +63,7 @@ struct Search {
   std::string mode = "min";
   // Trials, times any grid. A study has no end without it, and a sweep has one sample.
   std::optional<std::int64_t> samples{};
-  // As `stretto run` takes them, such as "tpe" and "asha(max_t=30)".
+  // These are written as for `stretto run`, such as "tpe" and "asha(max_t=30)".
   std::string searcher = "auto";
   std::string scheduler = "fifo";
   std::optional<std::uint64_t> seed{};
@@ -76,7 +76,7 @@ struct Run {
   // If that folder holds a run, carry it on.
   bool resume = false;
   double cpus_per_trial = 1;
-  // In place of the number that is found.
+  // It replaces the number of CPUs that is found on the machine.
   std::optional<double> total_cpus{};
   std::optional<std::int64_t> max_concurrent{};
   std::optional<double> time_budget_s{};
@@ -90,7 +90,7 @@ struct Run {
 // ---- Ask and tell: you run the trials ----
 
 struct Suggestion {
-  // From 0.
+  // Trials are numbered from 0.
   std::uint32_t number = 0;
   Config config;
 };
@@ -100,7 +100,7 @@ class Study {
  public:
   explicit Study(const Space& space, const Search& search = {});
 
-  // None once the grid or the samples are used up.
+  // Returns nothing once the grid or the samples are used up.
   std::optional<Suggestion> ask();
   // An intermediate value. False if the scheduler wants the trial stopped.
   bool report(const Suggestion& trial, double value);

@@ -11,7 +11,7 @@ namespace stretto {
 struct RemoteStart {
   TlsSession tls;
   std::string name;
-  // In place of the driver's, if set.
+  // If set, this interpreter is used in place of the driver's.
   std::string python;
   std::string scratch;
 };

@@ -128,7 +128,7 @@ class Keeper {
   std::string python_;
   std::string secret_;
   bool has_joined_ = false;
-  // Of the latest try: every address answered, and none was the controller.
+  // In the latest try, every address answered, and none was the controller.
   bool turned_away_ = false;
   std::string trouble_;
 };

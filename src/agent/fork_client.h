@@ -18,7 +18,7 @@ class ForkClient {
   // They must not destroy the client.
   struct Handlers {
     std::function<void()> on_ready;
-    // With the agent's ends of the worker's connections.
+    // It is given the agent's ends of the worker's connections.
     std::function<void(Pid, WorkerEnds)> on_forked;
     std::function<void(int error)> on_refused;
     // The worker and all its descendants are gone.

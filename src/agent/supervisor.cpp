@@ -16,9 +16,9 @@
 namespace stretto {
 namespace {
 
-// From SIGTERM to SIGKILL.
+// This is how long a process has between SIGTERM and SIGKILL.
 constexpr double kTermSeconds = 1;
-// From a trial's end to SIGKILL if it hangs: time for its threads, and then for its exit handlers.
+// A trial that hangs at its end is killed after time for its threads and for its exit handlers.
 constexpr double kExitSeconds = 2 * WritingWatch::kPatienceSeconds;
 // Keeps requests from filling the fork server's socket.
 constexpr std::size_t kMostForksUnderWay = 16;

@@ -14,7 +14,7 @@ struct Task {
   AttemptId attempt;
   // Absent for a lone process.
   std::optional<std::uint32_t> rank;
-  // As in Rank.
+  // It means the same as Rank::added.
   bool added = false;
   // Processes outside its tree that use what it holds: added ranks, and nested fork servers.
   std::vector<Pid> guests;

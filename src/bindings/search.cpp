@@ -102,7 +102,7 @@ std::optional<std::uint32_t> number_of(std::optional<TrialId> trial) {
   return trial ? std::optional(index_of(*trial)) : std::nullopt;
 }
 
-// By the last report of each trial that has not failed.
+// Each trial that has not failed is judged by its last report.
 std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   const auto lock = view.lock();
   const RunState& run = view.state();

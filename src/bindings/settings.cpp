@@ -132,7 +132,7 @@ void bind_plugins(nb::module_& module) {
   module.def("scheduler_options", options_of<SchedulerKind>);
   module.def("searcher_options", options_of<SearcherKind>);
 
-  // For a built-in stopper that the user's own code calls.
+  // This lets the user's own code call a built-in stopper.
   nb::class_<StopRule>(module, "StopRule")
       .def_static(
           "make", [](const Spec& spec) { return make_stop_rule(spec).release(); },

@@ -20,7 +20,7 @@ namespace {
 using nb::literals::operator""_a;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
-// As os.fork() does it.
+// Forks, and tells the interpreter before and after, as os.fork() does.
 int fork_python() {
   PyOS_BeforeFork();
   const Pid pid = fork_process();

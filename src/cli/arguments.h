@@ -10,7 +10,7 @@ namespace stretto {
 
 using Words = std::vector<std::string>;
 
-// As docs/command.md lists them.
+// docs/command.md lists these exit statuses.
 enum Exit : std::uint8_t {
   kSuccess = 0,
   kTrialsFailed = 1,
@@ -29,7 +29,7 @@ struct Option {
 };
 
 struct Usage {
-  // After "stretto ".
+  // This is what follows "stretto " in the usage line.
   std::string synopsis;
   std::string purpose;
   std::vector<Option> options;

@@ -17,7 +17,7 @@ namespace stretto {
 namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{1} << 20U;
-// With aliases expanded.
+// Values are counted with aliases expanded.
 constexpr std::size_t kMostValues = 100'000;
 constexpr std::size_t kMostExpandedBytes = 16 * kMostBytes;
 

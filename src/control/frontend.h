@@ -54,7 +54,7 @@ class FrontEnd {
   virtual Needs needs() const { return {}; }
   // Works out the computed parameters. The config of a clone may be changed further.
   virtual void complete(Value& /*config*/, bool /*is_clone*/, Random& /*seeds*/) {}
-  // For settings that have no request.
+  // It is called only if the settings have no request.
   virtual std::optional<Request> request_for(const Value& /*config*/) { return std::nullopt; }
   virtual Names names_for(const TrialCreated& /*draft*/) { return {}; }
   // It sees each report before the engine's own stop rules and scheduler do.
@@ -64,7 +64,7 @@ class FrontEnd {
   virtual std::vector<TrialId> observe(const std::vector<Entry>& /*entries*/) { return {}; }
   // It is asked several times a second, and after each review.
   virtual std::optional<Ending> should_end() { return std::nullopt; }
-  // For settings whose scheduler is kFrontendAlgorithm.
+  // It is called only if the settings' scheduler is kFrontendAlgorithm.
   virtual FrontEndScheduler* scheduler() { return nullptr; }
 };
 

@@ -144,7 +144,7 @@ Space parse_domain(std::string_view written) {
     std::vector<Space> options;
     for (const std::string& argument : call->arguments)
       options.push_back(constant(parse_option(trimmed(argument))));
-    // As in Python, choice([a, b]).
+    // The values may come as one list, as in Python's choice([a, b]).
     if (const List* listed = options.size() == 1 ? options[0].value.as<List>() : nullptr) {
       const List values = *listed;
       options.clear();

@@ -35,7 +35,7 @@ class Study {
 
   Policies policies_;
   std::unique_ptr<Searcher> searcher_;
-  // By trial.
+  // It is indexed by trial.
   std::vector<double> started_at_;
   // The scheduler has stopped these, and the caller has not told of them yet.
   std::set<TrialId> stopped_;

@@ -54,7 +54,7 @@ class Uploader {
   bool idle() { return thread_.backlog() == 0; }
   // Why the latest round failed; none if it did not.
   std::optional<std::string> trouble();
-  // Once a last round has succeeded: frees the disk of what only the store needs to have.
+  // Deletes the local checkpoints. Call it only once the last round has put them in the store.
   void drop_checkpoints() const;
 
  private:

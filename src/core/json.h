@@ -12,7 +12,7 @@ void append_json(std::string& out, const Value& value);
 
 // The same with sorted keys, indented by two spaces.
 std::string pretty_json(const Value& value);
-// For readers other than Python: NaN and the infinities become null, and stray bytes U+FFFD.
+// Writes JSON that any reader takes: NaN and the infinities become null, and stray bytes U+FFFD.
 std::string strict_json(const Value& value);
 // None unless the whole text is JSON, in which NaN and Infinity may stand bare.
 std::optional<Value> parse_json(std::string_view json);

@@ -7,7 +7,7 @@ namespace stretto {
 
 constexpr int kMaxNesting = 32;
 constexpr std::size_t kMaxParameters = 10'000;
-// Of one process, in one attempt.
+// This limits the output of one process in one attempt.
 constexpr std::size_t kMaxOutputBytes = std::size_t{1} << 30U;
 constexpr int kMaxRanks = 65'536;
 constexpr std::size_t kMaxReportBytes = std::size_t{16} << 20U;

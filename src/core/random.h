@@ -16,12 +16,12 @@ class Random {
   Random stream(std::uint64_t label) const { return Random(mix(mix(state_) + mix(label + kStep))); }
 
   std::uint64_t bits() { return mix(state_ += kStep); }
-  // In [0, 1).
+  // Draws from [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
   double uniform(double lower, double upper) { return std::lerp(lower, upper, uniform()); }
   bool chance(double probability) { return uniform() < probability; }
 
-  // In [0, count), without bias.
+  // Draws from [0, count), without bias.
   std::uint64_t below(std::uint64_t count) {
     const std::uint64_t rejected = (0 - count) % count;
     std::uint64_t draw = bits();

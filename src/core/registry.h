@@ -13,7 +13,7 @@ namespace stretto {
 
 struct AlgorithmOption {
   std::string_view name;
-  // None if the algorithm works it out, or does without.
+  // The default is none if the algorithm works the value out, or does without it.
   Value fallback;
   // Empty for an option that only Stretto itself sets.
   std::string_view help;

@@ -35,7 +35,7 @@ std::string join_some(const std::vector<std::string>& parts, std::size_t most);
 std::vector<std::string> split(std::string_view whole, char separator);
 std::string_view trimmed(std::string_view padded);
 std::string replaced(std::string whole, std::string_view old, std::string_view with);
-// As a POSIX shell would need it typed.
+// Joins and quotes the words as a POSIX shell needs them typed.
 std::string shell_line(const std::vector<std::string>& words);
 std::string indent(std::string_view lines, std::string_view margin);
 // Cuts to at most `bytes` without splitting a UTF-8 character.

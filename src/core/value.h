@@ -102,9 +102,9 @@ void merge_into(Value& whole, const Value& changes);
 using FlatItems = std::vector<std::pair<std::string, const Value*>>;
 FlatItems flatten(const Value& value);
 
-// As Python's str() would write the value.
+// Writes the value as Python's str() would.
 std::string to_text(const Value& value);
-// For tables and messages: floats rounded, long values cut.
+// Rounds floats and cuts long values, for tables and messages.
 std::string brief_text(const Value& value);
 // An integer or a float, if the whole text is one. "1e-4", "nan" and "inf" are.
 std::optional<Value> parse_number(std::string_view digits);

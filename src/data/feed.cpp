@@ -10,7 +10,7 @@ namespace stretto {
 namespace {
 
 constexpr std::size_t kSlabsAhead = 2;
-// So that the first batch of narrow rows is not kept waiting.
+// The limit keeps the first batch of narrow rows from waiting for a huge slab.
 constexpr std::int64_t kMostSlabRows = 262'144;
 
 }  // namespace

@@ -53,7 +53,7 @@ class Feed {
   bool push(std::shared_ptr<const ArrowArray> rows, std::int64_t bytes);
   void finish();
 
-  // None after the last, and if none is ready within `seconds`: see exhausted().
+  // Returns nothing after the last slab, or if none is ready in time. exhausted() tells which.
   std::optional<Slab> next(double seconds);
   bool exhausted();
   // Wakes whoever waits, and ends the thread.

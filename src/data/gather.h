@@ -51,7 +51,7 @@ class Selection {
   std::span<const std::uint32_t> rows_in(std::size_t array) const {
     return std::span(sorted_).subspan(starts_[array], starts_[array + 1] - starts_[array]);
   }
-  // With those that lie between the wanted ones in a stretch.
+  // The count includes the unwanted rows that lie between wanted ones in a stretch.
   std::size_t rows_to_read() const;
   // Where each row is once the stretches, or else the arrays' rows, are laid end to end.
   std::span<const std::uint32_t> positions() const { return positions_; }

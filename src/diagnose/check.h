@@ -26,7 +26,7 @@ class Check {
 
   virtual void on_report(const Trial& /*trial*/, const Report& /*report*/, NewFindings& /*out*/) {}
   virtual void on_trial_end(const Trial& /*trial*/, NewFindings& /*out*/) {}
-  // Only for a run that has done all its work.
+  // It is called only for a run that has done all its work.
   virtual void on_run_end(NewFindings& /*out*/) {}
 
  protected:

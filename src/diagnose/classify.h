@@ -6,7 +6,7 @@
 
 namespace stretto {
 
-// From an exception's class and message, or from the last words of a process that crashed.
+// Goes by an exception's class and message, or by the last output of a process that crashed.
 FailureKind classify_error(std::string_view type, std::string_view message);
 
 // For a worker that ended before its trial did. `status` is a wait status.

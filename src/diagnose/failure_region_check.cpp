@@ -17,7 +17,7 @@ constexpr double kChanceDuringRun = 0.002;
 
 struct Region {
   std::string description;
-  // Of the trials that have ended.
+  // Only trials that have ended are counted.
   std::size_t trials_inside = 0;
 };
 
@@ -89,7 +89,7 @@ class FailureRegionCheck final : public Check {
     }
   }
 
-  // For each parameter: the value that all the failures share, and the ranges that hold them all.
+  // Finds, for each parameter, the value that all failures share or the ranges that hold them all.
   std::vector<Region> regions_around(const Trials& failed, const Trials& ended) const {
     std::vector<Region> regions;
     for (const Parameter& parameter : state().parameters()) {

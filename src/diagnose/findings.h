@@ -24,7 +24,7 @@ Finding cannot_resize(const RunState& run, const Trial& trial, bool asks_for_che
 Finding batch_changes(const RunState& run, const Trial& trial);
 Finding allocation_refused(const RunState& run, const Trial& trial, const std::string& why);
 Finding too_many_threads(const RunState& run, const Trial& trial, std::uint32_t threads);
-// None if the trial holds no GPU, or ran too briefly for that to matter.
+// Returns nothing if the trial holds no GPU, or ran too briefly for that to matter.
 std::optional<Finding> gpu_unused(const RunState& run, const Trial& trial, double seconds);
 
 }  // namespace stretto

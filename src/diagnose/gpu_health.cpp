@@ -38,7 +38,7 @@ void GpuHealth::on_failure(const Trial& trial, const Failure& failure) {
   }
   const std::size_t rank = failure.rank.value_or(0);
   const RankPlacement& place = trial.placement[rank < trial.placement.size() ? rank : 0];
-  // Of several GPUs, nothing says which one it was.
+  // If the trial had several GPUs, nothing says which one failed.
   if (place.gpus.size() != 1 || !(is_broken_gpu(failure) || may_be_gpus_fault(failure))) return;
   const Gpu gpu{place.node, place.gpus[0]};
   Streak& streak = streaks_[gpu];

@@ -25,7 +25,7 @@ class GpuHealth {
     std::vector<TrialId> run_again;
   };
 
-  // Once the run has taken the entry in.
+  // Call it after the entry has been applied to the run.
   void observe(const Entry& entry);
   std::optional<Advice> take_advice();
   Advice on_occupied(NodeId node, const OccupiedGpu& occupied) const;

@@ -14,7 +14,7 @@ class NodeHealth {
  public:
   explicit NodeHealth(const RunState& run) : run_(run) {}
 
-  // Once the run has taken the entry in.
+  // Call it after the entry has been applied to the run.
   void observe(const Entry& entry);
 
   struct BadNode {
@@ -33,7 +33,7 @@ class NodeHealth {
   void note_success(const Trial& trial);
 
   const RunState& run_;
-  // By node.
+  // It is indexed by node.
   std::vector<bool> has_worked_;
   std::map<NodeId, Suspect> suspects_;
   // Of attempts. Failures count here only on nodes where something has worked.

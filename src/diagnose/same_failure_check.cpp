@@ -43,7 +43,7 @@ class SameFailureCheck final : public Check {
   }
 
  private:
-  // By order of creation, not of ending: a bad config often fails before a good one reports.
+  // "First" goes by creation and not by ending: a bad config often fails before a good one reports.
   std::vector<TrialId> first_trials_failing_like(const Failure& failure) const {
     std::vector<TrialId> streak;
     for (const Trial& trial : state().trials()) {

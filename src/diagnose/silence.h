@@ -24,7 +24,7 @@ class SilenceWatch {
   void on_step(Pace& pace, double now);
   // Never later than the truth, although a peer's first step can bring that forward.
   double next_look(const Pace& pace, double now) const;
-  // None if the silence is not long after all.
+  // Returns nothing if the silence is not long after all.
   std::optional<Inspect> inspection_due(AttemptId attempt, Pace& pace, double now) const;
   std::optional<Finding> judge(const RunState& run, const Inspection& inspection, const Pace& pace,
                                double now) const;

@@ -21,7 +21,7 @@ class Gang {
 
   void on_started(std::uint32_t rank) { members_[rank].started = true; }
   void on_rendezvous(const Rendezvous& meeting) { meeting_ = meeting; }
-  // Once, when there is a place to meet and every rank can be told.
+  // Returns it only once, when rank 0 has named its address and every rank can be told.
   std::optional<Rendezvous> take_rendezvous();
 
   // Rank 0's report, once every rank has made its own.
@@ -63,7 +63,7 @@ class Gang {
     bool ended = false;
     std::uint64_t reports = 0;
     std::uint64_t collectives = 0;
-    // Of its latest report.
+    // Its latest report came with a checkpoint.
     bool staged = false;
     bool gathering = false;
   };

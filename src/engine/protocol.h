@@ -32,7 +32,7 @@ struct NotPrepared {
 struct StopAnswer {
   ReportMessage sent;
   bool stop = false;
-  // From the front end's allocation function.
+  // This is what the front end's allocation function has asked for.
   std::optional<Request> wanted;
 };
 

@@ -56,7 +56,7 @@ class RankWatch {
     // Null for a lone process.
     std::unique_ptr<Gang> gang;
     double gang_look_at = kNever;
-    // By rank.
+    // It is indexed by rank.
     std::vector<RankStats> stats;
     std::map<NodeId, Inspection> inspections;
     bool killed = false;

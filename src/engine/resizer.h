@@ -15,7 +15,7 @@ class Resizer {
   // What else could use the resources.
   struct Rivals {
     std::int64_t queued = 0;
-    // Until the time budget ends.
+    // This is what remains of the time budget.
     double seconds_left = kNever;
   };
 

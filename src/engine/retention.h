@@ -16,7 +16,7 @@ class Retention {
  public:
   explicit Retention(const RunState& run) : run_(run) {}
 
-  // Once the run has taken the entry in.
+  // Call it after the entry has been applied to the run.
   void observe(const Entry& entry);
   // Those beyond the limits. Record their removal, and ask again until there are none.
   std::vector<CheckpointRemoved> take_surplus();

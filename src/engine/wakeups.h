@@ -7,7 +7,7 @@
 
 namespace stretto {
 
-// At most one time for each trial, at which the engine is to look at it.
+// Keeps at most one time for each trial, at which the engine is to look at it.
 class Wakeups {
  public:
   // kNever cancels it.

@@ -98,7 +98,7 @@ void AgentListener::hear(PendingConnection& connection, std::string& bytes) cons
     connection.done = true;
     handlers_.on_refused(connection.address, error.what());
   }
-  // So little always fits into a new socket's buffer.
+  // The answer is so small that it always fits into a new socket's buffer.
   send_some(socket, answer);
   if (connection.done) connection.reader->hold(true);
 }

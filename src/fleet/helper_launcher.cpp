@@ -25,7 +25,7 @@ void send_record(int socket, const auto& record) {
   send_some(socket, bytes);
 }
 
-// None once the other side has gone.
+// Returns nothing once the other side has gone.
 template <typename Record>
 std::optional<Record> receive_record(int socket) {
   const auto bytes = receive_packet(socket);

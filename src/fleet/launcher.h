@@ -10,9 +10,9 @@
 namespace stretto {
 
 struct AgentConnectInfo {
-  // For the agent's program: where to dial.
+  // These tell the agent's program where to connect.
   std::vector<std::string> arguments;
-  // For its standard input.
+  // The agent reads it from standard input.
   std::string secret;
 };
 

@@ -8,7 +8,7 @@
 namespace stretto {
 namespace {
 
-// With no report between them.
+// The agent may be lost this often with no report in between.
 constexpr int kMostAgentLosses = 5;
 // The agent beats once a second. A machine that is short of memory stalls too, and replacing the
 // agent costs its trials' progress, so that comes late.

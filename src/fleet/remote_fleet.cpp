@@ -15,7 +15,7 @@ namespace stretto {
 namespace {
 
 constexpr double kReviewSeconds = 0.25;
-// Of the timeout, which leaves time to notice.
+// A node counts as lost after this share of the timeout, which leaves time to notice.
 constexpr double kLostShare = 0.9;
 // The first nodes wait this long for the rest, so that a gang's place and size are not chosen
 // on a part of the cluster, and one bad node does not get all the first trials.

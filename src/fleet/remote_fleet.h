@@ -32,7 +32,7 @@ class RemoteFleet final : public Fleet {
   using LinkId = std::uint64_t;
   struct Arrival {
     LinkId link = 0;
-    // None when the connection has closed.
+    // It is empty when the connection has closed.
     std::optional<Message> message;
   };
 
@@ -72,7 +72,7 @@ class RemoteFleet final : public Fleet {
   std::set<LinkId> unflushed_;
   std::vector<Arrival> arrivals_;
   std::vector<Finding> refusals_;
-  // By name.
+  // It holds the nodes' names.
   std::set<std::string> heard_from_;
   std::set<std::string> set_aside_;
   std::string last_failure_;

@@ -20,7 +20,7 @@ std::uint64_t leading_number(std::string_view digits) {
   return number;
 }
 
-// At the commas that stand in no bracket.
+// Splits at the commas that stand in no bracket.
 std::vector<std::string> split_outside_brackets(std::string_view list) {
   std::vector<std::string> parts(1);
   int depth = 0;

@@ -12,7 +12,7 @@ namespace stretto {
 
 struct SlurmJob {
   std::string id;
-  // With the job's share of each.
+  // Each has the resources that the job was given on it.
   std::vector<NodeSpec> nodes;
   // Unix seconds; none without a time limit.
   std::optional<double> ends_at;
@@ -24,7 +24,7 @@ struct SlurmJob {
 
 // Throws an Error of kind `system` if Slurm does not know the job.
 SlurmJob read_slurm_job(const std::string& id);
-// From what `scontrol --details show job` prints with SLURM_TIME_FORMAT=%s.
+// Reads what `scontrol --details show job` prints with SLURM_TIME_FORMAT=%s.
 SlurmJob parse_slurm_job(std::string id, std::string_view listing);
 // "node[1-2,07],gpu1" gives node1, node2, node07 and gpu1.
 std::vector<std::string> expand_hostlist(std::string_view list);

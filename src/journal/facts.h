@@ -41,7 +41,7 @@ struct TrialCreated {
   std::string directory;
 };
 
-// Of a trial that is not running.
+// A trial that is not running asks for other resources.
 struct RequestChanged {
   TrialId trial{};
   Request request;
@@ -149,7 +149,7 @@ struct FormatOneLoan {
   Placement placement;
 };
 
-// Of one rank, in one attempt.
+// How one rank spent its time in one attempt.
 struct RankTime {
   double seconds = 0;
   double waited_for_data = 0;

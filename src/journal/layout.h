@@ -35,7 +35,7 @@ std::string lock_file(const std::string& folder);
 // The lease on a run in a store. It has another name, so that it never takes a working copy's
 // place.
 std::string store_lease_file(const std::string& folder);
-// For a name relative to the run.
+// The name is relative to the run's folder.
 bool is_segment(std::string_view name);
 // 0 if there is none.
 std::uint32_t newest_run(const std::string& folder);

@@ -78,7 +78,7 @@ RunLocation locate_run(const std::string& path) {
             named.run, newest);
     return named;
   }
-  require(path_exists(folder), "There is no experiment at {}: the folder does not exist.", folder);
+  require(path_exists(folder), "There is no run at {}: the folder does not exist.", folder);
   std::vector<std::string> inside;
   for (const std::string& name : list_directory(folder)) {
     require(name != "tuner.pkl" && !name.starts_with("experiment_state-"),
@@ -86,11 +86,10 @@ RunLocation locate_run(const std::string& path) {
             folder);
     if (path_exists(journal_directory(format("{}/{}", folder, name)))) inside.push_back(name);
   }
-  require(inside.empty(),
-          "{} is not an experiment, but holds some: {}. Add one's name to the path.", folder,
-          join_some(inside, 5));
+  require(inside.empty(), "{} is not a run, but holds some: {}. Add one's name to the path.",
+          folder, join_some(inside, 5));
   fail(ErrorKind::invalid,
-       "There is no experiment at {}: it has no journal in .stretto. The path is "
+       "There is no run at {}: it has no journal in .stretto. The path is "
        "<storage_path>/<name>, and a copy must include the hidden folder.",
        folder);
 }

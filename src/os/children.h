@@ -39,7 +39,7 @@ bool has_children();
 // Lets a child that has been stopped by a signal go on, and says whether it had been. With 0, any.
 bool wake_if_stopped(Pid child);
 
-// None if a signal has ended the process.
+// Returns nothing if a signal has ended the process.
 std::optional<int> exit_code(int status);
 // The number of the signal that has ended the process, or 0.
 int fatal_signal(int status);

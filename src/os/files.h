@@ -18,7 +18,7 @@ Fd open_to_read(const std::string& path);
 Fd open_to_write(const std::string& path);
 // The file must exist.
 Fd open_to_append(const std::string& path);
-// With the system's flags, for the rest of this folder.
+// It takes the system's flags, so only src/os can call it.
 Fd open_file(const std::string& path, int flags);
 // The owner can always read and write. Some mounts have no modes, which is no failure.
 void set_mode(int fd, std::uint32_t mode);
@@ -29,9 +29,9 @@ void append_file(const std::string& path, std::string_view bytes);
 void write_file(const std::string& path, std::string_view bytes);
 // A reader sees the old contents or the new, never a part.
 void replace_file(const std::string& path, std::string_view bytes);
-// None if there is no such file.
+// Returns nothing if there is no such file.
 std::optional<std::string> read_file(const std::string& path);
-// Without its end of line; empty if there is no such file.
+// The end of line is left out. A file that does not exist gives an empty string.
 std::string read_first_line(const std::string& path);
 std::optional<std::size_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
@@ -57,7 +57,7 @@ std::vector<std::string> list_directory(const std::string& path);
 // Of all the files in a folder and below it. Links are not followed.
 std::uint64_t tree_size(const std::string& path);
 
-// For /proc and /sys, where a failure only means that a process has gone or is another user's.
+// Use it for /proc and /sys, where a failure means that a process has gone or is another user's.
 std::string try_read_file(const std::string& path);
 std::vector<std::string> try_list_directory(const std::string& path);
 

@@ -94,11 +94,11 @@ struct Claim {
   }
 };
 
-[[noreturn]] void fail_in_use(const std::string& experiment, const std::string& holder) {
+[[noreturn]] void fail_in_use(const std::string& run_name, const std::string& holder) {
   fail(ErrorKind::in_use,
        "{} is in use by {}. Wait for that run or stop it, or give this one another name. Its "
        "results can be read meanwhile, with `stretto status` or ExperimentAnalysis(path).",
-       experiment, holder.empty() ? "another driver" : holder);
+       run_name, holder.empty() ? "another driver" : holder);
 }
 
 // Written over the old one, so that a reader never finds it empty.
@@ -110,19 +110,19 @@ void overwrite(const std::string& path, const std::string& record) {
 
 }  // namespace
 
-Lease::Lease(Record record, std::string experiment)
-    : record_(std::move(record)), experiment_(std::move(experiment)) {
+Lease::Lease(Record record, std::string run_name)
+    : record_(std::move(record)), run_name_(std::move(run_name)) {
   take();
 }
 
-Lease::Lease(const std::string& lock_file, std::string experiment)
+Lease::Lease(const std::string& lock_file, std::string run_name)
     : record_{[lock_file] { return read_file(lock_file).value_or(""); },
               [lock_file](const std::string& record) { overwrite(lock_file, record); }},
-      experiment_(std::move(experiment)),
+      run_name_(std::move(run_name)),
       lock_(open_file(lock_file, O_RDWR | O_CREAT)) {
   struct flock range = whole_file();
   if (fcntl(lock_.get(), F_OFD_SETLK, &range) != 0 && (errno == EAGAIN || errno == EACCES))
-    fail_in_use(experiment_, Claim::from(record_.read()).holder.name);
+    fail_in_use(run_name_, Claim::from(record_.read()).holder.name);
   take();
   HeldLocks::instance().add(&lock_);
 }
@@ -134,13 +134,13 @@ void Lease::take() {
   const double deadline = steady_now() + (kRenewalsToExpire * record_.renewal_seconds);
   if (earlier.may_be_alive()) {
     std::fputs(format("Waiting up to {} to see whether {} still writes {}.\n",
-                      duration_text(deadline - steady_now()), earlier.holder.name, experiment_)
+                      duration_text(deadline - steady_now()), earlier.holder.name, run_name_)
                    .c_str(),
                stderr);
   }
   while (earlier.may_be_alive() && steady_now() < deadline) {
     std::this_thread::sleep_for(std::chrono::duration<double>(record_.renewal_seconds / 10));
-    if (record_.read() != found) fail_in_use(experiment_, earlier.holder.name);
+    if (record_.read() != found) fail_in_use(run_name_, earlier.holder.name);
   }
   token_ = make_secret();
   write();
@@ -193,7 +193,7 @@ void Lease::require_held() const {
   if (!lost_) return;
   fail(ErrorKind::in_use,
        "Another driver has taken {} over, or its lock is gone, so this one has stopped.",
-       experiment_);
+       run_name_);
 }
 
 Lease::~Lease() {

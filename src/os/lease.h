@@ -33,10 +33,10 @@ class Lease {
 
   // Throws an Error of kind `in_use` that names the holder. Where it cannot be told whether that
   // is alive, this waits until the record is renewed or has expired.
-  Lease(Record record, std::string experiment);
+  Lease(Record record, std::string run_name);
   // The record is a file. It is also locked, which settles most cases at once, but locks may be
   // absent or hold only on one machine.
-  Lease(const std::string& lock_file, std::string experiment);
+  Lease(const std::string& lock_file, std::string run_name);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -57,7 +57,7 @@ class Lease {
   void keep_renewing();
 
   Record record_;
-  std::string experiment_;
+  std::string run_name_;
   Fd lock_;
   std::string token_;
   std::uint32_t run_ = 0;

@@ -56,7 +56,7 @@ void send_without_delay(int socket) {
   setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-// None for another family, or for an address that means something only with its interface's name.
+// Refuses other families, and addresses that mean something only with their interface's name.
 std::optional<ip::address> usable_address(const sockaddr* raw) {
   if (raw == nullptr || (raw->sa_family != AF_INET && raw->sa_family != AF_INET6)) return {};
   Endpoint end;

@@ -17,7 +17,7 @@ struct NvidiaGpu {
 };
 
 struct NvidiaGpus {
-  // In the order of their bus ids, as nvidia-smi lists them.
+  // They are in the order of their bus ids, as nvidia-smi lists them.
   std::vector<NvidiaGpu> gpus;
   // Set if NVML is installed and does not work.
   std::string error;

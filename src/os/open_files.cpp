@@ -14,7 +14,7 @@
 namespace stretto {
 namespace {
 
-// None if the process's table of descriptors has grown beyond that size.
+// Returns nothing if the process's table of descriptors has grown beyond that size.
 std::optional<std::vector<int>> descriptors_in_table_of(int size) {
   // Linux's select() refuses a closed descriptor only if the table reaches that far.
   fd_set beyond;

@@ -31,7 +31,7 @@ Pid spawn(const SpawnOptions& options);
 std::vector<std::string> current_environment();
 // The executable file that spawn() would run for this name.
 std::optional<std::string> find_program(const std::string& name);
-// None if it is unset or empty.
+// Returns nothing if the variable is unset or empty.
 std::optional<std::string> get_env(const char* name);
 std::string host_name();
 // Each worker takes three descriptors and each node one, and 1,024 is a common default.
@@ -45,7 +45,7 @@ struct Completed {
 // Runs a program to its end, with `input` on its standard input.
 Completed run_program(const std::vector<std::string>& command,
                       const std::vector<std::string>& environment, std::string_view input = "");
-// For a program's standard input.
+// Makes a file that can be a program's standard input.
 Fd file_holding(std::string_view contents);
 
 struct ProcessInfo {

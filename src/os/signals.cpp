@@ -37,7 +37,7 @@ void change_mask(int how, Signal signal) {
 }  // namespace
 
 int signal_number(Signal signal) {
-  // In the order of the enum.
+  // These are in the order of the enum.
   constexpr std::array kNumbers = {SIGHUP, SIGKILL, SIGTERM, SIGCONT, SIGUSR1, SIGPIPE, SIGURG};
   return kNumbers.at(static_cast<std::size_t>(signal));
 }

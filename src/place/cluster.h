@@ -63,7 +63,7 @@ class Cluster {
   // False, and nothing changes, if the placement does not have room.
   bool acquire(const Resources& each, const Placement& placement);
   void release(const Resources& each, const Placement& placement);
-  // As it would be after that release.
+  // Returns the cluster as it would be once that placement is released.
   Cluster without(const Resources& each, const Placement& placement) const;
 
   // How many such requests the nodes that are up could hold at once, if empty.

@@ -10,7 +10,7 @@
 namespace stretto {
 namespace {
 
-// From SIGTERM to SIGKILL, within the time that the engine allows a stopped trial.
+// SIGKILL follows SIGTERM after this long, which is within what the engine allows a stopped trial.
 constexpr double kProgramTermSeconds = 3;
 constexpr double kPollSeconds = 0.1;
 

@@ -33,7 +33,7 @@ std::optional<Value> leading_number(std::string_view rest);
 // One name for all the words that mean a part of the data, as "Validation" and "val" do. Empty for
 // any other word.
 std::string_view split_named_by(std::string_view word);
-// Without what only a terminal acts on.
+// Removes the escape sequences that only a terminal acts on.
 std::string without_controls(std::string_view line);
 
 }  // namespace stretto

@@ -26,7 +26,7 @@ struct Program {
   // What each ${envvar:NAME} stands for. Only a program that is about to run has these.
   Dict variables;
 
-  // As the settings hold it.
+  // Returns the form that the settings store.
   Value to_value() const;
   static Program from(const Value& stored);
 };

@@ -45,7 +45,7 @@ BarDrawing drawing_of(std::string_view label, std::string_view count, std::strin
 }  // namespace
 
 std::optional<BarDrawing> bar_in(std::string_view line) {
-  // As in "| 3/9 [00:01<00:02, 3.1it/s" or, without a total, "3it [00:01, 3.1it/s".
+  // It matches "| 3/9 [00:01<00:02, 3.1it/s" or, without a total, "3it [00:01, 3.1it/s".
   static const boost::regex tqdm_counts(
       R"((?<![\w./])([\d.]++[kMGT]?)(?:/([\w.?]++)|[[:alpha:]]*+) \[\d++:[\d:]++(?:<[\d:?]++)?, )"
       R"(*+[\d.?]++ ?(?:\w*+/s|s/\w++))");

@@ -43,7 +43,7 @@ class ReportBuilder {
   std::set<std::string> earlier_qualifiers_;
 };
 
-// As in "best loss: 0.1", which looks back and is no new result.
+// A pair such as "best loss: 0.1" looks back, and is no new result.
 bool is_running_best(const Pair& pair);
 
 }  // namespace stretto

@@ -84,7 +84,7 @@ class Runner {
     return status && *status != 0 ? std::optional(failure_for(*status)) : std::nullopt;
   }
 
-  // In the trial's folder, and apart from the other ranks'.
+  // Names a folder inside the trial's that no other rank uses.
   std::string own_folder(std::string_view name) const {
     return launch_.rank.index == 0
                ? format("{}/{}", launch_.trial_path, name)
@@ -104,7 +104,7 @@ class Runner {
     const std::string directory = has_own ? working_folder_of(launch_) : program_.directory;
     make_directories(has_own ? directory : launch_.trial_path);
     if (!change_directory(directory)) fail_system(format("enter {} on {}", directory, host_name()));
-    // Not over the old one: ext4 writes a truncated file out at once.
+    // The old file is removed first, since ext4 writes a truncated file out at once.
     remove_file(places_.params_file);
     write_file(places_.params_file, pretty_json(launch_.config));
   }

@@ -15,7 +15,7 @@ using StandIn = std::function<std::string(std::string_view secret)>;
 
 // Replaces the credentials of each URI.
 std::string hide_in_uris(std::string_view whole, const StandIn& stand_in);
-// Also the values of options such as --password, and those of `stretto run`'s --env.
+// It also hides the values of options such as --password, and those of `stretto run`'s --env.
 std::vector<std::string> hide_in_command(std::vector<std::string> words, const StandIn& stand_in);
 // A stand-in for messages.
 std::string asterisks(std::string_view secret);

@@ -9,7 +9,7 @@ namespace stretto {
 
 // Pass the same `chronicle` again for the same run, and only what is new is read.
 Dict page_data(RunView& view, std::optional<RunHistory>& history);
-// With the last `log_bytes` of each stream.
+// The details include the last `log_bytes` of each stream.
 Value trial_details(const RunView& view, TrialId id,
                     std::size_t log_bytes = std::size_t{64} << 10U);
 

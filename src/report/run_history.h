@@ -23,7 +23,7 @@ class RunHistory {
   double reported_at(TrialId trial) const { return reported_at_.at(index_of(trial)); }
   const List& records() const { return records_; }
   Dict timeline(double end) const { return Timeline(timeline_).finish(end); }
-  // For each metric and trial: step, value, step, value.
+  // Each metric has a list for each trial, in which steps and values alternate.
   List curves() const;
 
  private:

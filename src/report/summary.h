@@ -13,11 +13,11 @@ namespace stretto {
 // "running", "finished", "interrupted", "stopped", or "killed" if its driver has gone unannounced.
 std::string state_of(const RunView& view);
 Status status_now(const RunView& view);
-// By its latest value of the run's metric; null if no trial has one.
+// Returns the trial whose latest value of the run's metric is best; null if no trial has one.
 const Trial* leader_of(const RunState& run);
 // The searcher's, which may be several; else the run's, if it has one.
 std::vector<Objective> objectives_of(const RunState& run);
-// Of standard output and error.
+// Returns the files of standard output and standard error.
 std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial);
 
 Value run_summary(RunView view);

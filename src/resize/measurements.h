@@ -20,7 +20,7 @@ class Measurements {
   };
 
   struct Record {
-    // Of the latest attempt, and of the last one before it that had another.
+    // These are the latest attempt's size, and the last size before it that differed.
     std::uint32_t size = 0;
     std::uint32_t former_size = 0;
     // The last at which it saved a checkpoint.
@@ -47,14 +47,14 @@ class Measurements {
 
   explicit Measurements(const RunState& run) : run_(run) {}
 
-  // After the run has taken the entry in.
+  // Call it after the entry has been applied to the run.
   void observe(const Entry& entry);
 
   // Null unless the trial is elastic, has been placed and has not ended.
   const Record* find(TrialId trial) const;
   // Whether any trial has been timed at two sizes.
   bool knows_scaling() const { return scaled_trials_ > 0; }
-  // None until some step has been timed.
+  // Returns nothing until some step has been timed.
   std::optional<double> step_seconds(const Record& record, std::uint32_t size) const;
   double restart_seconds(const Record& record) const;
   // The mean for trials that have come this far and been told to go on.
@@ -90,7 +90,7 @@ class Measurements {
   double scaled_trials_ = 0;
   Mean start_seconds_;
   Mean restart_seconds_;
-  // Of a step at size 1.
+  // This is how long a step takes at size 1.
   Mean usual_step_;
   std::uint32_t global_batch_ = 0;
 };

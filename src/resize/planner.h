@@ -17,7 +17,7 @@ struct FreeCapacity {
   std::int64_t spare = 0;
   // What queued trials lack, less what trials that are shrinking will give up.
   std::int64_t wanted = 0;
-  // Until the time budget ends; infinite without one.
+  // This is what remains of the time budget. It is infinite without one.
   double seconds_left = 0;
   // Queued trials that there is room for.
   std::int64_t starting = 0;
@@ -31,9 +31,9 @@ class Planner {
   Planner(const RunState& run, const Measurements& measurements)
       : run_(run), measurements_(measurements) {}
 
-  // For a trial that is restarting anyway.
+  // Chooses a size for a trial that is starting anyway.
   std::uint32_t size_to_start(const Trial& trial, const FreeCapacity& capacity);
-  // For one at a checkpoint; none if no restart would pay.
+  // Advises on a trial that is at a checkpoint. Returns nothing if no restart would pay.
   std::optional<Resize> advise(const Trial& trial, const FreeCapacity& capacity);
 
   // The largest size up to `most` that the trial may have; 0 if there is none.
@@ -44,7 +44,7 @@ class Planner {
 
   struct Plan {
     std::unordered_map<TrialId, std::uint32_t> sizes;
-    // Until the last trial ends, as things are and with those sizes.
+    // These are the times until the last trial ends, as things are and with those sizes.
     double present_seconds = 0;
     double planned_seconds = 0;
     // The journal's length when it was made.

@@ -14,7 +14,7 @@ namespace stretto {
 // for earlier ones.
 class RunView {
  public:
-  // Of a driver's own run, which may still be changing.
+  // Views a driver's own run, which may still be changing.
   RunView(RunLocation location, std::shared_ptr<const RunState> run,
           std::shared_ptr<std::recursive_mutex> mutex);
   // Of a folder as it is now. It is only read, so it may be live, moved or read-only.

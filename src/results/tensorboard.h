@@ -8,7 +8,7 @@
 
 namespace stretto {
 
-// With the config, for the HParams tab.
+// The header includes the config, for the HParams tab.
 void append_events_header(std::string& out, double unix_time, const Value& config);
 // Makes TensorBoard forget the steps from this report's on.
 void append_restart_event(std::string& out, const Report& report);

@@ -13,7 +13,7 @@ namespace stretto {
 
 struct FileOptions {
   bool tensorboard = false;
-  // For standard output and error.
+  // These files take standard output and standard error.
   std::array<std::string, 2> output_names = {"stdout", "stderr"};
   // Otherwise they appear with the first output.
   bool always_create_output = false;
@@ -32,7 +32,7 @@ class TrialFolder {
   void write_error(const Failure& failure) const;
   void add_report(const Report& report, const ReportOrigin& origin);
   void add_output(Stream stream, std::string_view bytes);
-  // Until the last, reports with new columns may be held back from progress.csv.
+  // Until the last flush, reports with new columns may be held back from progress.csv.
   void flush(bool is_last);
 
   // Writes the files of reports anew unless they have exactly these, in a folder made with

@@ -61,7 +61,7 @@ class AutoHalving final : public Scheduler {
   struct TrialState {
     double best = kNoScore;
     double best_at_rung = kNoScore;
-    // At each rung that it has reached.
+    // It has one for each rung that the trial has reached.
     std::vector<double> scores;
     // It was resumed for want of a better trial, and runs as far as the next rung.
     bool excused = false;

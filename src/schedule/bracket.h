@@ -29,7 +29,7 @@ class Bracket {
   bool is_due(TrialId trial, double time) const;
   // One that cannot wait is judged at once, by those before it, and is no rival to those that can.
   void arrive(Standing standing, bool can_wait);
-  // For an undecided trial, whatever its rank.
+  // Promotes an undecided trial, whatever its rank.
   void promote(TrialId trial);
   void eliminate(TrialId trial);
   // Decides all that can be decided, and returns the trials whose fate has changed.

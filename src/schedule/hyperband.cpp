@@ -52,7 +52,7 @@ class HyperBand final : public Scheduler {
   std::vector<Layout> layouts_;
 
   std::deque<Bracket> brackets_;
-  // By trial.
+  // It is indexed by trial.
   std::vector<std::uint32_t> bracket_of_;
   // Each paused trial is in the one for its fate.
   TrialSet promoted_;

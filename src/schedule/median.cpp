@@ -51,7 +51,7 @@ class MedianRule final : public Scheduler {
     double time() const { return points.empty() ? 0 : points.back().time; }
   };
 
-  // None if too few others have come as far.
+  // Returns nothing if too few other trials have come as far.
   std::optional<bool> is_behind(TrialId trial) const;
   std::vector<double> means_of_others(TrialId trial, std::size_t most) const;
   Decision wait_for_others(const Curve& curve) const;
@@ -107,7 +107,7 @@ void MedianRule::learn(TrialId trial, const Report& report) {
                     before.sum + (counts ? reading->score : 0), before.count + (counts ? 1 : 0)});
 }
 
-// Of those that have come as far as the trial has.
+// Only trials that have come as far as this one count.
 std::vector<double> MedianRule::means_of_others(TrialId trial, std::size_t most) const {
   const Curve& own = curves_[index_of(trial)];
   const double time = own.time();

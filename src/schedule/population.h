@@ -33,7 +33,7 @@ class Population : public Scheduler {
     std::optional<double> score;
     double time = 0;
     std::uint64_t sequence = 0;
-    // With "synch": it has been compared in this round.
+    // It is set with "synch", once the trial has been compared in this round.
     bool at_barrier = false;
   };
 
@@ -62,7 +62,7 @@ class Population : public Scheduler {
   // The trials report the time themselves, so a clone's goes on from its source's.
   bool time_is_cloned_ = false;
   double barrier_;
-  // With "synch": the size of the last round's quantiles, which its clones do not shrink.
+  // With "synch", this is the size of the last round's quantiles, which its clones do not shrink.
   std::size_t round_quantile_ = 0;
   // The live members that have a score, worst first.
   std::vector<Standing> ranking_;

@@ -25,7 +25,7 @@ class ProgressReader {
             task.spec.name, setting_name("metric", R"("loss")"), setting_name("mode", R"("min")"));
   }
 
-  // None unless the report has both numbers.
+  // Returns nothing unless the report has both the time and the metric.
   std::optional<Reading> read(const Report& report) const {
     const auto time = report.number(time_attr_);
     const auto value = report.number(objective_.metric);

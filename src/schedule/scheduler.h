@@ -100,7 +100,7 @@ class Scheduler {
   void observe(const Fact& fact);
   // The first call for a trial comes when it is created, and so in order of their ids.
   virtual void on_phase(TrialId /*trial*/, Phase /*phase*/) {}
-  // For the rest, such as the verdict in a Reported, or a change in the number of trials.
+  // It gets all else, such as the verdict in a Reported, or a change in the number of trials.
   virtual void on_fact(const Fact& /*fact*/) {}
 
   // These name paused trials, and are asked in this order until they name none.

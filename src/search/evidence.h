@@ -17,7 +17,7 @@ struct Observation {
   std::vector<double> curve;
   // The latest of every objective; empty until there is one.
   Losses losses;
-  // None while it runs.
+  // It is empty while the trial runs.
   std::optional<TrialEnd> end;
 
   // It has values, and has neither failed nor diverged.

@@ -65,7 +65,7 @@ class ForestModel final : public Model {
 
  private:
   double novelty_of(const Point& point) const {
-    // In units of the radius, squared.
+    // This is a squared distance, in units of the radius.
     constexpr double kFar = 4;
     const std::vector<Axis>& axes = encoding_.axes();
     double nearest = kFar;
@@ -104,7 +104,7 @@ class ForestModel final : public Model {
   const Encoding& encoding_;
   std::size_t initial_;
   std::size_t refit_at_ = 0;
-  // None before the first fit.
+  // There are no candidates before the first fit.
   std::size_t candidate_count_ = 0;
   std::optional<Forest> forest_;
   // The trials of that fit, best first.

@@ -142,7 +142,7 @@ bool GaussianProcess::factorise_kernel(double noise) {
 
 double GaussianProcess::log_likelihood(std::vector<double> targets) const {
   simd::solve_lower(factor_.entries(), size_, targets);
-  // With the scale of the covariance at its likeliest for these targets.
+  // The covariance's scale is taken at its likeliest for these targets.
   return -static_cast<double>(targets.size()) / 2 * std::log(simd::dot(targets, targets));
 }
 

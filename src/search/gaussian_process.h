@@ -19,7 +19,7 @@ class GaussianProcess {
     double mean = 0;
     double deviation = 0;
   };
-  // Of a prediction, by each coordinate.
+  // The derivatives of a prediction by each coordinate.
   struct Slopes {
     std::vector<double> mean;
     std::vector<double> deviation;
@@ -43,7 +43,7 @@ class GaussianProcess {
   // as predicted, but not below `floor`.
   void set_targets(std::vector<double> targets, double floor);
 
-  // Of the function without its noise.
+  // Predicts the function without its noise.
   Prediction predict(const Point& point, Slopes* slopes = nullptr) const;
 
  private:
@@ -54,12 +54,12 @@ class GaussianProcess {
   const std::vector<Axis>& axes_;
   std::size_t size_;
   std::vector<std::vector<double>> columns_;
-  // For each axis, 1 / length^2.
+  // Each axis has 1 / length^2.
   std::vector<double> relevances_;
   double signal_ = 1;
   double noise_ = 0;
   SquareMatrix factor_;
-  // Of each pair's correlation, by their squared distance.
+  // These are the derivatives of each pair's correlation by their squared distance.
   SquareMatrix pair_slopes_;
   // The inverse of the covariance, times the targets.
   std::vector<double> weights_;

@@ -31,7 +31,7 @@ struct Data {
   std::vector<double> losses;
 };
 
-// From 0 for the best to 1 for the worst, which those that failed share.
+// Scales the losses from 0 for the best to 1 for the worst. Failed trials get 1 too.
 std::vector<double> scaled_losses(const Ranking& ranking) {
   std::vector<double> losses;
   for (const Observation* trial : ranking.trials) {

@@ -62,7 +62,7 @@ struct SearcherKind {
 
   Algorithm about;
   std::unique_ptr<Searcher> (*make)(const SearchTask&) = nullptr;
-  // For a searcher that is only its mathematics; see search/model.h.
+  // A searcher that is only a model sets this; see search/model.h.
   std::unique_ptr<Model> (*make_model)(const SearchTask&, const Encoding&) = nullptr;
 
   // The task with the defaults of this searcher's options.

@@ -25,7 +25,7 @@ struct Snapshot {
 struct Disk {
   std::vector<std::string> segments;
   std::map<AttemptId, Snapshot> staged;
-  // By path.
+  // The keys are paths.
   boost::unordered_flat_map<std::string, Snapshot> checkpoints;
 };
 

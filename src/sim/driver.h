@@ -41,7 +41,7 @@ class Driver {
   World& world_;
   Engine engine_;
   std::unique_ptr<Searcher> searcher_;
-  // By node.
+  // It is indexed by node.
   std::vector<std::unique_ptr<Machine>> machines_;
   bool keeps_journal_;
   bool segment_exists_ = false;

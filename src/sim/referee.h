@@ -41,7 +41,7 @@ class Referee {
   void on_acknowledged(AttemptId attempt, std::uint64_t sequence, bool with_checkpoint) const;
   void on_exit(ProcessId process);
 
-  // With the state of an engine that has nothing unwritten.
+  // Compares its own model with the state of an engine that has nothing unwritten.
   void compare(const RunState& run) const;
 
  private:
@@ -60,7 +60,7 @@ class Referee {
     // It may need more than the least of its range.
     bool size_failed = false;
     std::uint32_t attempts = 0;
-    // Of the latest attempt, once it is launched.
+    // It belongs to the latest attempt, once that is launched.
     std::int32_t pid = 0;
     std::uint64_t reports = 0;
     bool told_to_go = false;

@@ -45,13 +45,13 @@ enum class TrialStyle : std::uint8_t {
 };
 
 struct Workload {
-  // None if the trial returns instead.
+  // It returns nothing if the trial returns instead of reporting.
   std::function<std::optional<Step>(const StepContext&)> step;
   TrialStyle style = TrialStyle::function;
-  // Before an attempt's first step; and on top of that, for one that loads a checkpoint.
+  // An attempt takes this long before its first step, and the next on top if it loads a checkpoint.
   double start_seconds = 0;
   double resume_seconds = 0;
-  // For settings that have no request.
+  // It is called only if the settings have no request.
   std::function<Request(const Value& config)> request_for;
 };
 
@@ -71,7 +71,7 @@ struct Faults {
   double stubborn_worker = 0;
   // Crashes, interrupts, broken links and kills end after this many, so that the run can.
   std::uint32_t most = 0;
-  // Before a lost node joins again.
+  // A lost node joins again after this long.
   double repair_seconds = 0;
 };
 

@@ -20,7 +20,7 @@ struct World {
 
   bool happens(double chance) { return chance > 0 && dice.chance(chance); }
 
-  // For the faults that set a run back.
+  // Draws whether a fault that sets the run back happens now, and counts it.
   bool strikes(double chance, std::uint64_t Tally::* counter, std::string_view what) {
     if (setbacks == plan.faults.most || !happens(chance)) return false;
     ++setbacks;
@@ -29,7 +29,7 @@ struct World {
     return true;
   }
 
-  // From a hundredth of a second to ten.
+  // Draws a time between a hundredth of a second and ten seconds.
   double some_time() { return std::pow(10, dice.uniform(-2, 1)); }
   double delay() { return happens(plan.faults.delay) ? some_time() : 0; }
 

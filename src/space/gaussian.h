@@ -6,7 +6,7 @@ namespace stretto {
 
 double normal_density(double z);
 double normal_cdf(double z);
-// For a probability strictly between 0 and 1.
+// The probability must lie strictly between 0 and 1.
 double normal_quantile(double probability);
 
 }  // namespace stretto

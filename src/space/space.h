@@ -54,7 +54,7 @@ Space list_of(std::vector<Space> elements);
 Space tuple_of(std::vector<Space> elements);
 Space dict_of(List keys, std::vector<Space> values);
 
-// Of a dict: replaces the member of that name, or appends one.
+// Replaces a dict's member of that name, or appends one.
 void set_member(Space& space, const std::string& name, Space domain);
 bool contains(const Space& space, SpaceKind kind);
 

@@ -19,7 +19,7 @@ Outcome outcome_in(const RunState& run, const Trial& trial);
 // Every outcome, in order, with how many trials have it.
 std::vector<std::pair<Outcome, std::size_t>> count_outcomes(const RunState& run);
 
-// None for a trial that is not to be ranked.
+// It returns nothing for a trial that is not to be ranked.
 using ValueOf = std::function<std::optional<double>(const Trial&)>;
 
 // The `most` best trials, best first. Completed repeats of a config rank by their mean, and among
@@ -27,7 +27,7 @@ using ValueOf = std::function<std::optional<double>(const Trial&)>;
 std::vector<const Trial*> best_trials(const RunState& run, const Objective& objective,
                                       const ValueOf& value_of, std::size_t most);
 
-// By the latest finite value of the run's metric.
+// Ranks trials by their latest finite value of the run's metric.
 std::vector<const Trial*> leaders(const RunState& run, std::size_t most);
 // The trial with the run's best report; null if none has a finite value of the run's metric.
 const Trial* trial_with_best_report(const RunState& run);

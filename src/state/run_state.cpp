@@ -55,7 +55,7 @@ bool is_well_formed(const Space& space) {
          std::ranges::all_of(space.children, is_well_formed);
 }
 
-// Without the number that a Repeater adds.
+// Returns the config without the number that a Repeater adds.
 Value repeated_part(Value config) {
   if (Dict* items = config.as<Dict>())
     std::erase_if(*items, [](const Item& item) { return item.key == Value("__trial_index__"); });
@@ -168,7 +168,7 @@ void RunState::on(const TrialCreated& fact) {
   // Checkpoints are deleted in this folder, so it must not lead elsewhere.
   expect(!fact.directory.empty() && fact.directory.find('/') == std::string::npos &&
              (fact.directory != "." || settings_.training) && fact.directory != "..",
-         "a trial whose folder lies outside the experiment");
+         "a trial whose folder lies outside the run");
   Trial& trial = trials_.emplace_back();
   trial.id = fact.trial;
   trial.config = fact.config;

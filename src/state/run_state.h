@@ -62,7 +62,7 @@ class RunState {
   std::string id_of(TrialId trial) const;
   std::string name_of(const Trial& trial) const;
 
-  // None if the run has no end.
+  // Returns nothing if the run has no end.
   std::optional<std::uint64_t> planned_trials() const { return planned_trials_; }
   bool has_undrawn_trials() const { return !planned_trials_ || trials_.size() < *planned_trials_; }
 
@@ -110,7 +110,7 @@ class RunState {
   Objective objective_;
   Objective score_attribute_;
   bool has_ranked_checkpoint_ = false;
-  // From the hash of a config to the first trial that has it.
+  // It maps the hash of a config to the first trial that has it.
   std::unordered_map<std::size_t, TrialId> first_with_config_;
   std::vector<Parameter> parameters_;
   std::optional<std::uint64_t> planned_trials_;
@@ -125,7 +125,7 @@ class RunState {
   std::set<std::string> instructions_;
   std::vector<Allocated> resizes_;
   bool has_elastic_trials_ = false;
-  // From a trial and one of its checkpoints to the trials that have inherited it.
+  // It maps a trial and one of its checkpoints to the trials that have inherited that.
   std::multimap<std::pair<TrialId, std::uint32_t>, TrialId> checkpoint_users_;
   double earlier_seconds_ = 0;
   double started_at_ = 0;
@@ -133,7 +133,7 @@ class RunState {
   std::optional<RunEnded> ended_;
 };
 
-// As Ray spells them: PENDING, RUNNING, PAUSED, TERMINATED, ERROR.
+// The names are Ray's: PENDING, RUNNING, PAUSED, TERMINATED, ERROR.
 std::string_view name_of(TrialStatus status);
 
 std::string_view name_of(Outcome outcome);

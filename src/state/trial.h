@@ -18,7 +18,7 @@ struct BestReport {
 
 struct KeptCheckpoint {
   std::uint32_t index = 0;
-  // Of the report that it belongs to.
+  // This is the position of the report that it belongs to.
   std::uint64_t sequence = 0;
   double total_seconds = 0;
   // That report's value of the metric that checkpoints are ranked by; NaN if it had none.

@@ -40,7 +40,7 @@ class Console {
   // Call it several times a second.
   void refresh(double now);
   void notice(const std::string& line);
-  // In every style.
+  // A warning is printed whatever the console's style.
   void warn(const std::string& line) { print(Stream::err, line + "\n"); }
 
  private:

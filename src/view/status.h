@@ -18,7 +18,7 @@ struct Columns {
 
 struct Status {
   std::string name;
-  // From 0 to 1; none if the run has no known end.
+  // It runs from 0 to 1, and is empty if the run has no known end.
   std::optional<double> fraction;
   // "12/40 trials, 9.1 s, about 21 s left".
   std::string progress;

@@ -13,7 +13,7 @@ std::vector<std::string> table_lines(const Table& table, std::size_t width);
 std::string table_html(const Table& table);
 
 std::string escape_html(std::string_view plain);
-// Without the characters that a terminal would act on.
+// Removes the characters that a terminal would act on.
 std::string printable(std::string_view plain);
 
 }  // namespace stretto

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
 // A reply waits behind no more than this.
 constexpr std::size_t kMostBacklog = 2 * kPieceBytes;
-// Then the event loop gets a turn.
+// After this many steps, the event loop gets a turn.
 constexpr int kMostStepsAtOnce = 32;
 
 bool is_plain_name(std::string_view name) {

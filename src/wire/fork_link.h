@@ -24,7 +24,7 @@ struct ForkNews {
     ready,
     forked,
     refused,
-    // Of a worker or a nested server.
+    // A worker or a nested server has ended.
     exited,
     // A fork server has been forked for a run inside a trial; see nested_server.h.
     nested,

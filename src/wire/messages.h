@@ -83,7 +83,7 @@ struct Launch {
   std::uint32_t threads = 0;
   // The user has chosen which GPUs trials see.
   bool gpus_chosen = false;
-  // For an added rank: rank 0's variables, as NAME=value.
+  // An added rank gets rank 0's variables, as NAME=value.
   std::vector<std::string> environment;
 };
 
@@ -150,7 +150,7 @@ struct FinalCheckpoint {
   std::uint64_t serial = 0;
 };
 
-// From rank 0, and then to every rank: where they meet.
+// Where a gang's ranks meet. Rank 0 sends it, and it is passed on to every rank.
 struct Rendezvous {
   AttemptId attempt;
   std::uint32_t port = 0;

@@ -321,7 +321,7 @@ Reply Session::await_reply() {
     const auto reply = await<Reply>();
     if (reply.serial != progress_.serial) continue;
     if (reply.checkpoint) {
-      // Or the staging folder's name would still lead to the checkpoint.
+      // Without this, the staging folder's name would still lead to the checkpoint.
       refresh_directory(launch_.trial_path);
       progress_.newest_checkpoint =
           format("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));

@@ -28,7 +28,7 @@ class Session {
  public:
   explicit Session(Fd socket);
 
-  // None if the worker is dismissed.
+  // Returns nothing if the worker is dismissed.
   std::optional<Launch> await_launch();
   // Makes an empty folder the working directory, which is deleted after the attempt.
   void enter_temporary_folder() const;
@@ -51,7 +51,7 @@ class Session {
   // Returns once the report is in the journal. `checkpoint` is a folder to copy, or the staging
   // folder, or empty. After the trial has been stopped, this records nothing.
   Verdict report(Value metrics, const std::string& checkpoint);
-  // For a loader that keeps a global batch, as it enters and leaves an epoch.
+  // A loader that keeps a global batch calls it as it enters and leaves an epoch.
   void note_epoch(std::uint32_t global_batch, bool entered);
   // Whether the scheduler has asked for a checkpoint of the last report.
   bool checkpoint_wanted();

@@ -25,7 +25,7 @@ SourceCopy copy_sources(const std::vector<std::string>& roots,
                         const std::vector<std::string>& imported,
                         const std::set<std::string>& names);
 
-// In hexadecimal.
+// The hash is written in hexadecimal.
 std::string sha256_of(std::string_view contents);
 
 // What is checked out in the repository that holds the folder. None without git, or outside one.

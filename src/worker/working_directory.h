@@ -9,7 +9,7 @@ namespace stretto {
 
 std::string working_folder_of(const Launch& launch);
 void enter_folder(const std::string& folder);
-// For a worker that has died: gives the trial what it had written into the worker's own folder.
+// Gives the trial what a worker that has died had written into its own folder.
 void rescue_working_files(const std::string& working_folder, Pid worker);
 
 // Takes a worker through its trials' working folders. Making and deleting one costs as much as a
@@ -20,7 +20,7 @@ class WorkingDirectory {
   void enter(const Launch& launch);
   const std::string& path() const { return is_in_own_ ? own_ : trials_; }
   void on_trial_end(double seconds, bool is_reused);
-  // Before a dismissed worker's exit handlers: its last trial's folder may be gone.
+  // Call it before a dismissed worker's exit handlers, since its last trial's folder may be gone.
   void on_dismissal();
   // What those have written goes to its last trial.
   void on_exit() const;

@@ -146,7 +146,7 @@ TEST_F(Journal, AWholeRecordThatCannotFollowIsDamage) {
       {StatusChanged{TrialId{1}}, "unknown trial"},
       {AttemptPlaced{trial}, "from TERMINATED to RUNNING"},
       {CheckpointRemoved{trial, 2}, "unknown checkpoint"},
-      {TrialCreated{.trial = TrialId{1}, .directory = "../elsewhere"}, "outside the experiment"},
+      {TrialCreated{.trial = TrialId{1}, .directory = "../elsewhere"}, "outside the run"},
   };
   for (const auto& [fact, words] : cases) {
     std::string bytes = whole;

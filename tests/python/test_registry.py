@@ -78,12 +78,11 @@ def test_each_name_means_the_same_in_python_and_the_command(command, sweep, argu
     results = sweep(
         lambda config: {"loss": tune.get_checkpoint() or 0}, {"x": tune.uniform(0, 1)}, **options
     )
-    stored = getattr(
-        _core.Settings.read(results.experiment_path), flag.strip("-").replace("search", "searcher")
-    )
+    kind = "searcher" if flag == "--search" else "scheduler"
+    stored = getattr(_core.Settings.read(results.experiment_path), kind)
     words = ("--param", "x=uniform(0,1)", "--metric", "loss", "--mode", "min", flag, name)
     plan = json.loads(command("run", *words, "--dry-run", "--json", *PROGRAM))
-    assert plan["searcher" if flag == "--search" else "scheduler"] == stored.name
+    assert plan[kind] == stored.name
 
 
 def test_ray_names_make_their_classes():
@@ -143,6 +142,6 @@ def test_a_restore_keeps_the_uploads_settings_and_asks_for_the_variables(tmp_pat
     again = {"env_vars": {"THE_TOKEN": "second-secret"}}
     results = tune.Tuner.restore(path, trial, num_samples=2, worker_runtime_env=again).fit()
     assert [result.metrics["token"] for result in results] == ["fi", "se"]
-    stored = _core.Settings.read(path).get_frontend(None)
+    stored = _core.Settings.read(path).get_frontend(lambda payload: payload)
     assert (stored["sync_period"], stored["sync_timeout"]) == (77, 88)
     assert "secret" not in str(stored)

@@ -273,7 +273,7 @@ def test_tune_run_resumes(tmp_path):
     def run(train, resume):
         return tune.run(train, name="run", resume=resume, raise_on_failed_trial=False, verbose=0)
 
-    with pytest.raises(ValueError, match="no experiment"):
+    with pytest.raises(ValueError, match="no run"):
         run(trainer(tmp_path), True)
     run(trainer(tmp_path, at_epoch_3=lambda _: 1 / 0), "AUTO")
     assert run(trainer(tmp_path), True).trials[0].status == "ERROR"

@@ -136,4 +136,5 @@ def class_for(algorithm: str, base: type) -> Any:
     """The subclass that stands for the native searcher or scheduler of that name, or None."""
     if vars(base).get("_algorithm") == algorithm:
         return base
-    return next(filter(None, (class_for(algorithm, it) for it in base.__subclasses__())), None)
+    subclasses: list[type] = base.__subclasses__()
+    return next(filter(None, (class_for(algorithm, it) for it in subclasses)), None)

@@ -211,19 +211,3 @@ class Builtin(Forwarding):
         options = {name: arguments[name] for name in _core.searcher_options(self._algorithm)}
         common = (arguments[it] for it in ("space", "metric", "mode", "points_to_evaluate", "seed"))
         Builtin.__init__(self, self._algorithm, *common, **options)
-
-
-class Wrapper(Forwarding):
-    """A rule about the trials of a run, which applies it itself."""
-
-    def __init__(self, searcher: Any) -> None:
-        from stretto.tune.search._names import by_name
-
-        self.searcher = by_name(searcher)
-        super().__init__(self.searcher)
-
-    def suggest(self, trial_id: str) -> Any:
-        raise TypeError(
-            f"{type(self).__name__} works only as the outer part of a run's search_alg. Put it "
-            "around your own searcher, and not inside."
-        )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stretto._shared import arguments as _arguments
-from stretto.tune.search._native import Wrapper
+from stretto.tune.search._wrapper import Wrapper
 
 __all__ = ["ConcurrencyLimiter"]
 
