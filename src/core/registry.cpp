@@ -26,11 +26,12 @@ Spec Algorithm::with_defaults(Spec spec) const {
 }
 
 void fail_unknown(std::string_view kind, std::string_view name,
-                  const std::vector<std::string>& known) {
+                  const std::vector<std::string>& known, std::vector<std::string> aliases) {
   constexpr std::size_t kMostListed = 16;
+  aliases.insert(aliases.begin(), known.begin(), known.end());
   fail(ErrorKind::invalid, "There is no {} named '{}'. The nearest is '{}'{}.", kind, cut(name, 80),
-       nearest(cut(name, 80), known).value_or(""),
-       known.size() <= kMostListed ? ", of " + join(known, ", ") : "");
+       nearest(cut(name, 80), aliases).value_or(""),
+       known.size() <= kMostListed ? ". The choices are " + join(known, ", ") : "");
 }
 
 }  // namespace stretto

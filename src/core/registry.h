@@ -32,9 +32,10 @@ struct Algorithm {
   Spec with_defaults(Spec spec) const;
 };
 
-// Refuses `name`, and offers the nearest that is known.
+// Refuses `name`, and offers the nearest that is known. Aliases are offered, but not listed.
 [[noreturn]] void fail_unknown(std::string_view kind, std::string_view name,
-                               const std::vector<std::string>& known);
+                               const std::vector<std::string>& known,
+                               std::vector<std::string> aliases = {});
 
 // A constant of this type adds an algorithm to its list. `Kind` has an Algorithm named `about`, and
 // a noun for messages named `kNoun`.
@@ -62,11 +63,13 @@ class Registered {
 
   static const Kind& find(std::string_view name) {
     std::vector<std::string> known;
+    std::vector<std::string> aliases;
     for (const Kind& kind : all()) {
       if (kind.about.is_called(name)) return kind;
       if (!kind.about.help.empty()) known.emplace_back(kind.about.name);
+      aliases.insert(aliases.end(), kind.about.aliases.begin(), kind.about.aliases.end());
     }
-    fail_unknown(Kind::kNoun, name, known);
+    fail_unknown(Kind::kNoun, name, known, std::move(aliases));
   }
 
  private:

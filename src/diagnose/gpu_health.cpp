@@ -19,8 +19,12 @@ void GpuHealth::observe(const Entry& entry) {
 
 void GpuHealth::on_success(const Trial& trial) {
   if (streaks_.empty()) return;
-  if (const auto test = tests_.extract(trial.id))
-    advice_.push_back(verdict_on(test.mapped(), streaks_[test.mapped()]));
+  if (const auto test = tests_.extract(trial.id)) {
+    Streak& streak = streaks_[test.mapped()];
+    advice_.push_back(verdict_on(test.mapped(), streak));
+    // A trial that still has a share of it may fail later, and then runs again too.
+    streak.is_broken = true;
+  }
   for (const RankPlacement& place : trial.placement) {
     for (const std::uint32_t gpu : place.gpus) {
       if (run_.cluster().is_gpu_usable(place.node, gpu)) streaks_.erase({place.node, gpu});

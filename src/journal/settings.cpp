@@ -100,7 +100,8 @@ void Setting::change_on_restore(Settings& settings, const Value& value) const {
   require(change != Change::never || value == stored || stored == Value(""),
           "A restore cannot change {}, which is {}.", setting_name(id), brief_text(stored));
   const double wanted = value.number().value_or(NAN);
-  require(change != Change::upwards || !(wanted >= 0 && wanted < stored.number()),
+  const bool lowers = wanted >= 0 && wanted < stored.number();
+  require(change != Change::upwards || !lowers,
           "{} is the total for the whole run, which has {}. A restore can raise it, but not lower "
           "it to {}.",
           setting_name(id), brief_text(stored), brief_text(value));

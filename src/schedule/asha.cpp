@@ -167,21 +167,21 @@ std::optional<TrialId> Asha::next_to_resume(SlotDemand demand) const {
   return chosen->paused().best().trial;
 }
 
-const Registered<SchedulerKind> asha([] {
-  return SchedulerKind{
-      {"asha",
-       {"async_hyperband", "asynchyperband"},
-       "Asynchronous successive halving: a trial that is behind at a rung stops",
-       {time_attr_option("training_iteration"),
-        {"max_t", 100, "The most time that a trial gets"},
-        {"grace_period", 1, "The time of the first rung"},
-        {"reduction_factor", 4,
-         "One trial in this many passes a rung, and rungs lie that far apart"},
-        {"brackets", 1, "Each further bracket skips one more of the early rungs"},
-        {"stop_last_trials", true, "Whether trials are stopped at max_t"},
-        {"promote", false, "A trial that is behind pauses, and may be promoted later"}}},
-      scheduler_of<Asha>};
-});
+SchedulerKind describe_asha() {
+  return {{"asha",
+           {"async_hyperband", "asynchyperband"},
+           "Asynchronous successive halving: a trial that is behind at a rung stops",
+           {time_attr_option("training_iteration"),
+            {"max_t", 100, "The most time that a trial gets"},
+            {"grace_period", 1, "The time of the first rung"},
+            {"reduction_factor", 4,
+             "One trial in this many passes a rung, and rungs lie that far apart"},
+            {"brackets", 1, "Each further bracket skips one more of the early rungs"},
+            {"stop_last_trials", true, "Whether trials are stopped at max_t"},
+            {"promote", false, "A trial that is behind pauses, and may be promoted later"}}},
+          scheduler_of<Asha>};
+}
+const Registered<SchedulerKind> asha(describe_asha);
 
 }  // namespace
 }  // namespace stretto

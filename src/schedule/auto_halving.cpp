@@ -222,16 +222,16 @@ std::optional<TrialId> AutoHalving::next_to_resume(SlotDemand demand) const {
   return std::nullopt;
 }
 
-const Registered<SchedulerKind> auto_halving([] {
-  return SchedulerKind{
-      {"auto",
-       {},
-       "Halving that needs no options: a trial that is behind pauses if it can, and else stops",
-       {time_attr_option("training_iteration"),
-        {"max_t", {}, "The most time that a trial gets"},
-        {"grace_period", 1, "No trial is judged before this time"}}},
-      scheduler_of<AutoHalving>};
-});
+SchedulerKind describe_auto_halving() {
+  return {{"auto",
+           {},
+           "Halving that needs no options: a trial that is behind pauses if it can, and else stops",
+           {time_attr_option("training_iteration"),
+            {"max_t", {}, "The most time that a trial gets"},
+            {"grace_period", 1, "No trial is judged before this time"}}},
+          scheduler_of<AutoHalving>};
+}
+const Registered<SchedulerKind> auto_halving(describe_auto_halving);
 
 }  // namespace
 }  // namespace stretto

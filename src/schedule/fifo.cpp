@@ -26,9 +26,10 @@ class Fifo final : public Scheduler {
   std::set<TrialId> paused_;
 };
 
-const Registered<SchedulerKind> fifo([] {
-  return SchedulerKind{{"fifo", {}, "Lets every trial run to its end"}, scheduler_of<Fifo>};
-});
+SchedulerKind describe_fifo() {
+  return {{"fifo", {}, "Lets every trial run to its end"}, scheduler_of<Fifo>};
+}
+const Registered<SchedulerKind> fifo(describe_fifo);
 
 // It decides nothing, since the engine asks the front end's own scheduler.
 class FrontendScheduler final : public Scheduler {
@@ -38,9 +39,10 @@ class FrontendScheduler final : public Scheduler {
   }
 };
 
-const Registered<SchedulerKind> frontend_scheduler([] {
-  return SchedulerKind{{kFrontendAlgorithm}, scheduler_of<FrontendScheduler>};
-});
+SchedulerKind describe_frontend_scheduler() {
+  return {{kFrontendAlgorithm}, scheduler_of<FrontendScheduler>};
+}
+const Registered<SchedulerKind> frontend_scheduler(describe_frontend_scheduler);
 
 }  // namespace
 }  // namespace stretto

@@ -188,15 +188,17 @@ SchedulerKind hyperband_kind(std::string_view name, std::string_view help) {
           }};
 }
 
-const Registered<SchedulerKind> hyperband([] {
+SchedulerKind describe_hyperband() {
   return hyperband_kind<false>("hyperband",
                                "Brackets of halving, in which a trial pauses until its rung is "
                                "decided");
-});
+}
+const Registered<SchedulerKind> hyperband(describe_hyperband);
 
-const Registered<SchedulerKind> hyperband_for_bohb([] {
+SchedulerKind describe_hyperband_for_bohb() {
   return hyperband_kind<true>("hb_bohb", "Hyperband that starts with its largest bracket");
-});
+}
+const Registered<SchedulerKind> hyperband_for_bohb(describe_hyperband_for_bohb);
 
 }  // namespace
 }  // namespace stretto

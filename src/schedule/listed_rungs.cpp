@@ -80,16 +80,17 @@ void ListedRungs::on_phase(TrialId trial, Phase /*phase*/) {
 }
 
 // Users reach it only through a sweep file's key of this name.
-const Registered<SchedulerKind> early_terminate([] {
-  return SchedulerKind{{"early_terminate",
-                        {},
-                        "",
-                        {time_attr_option("training_iteration"),
-                         {"rungs"},
-                         {"reduction_factor", 3},
-                         {"strict", true}}},
-                       scheduler_of<ListedRungs>};
-});
+SchedulerKind describe_early_terminate() {
+  return {{"early_terminate",
+           {},
+           "",
+           {time_attr_option("training_iteration"),
+            {"rungs"},
+            {"reduction_factor", 3},
+            {"strict", true}}},
+          scheduler_of<ListedRungs>};
+}
+const Registered<SchedulerKind> early_terminate(describe_early_terminate);
 
 }  // namespace
 }  // namespace stretto

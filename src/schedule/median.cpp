@@ -161,8 +161,8 @@ std::optional<TrialId> MedianRule::next_to_resume(SlotDemand demand) const {
   return contested || benched_.empty() ? std::nullopt : std::optional(*benched_.begin());
 }
 
-const Registered<SchedulerKind> median([] {
-  return SchedulerKind{
+SchedulerKind describe_median() {
+  return {
       {"median",
        {"median_stopping_rule", "medianstopping"},
        "A trial stops when its best result is worse than the median of the others' running means",
@@ -172,7 +172,8 @@ const Registered<SchedulerKind> median([] {
         {"min_time_slice", 0, "How long a trial runs before it may pause for others to catch up"},
         {"hard_stop", true, "If false, a trial that is behind pauses, and finishes last"}}},
       scheduler_of<MedianRule>};
-});
+}
+const Registered<SchedulerKind> median(describe_median);
 
 }  // namespace
 }  // namespace stretto

@@ -140,15 +140,15 @@ class Pb2 final : public Population {
   std::deque<Improvement> steps_;
 };
 
-const Registered<SchedulerKind> pb2([] {
-  return SchedulerKind{
-      {"pb2",
-       {},
-       "Population based training in which a Gaussian process chooses a clone's new values",
-       Population::options_and({})},
-      scheduler_of<Pb2>,
-      true};
-});
+SchedulerKind describe_pb2() {
+  return {{"pb2",
+           {},
+           "Population based training in which a Gaussian process chooses a clone's new values",
+           Population::options_and({})},
+          scheduler_of<Pb2>,
+          true};
+}
+const Registered<SchedulerKind> pb2(describe_pb2);
 
 }  // namespace
 }  // namespace stretto

@@ -22,8 +22,8 @@ class Pbt final : public Population {
   MutationRule rule_;
 };
 
-const Registered<SchedulerKind> pbt([] {
-  return SchedulerKind{
+SchedulerKind describe_pbt() {
+  return {
       {"pbt",
        {},
        "Population based training: the worst trials go on from the checkpoints of the best, with "
@@ -34,7 +34,8 @@ const Registered<SchedulerKind> pbt([] {
             {"perturbation_factors", List{1.2, 0.8}, "Otherwise it is scaled by one of these"}})},
       scheduler_of<Pbt>,
       true};
-});
+}
+const Registered<SchedulerKind> pbt(describe_pbt);
 
 }  // namespace
 }  // namespace stretto

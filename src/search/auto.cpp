@@ -51,10 +51,11 @@ std::unique_ptr<Searcher> make_chosen_searcher(const SearchTask& task) {
   });
 }
 
-const Registered<SearcherKind> auto_search([] {
-  return SearcherKind{{"auto", {}, "Chooses one of the others from the space and the budget"},
-                      make_chosen_searcher};
-});
+SearcherKind describe_auto_search() {
+  return {{"auto", {}, "Chooses one of the others from the space and the budget"},
+          make_chosen_searcher};
+}
+const Registered<SearcherKind> auto_search(describe_auto_search);
 
 }  // namespace
 

@@ -188,15 +188,15 @@ class CmaEs final : public Model {
   std::size_t used_ = 0;
 };
 
-const Registered<SearcherKind> cma_es_search([] {
-  return SearcherKind{
-      .about = {"cma_es",
-                {},
-                "CMA-ES, for many trials of continuous parameters",
-                {{"population", {}, "The trials in a generation; it grows with the parameters"},
-                 {"sigma", 0.2, "The first step, as a share of each range"}}},
-      .make_model = model_of<CmaEs>};
-});
+SearcherKind describe_cma_es_search() {
+  return {.about = {"cma_es",
+                    {},
+                    "CMA-ES, for many trials of continuous parameters",
+                    {{"population", {}, "The trials in a generation; it grows with the parameters"},
+                     {"sigma", 0.2, "The first step, as a share of each range"}}},
+          .make_model = model_of<CmaEs>};
+}
+const Registered<SearcherKind> cma_es_search(describe_cma_es_search);
 
 }  // namespace
 

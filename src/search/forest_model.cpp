@@ -113,13 +113,14 @@ class ForestModel final : public Model {
   double per_radius_ = 0;
 };
 
-const Registered<SearcherKind> forest_search([] {
-  return SearcherKind{.about = {"forest",
-                                {},
-                                "Random trees, for runs that cut most trials short",
-                                {initial_trials_option({})}},
-                      .make_model = model_of<ForestModel>};
-});
+SearcherKind describe_forest_search() {
+  return {.about = {"forest",
+                    {},
+                    "Random trees, for runs that cut most trials short",
+                    {initial_trials_option({})}},
+          .make_model = model_of<ForestModel>};
+}
+const Registered<SearcherKind> forest_search(describe_forest_search);
 
 }  // namespace
 

@@ -216,8 +216,8 @@ class Gp final : public Model {
   double refit_at_ = 0;
 };
 
-const Registered<SearcherKind> gp_search([] {
-  return SearcherKind{
+SearcherKind describe_gp_search() {
+  return {
       .about = {"gp",
                 {"bayesopt", "skopt"},
                 "A Gaussian process, which makes the most of a few hundred trials",
@@ -225,7 +225,8 @@ const Registered<SearcherKind> gp_search([] {
                  {"kind", {}, "ei for expected improvement, or ucb for an upper confidence bound"},
                  {"kappa", {}, "How many deviations that bound has (2.576); it implies ucb"}}},
       .make_model = model_of<Gp>};
-});
+}
+const Registered<SearcherKind> gp_search(describe_gp_search);
 
 }  // namespace
 

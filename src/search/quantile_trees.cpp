@@ -109,13 +109,14 @@ class QuantileTrees final : public Model {
   std::vector<Point> proposals_;
 };
 
-const Registered<SearcherKind> cqr_search([] {
-  return SearcherKind{.about = {"cqr",
-                                {},
-                                "Quantile regression by boosted trees, for noisy objectives",
-                                {initial_trials_option(5)}},
-                      .make_model = model_of<QuantileTrees>};
-});
+SearcherKind describe_cqr_search() {
+  return {.about = {"cqr",
+                    {},
+                    "Quantile regression by boosted trees, for noisy objectives",
+                    {initial_trials_option(5)}},
+          .make_model = model_of<QuantileTrees>};
+}
+const Registered<SearcherKind> cqr_search(describe_cqr_search);
 
 }  // namespace
 

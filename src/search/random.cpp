@@ -15,8 +15,8 @@ class RandomSearcher final : public Searcher {
   Variants variants_;
 };
 
-const Registered<SearcherKind> random_search([] {
-  return SearcherKind{
+SearcherKind describe_random_search() {
+  return {
       {"random",
        {"grid", "variant_generator"},
        "Each point of the grid, with the other parameters drawn at random",
@@ -24,14 +24,16 @@ const Registered<SearcherKind> random_search([] {
       [](const SearchTask& task) -> std::unique_ptr<Searcher> {
         return std::make_unique<RandomSearcher>(task);
       }};
-});
+}
+const Registered<SearcherKind> random_search(describe_random_search);
 
-const Registered<SearcherKind> sobol_search([] {
-  return SearcherKind{{"sobol", {}, "A Sobol sequence, which is more even than random draws"},
-                      [](const SearchTask& task) -> std::unique_ptr<Searcher> {
-                        return std::make_unique<ModelSearcher>(task, nullptr);
-                      }};
-});
+SearcherKind describe_sobol_search() {
+  return {{"sobol", {}, "A Sobol sequence, which is more even than random draws"},
+          [](const SearchTask& task) -> std::unique_ptr<Searcher> {
+            return std::make_unique<ModelSearcher>(task, nullptr);
+          }};
+}
+const Registered<SearcherKind> sobol_search(describe_sobol_search);
 
 }  // namespace
 }  // namespace stretto

@@ -20,11 +20,12 @@ class Absent final : public Searcher {
   }
 };
 
-const Registered<SearcherKind> frontend_searcher([] {
-  return SearcherKind{{kFrontendAlgorithm}, [](const SearchTask&) -> std::unique_ptr<Searcher> {
-                        return std::make_unique<Absent>();
-                      }};
-});
+SearcherKind describe_frontend_searcher() {
+  return {{kFrontendAlgorithm}, [](const SearchTask&) -> std::unique_ptr<Searcher> {
+            return std::make_unique<Absent>();
+          }};
+}
+const Registered<SearcherKind> frontend_searcher(describe_frontend_searcher);
 
 // An option that is a string or a list of them.
 std::vector<std::string> strings_of(const Spec& spec, std::string_view key) {

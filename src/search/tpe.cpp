@@ -142,29 +142,31 @@ SearcherKind tpe_kind(Algorithm about, int initial_trials, double gamma) {
   return {.about = std::move(about), .make_model = model_of<Tpe>};
 }
 
-const Registered<SearcherKind> tpe_search([] {
+SearcherKind describe_tpe_search() {
   return tpe_kind({"tpe", {"optuna"}, "Draws near the best trials, and away from the others"}, 10,
                   0.15);
-});
+}
+const Registered<SearcherKind> tpe_search(describe_tpe_search);
 
-const Registered<SearcherKind> hyperopt_search([] {
+SearcherKind describe_hyperopt_search() {
   return tpe_kind({"hyperopt", {}, "TPE with the defaults of HyperOpt"}, 20, 0.25);
-});
+}
+const Registered<SearcherKind> hyperopt_search(describe_hyperopt_search);
 
-const Registered<SearcherKind> bohb_search([] {
-  return SearcherKind{
-      .about =
-          {"bohb",
-           {},
-           "TPE that learns from the largest budget that enough trials have reached",
-           {{"min_points_in_model", {}, "How many are enough; by default the parameters and 1"},
-            {"top_n_percent", 15, "The percentage of the trials that count as good"},
-            {"num_samples", 64, "How many draws it takes the best of"},
-            {"random_fraction", 1. / 3, "The share of the configs that ignore the model"},
-            {"bandwidth_factor", 3, "Widens the kernels from which it draws"},
-            {"min_bandwidth", 1e-3, "The narrowest kernel"}}},
-      .make_model = model_of<Bohb>};
-});
+SearcherKind describe_bohb_search() {
+  return {.about =
+              {"bohb",
+               {},
+               "TPE that learns from the largest budget that enough trials have reached",
+               {{"min_points_in_model", {}, "How many are enough; by default the parameters and 1"},
+                {"top_n_percent", 15, "The percentage of the trials that count as good"},
+                {"num_samples", 64, "How many draws it takes the best of"},
+                {"random_fraction", 1. / 3, "The share of the configs that ignore the model"},
+                {"bandwidth_factor", 3, "Widens the kernels from which it draws"},
+                {"min_bandwidth", 1e-3, "The narrowest kernel"}}},
+          .make_model = model_of<Bohb>};
+}
+const Registered<SearcherKind> bohb_search(describe_bohb_search);
 
 }  // namespace
 

@@ -48,6 +48,33 @@ TEST(Simulation, ATrialLeavesABadNodeBeforeItStartsElsewhere) {
   EXPECT_GE(moved, 10);
 }
 
+TEST(Simulation, ATrialThatFailsOnAGpuAfterItWasFoundBadRunsAgain) {
+  std::size_t late_failures = 0;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Simulation run = simple_simulation(dict_of({}, {}), 60, {}, 1);
+    run.nodes = {make_node(8, 3)};
+    run.settings.request = make_request({{"gpu", 0.5}});
+    RunState state;
+    bool found = false;
+    run.observe = [&](const Entry& entry) {
+      state.apply(entry);
+      if (const auto* finding = std::get_if<Finding>(&entry.fact))
+        found = found || finding->code == "bad-gpu";
+      const auto* change = std::get_if<StatusChanged>(&entry.fact);
+      if (found && change != nullptr && change->failure) ++late_failures;
+    };
+    Random dice(seed);
+    run.workload.step = [&](const StepContext& at) -> std::optional<Step> {
+      if (at.sequence > 1) return std::nullopt;
+      if (state.trial(at.attempt.trial).placement.at(0).gpus.at(0) != 0) return Step{1, Dict{}};
+      return Step{dice.uniform(0.1, 4), Dict{}, false, Failure{FailureKind::gpu_memory}};
+    };
+    simulate(run);
+    EXPECT_EQ(state.count(TrialStatus::terminated), 60) << "seed " << seed;
+  }
+  EXPECT_GT(late_failures, 0);
+}
+
 TEST(Simulation, ASeedRepeatsExactly) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const std::vector<std::string> segments = simulate(random_scenario(seed)).segments;

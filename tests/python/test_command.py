@@ -368,7 +368,7 @@ def test_a_python_run_is_exported_safely(command, sweep):
         ("run --param rate=1 -- echo {rat}", "Did you mean {rate}?"),
         ("run --scheduler asha(maxt=3) -- true", "The nearest is 'max_t'"),
         ("run --metric loss -- true", "--metric and --mode go together"),
-        ("run --search tpe -- true", "Add --metric and --mode"),
+        ("run --search tpe -- true", "Set --metric loss and --mode min"),
         ("run --pattern ( -- true", "is malformed"),
         ("run --gpus 2 -- true", "declare GPUs with --total-gpus"),
         ("run --memory 8 -- true", "with a unit"),
@@ -399,7 +399,7 @@ def test_every_command_has_help_with_examples(command):
         line.split()[0]
         for line in command("--help").split("Commands:\n")[1].split("\n\n")[0].splitlines()
     ]
-    assert len(names) == 11
+    assert len(names) == 12
     for name in names:
         assert f"Examples:\n  stretto {name}" in command(name, "--help")
 

@@ -144,4 +144,4 @@ def test_a_restore_keeps_the_uploads_settings_and_asks_for_the_variables(tmp_pat
     assert [result.metrics["token"] for result in results] == ["fi", "se"]
     stored = _core.Settings.read(path).get_frontend(lambda payload: payload)
     assert (stored["sync_period"], stored["sync_timeout"]) == (77, 88)
-    assert "secret" not in str(stored)
+    assert not any(b"-secret" in it.read_bytes() for it in Path(path).rglob("*") if it.is_file())

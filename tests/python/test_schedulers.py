@@ -403,7 +403,7 @@ class Meddler(ASHAScheduler):
 MISTAKES = {
     "Mute.on_trial_result must return": lambda: {"scheduler": Mute()},
     "would never call its on_trial_add": lambda: {"scheduler": Meddler()},
-    "nothing to change": lambda: {"scheduler": "pbt"},
+    "nothing to change": lambda: {"scheduler": PopulationBasedTraining()},
     r"hyperparam_mutations\['x'\] must be": lambda: pbt(hyperparam_mutations={"x": 0.1}),
     "quantile_fraction must be": lambda: pbt(quantile_fraction=0.6),
     "perturbation_factors must be": lambda: pbt(perturbation_factors=1.2),

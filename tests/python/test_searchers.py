@@ -165,7 +165,7 @@ def test_auto_says_which_searcher_it_chose(sweep, capsys, space, options, said):
     [
         (LINE, {"search_alg": "tpe"}, "must know what to optimise"),
         ({"a": tune.grid_search([1])}, {"search_alg": "gp", **LOSS}, "Use tune.choice"),
-        (LINE, {"search_alg": "optuma"}, "no search_alg named 'optuma'"),
+        (LINE, {"search_alg": "optuma"}, "no searcher named 'optuma'. The nearest is 'optuna'"),
         (LINE, {"search_alg": TPESearch(gamma=2), **LOSS}, "gamma must lie between 0 and 1"),
         (LINE, {"search_alg": TPESearch(metric=["a", "b"], mode="min")}, "a mode for each"),
         (LINE, {"search_alg": TPESearch(metric="loss", mode="max"), **LOSS}, "Remove one"),

@@ -62,7 +62,7 @@ def test_a_wandb_sweep_runs(command):
 
 def test_how_a_file_is_saved_changes_nothing(plan):
     clean = plan(SWEEP)
-    assert clean["scheduler"].startswith("asha(grace_period=3, reduction_factor=3")
+    assert clean["scheduler"].startswith("early_terminate(reduction_factor=3, rungs=[3, 9, 27,")
     as_json = json.dumps(
         yaml.safe_load(SWEEP.replace("4]", "4 ]").replace(" 1e-", " 1.0e-")), indent="\t"
     )
