@@ -29,12 +29,13 @@ void descend(tune::Trial& trial) {
 }  // namespace
 
 int main(int count, char** words) try {
-  const tune::Results results = tune::sweep(tune::Space().loguniform("rate", 1e-3, 4), descend,
-                                            {.metric = "loss",
-                                             .samples = count > 1 ? std::stoi(words[1]) : 20,
-                                             .scheduler = "asha(max_t=27, promote=true)",
-                                             .seed = 0},
-                                            {.name = "descent", .resume = true});
+  const tune::Results results =
+      tune::sweep(tune::Space().loguniform("rate", 1e-3, 4), descend,
+                  {.metric = "loss",
+                   .samples = count > 1 ? std::stoi(words[1]) : 20,
+                   .scheduler = "asha(max_t=27, promote=true)",
+                   .seed = 0},
+                  {.name = "descent", .resume = true, .settings = {{"num_to_keep", 1}}});
   if (results.best) std::cout << "The best rate is " << results.best->config.real("rate") << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

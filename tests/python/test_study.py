@@ -65,6 +65,8 @@ def test_an_outside_project_builds_against_the_installed_package(command):
     steps = [result.metrics.get("training_iteration") for result in results if not result.error]
     assert min(steps) < max(steps) == 27
     assert Path(results.get_best_result().checkpoint.path, "state").exists()
+    # Each trial keeps one, and the run's best stays on top of that.
+    assert len(list(Path("ray_results/descent").glob("*/checkpoint_*"))) <= 31
 
     command("run", "--param", "x=grid(1,4)", "--name", "trial", "--", "build/trial")
     assert [
