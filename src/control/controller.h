@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "control/background.h"
 #include "control/frontend.h"
 #include "control/search_runner.h"
 #include "control/trial_maker.h"
 #include "engine/engine.h"
 #include "fleet/time_limit.h"
 #include "journal/writer.h"
+#include "os/background.h"
 #include "os/clock.h"
 #include "os/lease.h"
 #include "results/run_view.h"

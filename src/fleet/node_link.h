@@ -30,6 +30,8 @@ class NodeLink {
   // Set once the engine knows of it.
   std::optional<NodeId> node;
   double last_heard = 0;
+  // This many of its messages are file chunks that are being written, or wait behind such.
+  std::size_t held_messages = 0;
 
  private:
   void send_new_objects();

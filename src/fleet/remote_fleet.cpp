@@ -23,6 +23,8 @@ constexpr double kGatherSeconds = 2;
 constexpr double kDismissSeconds = 10;
 // Whoever knocks could otherwise fill the journal.
 constexpr std::size_t kMostRefusalsShown = 8;
+// If the disk is slower than the network, this bounds the chunks in memory to 64 MiB.
+constexpr std::size_t kMostHeldMessages = 256;
 constexpr std::string_view kProbePrefix = "probe-";
 
 // A node has what the launcher offers of it, and where that is a guess, what its agent has found.
@@ -61,6 +63,7 @@ RemoteFleet::RemoteFleet(FleetHost host, FleetOptions options, std::string owner
       owner_(std::move(owner)),
       probe_(format("{}/{}{}", journal_directory(host_.folder), kProbePrefix, make_secret())),
       wait_(host_, owner_, timeouts.wait_s),
+      writes_(host_.loop, kMostHeldMessages),
       launcher_(host_.loop, std::move(launcher)) {
   raise_descriptor_limit();
   write_file(probe_, "");
@@ -110,18 +113,47 @@ void RemoteFleet::admit(Fd socket, TlsSession tls) {
 void RemoteFleet::deliver(double now) {
   listener_->tidy();
   if (auto answer = launcher_.take_answer()) on_answer(*std::move(answer));
+  writes_.deliver();
   for (Arrival& arrival : std::exchange(arrivals_, {})) {
     const auto found = links_.find(arrival.link);
     if (found == links_.end()) continue;
-    found->second.last_heard = steady_now();
-    if (arrival.message) {
-      on_message(arrival.link, found->second, *std::move(arrival.message));
+    NodeLink& link = found->second;
+    link.last_heard = steady_now();
+    const bool is_chunk = arrival.message && std::holds_alternative<FileChunk>(*arrival.message);
+    if (is_chunk || link.held_messages > 0) {
+      hold(link, std::move(arrival));
     } else {
-      lose(arrival.link, "closed its connection");
+      on_arrival(std::move(arrival));
     }
   }
   if (now >= next_review_) review(now);
   if (!ready_.empty()) join_ready_nodes(now);
+}
+
+// Chunks are written on another thread. A node's later messages pass through the same queue, so
+// that a report is heard only once its files are there.
+void RemoteFleet::hold(NodeLink& link, Arrival arrival) {
+  FileChunk* chunk = arrival.message ? std::get_if<FileChunk>(&*arrival.message) : nullptr;
+  std::optional<std::string> folder;
+  if (chunk != nullptr) {
+    folder = folder_for(*chunk);
+    if (!folder) return;
+  }
+  ++link.held_messages;
+  writes_.submit([this, folder, arrival = std::move(arrival)]() mutable -> Background::Answer {
+    if (folder) store_chunk(std::get<FileChunk>(*std::exchange(arrival.message, {})), *folder);
+    return [this, was_chunk = folder.has_value(), arrival = std::move(arrival)] {
+      const auto found = links_.find(arrival.link);
+      if (found == links_.end()) return;
+      --found->second.held_messages;
+      if (!was_chunk) on_arrival(arrival);
+    };
+  });
+}
+
+void RemoteFleet::on_arrival(Arrival arrival) {
+  if (!arrival.message) return lose(arrival.link, "closed its connection");
+  on_message(arrival.link, links_.at(arrival.link), *std::move(arrival.message));
 }
 
 void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
@@ -142,8 +174,6 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
     set_aside(id, last_failure_);
   } else if (std::holds_alternative<Warned>(message)) {
     host_.feed(StopRun{Ending::interrupted, std::string(kOutOfTime)});
-  } else if (auto* chunk = std::get_if<FileChunk>(&message)) {
-    on_chunk(*chunk);
   } else if (auto* output = std::get_if<Output>(&message)) {
     host_.on_output(std::move(*output));
   } else if (const auto* beat = std::get_if<Heartbeat>(&message)) {
@@ -179,10 +209,11 @@ void RemoteFleet::on_hello(EarlyHello greeted, double status_time) {
   send(id, setup_for(link.spec, host_.run, options_));
 }
 
-void RemoteFleet::on_chunk(const FileChunk& chunk) const {
-  if (!chunk.owner || !host_.run.running().contains(chunk.owner->trial)) return;
+std::optional<std::string> RemoteFleet::folder_for(const FileChunk& chunk) const {
+  if (!chunk.owner || !host_.run.running().contains(chunk.owner->trial)) return std::nullopt;
   const Trial& trial = host_.run.trial(chunk.owner->trial);
-  if (trial.attempt() == chunk.owner) store_chunk(chunk, trial.path_in(host_.folder));
+  if (trial.attempt() != chunk.owner) return std::nullopt;
+  return trial.path_in(host_.folder);
 }
 
 void RemoteFleet::set_aside(LinkId id, const std::string& cause) {
@@ -250,7 +281,7 @@ void RemoteFleet::review(double now) {
     if (link.node && is_down_and_empty(host_.run, *link.node)) {
       set_aside(id, "");
     } else if (const double silent = steady_now() - link.last_heard;
-               silent > timeouts_.silence_s * kLostShare) {
+               silent > timeouts_.silence_s * kLostShare && link.held_messages == 0) {
       // It may be this side that was held up.
       link.drain();
       if (std::ranges::count(arrivals_, id, &Arrival::link) == 0)

@@ -10,6 +10,7 @@
 #include "fleet/launcher_thread.h"
 #include "fleet/node_link.h"
 #include "fleet/node_wait.h"
+#include "os/background.h"
 
 namespace stretto {
 
@@ -45,9 +46,12 @@ class RemoteFleet final : public Fleet {
 
   void on_answer(LauncherThread::Answer answer);
   void admit(Fd socket, TlsSession tls);
+  void on_arrival(Arrival arrival);
+  void hold(NodeLink& link, Arrival arrival);
   void on_message(LinkId id, NodeLink& link, Message message);
   void on_hello(EarlyHello greeted, double status_time);
-  void on_chunk(const FileChunk& chunk) const;
+  // Returns nothing if the chunk's attempt is over.
+  std::optional<std::string> folder_for(const FileChunk& chunk) const;
   void set_aside(LinkId id, const std::string& cause);
   void lose(LinkId id, std::string_view how);
   void drop(LinkId id, const std::string& cause);
@@ -82,6 +86,7 @@ class RemoteFleet final : public Fleet {
   std::optional<double> first_ready_at_;
   double next_review_ = 0;
   bool told_of_unshared_ = false;
+  Background writes_;
   LauncherThread launcher_;
 };
 

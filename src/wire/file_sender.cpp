@@ -12,9 +12,9 @@
 namespace stretto {
 namespace {
 
-constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
+constexpr std::size_t kChunkBytes = std::size_t{256} << 10U;
 // A reply waits behind no more than this.
-constexpr std::size_t kMostBacklog = 2 * kPieceBytes;
+constexpr std::size_t kMostBacklog = 2 * kChunkBytes;
 // After this many steps, the event loop gets a turn.
 constexpr int kMostStepsAtOnce = 32;
 
@@ -38,7 +38,7 @@ class TreeReader {
     if (!file_) return std::nullopt;
     FileChunk chunk{.path = current_.name, .mode = mode_, .offset = offset_};
     chunk.bytes =
-        read_at(file_.get(), offset_, std::min(size_ - offset_, kPieceBytes), current_.source);
+        read_at(file_.get(), offset_, std::min(size_ - offset_, kChunkBytes), current_.source);
     offset_ += chunk.bytes.size();
     if (offset_ == size_ || chunk.bytes.empty()) file_.close();
     return chunk;
@@ -128,7 +128,7 @@ void FileSender::send_memory(int fd, std::uint64_t start, std::uint64_t end) {
     if (data >= end) return true;
     FileChunk chunk{.kind = FileChunk::Kind::shared_memory, .offset = data};
     chunk.bytes =
-        read_at(fd, chunk.offset, std::min(end - chunk.offset, kPieceBytes), "shared memory");
+        read_at(fd, chunk.offset, std::min(end - chunk.offset, kChunkBytes), "shared memory");
     start = chunk.offset + chunk.bytes.size();
     channel_.queue(std::move(chunk));
     return false;
@@ -182,7 +182,7 @@ void store_chunk(const FileChunk& chunk, const std::string& root, int memory_fd)
   write_at(file.get(), chunk.offset, chunk.bytes, path);
   if (chunk.offset == 0) set_mode(file.get(), chunk.mode);
   // Started now, the sync before a checkpoint is acknowledged has little left to do.
-  if (chunk.bytes.size() == kPieceBytes) start_writeback(file.get(), chunk.offset, kPieceBytes);
+  if (chunk.bytes.size() == kChunkBytes) start_writeback(file.get(), chunk.offset, kChunkBytes);
   close_written(std::move(file), path);
 }
 

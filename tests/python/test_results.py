@@ -243,7 +243,8 @@ def test_callbacks_see_each_event_in_order(sweep):
 
     class Log(tune.logger.LoggerCallback):
         def log_trial_start(self, trial):
-            seen.append(sorted(os.listdir(trial.path))[0])
+            # The trial runs meanwhile, and may have begun a checkpoint in a hidden folder.
+            seen.append(min(name for name in os.listdir(trial.path) if name[0] != "."))
 
         def log_trial_end(self, trial, failed):
             seen.append(f"failed={failed}")

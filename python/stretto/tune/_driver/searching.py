@@ -10,6 +10,7 @@ from stretto.tune._driver.preferences import Preferences
 from stretto.tune.search import BasicVariantGenerator, ConcurrencyLimiter, Repeater, Searcher
 from stretto.tune.search._names import by_name
 from stretto.tune.search._native import Forwarding, Native, merged
+from stretto.tune.search._wrapper import Wrapper
 from stretto.tune.search.sample import _drawn_seed
 
 _CALLS = ("set_search_properties", "suggest", "on_trial_result", "on_trial_complete")
@@ -18,7 +19,8 @@ _CALLS = ("set_search_properties", "suggest", "on_trial_result", "on_trial_compl
 def _is_ours(searcher: Any) -> bool:
     """Whether no subclass has changed what it does in a run."""
     methods = (getattr(searcher, call) for call in _CALLS)
-    return all(getattr(method, "__module__", "") == Forwarding.__module__ for method in methods)
+    ours = (Forwarding.__module__, Wrapper.__module__)
+    return all(getattr(method, "__module__", "") in ours for method in methods)
 
 
 class Search:

@@ -1,4 +1,4 @@
-#include "control/background.h"
+#include "os/background.h"
 
 namespace stretto {
 

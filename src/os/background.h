@@ -9,16 +9,17 @@
 
 namespace stretto {
 
-// Does slow jobs one after another, off the controller's thread. Each job returns its answer, which
+// Does slow jobs one after another, off the event loop's thread. Each job returns its answer, which
 // is then run on that thread. Jobs that have not begun when this is destroyed are dropped.
 class Background {
  public:
   using Answer = std::function<void()>;
 
-  explicit Background(EventLoop& loop) : loop_(loop) {}
+  explicit Background(EventLoop& loop, std::size_t most_queued = SIZE_MAX)
+      : loop_(loop), thread_(most_queued) {}
   ~Background() { closing_ = true; }
 
-  // It never waits.
+  // It waits only while `most_queued` jobs do.
   void submit(std::function<Answer()> job);
   // Runs the answers that have come. For a job that has thrown, it throws that.
   void deliver();
@@ -31,7 +32,7 @@ class Background {
   std::deque<Answer> answers_;
   std::size_t unanswered_ = 0;
   std::atomic<bool> closing_ = false;
-  TaskThread thread_{SIZE_MAX};
+  TaskThread thread_;
 };
 
 }  // namespace stretto
