@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "engine/outbox.h"
 
@@ -12,17 +13,19 @@ class Wakeups {
  public:
   // kNever cancels it.
   void set(TrialId trial, double time) {
-    if (const auto old = times_.extract(trial)) queue_.erase({old.mapped(), trial});
-    if (time == kNever) return;
-    times_.emplace(trial, time);
-    queue_.emplace(time, trial);
+    if (index_of(trial) >= times_.size()) times_.resize(index_of(trial) + 1, kNever);
+    const double old = std::exchange(times_[index_of(trial)], time);
+    if (old == time) return;
+    if (old != kNever) queue_.erase({old, trial});
+    if (time != kNever) queue_.emplace(time, trial);
   }
 
   double next_time() const { return queue_.empty() ? kNever : queue_.begin()->first; }
   TrialId next_trial() const { return queue_.begin()->second; }
 
  private:
-  std::map<TrialId, double> times_;
+  // It is indexed by trial, since it is set at every report.
+  std::vector<double> times_;
   std::set<std::pair<double, TrialId>> queue_;
 };
 
