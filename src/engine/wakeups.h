@@ -24,7 +24,7 @@ class Wakeups {
   TrialId next_trial() const { return queue_.begin()->second; }
 
  private:
-  // It is indexed by trial, since it is set at every report.
+  // It is indexed by trial, since a tree is slow to search when thousands of trials run.
   std::vector<double> times_;
   std::set<std::pair<double, TrialId>> queue_;
 };
