@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "control/spec_parser.h"
+#include "core/json.h"
 #include "core/limits.h"
 #include "os/files.h"
 
@@ -151,13 +152,36 @@ std::string cause_of(const YAML::Exception& error, const std::string& contents) 
                 cut(lines[at], 80), at > 0 ? format(", after {:?}", cut(lines[at - 1], 80)) : "");
 }
 
+// JSON escapes an emoji as two halves, which the YAML parser refuses. So each escape of a pair is
+// decoded in place, which keeps the line numbers.
+std::string with_pairs_decoded(std::string_view json) {
+  constexpr std::size_t kPairLetters = 12;
+  std::string out;
+  while (!json.empty()) {
+    const bool may_be_pair = json.starts_with("\\ud") || json.starts_with("\\uD");
+    const auto pair =
+        may_be_pair ? parse_json(format("\"{}\"", json.substr(0, kPairLetters))) : std::nullopt;
+    // Only a pair gives one character of four bytes.
+    if (const auto* text = pair ? pair->as<std::string>() : nullptr;
+        text != nullptr && text->size() == 4 && text->front() >= '\xF0') {
+      out += *text;
+      json.remove_prefix(kPairLetters);
+    } else {
+      const std::string_view next = json.substr(0, json.starts_with('\\') ? 2 : 1);
+      out += next;
+      json.remove_prefix(next.size());
+    }
+  }
+  return out;
+}
+
 std::string read_contents(const std::string& path) {
   const Fd file = open_to_read(path);
   std::string contents;
   while (read_some(file.get(), contents) == ReadResult::data)
     require(contents.size() <= kMostBytes, "A sweep file may have {} at most.",
             bytes_text(kMostBytes));
-  return contents;
+  return parse_json(contents) ? with_pairs_decoded(contents) : contents;
 }
 
 }  // namespace

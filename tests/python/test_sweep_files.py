@@ -129,6 +129,7 @@ def test_scalars_mean_what_they_mean_to_pyyaml(plan):
     text = "\N{GRINNING FACE}\N{NO-BREAK SPACE}\\ud83d\\ude00"
     sweep = {"command": ["a", "{p}"], "parameters": {"p": {"value": text}}}
     assert plan(json.dumps(sweep, ensure_ascii=False))["commands"] == [["a", text]]
+    assert plan(json.dumps(sweep))["commands"] == [["a", text]]
 
 
 def test_a_normal_in_whole_steps_gives_integers(plan):
@@ -259,7 +260,7 @@ MISTAKES = {
     r'line 6: It is not YAML or JSON: illegal map value in "\tname': SWEEP.replace("  ", "\t"),
     r'in "program: train.py\rmethod': SWEEP.replace("\n", "\r"),
     r'line 3: "caf\xe9" is not UTF-8': SWEEP.replace("first", "café").encode("cp1252"),
-    "Write the character itself": json.dumps({"name": "\N{GRINNING FACE}"}),
+    "Write the character itself": json.dumps({"name": "\ud83d"}),
     'Write "{lr}", in quotes': "command: [a, {lr}]",
     "The nearest is '${args_no_hyphens}'": "command: [a, '${args_no_hyphen}']",
     'For that parameter write "{lr}"': "command: [a, '${lr}']\nparameters: {lr: 1}",
