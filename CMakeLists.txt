@@ -86,8 +86,14 @@ set_source_files_properties(src/core/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUS
 # These let its loops vectorise, and keep their results the same for every instruction set.
 set_source_files_properties(src/search/simd.cpp PROPERTIES COMPILE_OPTIONS
                             "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
+if(STRETTO_SANITIZE)
+  # The tests fit thousands of forecasts, which takes minutes without inlining.
+  set_source_files_properties(src/search/curve_model.cpp src/search/linear_algebra.cpp
+    src/search/forest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
+endif()
 
 include(cmake/page.cmake)
+include(cmake/standalone.cmake)
 
 add_executable(stretto-agent src/agent/main.cpp)
 target_link_libraries(stretto-agent PRIVATE stretto_core)

@@ -114,23 +114,24 @@ bench:
 benchmark: programs .venv/has-benchmark
 	tools/install-packages iproute2 chromium
 	python benchmarks/overhead.py
+	python benchmarks/set_up.py
 	python benchmarks/scaling.py
 	python benchmarks/busy_slots.py
 	python benchmarks/training.py
 	python benchmarks/elastic.py
 	python benchmarks/cluster.py
 	python benchmarks/command.py
-	python benchmarks/to_accuracy.py --plot docs/to-accuracy.svg
+	python benchmarks/to_accuracy.py --keep build/to-accuracy.jsonl
 	build/release/bench-elastic-simulated
 	build/release/bench-journal-open
 	build/release/bench-engine-events
 
 benchmark-search: programs .venv/has-search-benchmark
 	tools/install-packages iproute2
-	python -m pip install --quiet --no-deps syne-tune
+	python -m pip install --quiet --no-deps syne-tune neural-pipeline-search ifbo
 	python benchmarks/search/suggestions.py
 	python benchmarks/search/plain.py
-	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --plot docs/regret.svg)
+	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --keep build/regret.jsonl --plot docs/regret.svg)
 
 clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent

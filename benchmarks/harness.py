@@ -54,6 +54,14 @@ def medians(workload: str, runs: list[tuple[str, int]], repeats: int) -> list[fl
     return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
+def pretrained_model() -> str:
+    """The folder of all-MiniLM-L6-v2, which is downloaded once."""
+    from huggingface_hub import snapshot_download
+
+    files = ["config.json", "model.safetensors", "tokenizer*", "vocab.txt"]
+    return snapshot_download("sentence-transformers/all-MiniLM-L6-v2", allow_patterns=files)
+
+
 def enter_private_network() -> None:
     """Starts this program again with no network but loopback, since Ray reports usage."""
     if os.environ.get("BENCH_PRIVATE_NETWORK") is None:

@@ -1,28 +1,34 @@
-"""Wall time from process start to a fixed validation accuracy, when tuning a PyTorch model."""
+"""Wall time from process start to a fixed validation accuracy, when tuning PyTorch models."""
 
 import argparse
+import functools
 import math
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.metadata import version
 from pathlib import Path
 
-from harness import ROOT, enter_private_network
+import numpy as np
 
+from harness import ROOT, enter_private_network, pretrained_model
+from search.store import Store
+
+TASKS = ["docstrings", "digits"]
 LIBRARIES = {"stretto": 'Stretto, "auto"', "optuna": "Optuna", "ray": "Ray Tune, ASHA and Optuna"}
 # Killing the first process of these ids ends all that a library has started.
 OWN_PROCESS_IDS = ["unshare", "--pid", "--kill-child", "--mount-proc"]
 
 
-def seconds_to_target(library: str, seed: int, limit: float) -> float:
+def seconds_to_target(task: str, library: str, seed: int, limit: float) -> float:
     with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as folder:
         reached, log = Path(folder, "reached"), Path(folder, "log")
         command = [
             sys.executable,
             ROOT / "workloads" / "to_accuracy.py",
+            task,
             library,
             str(seed),
             folder,
@@ -43,38 +49,41 @@ def seconds_to_target(library: str, seed: int, limit: float) -> float:
         return float(reached.read_text().split()[0]) - started if reached.exists() else math.inf
 
 
-def draw(times: dict[str, list[float]], limit: float, path: Path) -> None:
-    from matplotlib import pyplot
-
-    pyplot.rcParams["svg.fonttype"] = "none"
-    figure, axes = pyplot.subplots(figsize=(7.5, 3.5), layout="constrained")
+def print_ratios(times: dict[str, list[float]], limit: float) -> None:
+    """A run that has not got there counts as the limit, which favours whoever has more of them."""
+    random = np.random.default_rng(0)
+    logs = {library: np.log(np.minimum(found, limit)) for library, found in times.items()}
+    means = {name: random.choice(it, (10_000, len(it))).mean(axis=1) for name, it in logs.items()}
+    print("| Tuner | Got there | Median | Geometric mean | Over Stretto's, with its 95% interval |")
+    print("| --- " * 5 + "|")
     for library, found in times.items():
-        reached = sorted(filter(math.isfinite, found))
-        counts = [*range(len(reached) + 1), len(reached)]
-        axes.step([0, *reached, limit], counts, where="post", label=LIBRARIES[library])
-    axes.set(xlabel="Seconds from process start", ylabel="Seeds that have reached the accuracy")
-    axes.yaxis.get_major_locator().set_params(integer=True)
-    axes.legend(frameon=False, loc="lower right")
-    figure.savefig(path)
+        low, high = np.exp(np.quantile(means[library] - means["stretto"], [0.025, 0.975]))
+        mean = np.exp(logs[library].mean())
+        ratio = f"{mean / np.exp(logs['stretto'].mean()):.2f}x ({low:.2f} to {high:.2f})"
+        reached = f"{sum(map(math.isfinite, found))} of {len(found)}"
+        cells = [LIBRARIES[library], reached, f"{np.median(found):.0f} s", f"{mean:.0f} s", ratio]
+        print("|", " | ".join(cells), "|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--limit", type=float, default=300, help="seconds for each run")
-    parser.add_argument("--plot", type=Path, help="where to draw the times")
+    parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
+    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--limit", type=float, default=150, help="seconds for each run")
+    parser.add_argument("--keep", type=Path, help="a file that keeps the runs as they come")
     options = parser.parse_args()
+    os.environ["PRETRAINED"] = os.environ.get("PRETRAINED") or pretrained_model()
     enter_private_network()
-    times: dict[str, list[float]] = {library: [] for library in LIBRARIES}
-    for seed in range(options.seeds):
-        for library, found in times.items():
-            found.append(seconds_to_target(library, seed, options.limit))
-            print(f"Seed {seed}, {library}: {found[-1]:.1f} s", flush=True)
-    medians = {library: statistics.median(found) for library, found in times.items()}
-    for library, median in medians.items():
-        print(f"Median, {library}: {median:.1f} s, {median / medians['stretto']:.2f}x Stretto's")
-    if options.plot:
-        draw(times, options.limit, options.plot)
+    store = Store(options.keep, None)
+    for task in options.tasks:
+        times: dict[str, list[float]] = {library: [] for library in LIBRARIES}
+        for seed in range(options.seeds):
+            for library, found in times.items():
+                key = (task, library, version(library), seed, options.limit)
+                run = functools.partial(seconds_to_target, task, library, seed, options.limit)
+                found.append(store.get(key, run))
+                print(f"{task}, seed {seed}, {library}: {found[-1]:.1f} s", flush=True)
+        print_ratios(times, options.limit)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import lightning.pytorch as pl
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+import stretto
 from stretto import data, train, tune
 from stretto.train.lightning import RayDDPStrategy, RayLightningEnvironment, prepare_trainer
 from stretto.train.torch import TorchTrainer
@@ -42,11 +43,16 @@ def reviews(words: slice) -> data.Dataset:
     return data.from_items(rows).map_batches(tokenize).materialize()
 
 
+@stretto.cache
+def pretrained() -> Any:
+    return AutoModelForSequenceClassification.from_pretrained(MODEL, num_labels=2)
+
+
 class Classifier(pl.LightningModule):
     def __init__(self, lr: float, trained_layers: int) -> None:
         super().__init__()
         self.lr = lr
-        self.model = AutoModelForSequenceClassification.from_pretrained(MODEL, num_labels=2).train()
+        self.model = pretrained().train()
         self.model.distilbert.requires_grad_(False)
         self.model.distilbert.transformer.layer[-trained_layers:].requires_grad_(True)
 

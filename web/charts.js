@@ -47,10 +47,16 @@ function drawCurves() {
   const curves = run.curves[metric.selectedIndex] ?? [];
   const trials = forDrawing(run.chosen, 600);
   const opacity = opacityFor(trials.length, 0.55);
-  plot(holder, trials.map((trial, at) => {
+  const lines = trials.map((trial, at) => {
     const leads = at >= trials.length - 3;
     return { trial, points: curves[trial.number] ?? [], colour: rankColour(trial.rank, leads ? 1 : opacity), width: leads ? 2 : 1, radius: 2 };
-  }), { x: { label: "report", log: false, whole: true }, y: { label: metric.value, log: isLog(scale) } });
+  });
+  // More than a few would hide the curves, so the filter chooses whose are seen.
+  const promising = run.chosen.filter((trial) => trial.forecast && metric.selectedIndex === 0)
+    .sort(compareBy((trial) => trial.forecast.expected, run.objective?.direction)).slice(0, 3);
+  holder.dataset.forecasts = promising.map((trial) => trial.number);
+  const forecasts = promising.flatMap((trial) => forecastMarks(trial, curves[trial.number] ?? [], rankColour(trial.rank, 0.8)));
+  plot(holder, [...lines, ...forecasts], { x: { label: "report", log: false, whole: true }, y: { label: metric.value, log: isLog(scale) } });
 }
 
 function drawImportance() {

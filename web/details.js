@@ -16,7 +16,8 @@ async function openDetails(trial) {
   const details = run.details?.[trial.number] ?? (await fetched(`trial?number=${trial.number}`));
   const dialog = byId("details");
   const points = run.curves[0]?.[trial.number] ?? [];
-  const curve = points.length > 2 && element("div", { className: "plot" });
+  const { forecast } = trial;
+  const curve = (points.length > 2 || forecast) && element("div", { className: "plot" });
   dialog.replaceChildren(element("div", {},
     element("h2", {}, trial.id, element("span", { className: `note ${trial.status}` }, details.waiting || trial.condition),
       element("span", { className: "tools" }, element("button", { onclick: () => dialog.close() }, "Close"))),
@@ -24,6 +25,8 @@ async function openDetails(trial) {
     section("Error", block(details.error)),
     section("Config", pairs(flattened(details.config))),
     section(run.metrics[0], curve),
+    section("Forecast", forecast && element("div", {},
+      `${shown(forecast.expected)} by report ${forecast.iteration} (90% interval: ${shown(forecast.low)} to ${shown(forecast.high)})`)),
     section("Last report", pairs(flattened(details.metrics))),
     section("Checkpoints", pairs(details.checkpoints.map(([name, step]) => [name, `after report ${step}`]))),
     section("Output", block(details.stdout)),
@@ -32,7 +35,7 @@ async function openDetails(trial) {
   byId("tip").hidden = true;
   dialog.showModal();
   if (!curve) return;
-  plot(curve, [{ points, colour: themed("accent"), width: 2 }], { x: { log: false, whole: true } });
+  plot(curve, [{ points, colour: themed("accent"), width: 2 }, ...forecastMarks(trial, points, themed("accent"))], { x: { log: false, whole: true } });
   dialog.onclose = () => {
     plots.get(curve)?.destroy();
     plots.delete(curve);

@@ -19,6 +19,7 @@ function drawHeadline() {
   const bestTrial = best && run.trials[best.number];
   const worse = best && best.value !== best.last_value ? ` (its last is worse: ${shown(best.last_value)})` : "";
   const { lanes } = run.timeline;
+  const { set_up_seconds: setUp, training_seconds: training } = run.summary;
   const ended = counts.TERMINATED + counts.ERROR;
   const reports = run.trials.reduce((sum, trial) => sum + trial.steps, 0);
   byId("tiles").replaceChildren(
@@ -26,6 +27,7 @@ function drawHeadline() {
     best?.checkpoint_iteration ? tile("Best checkpoint", `iteration ${best.checkpoint_iteration}`, `${best.checkpoint.split("/").pop()} of ${bestTrial.id}`) : "",
     tile("Trials", planned ? `${ended} of ${planned}` : String(ended), run.activity),
     tile("Time", duration(seconds), queue || `${reports.toLocaleString("en")} reports`),
+    setUp + training > 0 ? tile("Set-up", percent(setUp / (setUp + training)), `${duration(setUp)}, beside ${duration(training)} of training`) : "",
     lanes.length ? tile("Hardware busy", percent(busyShare()), `over ${lanes.length} ${lanes[0].includes("GPU") ? "GPUs" : "slots"}`) : "",
   );
 }

@@ -18,6 +18,17 @@ function logTicks(least, most) {
   return ticks.filter((tick) => tick >= least && tick <= most);
 }
 
+// A dashed line from the end of a trial's curve to its forecast, and a bar for the interval there.
+function forecastMarks(trial, points, colour) {
+  if (!trial.forecast || !points.length) return [];
+  const { iteration, expected, low, high } = trial.forecast;
+  return [
+    { trial, points: [...points.slice(-2), iteration, expected], colour, width: 1, dashes: [4, 4] },
+    { points: [iteration, low, iteration, high], colour, width: 3 },
+    { trial, points: [iteration, expected], colour, radius: 3.5 },
+  ];
+}
+
 // A mark has `points`, as x, y, x, y, and a `colour`; with a `width` it is a line, and else dots.
 function plot(holder, marks, { x = {}, y = {} }) {
   plots.get(holder)?.destroy();
@@ -52,7 +63,7 @@ function plot(holder, marks, { x = {}, y = {} }) {
     pen.rect(box.left, box.top, box.width, box.height);
     pen.clip();
     pen.lineJoin = "round";
-    for (const { points, colour, width, radius = 2.5 } of marks) {
+    for (const { points, colour, width, dashes = [], radius = 2.5 } of marks) {
       const isLine = width && points.length > 2;
       pen.beginPath();
       for (let at = 0; at < points.length; at += 2) {
@@ -62,6 +73,7 @@ function plot(holder, marks, { x = {}, y = {} }) {
       }
       pen.strokeStyle = pen.fillStyle = colour;
       pen.lineWidth = (width ?? 1) * devicePixelRatio;
+      pen.setLineDash(dashes.map((length) => length * devicePixelRatio));
       if (isLine) pen.stroke();
       else pen.fill();
     }

@@ -27,8 +27,8 @@ function compareBy(of, direction) {
 }
 
 function readRun(data) {
-  const trials = data.trials.map(([id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier], number) => (
-    { number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, rank: null }
+  const trials = data.trials.map(([id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast], number) => (
+    { number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast, rank: null }
   ));
   const columnsOf = (kind) => data[kind].map((name, at) => ({ key: `${kind} ${name}`, name, at, of: (trial) => trial[kind][at] }));
   const metricColumns = columnsOf("metrics");

@@ -1,5 +1,6 @@
 // Tunes one learning-curve table in the simulator, once for each seed, and prints a line for each:
-// the [time, loss] of every new best. regret.py gives it the table, as Table.as_text writes it.
+// the [time, loss] of every new best, and the last loss of the run's best result. regret.py gives
+// it the table, as Table.as_text writes it.
 
 #include <algorithm>
 #include <charconv>
@@ -11,6 +12,7 @@
 #include "core/json.h"
 #include "search/simd.h"
 #include "sim/simulation.h"
+#include "state/ranking.h"
 
 namespace stretto {
 namespace {
@@ -81,7 +83,8 @@ struct Training {
 struct Table {
   int workers;
   double budget;
-  double resume_epochs;
+  // What a start or a resume costs.
+  double start_epochs;
   double max_epochs;
   bool reuses_rows;
   std::vector<Column> columns;
@@ -90,18 +93,18 @@ struct Table {
   explicit Table(Words words)
       : workers(static_cast<int>(words.number())),
         budget(words.number()),
-        resume_epochs(words.number()),
+        start_epochs(words.number()),
         max_epochs(words.number()),
         reuses_rows(words.number() != 0),
         columns(words.count()),
         rows(words.count()) {
     for (Column& column : columns)
       column = {std::string(words.word()), words.number(), words.number(), words.number() != 0};
-    for (Training& report : rows) {
+    for (Training& row : rows) {
       for (Column& column : columns) column.scaled.push_back(words.number());
-      report.epoch_seconds = words.number();
-      report.losses.resize(words.count());
-      for (double& loss : report.losses) loss = words.number();
+      row.epoch_seconds = words.number();
+      row.losses.resize(words.count());
+      for (double& loss : row.losses) loss = words.number();
     }
   }
 
@@ -120,7 +123,7 @@ struct Table {
     for (std::size_t at = 0; at < columns.size(); ++at)
       columns[at].add_distances(distances, config.as<Dict>()->at(at).value);
     if (!reuses_rows && used.size() < rows.size()) {
-      for (const std::size_t report : used) distances[report] = kInfinite;
+      for (const std::size_t row : used) distances[row] = kInfinite;
     }
     return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
   }
@@ -148,7 +151,7 @@ List improvements(const Table& table, const Tuner& tuner, std::uint64_t seed) {
   run.settings.time_budget_s = table.budget;
   run.settings.silence_s = 100 * table.budget;
 
-  // The report of each trial, and the last of its attempts to have paid for starting.
+  // The row of each trial, and the last of its attempts to have paid for starting.
   std::vector<std::size_t> rows;
   std::vector<std::uint32_t> paid;
   run.workload.step = [&](const sim::StepContext& at) -> std::optional<sim::Step> {
@@ -156,12 +159,12 @@ List improvements(const Table& table, const Tuner& tuner, std::uint64_t seed) {
     if (trial >= rows.size()) {
       require(trial == rows.size(), "Trials have started out of order.");
       rows.push_back(table.nearest_row(at.config, rows));
-      paid.push_back(1);
+      paid.push_back(0);
     }
     const Training& training = table.rows[rows[trial]];
-    const bool resumed = std::exchange(paid[trial], at.attempt.number) != at.attempt.number;
+    const bool starts = std::exchange(paid[trial], at.attempt.number) != at.attempt.number;
     if (at.sequence > training.losses.size()) return std::nullopt;
-    return sim::Step{training.epoch_seconds * (1 + (resumed ? table.resume_epochs : 0)),
+    return sim::Step{training.epoch_seconds * (1 + (starts ? table.start_epochs : 0)),
                      Dict{{"loss", training.losses[at.sequence - 1]}}, tuner.checkpoints};
   };
 
@@ -173,8 +176,9 @@ List improvements(const Table& table, const Tuner& tuner, std::uint64_t seed) {
     best = reported->report.number("loss").value_or(best);
     seen.emplace_back(List{entry.time, best});
   };
-  sim::simulate(run);
-  return seen;
+  const auto state = sim::simulate(run).run;
+  const std::vector<const Trial*> first = leaders(*state, 1);
+  return {std::move(seen), first.empty() ? kInfinite : first[0]->value.value_or(kInfinite)};
 }
 
 void replay(const std::vector<std::string>& arguments) {

@@ -1,18 +1,24 @@
 """Learning-curve tables: NAME.json describes a task, and NAME.csv.gz has a row for each config."""
 
 import csv
+import functools
 import gzip
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-WORKERS = 8
-TRAININGS_PER_WORKER = 5
-RESUME_EPOCHS = 0.1
+# What each start of a trial costs, be it the first or a resume.
+START_EPOCHS = 0.1
 # Regret is sampled at this many evenly spaced times, the last being the whole budget.
 MARKS = 100
+
+
+class Setting(NamedTuple):
+    workers: int
+    # The budget of all workers together, in mean trainings.
+    trainings: int
 
 
 def _scaled(parameter: dict[str, Any], value: float) -> float:
@@ -39,6 +45,7 @@ class Table:
     def __init__(self, description: Path) -> None:
         facts = json.loads(description.read_text())
         self.name: str = facts["name"]
+        self.family: str = facts.get("family", self.name)
         self.space: list[dict[str, Any]] = facts["space"]
         self.max_epochs: int = facts["max_epochs"]
         self.reuses_rows: bool = facts["lookup"] == "nearest"
@@ -52,7 +59,7 @@ class Table:
         curves = (np.array(row[width + 2 :][: int(row[width + 1])], float) for row in rows)
         self.curves = [np.nan_to_num(sign * curve, nan=np.inf).tolist() for curve in curves]
         trainings = [len(c) * s for c, s in zip(self.curves, self.epoch_seconds, strict=True)]
-        self.budget = TRAININGS_PER_WORKER * float(np.mean(trainings))
+        self._training_seconds = float(np.mean(trainings))
         self._categorical = np.array([p["type"] == "categorical" for p in self.space])
 
     def point(self, values: list[float]) -> list[float]:
@@ -66,16 +73,23 @@ class Table:
         used.add(row := int(distances.argmin()))
         return row
 
-    def regrets(self, seen: list[list[float]]) -> list[float]:
-        """The regret at each mark, from the (time, loss) of each new best."""
-        marks = np.arange(1, MARKS + 1) / MARKS * self.budget
-        times, losses = np.array([[0, np.inf], *seen]).T
-        best = losses[np.searchsorted(times, marks * (1 + 1e-9), side="right") - 1]
-        return list(np.minimum((best - self.best) / (self.median - self.best), 1))
+    def budget(self, setting: Setting) -> float:
+        return setting.trainings / setting.workers * self._training_seconds
 
-    def as_text(self) -> str:
+    def regrets(self, setting: Setting, seen: list[list[float]], handed: float) -> list[float]:
+        """The regret at each mark, from the (time, loss) of each new best; then `handed`'s."""
+        marks = np.arange(1, MARKS + 1) / MARKS * self.budget(setting)
+        times, losses = np.array([[0, np.inf], *seen]).T
+        best = [*losses[np.searchsorted(times, marks * (1 + 1e-9), side="right") - 1], handed]
+        return np.minimum((np.array(best) - self.best) / (self.median - self.best), 1).tolist()
+
+    def as_text(self, setting: Setting) -> str:
         """What replay.cpp reads."""
-        head = [WORKERS, self.budget, RESUME_EPOCHS, self.max_epochs, int(self.reuses_rows)]
+        return f"{setting.workers} {self.budget(setting)} {self._rows_as_text}"
+
+    @functools.cached_property
+    def _rows_as_text(self) -> str:
+        head = [START_EPOCHS, self.max_epochs, int(self.reuses_rows)]
         lines: list[list[Any]] = [[*head, len(self.space), len(self.curves)]]
         for p in self.space:
             bounds = [0, len(p["choices"]) - 1] if "choices" in p else [p["low"], p["high"]]

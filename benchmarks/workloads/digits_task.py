@@ -6,6 +6,8 @@ from sklearn.datasets import load_digits
 from torch import nn
 
 EPOCHS = 27
+# One of 60 random configs got there in all its epochs.
+TARGET = 0.93
 LOG_RANGES = {"lr": (1e-5, 1e-1), "decay": (1e-5, 1.0)}
 RANGES = {"dropout": (0.0, 0.7)}
 CHOICES = {
@@ -30,24 +32,22 @@ def make_data():
     return [_shifted(digits.images[part], digits.target[part], 10, random) for part in parts]
 
 
-def build(config):
+def accuracies(config, data):
+    """Yields the validation accuracy after each epoch."""
+    (rows, labels), (held_out, answers) = data
     layers, inputs = [], 144
     for _ in range(config["layers"]):
         activation = getattr(nn, config["activation"])()
         layers += [nn.Linear(inputs, config["width"]), activation, nn.Dropout(config["dropout"])]
         inputs = config["width"]
     model = nn.Sequential(*layers, nn.Linear(inputs, 10))
-    return model, torch.optim.AdamW(model.parameters(), config["lr"], weight_decay=config["decay"])
-
-
-def train_one_epoch(model, optimizer, config, data):
-    """Returns the validation accuracy."""
-    (rows, labels), (held_out, answers) = data
-    model.train()
-    for batch in torch.randperm(len(rows)).split(config["batch"]):
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(model(rows[batch]), labels[batch]).backward()
-        optimizer.step()
-    model.eval()
-    with torch.no_grad():
-        return (model(held_out).argmax(1) == answers).float().mean().item()
+    optimizer = torch.optim.AdamW(model.parameters(), config["lr"], weight_decay=config["decay"])
+    for _ in range(EPOCHS):
+        model.train()
+        for batch in torch.randperm(len(rows)).split(config["batch"]):
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(model(rows[batch]), labels[batch]).backward()
+            optimizer.step()
+        with torch.no_grad():
+            accuracy = (model.eval()(held_out).argmax(1) == answers).float().mean().item()
+        yield accuracy

@@ -9,7 +9,7 @@ if os.environ["BENCH_LIBRARY"] == "ray":
 else:
     from stretto import init, tune
 
-__all__ = ["SIZE", "completion_rate", "emit", "fit", "tune"]
+__all__ = ["SIZE", "SLOTS", "completion_rate", "emit", "fit", "tune"]
 
 SIZE = int(os.environ["BENCH_SIZE"])
 SLOTS = 2

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stretto import _core, exceptions
+from stretto._api.cache import cache
 from stretto._api.runtime import (
     available_resources,
     cluster_resources,
@@ -24,6 +25,7 @@ __all__ = [
     "ObjectRef",
     "air",
     "available_resources",
+    "cache",
     "cluster_resources",
     "data",
     "exceptions",

@@ -56,6 +56,7 @@ void Agent::run() {
   } catch (const std::exception& error) {
     channel_.send(AgentFailed{error.what()});
   }
+  if (supervisor_) supervisor_->end_kept_processes();
   kill_descendants();
   if (!scratch_.empty()) remove_tree(scratch_);
   // An inspection may be under way, and is not worth waiting for.
@@ -81,6 +82,7 @@ void Agent::on_message(Message message) {
                  [&](Rendezvous& meeting) { pass_on(meeting.attempt); },
                  [&](Gather& gather) { pass_on(gather.attempt); },
                  [&](Lent& lent) { pass_on(lent.attempt); },
+                 [&](Wake& wake) { pass_on(wake.attempt); },
                  [&](Kill& kill) {
                    if (supervisor_) supervisor_->kill(kill.attempt);
                  },
@@ -133,6 +135,7 @@ void Agent::on_setup(Setup setup) {
 void Agent::beat() {
   if (remote_ && unanswered_seconds(channel_.fd()) >= timeout_s_ * kGiveUpShare)
     exit_status_ = kControllerLost;
+  if (supervisor_ && !dismissed_) supervisor_->renew_spares();
   controller_.queue(Heartbeat{supervisor_ && supervisor_->mend_frozen_fork_server()});
   loop_.after(remote_ ? timeout_s_ * kBeatShare : kLocalBeatSeconds, [this] { beat(); });
 }

@@ -5,6 +5,7 @@
 
 #include "agent/gpus.h"
 #include "core/text.h"
+#include "wire/nested_server.h"
 
 namespace stretto {
 namespace {
@@ -58,6 +59,8 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
   if (!user_chose_threads_) set(format("OMP_NUM_THREADS={}", threads_for(setup.usual_request)));
   // Otherwise torch.cuda.is_available() starts CUDA, after which no fork can use it.
   if (!has("PYTORCH_NVML_BASED_CUDA_CHECK")) set("PYTORCH_NVML_BASED_CUDA_CHECK=1");
+  // A run inside a trial shares the outer run's cache.
+  if (setup.worker_command.at(0) != kNestedServer) set("STRETTO_CACHE=" + setup.scratch);
   set("STRETTO_SCRATCH=" + setup.scratch);
   set("STRETTO_STACK_FILE=" + stack_file_);
 }

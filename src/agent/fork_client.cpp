@@ -53,6 +53,8 @@ void ForkClient::on_news(std::string& bytes) {
   const std::string packet = std::exchange(bytes, {});
   if (packet.size() != sizeof(ForkNews)) return;
   const auto news = read_raw<ForkNews>(packet);
+  is_importing_ = news.kind == ForkNews::Kind::importing;
+  if (is_importing_) return;
   if (news.kind == ForkNews::Kind::ready) {
     ready_ = true;
     pid_ = news.pid;

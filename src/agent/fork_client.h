@@ -36,6 +36,7 @@ class ForkClient {
   // Once the server is lost: kills what it has left, and returns its wait status.
   int reap();
   bool ready() const { return ready_; }
+  bool is_importing() const { return is_importing_; }
   std::size_t forks_under_way() const { return requested_.size(); }
   void request_fork();
   // The end of what the server has printed.
@@ -47,6 +48,7 @@ class ForkClient {
   Handlers handlers_;
   Pid pid_ = 0;
   bool ready_ = false;
+  bool is_importing_ = false;
   // A nested server is not our child, so the outer server says how it has ended.
   std::optional<int> status_;
   std::deque<WorkerEnds> requested_;

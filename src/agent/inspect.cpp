@@ -45,6 +45,8 @@ std::string python_stack(Pid pid, const std::string& stack_file) {
   std::string heading;
   for (const std::string& line : split(try_read_file(stack_file), '\n')) {
     const bool ours = line.find("/stretto/_worker/") != std::string::npos ||
+                      line.find("/stretto_warm/") != std::string::npos ||
+                      line.find("/stretto/_standalone/") != std::string::npos ||
                       line.find("File \"<string>\"") != std::string::npos;
     if (!line.empty() && line[0] != ' ') {
       heading = line + "\n";

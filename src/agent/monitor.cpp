@@ -49,9 +49,9 @@ bool Monitor::kernel_ran_out_of_memory(const Task& task) {
 void Monitor::sample_trees() {
   const double started = steady_now();
   oom_kills_ = out_of_memory_kills();
-  const ProcessTable table;
+  const ProcessTable table(handlers_.is_frozen);
   for (auto& [pid, worker] : workers_) {
-    if (!worker.task || worker.task->added) continue;
+    if (!worker.task || worker.task->added || handlers_.is_frozen(pid)) continue;
     Task& task = *worker.task;
     task.descendants.clear();
     const auto is_root = [&, own = pid](const ProcessInfo& process) {
@@ -84,7 +84,9 @@ void Monitor::sample_memory() {
   const double started = steady_now();
   for (auto& [pid, worker] : workers_) {
     const double limit = worker.request.quantity(kMemory);
-    if (!worker.task || worker.task->added || worker.task->condemned || limit == 0) continue;
+    if (!worker.task || worker.task->added || worker.task->condemned || limit == 0 ||
+        handlers_.is_frozen(pid))
+      continue;
     if (sum_over_tree(worker, *worker.task, anonymous_bytes_at_most) <= limit) continue;
     const double used = sum_over_tree(worker, *worker.task, anonymous_bytes);
     if (used > limit) handlers_.on_over_memory(worker, over_memory_request(used, limit));

@@ -16,6 +16,7 @@ class Monitor {
   struct Handlers {
     std::function<void(WorkerProcess&, Failure)> on_over_memory;
     std::function<void(CpuOversubscribed)> on_oversubscribed;
+    std::function<bool(Pid)> is_frozen;
   };
 
   Monitor(EventLoop& loop, Workers& workers, Handlers handlers);

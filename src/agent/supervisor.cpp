@@ -7,8 +7,6 @@
 #include "agent/inspect.h"
 #include "core/limits.h"
 #include "core/text.h"
-#include "diagnose/classify.h"
-#include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "worker/working_directory.h"
@@ -24,16 +22,6 @@ constexpr double kExitSeconds = 2 * WritingWatch::kPatienceSeconds;
 constexpr std::size_t kMostForksUnderWay = 16;
 // Beyond this much unsent output, a trial's print() waits.
 constexpr std::size_t kMostBacklog = std::size_t{4} << 20U;
-constexpr int kMostFailedStarts = 3;
-// A fork takes milliseconds, but the server also waits for a dead worker's children to die, and one
-// that has much memory on a GPU takes seconds.
-constexpr double kFrozenSeconds = 20;
-
-// The fork server has yet to say that it has ended.
-bool is_dead(const WorkerProcess& worker) {
-  const auto process = read_process(worker.pid);
-  return process && process->state == 'Z';
-}
 
 bool share_a_gpu(const std::vector<std::string>& left, const std::vector<std::string>& right) {
   return std::ranges::find_first_of(left, right) != left.end();
@@ -51,98 +39,25 @@ Supervisor::Supervisor(EventLoop& loop, ControllerLink& controller, Setup setup)
       controller_(controller),
       setup_(std::move(setup)),
       environment_(setup_, current_environment()),
-      monitor_(
-          loop, workers_,
-          {.on_over_memory =
-               [](WorkerProcess& worker, Failure failure) {
-                 if (worker.task) worker.task->condemned = std::move(failure);
-                 signal_group(worker, Signal::kill);
-               },
-           .on_oversubscribed =
-               [this](CpuOversubscribed oversubscribed) { controller_.queue(oversubscribed); }}) {
+      suspensions_(loop, controller, workers_, memory_, setup_.suspended_memory,
+                   {.on_overdue = [this](AttemptId attempt) { kill(attempt); },
+                    .on_frozen = [this](const auto& processes) { cache_.on_frozen(processes); }}),
+      monitor_(loop, workers_,
+               {.on_over_memory =
+                    [](WorkerProcess& worker, Failure failure) {
+                      if (worker.task) worker.task->condemned = std::move(failure);
+                      signal_group(worker, Signal::kill);
+                    },
+                .on_oversubscribed =
+                    [this](CpuOversubscribed oversubscribed) { controller_.queue(oversubscribed); },
+                .is_frozen = [this](Pid pid) { return suspensions_.is_frozen(pid); }}) {
   start_fork_server();
   if (setup_.usual_request.units(kGpu) > 0) occupied_gpus_ = occupied_gpus();
 }
 
-void Supervisor::start_fork_server() {
-  std::vector<std::string> variables = environment_.variables();
-  if (!cold_start_cause_.empty()) variables.emplace_back("STRETTO_COLD_START=1");
-  forks_ = std::make_unique<ForkClient>(
-      loop_, setup_.worker_command, variables,
-      ForkClient::Handlers{
-          .on_ready =
-              [this] {
-                failed_starts_ = 0;
-                controller_.queue(AgentReady{cold_start_cause_, occupied_gpus_});
-                assign_waiting();
-              },
-          .on_forked = [this](Pid pid, WorkerEnds ends) { adopt(pid, std::move(ends)); },
-          .on_refused = [this](int error) { on_fork_refused(error); },
-          .on_exited =
-              [this](Pid pid, int status) {
-                for (auto& [host, worker] : workers_) {
-                  if (worker.task) std::erase(worker.task->guests, pid);
-                }
-                if (!workers_.contains(pid)) return;
-                on_exited(pid, [status](const Task& task) {
-                  return classify_death(status, Monitor::kernel_ran_out_of_memory(task),
-                                        task.last_errors);
-                });
-                assign_waiting();
-              },
-          .on_nested =
-              [this](Pid pid, Pid host) {
-                if (auto& task = workers_.at(host).task) task->guests.push_back(pid);
-              },
-          .on_lost = [this] { loop_.post([this] { on_fork_server_lost(); }); },
-      });
-}
-
-void Supervisor::on_fork_server_lost() {
-  const int status = forks_->reap();
-  const bool was_ready = forks_->ready();
-  std::string output = forks_->last_output();
-  forks_.reset();
-  while (!workers_.empty()) {
-    on_exited(workers_.begin()->first, [status](const Task&) {
-      return Failure{.kind = FailureKind::node_lost,
-                     .message = format("The fork server {}, and the trial's process with it.",
-                                       describe_exit(status)),
-                     .infrastructure = true};
-    });
-  }
-  if (!was_ready) {
-    if (++failed_starts_ == kMostFailedStarts) {
-      controller_.queue(AgentFailed{
-          format("The worker Python {} as it started.\n{}", describe_exit(status), output)});
-      return;
-    }
-    if (exit_code(status) == kUnsafeToFork) {
-      cold_start_cause_ = output.empty() ? "forking is unsafe." : split(output, '\n').back();
-    } else if (failed_starts_ > 1 || !classify_death(status, false, "").infrastructure) {
-      cold_start_cause_ = format("the warm Python {} while importing them.", describe_exit(status));
-    }
-  }
-  start_fork_server();
-}
-
-bool Supervisor::mend_frozen_fork_server() {
-  if (!forks_) return false;
-  if (wake_if_stopped(forks_->pid())) return true;
-  const bool owes = forks_->ready() && (forks_->forks_under_way() > 0 ||
-                                        std::ranges::any_of(workers_, [](const auto& entry) {
-                                          return entry.second.leaving && is_dead(entry.second);
-                                        }));
-  if (!owes) owed_since_.reset();
-  if (owes && !owed_since_) owed_since_ = steady_now();
-  if (!owed_since_ || steady_now() < *owed_since_ + kFrozenSeconds) return false;
-  owed_since_.reset();
-  send_signal(forks_->pid(), Signal::kill);
-  return true;
-}
-
 void Supervisor::on_fork_refused(int error) {
-  if (waiting_.empty()) return;
+  // The fork is asked for again when that attempt has gone.
+  if (waiting_.empty() || suspensions_.make_room_for_a_process()) return;
   const std::string cause =
       format("No process could be started for the trial: {}. Check free memory and `ulimit -u`.",
              std::generic_category().message(error));
@@ -173,6 +88,7 @@ void Supervisor::adopt(Pid pid, WorkerEnds ends) {
 }
 
 void Supervisor::launch(Launch launch) {
+  drop_outdated_spares();
   waiting_.push_back(std::move(launch));
   assign_waiting();
 }
@@ -230,6 +146,7 @@ void Supervisor::assign(WorkerProcess& worker, Launch launch) {
     launch.scratch = worker.scratch;
     launch.threads = environment_.threads_for(launch.request);
   }
+  launch.may_suspend = true;
   launch.gpus_chosen = environment_.user_chose_gpus();
   controller_.queue(Started{launch.attempt, worker.pid, launch.rank.index});
   worker.channel->send(std::move(launch));
@@ -241,6 +158,11 @@ void Supervisor::on_worker_message(WorkerProcess& worker, Message message) {
     on_finished(worker, std::move(*finished));
   } else if (std::holds_alternative<Leaving>(message)) {
     on_leaving(worker);
+  } else if (const auto* waiting = std::get_if<Waiting>(&message)) {
+    worker.task->suspension.reset();
+    worker.out->drain();
+    worker.err->drain();
+    suspensions_.on_waiting(worker, *waiting);
   } else if (auto* request = std::get_if<AddRanks>(&message)) {
     add_ranks(*worker.task, std::move(*request));
   } else {
@@ -284,7 +206,7 @@ void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
     worker.err->drain();
     controller_.queue(Returned{worker.task->attempt, *rank, finished.failure});
     worker.task->finished = std::move(finished);
-    return;
+    return answer_for_returned_rank(*worker.task);
   }
   const bool reusable = finished.reusable;
   worker.task->finished = std::move(finished);
@@ -295,6 +217,13 @@ void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
     worker.leaving = true;
     kill_if_exit_hangs(worker.pid, WritingWatch(worker.pid));
   }
+}
+
+// Such a rank uses no CPU, and no longer listens.
+void Supervisor::answer_for_returned_rank(Task& task) {
+  if (!task.finished || !task.suspension || !task.rank) return;
+  controller_.queue(Suspended{task.attempt, *task.suspension, *task.rank});
+  task.suspension.reset();
 }
 
 // The kernel takes a while to tear a large process down. Only a CPU can be handed on before that.
@@ -308,6 +237,7 @@ void Supervisor::end_finished_task(WorkerProcess& worker) {
   const Task& task = *worker.task;
   worker.out->drain();
   worker.err->drain();
+  suspensions_.on_task_ended(worker, task.attempt);
   controller_.queue(Ended{task.attempt, finished.busy_seconds, std::move(finished.failure),
                           finished.touched_gpu || task.touched_gpu, task.rank.value_or(0)});
   worker.task.reset();
@@ -324,6 +254,7 @@ void Supervisor::on_exited(Pid pid, const std::function<Failure(const Task&)>& e
   if (worker.task) {
     const Task& task = *worker.task;
     rescue_working_files(task.working_folder, pid);
+    suspensions_.on_task_ended(worker, task.attempt);
     Ended ended{.attempt = task.attempt, .failure = task.condemned, .rank = task.rank.value_or(0)};
     if (!task.condemned && !task.killed) ended.failure = explain(task);
     controller_.queue(std::move(ended));
@@ -335,12 +266,19 @@ void Supervisor::on_exited(Pid pid, const std::function<Failure(const Task&)>& e
 }
 
 void Supervisor::pass_on(AttemptId attempt, const Message& message) {
-  for (const WorkerProcess* worker : running(attempt)) {
-    if (worker->task && !worker->task->added) worker->channel->send(message);
+  const auto* reply = std::get_if<Reply>(&message);
+  for (WorkerProcess* worker : running(attempt)) {
+    if (!worker->task || worker->task->added) continue;
+    worker->channel->send(message);
+    if (reply == nullptr || !reply->suspends) continue;
+    worker->task->suspension = reply->serial;
+    answer_for_returned_rank(*worker->task);
   }
+  if (const auto* wake = std::get_if<Wake>(&message)) suspensions_.on_wake(*wake);
 }
 
 void Supervisor::kill(AttemptId attempt) {
+  suspensions_.on_kill(attempt);
   std::erase_if(waiting_, [&](const Launch& launch) {
     if (launch.attempt == attempt)
       controller_.queue(Ended{.attempt = attempt, .rank = launch.rank.index});

@@ -4,10 +4,12 @@
 #include <memory>
 #include <string>
 
+#include "agent/cache.h"
 #include "agent/controller_link.h"
 #include "agent/environment.h"
 #include "agent/fork_client.h"
 #include "agent/monitor.h"
+#include "agent/suspensions.h"
 #include "os/task_thread.h"
 #include "worker/writing_watch.h"
 
@@ -26,16 +28,25 @@ class Supervisor {
   void inspect(const Inspect& request);
   // Call it about once a second. Returns whether it was frozen.
   bool mend_frozen_fork_server();
+  // Call it as often. The next fork preloads what trials have named, while a core may be idle.
+  void renew_spares();
+  // A fork server that the driver's kept Python has made is no descendant of the agent.
+  void end_kept_processes() const;
   void dismiss_used_workers();
   bool has_used_workers() const;
 
  private:
+  // fork_server_care.cpp: keeping a fork server, and spare workers from it.
   void start_fork_server();
   void on_fork_server_lost();
+  void drop_outdated_spares();
+
+  // supervisor.cpp: each worker and its task.
   void on_fork_refused(int error);
 
   void adopt(Pid pid, WorkerEnds ends);
   void assign_waiting();
+  void answer_for_returned_rank(Task& task);
   WorkerProcess* worker_for(const Launch& launch);
   void assign(WorkerProcess& worker, Launch launch);
   void on_worker_message(WorkerProcess& worker, Message message);
@@ -63,6 +74,10 @@ class Supervisor {
   std::uint64_t scratch_count_ = 0;
   Workers workers_;
   std::deque<Launch> waiting_;
+  std::size_t imports_size_ = 0;
+  MemoryGauge memory_;
+  Cache cache_{loop_, controller_, setup_, memory_};
+  Suspensions suspensions_;
   Monitor monitor_;
   static constexpr std::size_t kMostInspections = 16;
   TaskThread inspector_{kMostInspections};

@@ -21,6 +21,8 @@ struct Task {
   std::string working_folder;
   std::optional<Finished> finished;
   bool killed = false;
+  // A rank's order to suspend, until it has answered.
+  std::optional<std::uint64_t> suspension;
   // Why the agent itself killed it.
   std::optional<Failure> condemned;
   std::string last_errors;

@@ -30,7 +30,7 @@ nb::list callback_events(const RunState& run, const std::vector<Entry>& entries,
     std::visit(Overloaded{
                    [&](const AttemptPlaced& placed) {
                      add("start", placed.trial, nb::none());
-                     if (run.trial(placed.trial).resume_point() != nullptr)
+                     if (!placed.wakes && run.trial(placed.trial).resume_point() != nullptr)
                        add("restore", placed.trial, nb::none());
                    },
                    [&](const Reported& reported) {
@@ -157,7 +157,9 @@ class PythonRun final : private FrontEnd, private FrontEndScheduler {
     if (const auto* created = std::get_if<TrialCreated>(&entry.fact)) {
       const Gil gil;
       scheduler_.attr("on_created")(index_of(created->trial));
-    } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact)) {
+    } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact);
+               change != nullptr &&
+               (!change->suspended || change->status != TrialStatus::pending)) {
       const Gil gil;
       scheduler_.attr("on_status")(index_of(change->trial), name_of(change->status),
                                    is_full_course(change->reason), change->failure.has_value());
@@ -217,11 +219,11 @@ void bind_controller(nb::module_& module) {
       .def_rw("platform", &RunOptions::platform)
       .def("set_fleet",
            [](RunOptions& options, std::string agent, std::vector<std::string> worker,
-              std::vector<std::string> environment, int objects_fd, bool reuse,
-              bool needs_are_known) {
+              std::vector<std::string> kept, std::vector<std::string> environment, int objects_fd,
+              bool reuse, bool needs_are_known) {
              options.fleet = {
                  {std::move(agent)}, std::move(worker), std::move(environment), objects_fd, reuse,
-                 needs_are_known};
+                 needs_are_known,    std::move(kept)};
            })
       .def("set_store",
            [](RunOptions& options, nb::object store, std::string address, double period_s,

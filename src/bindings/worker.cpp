@@ -7,7 +7,9 @@
 #include "diagnose/classify.h"
 #include "os/children.h"
 #include "os/open_files.h"
+#include "os/process.h"
 #include "wire/fork_link.h"
+#include "worker/cache_call.h"
 #include "worker/fork_server.h"
 #include "worker/native_libraries.h"
 #include "worker/rank_environment.h"
@@ -43,8 +45,13 @@ Failure exception_failure(std::string type, const nb::bytes& message, std::strin
 }
 
 // Returns a worker's Session, or a NestedStart.
-AnyObject serve_python_forks(const std::string& scratch) {
-  Forked forked = serve_forks(fork_python, scratch);
+AnyObject serve_python_forks(const std::string& scratch, nb::handle preload,
+                             nb::handle prepare_run) {
+  ForkHooks hooks{.fork = fork_python};
+  if (!preload.is_none()) hooks.preload = [&] { preload(); };
+  if (!prepare_run.is_none())
+    hooks.prepare_run = [&](NestedStart start) { prepare_run(std::move(start)); };
+  Forked forked = serve_forks(hooks, scratch);
   if (auto* nested = std::get_if<NestedStart>(&forked)) return nb::cast(std::move(*nested));
   return nb::cast(std::make_unique<Session>(std::get<Fd>(std::move(forked))).release(),
                   nb::rv_policy::take_ownership);
@@ -75,6 +82,28 @@ void bind_ending(nb::module_& module) {
       .def(nb::init<Pid>())
       .def("wrote_much", &WritingWatch::wrote_much);
   module.attr("PATIENCE_SECONDS") = WritingWatch::kPatienceSeconds;
+}
+
+void bind_cache(nb::module_& module) {
+  nb::class_<CacheAnswer>(module, "CacheAnswer")
+      .def_prop_ro("contents", [](const CacheAnswer& answer) { return to_bytes(answer.contents); })
+      .def_ro("path", &CacheAnswer::path)
+      .def_ro("file_to_fill", &CacheAnswer::file_to_fill);
+  nb::class_<CacheCall>(module, "CacheCall")
+      .def(nb::init<std::string>(), WithoutGil())
+      .def(
+          "ask",
+          [](CacheCall& call, std::string key, std::string function) {
+            return call.exchange(CacheAsk{std::move(key), std::move(function), own_pid()});
+          },
+          WithoutGil())
+      .def("offer",
+           [](CacheCall& call, std::uint64_t size, const nb::bytes& contents, bool written) {
+             const CacheOffer offer{size, from_bytes(contents), written};
+             const nb::gil_scoped_release unlocked;
+             return call.exchange(offer);
+           })
+      .def("close", &CacheCall::close);
 }
 
 void bind_ranks(nb::module_& module) {
@@ -116,8 +145,13 @@ void bind_worker(nb::module_& module) {
   module.def("exception_failure", exception_failure);
 
   module.attr("NESTED_SERVER") = kNestedServer;
-  module.def("serve_forks", serve_python_forks,
-             nb::sig("def serve_forks(scratch: str, /) -> Session | NestedStart"));
+  module.def("serve_forks", serve_python_forks, "scratch"_a, "preload"_a = nb::none(),
+             "prepare_run"_a = nb::none(),
+             nb::sig("def serve_forks(scratch: str, preload: object = None, prepare_run: object = "
+                     "None) -> Session | NestedStart"));
+  module.def("imports_path", imports_path);
+  module.def("raise_descriptor_limit", raise_descriptor_limit);
+  module.attr("PARENT_SOCKET_FD") = kParentSocketFd;
   nb::class_<NestedStart>(module, "NestedStart")
       .def_ro("arguments", &NestedStart::arguments)
       .def_prop_ro("directory",
@@ -128,6 +162,7 @@ void bind_worker(nb::module_& module) {
         return variables;
       });
   bind_ending(module);
+  bind_cache(module);
   bind_ranks(module);
 
   nb::class_<Launch>(module, "Launch")
@@ -171,10 +206,16 @@ void bind_worker(nb::module_& module) {
       .def("note_checkpoint_read", &Session::note_checkpoint_read, WithoutGil())
       .def(
           "begin",
-          [](Session& session, bool cleans_up, bool saves_on_request, bool saves_on_stop) {
-            session.begin({cleans_up, saves_on_request, saves_on_stop});
+          [](Session& session, bool cleans_up, bool saves_on_request, bool saves_on_stop,
+             bool is_reused) {
+            session.begin({cleans_up, saves_on_request, saves_on_stop, false, is_reused});
           },
-          "cleans_up"_a = false, "saves_on_request"_a = false, "saves_on_stop"_a = false)
+          "cleans_up"_a = false, "saves_on_request"_a = false, "saves_on_stop"_a = false,
+          "is_reused"_a = false)
+      .def("samples_path", &Session::samples_path)
+      .def("note_cached_call", &Session::note_cached_call, WithoutGil())
+      .def("await_promotion", &Session::await_promotion, WithoutGil())
+      .def("suspended_seconds", &Session::suspended_seconds, WithoutGil())
       .def("newest_checkpoint", &Session::newest_checkpoint, WithoutGil())
       .def("last_saved", &Session::last_saved, WithoutGil())
       .def("sequence", &Session::sequence, WithoutGil())

@@ -46,6 +46,33 @@ bool print_more(const std::string& path, std::FILE* stream, std::size_t& offset)
   return std::fflush(stream) == 0;
 }
 
+// The most promising first.
+Dict forecasts_of(const RunState& run, std::vector<const Trial*> trials) {
+  std::erase_if(trials, [](const Trial* trial) { return forecast_summary(*trial).is_none(); });
+  std::ranges::stable_sort(trials, std::greater(), [&](const Trial* trial) {
+    return run.objective().score(trial->forecast->expected);
+  });
+  Dict forecasts;
+  for (const Trial* trial : trials)
+    forecasts.push_back({run.id_of(trial->id), forecast_summary(*trial)});
+  return forecasts;
+}
+
+std::string forecast_text(const RunState& run, const Value& forecast) {
+  const auto field = [&](std::string_view name) { return brief_text(*forecast.find(name)); };
+  return format("was forecast to reach {}={} by report {} (90% interval: {} to {})",
+                run.objective().metric, field("expected"), field("iteration"), field("low"),
+                field("high"));
+}
+
+// A line for each of the first few trials.
+void append_lines(std::string& said, const Dict& trials, const auto& text_of) {
+  for (const auto& [id, value] : std::span(trials).first(std::min(trials.size(), kReasonsShown)))
+    append(said, "{} {}\n", to_text(id), text_of(value));
+  if (trials.size() > kReasonsShown)
+    append(said, "and {} more; --json has all\n", trials.size() - kReasonsShown);
+}
+
 }  // namespace
 
 RunLocation run_named_in(const Words& words, std::size_t most) {
@@ -86,27 +113,35 @@ int status_command(const Words& words) {
 
 int why_command(const Words& words) {
   bool json = false;
-  const RunView view = RunView::open(run_named_in(parse_arguments(
-      {"why FOLDER",
-       "Says why trials wait or have failed, and gives the run's findings with their fixes.",
+  const Words named = parse_arguments(
+      {"why FOLDER [TRIAL]",
+       "Says why trials wait or have failed and what the scheduler expects of them, and gives the\n"
+       "run's findings with their fixes. TRIAL is an id, a number, or \"best\".",
        {json_option(json)},
-       "stretto why results/sweep"},
-      words)));
+       "stretto why results/sweep\nstretto why results/sweep 12"},
+      words);
+  const RunView view = RunView::open(run_named_in(named, 2));
   const RunState& run = view.state();
   const std::string queue = status_now(view).queue;
+  const Trial* only = named.size() > 1 ? &trial_named(run, named[1]) : nullptr;
+  std::vector<const Trial*> asked;
   Dict waiting;
   Dict failed;
   for (const Trial& trial : run.trials()) {
+    if (only != nullptr && only != &trial) continue;
+    asked.push_back(&trial);
     if (std::string reason = waiting_reason(run, trial, view.live()); !reason.empty())
       waiting.push_back({run.id_of(trial.id), std::move(reason)});
     if (trial.status == TrialStatus::failed && trial.failure)
       failed.push_back({run.id_of(trial.id), trial.failure->summary()});
   }
+  const Dict forecasts = forecasts_of(run, std::move(asked));
   if (json) {
     print_json(Dict{{"state", state_of(view)},
                     {"queue", queue},
                     {"waiting", waiting},
                     {"failed", failed},
+                    {"forecasts", forecasts},
                     {"findings", findings_of(run)}});
     return kSuccess;
   }
@@ -116,12 +151,9 @@ int why_command(const Words& words) {
   for (const Finding& finding : run.findings())
     append(said, "[{}] {}\n{}  Fix: {}\n", finding.code, finding.evidence,
            indent(finding.details, "  "), finding.fix);
-  for (const auto& [reasons, verb] : {std::pair{&failed, "failed: "}, {&waiting, ""}}) {
-    for (std::size_t at = 0; at < std::min(reasons->size(), kReasonsShown); ++at)
-      append(said, "{} {}{}\n", to_text((*reasons)[at].key), verb, to_text((*reasons)[at].value));
-    if (reasons->size() > kReasonsShown)
-      append(said, "and {} more; --json has all\n", reasons->size() - kReasonsShown);
-  }
+  append_lines(said, failed, [](const Value& why) { return "failed: " + to_text(why); });
+  append_lines(said, waiting, [](const Value& why) { return to_text(why); });
+  append_lines(said, forecasts, [&](const Value& it) { return forecast_text(run, it); });
   if (!queue.empty()) append(said, "{}.\n", queue);
   print(said.empty() ? "Nothing waits, nothing has failed, and there are no findings."
                      : printable(said));

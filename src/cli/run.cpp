@@ -15,6 +15,7 @@
 #include "journal/reader.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "program/python_command.h"
 #include "program/runner.h"
 #include "program/secrets.h"
 #include "report/summary.h"
@@ -66,7 +67,8 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
           std::shared_ptr<Platform> platform, const std::string& folder,
           std::optional<ResumeOptions> resume, const Destination* destination = nullptr) {
   std::string encoded;
-  Encoder(encoded).put(with_secrets(Program::from(*settings.program()), secrets).to_value());
+  const Program whole = with_secrets(Program::from(*settings.program()), secrets);
+  Encoder(encoded).put(whole.to_value());
   const Fd program = file_holding(encoded);
   RunOptions options{
       .folder = folder,
@@ -75,7 +77,7 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
       .fleet = {.agent_command = {own_executable(), "agent"},
                 .worker_command = {std::string(kOwnExecutable), std::string(kWorkerFlag)},
                 .objects_fd = program.get(),
-                .reuse_workers = true},
+                .reuse_workers = whole.starts_cold || !python_command_in(whole.command)},
       .files = {.tensorboard = invocation.tensorboard},
       .console = standard_console(invocation.quiet || invocation.json)};
   catch_interrupts();

@@ -206,6 +206,8 @@ std::vector<Option> sweep_options(Sweep& sweep) {
          parse_assignment(value);
          sweep.program.environment.push_back(value);
        }},
+      switch_option("cold-start", "Start each trial's Python anew, and not from a warm one",
+                    sweep.program.starts_cold),
       switch_option("scratch", "Run each trial in a folder of its own, and not in this one",
                     sweep.in_scratch),
       setting_option("name", [&](Given value) { settings.name = to_text(value); }),

@@ -79,6 +79,14 @@ void Controller::perform(Explore request) {
   });
 }
 
+void Controller::perform(const Refit& refit) {
+  fits_.submit([this, task = refit.task]() -> Background::Answer {
+    return [this, forecast = std::make_shared<Forecast>(make_forecast(std::move(*task)))] {
+      feed(Forecasted{forecast});
+    };
+  });
+}
+
 void Controller::perform(AskStop ask) {
   FrontEnd::Review review = frontend_.review(ask.sent.attempt.trial, ask.sent.report);
   feed(StopAnswer{std::move(ask.sent), review.stop, std::move(review.wanted)});

@@ -13,6 +13,8 @@ namespace {
 constexpr double kChoreSeconds = 0.1;
 // The loop turns at least that often, so a gap this long means that it was held up.
 constexpr double kStallSeconds = 1;
+// While reports come without the event loop, all else waits this long at most.
+constexpr double kTurnSeconds = 0.0005;
 constexpr double kInboxSeconds = 0.3;
 
 // The journal gets every option, so that a restore is not changed by a later release's defaults.
@@ -153,7 +155,7 @@ void Controller::start_fleet() {
 }
 
 void Controller::drive() {
-  for (double next_chores = 0; true;) {
+  for (double next_chores = 0, next_turn = 0; true;) {
     process_events();
     const double now = this->now();
     if (engine_.finished()) break;
@@ -161,6 +163,10 @@ void Controller::drive() {
       next_chores = now + kChoreSeconds;
       do_chores(now);
       // The user's code may have taken long. What came meanwhile is heard before any deadline.
+      loop_.turn(0);
+    } else if (fleet_ && fleet_->wait_briefly()) {
+      if (now < next_turn) continue;
+      next_turn = now + kTurnSeconds;
       loop_.turn(0);
     } else {
       loop_.turn(sending_ ? 0 : std::min(next_chores, engine_.next_wakeup()) - now);
@@ -211,7 +217,8 @@ void Controller::process_events() {
   for (Background* jobs : {&commits_, &fetches_, &fits_, &inbox_looks_}) jobs->deliver();
   take_suggestion();
   // The last trial's files must be heard of before the run ends.
-  if (state().running().empty() && !state().trials().empty() && !engine_.has_work()) {
+  if (state().running().empty() && state().suspended().empty() && !state().trials().empty() &&
+      !engine_.has_work()) {
     journal_->flush();
     files_.finish();
     watch_working_files();

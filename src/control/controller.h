@@ -56,7 +56,8 @@ class Controller {
   void perform(Send send) { outbox_.push_back(std::move(send)); }
   void perform(CommitCheckpoint commit);
   void perform(FetchCheckpoint fetch);
-  void perform(Prepare request) { search_.request(request.trial); }
+  void perform(Prepare request) { search_.request(request.trial, std::move(request.advice)); }
+  void perform(const Refit& refit);
   void perform(Explore request);
   void perform(AskStop ask);
   void perform(AskVerdict ask);

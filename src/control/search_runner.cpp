@@ -26,13 +26,14 @@ void SearchRunner::finish() {
   thread_.wait_until_idle();
 }
 
-void SearchRunner::request(TrialId trial) {
+void SearchRunner::request(TrialId trial, Advice advice) {
   if (!learns_) {
     answer_ = searcher_->suggest(trial);
     return;
   }
   submit_entries();
-  thread_.submit([this, trial] {
+  thread_.submit([this, trial, advice = std::move(advice)] {
+    searcher_->on_advice(advice);
     loop_.post([this, suggestion = searcher_->suggest(trial)] { answer_ = suggestion; });
   });
 }

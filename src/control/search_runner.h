@@ -22,7 +22,7 @@ class SearchRunner {
   void finish();
 
   // One at a time. The event loop wakes when the answer is there.
-  void request(TrialId trial);
+  void request(TrialId trial, Advice advice);
   std::optional<Suggestion> take_answer() { return std::exchange(answer_, std::nullopt); }
 
  private:

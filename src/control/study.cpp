@@ -21,11 +21,14 @@ void Study::record(Fact fact) {
   const Entry entry{0, std::move(fact)};
   policies_.absorb(entry);
   stretto::tell(*searcher_, entry);
+  if (auto task = policies_.take_forecast_task())
+    policies_.on_forecast(make_forecast(*std::move(task)));
 }
 
 std::optional<TrialId> Study::ask() {
   if (!policies_.state().has_undrawn_trials()) return std::nullopt;
   const auto trial = static_cast<TrialId>(started_at_.size());
+  searcher_->on_advice(policies_.scheduler().advice());
   Suggestion suggestion = searcher_->suggest(trial);
   auto* config = std::get_if<Value>(&suggestion);
   if (config == nullptr) return std::nullopt;

@@ -59,6 +59,9 @@ void Uploader::observe(const Entry& entry) {
                  },
                  [&](const CheckpointAdded& fact) { note(fact.trial, fact.index, true); },
                  [&](const CheckpointRemoved& fact) { note(fact.trial, fact.index, false); },
+                 [&](const SuspensionEnded& fact) {
+                   observed_.folders.insert(run_.trial(fact.trial).directory);
+                 },
                  [&](const StatusChanged& fact) {
                    observed_.folders.insert(run_.trial(fact.trial).directory);
                  },

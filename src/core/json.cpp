@@ -52,6 +52,11 @@ struct JsonWriter {
   }
 
   void write_string(const std::string& string) {
+    const auto is_plain = [](char it) { return it >= ' ' && it <= '~' && it != '"' && it != '\\'; };
+    if (std::ranges::all_of(string, is_plain)) {
+      out.append(1, '"').append(string) += '"';
+      return;
+    }
     const std::string utf8 = boost::nowide::utf::convert_string<char>(string);
     std::array<char, 256> buffer{};
     for (serializer.reset(boost::json::string_view(utf8)); !serializer.done();)

@@ -14,4 +14,7 @@ constexpr std::size_t kMaxReportBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMaxConfigBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMaxMessageBytes = std::size_t{64} << 20U;
 
+// How long the `finally` blocks and exit handlers of a function that is stopped may take.
+constexpr double kStopGraceSeconds = 5;
+
 }  // namespace stretto

@@ -53,7 +53,8 @@ enum class SeedUse : std::uint8_t {
   trial,
   bracket,
   exploit,
-  mutation
+  mutation,
+  forecast,
 };
 
 inline Random random_for(std::uint64_t seed, SeedUse use, std::uint64_t index) {

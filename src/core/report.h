@@ -34,6 +34,24 @@ constexpr bool is_full_course(StopReason reason) {
 // the scheduler and the journal it proceeds.
 enum class Verdict : std::uint8_t { proceed, stop, pause, resize };
 
+// What a worker knows of the seconds that an attempt has spent on set-up, at its first report.
+struct SetUpSeen {
+  // These lie before the first step: imports of the user's modules, and loading the trainable.
+  double before = 0;
+  // These lie within it: in cached functions, and where a profile has found imports or loading.
+  double cached = 0;
+  std::optional<double> loading;
+};
+
+// The best value that a trial is expected to reach, and the ends of its 90% interval.
+struct ValueForecast {
+  // The report by which it would have: the last, or else the furthest that any trial has made.
+  std::uint64_t sequence = 0;
+  double expected = 0;
+  double at_worst = 0;
+  double at_best = 0;
+};
+
 // One report of a trial.
 struct Report {
   // The position in the trial's history, from 1. A report supersedes all reports from its position
@@ -46,7 +64,7 @@ struct Report {
   std::uint64_t steps_since_restore = 0;
   double seconds_since_restore = 0;
   std::int32_t pid = 0;
-  // The trial could be paused here and would pick up where it left off.
+  // The trial could end here, and would pick up from a checkpoint.
   bool can_pause = false;
   // If the trial is stopped here, it saves a checkpoint before it ends.
   bool saves_on_stop = false;
@@ -60,6 +78,14 @@ struct Report {
   std::uint32_t world_size = 0;
   // That which its loaders keep whatever their number, if they keep one.
   std::uint32_t global_batch = 0;
+  // The trial's processes could wait here while another trial has their CPUs.
+  bool can_suspend = false;
+  std::optional<SetUpSeen> set_up;
+  // The scheduler has judged the report by it.
+  std::optional<ValueForecast> forecast;
+
+  // Whether a scheduler may pause the trial here, in one way or the other.
+  bool can_wait() const { return can_pause || can_suspend; }
 
   // A metric, or a counter that is added to every result, if it is there and is a number.
   std::optional<double> number(std::string_view name) const;

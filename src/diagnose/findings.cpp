@@ -1,5 +1,6 @@
 #include "diagnose/findings.h"
 
+#include "core/error.h"
 #include "core/limits.h"
 #include "core/text.h"
 #include "journal/layout.h"
@@ -28,6 +29,36 @@ Finding cold_start(const std::string& cause) {
           .fix =
               "Find the module that does this on import, and leave it out with "
               "init(no_preload=[...])."};
+}
+
+Finding finding_for(const RunState& /*run*/, const StartedCold& cold) {
+  Finding finding = cold_start(cold.cause);
+  finding.fix =
+      "The results are the same. To start sooner, remove that cause; to hear no more of it, pass "
+      "--cold-start.";
+  return finding;
+}
+
+Finding finding_for(const RunState& /*run*/, const CacheFull& full) {
+  return {
+      .code = "cache-full",
+      .subject = full.function,
+      .evidence = format("A result of {} takes {}, and the cache has room for {}. So each trial "
+                         "computes that result itself.",
+                         full.function, bytes_text(full.bytes), bytes_text(full.room)),
+      .fix = format("Raise {} if the node has the memory, or return less.",
+                    setting_name("cache_memory", "..."))};
+}
+
+Finding no_room_to_suspend(const RunState& run, const Trial& trial) {
+  return {.code = "cannot-suspend",
+          .evidence = format("{} was to be paused, but its processes do not fit into the memory "
+                             "that suspended trials may keep. While that lasts, a trial without a "
+                             "checkpoint is stopped or continued instead.",
+                             run.id_of(trial.id)),
+          .fix = format("Free some memory, raise {}, or let the trial pause by checkpoint.",
+                        setting_name("suspended_memory", "...")),
+          .trials = {trial.id}};
 }
 
 Finding output_cut(const RunState& run, TrialId trial) {
@@ -110,15 +141,17 @@ Finding process_frozen(const std::string& who) {
 }
 
 Finding cannot_pause(const RunState& run, const Trial& trial, bool report_has_checkpoint) {
-  return {.code = "cannot-pause",
-          .evidence = format(
-              "The scheduler pauses trials, but {} {}. A trial that cannot be paused "
-              "is stopped or continued instead, and never promoted later.",
-              run.id_of(trial.id),
-              report_has_checkpoint ? "never asked for its checkpoint, so it would start over"
-                                    : "reached a rung without a checkpoint"),
-          .fix = std::string(kUseCheckpoints),
-          .trials = {trial.id}};
+  return {
+      .code = "cannot-pause",
+      .evidence = format(
+          "The scheduler pauses trials, but {} cannot be suspended, and {}. A trial that cannot "
+          "be paused "
+          "is stopped or continued instead, and never promoted later.",
+          run.id_of(trial.id),
+          report_has_checkpoint ? "never asked for its checkpoint, so it would start over"
+                                : "reached a rung without a checkpoint"),
+      .fix = std::string(kUseCheckpoints),
+      .trials = {trial.id}};
 }
 
 Finding cannot_clone(const RunState& run, const Trial& trial) {

@@ -4,11 +4,15 @@
 #include <string>
 
 #include "state/run_state.h"
+#include "wire/messages.h"
 
 namespace stretto {
 
 Finding config_ignored(std::string evidence);
 Finding cold_start(const std::string& cause);
+Finding finding_for(const RunState& run, const StartedCold& cold);
+Finding finding_for(const RunState& run, const CacheFull& full);
+Finding no_room_to_suspend(const RunState& run, const Trial& trial);
 Finding output_cut(const RunState& run, TrialId trial);
 Finding searcher_waits(double seconds);
 Finding checkpoint_not_loaded(const RunState& run, const Trial& trial);

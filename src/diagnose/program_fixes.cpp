@@ -18,7 +18,10 @@ constexpr std::string_view kUseProgramCheckpoints =
     "start "
     "from $STRETTO_RESUME_DIR when that is not empty.";
 
-constexpr std::array<Fix, 9> kFixes = {{
+constexpr std::array<Fix, 10> kFixes = {{
+    {"slow-set-up",
+     "Do that work once, before the sweep, and have the program load its result. In Python, a "
+     "function marked @stretto.cache runs once for all trials."},
     {"metric-missing",
      "Have the program print lines such as loss=0.3, name that metric in --metric, or describe its "
      "lines with --pattern."},

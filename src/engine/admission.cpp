@@ -27,7 +27,7 @@ bool Admission::has_work() const {
 }
 
 bool Admission::new_trials_wait() const {
-  return run_.has_undrawn_trials() || !run_.pending().empty();
+  return run_.has_undrawn_trials() || !run_.pending().empty() || !run_.promoted().empty();
 }
 
 std::int64_t Admission::queue_length() const {
@@ -56,8 +56,16 @@ bool Admission::below_concurrency_limit() const {
 }
 
 void Admission::stop_beaten_trials() {
-  while (const auto beaten = policies_.scheduler().next_to_stop())
-    out_.record(StatusChanged{*beaten, TrialStatus::terminated, StopReason::scheduler});
+  while (const auto beaten = policies_.scheduler().next_to_stop()) {
+    end_waiting_trial(*beaten);
+    // The scheduler names it until its processes are gone.
+    if (run_.suspended().contains(*beaten)) break;
+  }
+}
+
+void Admission::end_waiting_trial(TrialId id) {
+  if (run_.suspended().contains(id)) return out_.release(run_.trial(id), StopReason::scheduler);
+  out_.record(StatusChanged{id, TrialStatus::terminated, StopReason::scheduler});
 }
 
 void Admission::place_first(const std::vector<TrialId>& trials) {
@@ -69,11 +77,12 @@ void Admission::place_first(const std::vector<TrialId>& trials) {
 }
 
 void Admission::fill_slots() {
+  wake_promoted();
   if (policies_.frontend_schedules()) return offer_choice();
   place_pending();
   // Clones come first, while their sources still stand where they were compared.
-  if (!exploring_) propose_clone();
-  while (below_concurrency_limit() && !out_.ending() && !exploring_) {
+  const bool may_resume = !exploring_ && propose_clone();
+  while (may_resume && below_concurrency_limit() && !out_.ending() && !exploring_) {
     const auto due = policies_.scheduler().next_to_resume(demand());
     if (!due || !try_to_place(run_.trial(*due))) break;
   }
@@ -83,10 +92,10 @@ void Admission::fill_slots() {
 void Admission::place_pending() {
   // If all requests are equal and the first does not fit, none does.
   const bool may_differ = settings().request.empty() || !run_.resizes().empty() || requests_change_;
-  const std::size_t may_pass = may_differ ? kLookahead : 0;
+  const std::size_t most_passed = may_differ ? kLookahead : 0;
   const TrialSet& pending = run_.pending();
   std::size_t passed = 0;
-  for (auto next = pending.begin(); next != pending.end() && passed <= may_pass &&
+  for (auto next = pending.begin(); next != pending.end() && passed <= most_passed &&
                                     below_concurrency_limit() && !out_.ending();) {
     // The iterator moves on first, because a placement takes the trial out of the set.
     if (!try_to_place(run_.trial(*next++))) ++passed;
@@ -95,6 +104,7 @@ void Admission::place_pending() {
 
 // Returns whether the trial has left the queue, which it also does when it is refused.
 bool Admission::try_to_place(const Trial& trial) {
+  if (trial.suspension) return try_to_wake(trial);
   const Cluster& cluster = run_.cluster();
   // An elastic trial that has failed at its least size needs more.
   const auto* measured = policies_.measurements().find(trial.id);
@@ -103,7 +113,7 @@ bool Admission::try_to_place(const Trial& trial) {
   Placement placement =
       !raised || cluster.has_room(*raised) ? cluster.find(trial.request) : Placement();
   if (!placement.empty()) {
-    if (would_starve_head(trial)) return false;
+    if (!may_pass(trial, placement)) return false;
     out_.record(AttemptPlaced{trial.id, std::move(placement)});
     return true;
   }
@@ -117,6 +127,56 @@ bool Admission::try_to_place(const Trial& trial) {
   // A run without end could otherwise draw and refuse for ever, and hear nothing else.
   if (!run_.planned_trials()) draw_again_at_ = out_.now() + kSearcherPauseSeconds;
   if (settings().fail_fast) out_.stop_run(Ending::fail_fast, "");
+  return true;
+}
+
+bool Admission::try_to_wake(const Trial& trial) {
+  if (out_.is_releasing(trial.id)) return false;
+  const Allocation& held = *trial.suspension;
+  const bool is_paused = trial.status == TrialStatus::paused;
+  if (run_.cluster().has_room_at(held.each, held.placement)) {
+    if (!may_pass(trial, held.placement)) return false;
+    out_.record(AttemptPlaced{trial.id, held.placement, true});
+    return true;
+  }
+  if (is_paused && run_.cluster().has_room(trial.request)) {
+    // It leaves the scheduler's queue, where it would hold up those whose nodes have room.
+    out_.record(
+        StatusChanged{.trial = trial.id, .status = TrialStatus::pending, .suspended = true});
+    return true;
+  }
+  if (is_paused && !head_) head_ = {trial.id};
+  return false;
+}
+
+void Admission::wake_promoted() {
+  const TrialSet& promoted = run_.promoted();
+  for (auto next = promoted.begin(); next != promoted.end() && below_concurrency_limit();) {
+    const Trial& trial = run_.trial(*next++);
+    if (try_to_wake(trial)) continue;
+    // A new start is worth its cost only on a node that would otherwise idle.
+    if (!run_.has_undrawn_trials() && run_.pending().empty() && trial.last &&
+        trial.last->can_pause && trial.has_saved_last_report() &&
+        run_.cluster().has_room(trial.request))
+      out_.release(trial, std::nullopt);
+  }
+}
+
+// Whether the trial may take that room before those that have waited longer.
+bool Admission::may_pass(const Trial& trial, const Placement& placement) {
+  const TrialSet& promoted = run_.promoted();
+  if (promoted_head_ && !promoted.contains(promoted_head_->trial)) promoted_head_.reset();
+  if (!promoted_head_ && !promoted.empty()) promoted_head_ = {*promoted.begin()};
+  if (!promoted_head_ || promoted.contains(trial.id) || run_.running().empty()) {
+    if (promoted_head_ && promoted_head_->trial == trial.id) promoted_head_.reset();
+    return !would_starve_head(trial);
+  }
+  const Placement& needed = run_.trial(promoted_head_->trial).placement;
+  const bool competes = std::ranges::find_first_of(placement, needed, {}, &RankPlacement::node,
+                                                   &RankPlacement::node) != placement.end();
+  if ((competes && promoted_head_->overtaken >= kLeastOvertakes) || would_starve_head(trial))
+    return false;
+  if (competes) ++promoted_head_->overtaken;
   return true;
 }
 
@@ -156,7 +216,7 @@ bool Admission::worth_drawing() const {
 
 void Admission::draw() {
   preparing_ = true;
-  out_.command(Prepare{static_cast<TrialId>(run_.trials().size())});
+  out_.command(Prepare{static_cast<TrialId>(run_.trials().size()), policies_.scheduler().advice()});
 }
 
 void Admission::on(Prepared prepared) {
@@ -173,11 +233,15 @@ void Admission::on(NotPrepared answer) {
     out_.add_finding(searcher_waits(idle));
 }
 
-void Admission::propose_clone() {
+bool Admission::propose_clone() {
   auto exploit = policies_.scheduler().next_to_clone();
-  if (!exploit) return;
+  if (!exploit) return true;
   const Trial& source = run_.trial(exploit->source);
-  if (!can_be_cloned(source)) return;
+  if (!can_be_cloned(source)) return true;
+  if (run_.suspended().contains(exploit->trial)) {
+    out_.release(run_.trial(exploit->trial), std::nullopt);
+    return false;
+  }
   const Random random =
       random_for(settings().search_seed, SeedUse::mutation, index_of(exploit->trial))
           .stream(run_.trial(exploit->trial).sequence());
@@ -185,6 +249,7 @@ void Admission::propose_clone() {
   out_.command(Explore{{exploit->trial, source.id, source.checkpoints.back().index},
                        std::move(exploit->fit_config),
                        random});
+  return true;
 }
 
 void Admission::on(Explored explored) {
@@ -223,7 +288,7 @@ void Admission::on(const Chosen& chosen) {
     return run_.pending().contains(id) || run_.paused().contains(id);
   };
   for (const TrialId id : chosen.to_stop) {
-    if (waits(id)) out_.record(StatusChanged{id, TrialStatus::terminated, StopReason::scheduler});
+    if (waits(id) || run_.promoted().contains(id)) end_waiting_trial(id);
   }
   if (out_.ending()) return;
   // The scheduler can hold a paused trial back, but no slot idles while a new one could start.

@@ -53,10 +53,15 @@ class Admission {
   bool below_concurrency_limit() const;
   void place_pending();
   bool try_to_place(const Trial& trial);
+  bool try_to_wake(const Trial& trial);
+  void wake_promoted();
   bool would_starve_head(const Trial& trial);
+  bool may_pass(const Trial& trial, const Placement& placement);
+  void end_waiting_trial(TrialId id);
   bool worth_drawing() const;
   void draw();
-  void propose_clone();
+  // Returns false while a clone waits for its own suspended processes to end.
+  bool propose_clone();
   void offer_choice();
   bool declined() const { return declined_at_ == run_.entry_count(); }
 
@@ -66,6 +71,8 @@ class Admission {
   bool requests_change_;
 
   std::optional<Head> head_;
+  // The same for the promoted trials, which can use only the nodes that they are suspended on.
+  std::optional<Head> promoted_head_;
   Cluster awaited_;
   bool awaits_any_node_ = false;
   // These three are set while a Prepare, an Explore or an AskChoice awaits its answer.

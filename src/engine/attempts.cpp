@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
+#include "core/limits.h"
 #include "core/text.h"
 #include "engine/launch_orders.h"
 
 namespace stretto {
 namespace {
 
-// How long a stopped function's `finally` blocks may take.
-constexpr double kGraceSeconds = 5;
-
 AttemptEvent event_for(Verdict verdict) {
   if (verdict == Verdict::proceed) return AttemptEvent::proceed;
   return verdict == Verdict::stop ? AttemptEvent::stop : AttemptEvent::pause;
+}
+
+Promise promise_of(const RunState& run, const Trial& trial) {
+  return {trial.best.sequence == 0 ? -kNever : run.objective().score(trial.best.value),
+          trial.sequence()};
 }
 
 }  // namespace
@@ -21,7 +24,10 @@ AttemptEvent event_for(Verdict verdict) {
 Verdict Attempts::Attempt::verdict() const {
   switch (life.state()) {
     case AttemptState::stopping: return Verdict::stop;
-    case AttemptState::pausing: return Verdict::pause;
+    case AttemptState::pausing:
+    case AttemptState::suspending:
+    case AttemptState::suspended:
+    case AttemptState::releasing: return Verdict::pause;
     case AttemptState::resizing: return Verdict::resize;
     default: return Verdict::proceed;
   }
@@ -33,6 +39,14 @@ bool Attempts::is_current(AttemptId id) const {
 
 bool Attempts::is_leaving(TrialId trial) const {
   return attempts_.at(trial).verdict() != Verdict::proceed;
+}
+
+bool Attempts::is_suspending(TrialId trial) const {
+  return attempts_.at(trial).life.state() == AttemptState::suspending && !was_killed(trial);
+}
+
+bool Attempts::is_releasing(TrialId trial) const {
+  return attempts_.at(trial).life.state() == AttemptState::releasing || was_killed(trial);
 }
 
 void Attempts::begin(const Trial& trial) {
@@ -92,15 +106,18 @@ Message Attempts::take_committed(TrialId trial) {
 Reply Attempts::record_report(ReportMessage& sent, Decision decision) {
   const Trial& trial = run_.trial(sent.attempt.trial);
   Attempt& attempt = attempts_.at(trial.id);
-  attempt.life.apply(event_for(decision.verdict), out_.now());
+  const bool suspends = decision.verdict == Verdict::pause && sent.report.can_suspend;
+  attempt.life.apply(suspends ? AttemptEvent::suspend : event_for(decision.verdict), out_.now());
   attempt.may_save = !sent.staged || decision.verdict != Verdict::proceed;
   Report& report = sent.report;
   if (sent.staged) report.checkpoint = trial.next_checkpoint;
   report.verdict = decision.verdict;
   report.stop_reason = decision.reason;
-  const Reply reply{sent.attempt, sent.serial, report.verdict, report.checkpoint,
-                    decision.wants_checkpoint && !sent.staged};
+  report.forecast = decision.forecast;
+  Reply reply{sent.attempt, sent.serial, report.verdict, report.checkpoint,
+              decision.wants_checkpoint && !sent.staged};
   out_.record(Reported{trial.id, std::move(report)});
+  if (suspends) reply.suspends = promise_of(run_, trial);
   return reply;
 }
 
@@ -116,9 +133,35 @@ void Attempts::answer(const Reply& reply, bool cleans_up) {
   out_.send(run_.trial(trial), reply);
   if (reply.verdict == Verdict::proceed) return;
   Attempt& attempt = attempts_.at(trial);
-  attempt.timeout_at = kNever;
-  if (!cleans_up) attempt.grace_ends_at = out_.now() + kGraceSeconds;
+  attempt.suspended_at = out_.now();
+  attempt.suspended_timeout_at = std::exchange(attempt.timeout_at, kNever);
+  attempt.cleans_up = cleans_up;
+  give_grace(attempt);
   out_.reschedule(trial);
+}
+
+void Attempts::give_grace(Attempt& attempt) const {
+  attempt.grace_ends_at = attempt.cleans_up ? kNever : out_.now() + kStopGraceSeconds;
+}
+
+void Attempts::on_suspended(TrialId trial) {
+  Attempt& attempt = attempts_.at(trial);
+  attempt.life.apply(AttemptEvent::wait, out_.now());
+  attempt.grace_ends_at = kNever;
+}
+
+// The agent times a release itself, since it lets only a few end at once.
+void Attempts::wake(const Trial& trial, Verdict verdict) {
+  Attempt& attempt = attempts_.at(trial.id);
+  attempt.life.apply(event_for(verdict), out_.now());
+  if (attempt.life.state() == AttemptState::pausing) give_grace(attempt);
+  if (verdict == Verdict::proceed) {
+    const double waited = out_.now() - attempt.suspended_at;
+    attempt.timeout_at = attempt.suspended_timeout_at + waited;
+    attempt.grace_ends_at = kNever;
+    if (attempt.started_at) *attempt.started_at += waited;
+  }
+  out_.send(trial, Wake{trial.attempt(), verdict});
 }
 
 void Attempts::on_final_checkpoint(const FinalCheckpoint& checkpoint, bool is_gang) {
@@ -185,7 +228,8 @@ std::optional<Ended> Attempts::take_due_end() {
 Attempts::End Attempts::end(Ended& ended) {
   const Trial& trial = run_.trial(ended.attempt.trial);
   Attempt& attempt = attempts_.at(trial.id);
-  const End end{attempt.verdict(), out_.now() - attempt.started_at.value_or(out_.now())};
+  const double worked_until = trial.suspension ? attempt.suspended_at : out_.now();
+  const End end{attempt.verdict(), worked_until - attempt.started_at.value_or(worked_until)};
   attempt.life.apply(AttemptEvent::end, out_.now());
   // A failure on a node that has been set aside is the node's, and not the trial's.
   const auto is_down = [&](const RankPlacement& rank) { return !run_.cluster().is_up(rank.node); };

@@ -24,6 +24,9 @@ class Attempts {
   bool was_killed(TrialId trial) const { return attempts_.at(trial).killed; }
   // It has been told to save its work and end.
   bool is_leaving(TrialId trial) const;
+  // It has been told to suspend, and that still holds.
+  bool is_suspending(TrialId trial) const;
+  bool is_releasing(TrialId trial) const;
 
   void add(const Trial& trial) { attempts_.add(trial.id, Lifecycle(trial.attempt())); }
   // Launches the processes, or first asks for the checkpoint that they resume from.
@@ -40,12 +43,17 @@ class Attempts {
   void commit_checkpoint(const Trial& trial, Message held, std::vector<std::uint32_t> savers);
   Message take_committed(TrialId trial);
   // Takes the report out of `sent`, and records it with its checkpoint and its verdict.
+  // A pause suspends the attempt if the report `can_suspend`.
   Reply record_report(ReportMessage& sent, Decision decision);
   // Turns the answer to a report into the order to stop for a resize.
   void stop_for_resize(Reply& reply);
   void answer(const Reply& reply, bool cleans_up);
   void on_final_checkpoint(const FinalCheckpoint& checkpoint, bool is_gang);
   void record_final_checkpoint(const FinalCheckpoint& checkpoint);
+
+  void on_suspended(TrialId trial);
+  // Ends a suspension, or takes back the order for one.
+  void wake(const Trial& trial, Verdict verdict);
 
   void kill(const Trial& trial);
   double deadline(TrialId trial) const;
@@ -74,6 +82,10 @@ class Attempts {
     std::uint64_t serial = 0;
     double timeout_at = kNever;
     double grace_ends_at = kNever;
+    // When it was told to suspend, and the time-out that it had then.
+    double suspended_at = 0;
+    double suspended_timeout_at = kNever;
+    bool cleans_up = false;
     bool killed = false;
     bool timed_out = false;
     // Its last report may still get a checkpoint.
@@ -83,6 +95,8 @@ class Attempts {
     Verdict verdict() const;
     bool is_recording() const { return uncommitted || life.state() == AttemptState::judging; }
   };
+
+  void give_grace(Attempt& attempt) const;
 
   const RunState& run_;
   Outbox& out_;

@@ -45,6 +45,7 @@ void Engine::dispatch(Event event) {
                      reschedule(id);
                    }
                  },
+                 [&](Forecasted& answer) { policies_.on_forecast(std::move(*answer.forecast)); },
                  [&](StopRun& stop) { stop_run(stop.ending, std::move(stop.message)); },
                  [&](NodeJoined& joined) { record(std::move(joined)); },
                  [&](NodeLost& lost) { on_node_lost(lost); },
@@ -83,6 +84,9 @@ void Engine::dispatch(NodeId node, Message message) {
         },
         [&](Rendezvous& meeting) { ranks_.on(trial, meeting); },
         [&](Gather& gather) { ranks_.on(trial, std::move(gather)); },
+        [&](Suspended& suspended) { on_suspended(trial, suspended); },
+        [&](Evicted& evicted) { on_evicted(trial, evicted); },
+        [&](SetUpProfile& profile) { set_up_.on(std::move(profile)); },
         [&](AddRanks& added) { ranks_.on(trial, added); },
         [&](Returned& returned) {
           ranks_.on(trial, std::move(returned), attempts_.is_leaving(trial.id));
@@ -102,6 +106,10 @@ void Engine::dispatch(NodeId node, Message message) {
             if (!ranks_.hears(body.attempt.trial, body.rank)) return;
           }
           dispatch_to(run_.trial(body.attempt.trial), body);
+        } else if constexpr (requires { suspender_.on(node, body); }) {
+          suspender_.on(node, body);
+        } else if constexpr (requires { finding_for(run_, body); }) {
+          add_finding(finding_for(run_, body));
         }
       },
       message);
@@ -110,7 +118,9 @@ void Engine::dispatch(NodeId node, Message message) {
 void Engine::on_node_lost(const NodeLost& lost) {
   // The node may have been set aside already.
   if (run_.cluster().is_up(lost.node)) append(lost);
-  for (const TrialId id : run_.running_on(lost.node)) {
+  std::vector<TrialId> trials = run_.running_on(lost.node);
+  std::ranges::copy(suspender_.suspended_on(lost.node), std::back_inserter(trials));
+  for (const TrialId id : trials) {
     const Trial& trial = run_.trial(id);
     const AttemptId attempt = trial.attempt();
     for (std::uint32_t rank = 0; attempts_.is_current(attempt) && rank < ranks_.size(id); ++rank) {
@@ -146,6 +156,7 @@ void Engine::on_report(const Trial& trial, ReportMessage part) {
   attempts_.on_report(*sent);
   ranks_.on_step(trial.id);
   sent->report.node = trial.node();
+  sent->report.can_suspend = suspender_.may_suspend(trial, *sent);
   if (!sent->staged) return ask_about(*std::move(sent));
   attempts_.commit_checkpoint(trial, *std::move(sent), ranks_.savers(trial.id));
 }
@@ -172,16 +183,70 @@ void Engine::commit_report(ReportMessage sent, Decision decision) {
   if (reply.verdict == Verdict::proceed && resizer_.may_resize(trial) &&
       !attempts_.was_killed(trial.id) && resizer_.begin(trial, sent, rivals()))
     attempts_.stop_for_resize(reply);
+  if (reply.suspends) suspender_.on_ordered(trial.id, reply.serial, ranks_.listeners(trial.id));
   attempts_.answer(reply, sent.cleans_up);
+  if (auto finding = set_up_.take_finding()) add_finding(*std::move(finding));
   checkpoints_.prune();
   if (policies_.scheduler_clones() && !sent.loads_checkpoints)
     add_findings({{cannot_clone(run_, trial), Ending::refused}});
   if (policies_.rules_stop_run()) stop_run(Ending::stopper, "");
 }
 
+void Engine::on_suspended(const Trial& trial, const Suspended& suspended) {
+  if (!attempts_.is_suspending(trial.id)) return;
+  const auto waits = suspender_.on(trial, suspended);
+  if (!waits) return;
+  if (!*waits) {
+    if (!trial.last || !trial.last->can_pause) return ending_ ? kill(trial) : wake(trial);
+    attempts_.wake(trial, Verdict::pause);
+    return reschedule(trial.id);
+  }
+  attempts_.on_suspended(trial.id);
+  ranks_.on_suspended(trial.id);
+  slot_clock_.suspend(trial.id);
+  reschedule(trial.id);
+  admission_.wake_searcher();
+  record(StatusChanged{.trial = trial.id, .status = TrialStatus::paused, .suspended = true});
+  const auto is_down = [&](const RankPlacement& rank) { return !run_.cluster().is_up(rank.node); };
+  if (ending_ || std::ranges::any_of(trial.placement, is_down)) release(trial, std::nullopt);
+}
+
+void Engine::on_evicted(const Trial& trial, const Evicted& evicted) {
+  // An eviction may cross a promotion, or come before all of a gang's ranks wait.
+  if (!trial.suspension) {
+    suspender_.on_evicted(trial, evicted);
+    return kill(trial);
+  }
+  if (!attempts_.is_releasing(trial.id)) suspender_.on_evicted(trial, evicted);
+  release(trial, std::nullopt);
+}
+
+void Engine::wake(const Trial& trial) {
+  attempts_.wake(trial, Verdict::proceed);
+  ranks_.on_woken(trial.id);
+  reschedule(trial.id);
+}
+
+void Engine::forget_attempt(const Trial& trial, double busy_seconds) {
+  ranks_.on_ended(trial);
+  lender_.on_ended(trial.id);
+  checkpoints_.on_ended(trial.id);
+  slot_clock_.release(trial.id, busy_seconds);
+  wakeups_.set(trial.id, kNever);
+  admission_.wake_searcher();
+}
+
 void Engine::end_attempt(Ended ended) {
   const Trial& trial = run_.trial(ended.attempt.trial);
+  // An evicted trial returns because it is told to, and has not done its work.
+  if (!trial.suspension && suspender_.is_evicted(trial.id)) ended = {ended.attempt};
   const Attempts::End end = attempts_.end(ended);
+  if (trial.suspension) {
+    forget_attempt(trial, ended.busy_seconds.value_or(end.seconds));
+    suspender_.on_released(trial, ended);
+    return resizer_.on_ended(trial, false);
+  }
+  suspender_.on_ended(trial.id);
   const bool returned = ended.busy_seconds && !ended.failure;
   // The time from the last report to the return is a step too, and for some trials the only one.
   if (returned) ranks_.on_step(trial.id);
@@ -191,12 +256,7 @@ void Engine::end_attempt(Ended ended) {
   if (!outcome) outcome = outcome_of(settings_, trial, ended, end.verdict, ending_);
   const bool size_failed = outcome->size_failed;
 
-  ranks_.on_ended(trial);
-  lender_.on_ended(trial.id);
-  checkpoints_.on_ended(trial.id);
-  slot_clock_.release(trial.id, ended.busy_seconds.value_or(end.seconds));
-  wakeups_.set(trial.id, kNever);
-  admission_.wake_searcher();
+  forget_attempt(trial, ended.busy_seconds.value_or(end.seconds));
   record(*std::move(outcome));
   resizer_.on_ended(trial, size_failed);
 

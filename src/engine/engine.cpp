@@ -17,6 +17,7 @@ void Engine::replay(const Entry& entry) {
 
 void Engine::start(double now) {
   slot_clock_.advance(now_ = now);
+  const bool had_completed = run_.ended() && run_.ended()->ending == Ending::completed;
   record(RunStarted{settings_});
   if (settings_.time_budget_s) budget_ends_at_ = now + *settings_.time_budget_s - run_.elapsed(now);
   defers_pruning_ = true;
@@ -24,6 +25,9 @@ void Engine::start(double now) {
     restorer_.restore(trial, policies_.scheduler(), options_.resume);
   defers_pruning_ = false;
   checkpoints_.prune();
+  // Nodes are started only if there is work, and a forecast may find some among the paused trials.
+  if (auto task = had_completed ? std::nullopt : policies_.take_forecast_task())
+    policies_.on_forecast(make_forecast(*std::move(task)));
   if (policies_.rules_stop_run()) stop_run(Ending::stopper, "");
 }
 
@@ -39,7 +43,7 @@ void Engine::advance(double now) {
   if (finished()) return;
   slot_clock_.advance(now_ = now);
   stale_ = false;
-  if (now >= budget_ends_at_ && (has_work() || !attempts_.empty()))
+  if (now >= budget_ends_at_ && (has_work() || !run_.running().empty()))
     stop_run(Ending::time_budget, "");
   // A report does not move its trial's wakeup, which would cost time on each, so one may be early.
   while (wakeups_.next_time() <= now) {
@@ -53,6 +57,8 @@ void Engine::advance(double now) {
   if (!ending_) {
     admission_.stop_beaten_trials();
     if (run_.cluster().any_up()) {
+      if (auto task = policies_.take_forecast_task())
+        command(Refit{std::make_shared<ForecastTask>(*std::move(task))});
       const std::vector<TrialId> resized = resizer_.stopped_trials();
       admission_.place_first(resized);
       resizer_.forget(resized);
@@ -61,7 +67,11 @@ void Engine::advance(double now) {
   }
   catch_up();
   slot_clock_.set_idle_reason(admission_.idle_reason());
-  if (attempts_.empty() && (ending_ || (!admission_.awaits_answer() && !has_work()))) end_run();
+  const bool awaits_answer = admission_.awaits_answer() || policies_.awaits_forecast();
+  if (!run_.running().empty() || (!ending_ && (awaits_answer || has_work()))) return;
+  if (attempts_.empty()) return end_run();
+  // The suspended trials end first, and nothing may be promoted meanwhile.
+  if (!ending_) stop_run(Ending::completed, "");
 }
 
 void Engine::catch_up() {
@@ -101,6 +111,11 @@ void Engine::record(Fact fact) {
   std::visit(Overloaded{
                  [&](const AttemptPlaced& placed) {
                    const Trial& trial = run_.trial(placed.trial);
+                   if (placed.wakes) {
+                     slot_clock_.hold(trial.id, trial.has_loan() ? Request{trial.allocation->each}
+                                                                 : trial.request);
+                     return wake(trial);
+                   }
                    attempts_.add(trial);
                    if (resizer_.on_placed(trial)) launch(trial);
                  },
@@ -113,7 +128,10 @@ void Engine::record(Fact fact) {
                    if (!defers_pruning_) checkpoints_.prune();
                  },
                  [&](const NodeJoined&) { slot_clock_.on_cluster_changed(); },
-                 [&](const NodeLost&) { slot_clock_.on_cluster_changed(); },
+                 [&](const NodeLost& lost) {
+                   slot_clock_.on_cluster_changed();
+                   for (const TrialId id : suspender_.suspended_on(lost.node)) kill(run_.trial(id));
+                 },
                  [&](const GpuChanged&) { slot_clock_.on_cluster_changed(); },
                  [](const auto&) {},
              },
@@ -150,6 +168,11 @@ void Engine::kill(const Trial& trial) {
   ranks_.on_killed(trial.id);
 }
 
+void Engine::release(const Trial& trial, std::optional<StopReason> reason) {
+  if (reason) suspender_.end_after_release(trial.id, *reason);
+  if (!attempts_.is_releasing(trial.id)) attempts_.wake(trial, Verdict::pause);
+}
+
 void Engine::stop_run(Ending ending, std::string message) {
   if (!ending_) {
     ending_ = ending;
@@ -162,6 +185,8 @@ void Engine::stop_run(Ending ending, std::string message) {
         (!attempts_.is_leaving(id) || ending == Ending::interrupted))
       kill(trial);
   }
+  for (const TrialId id : run_.suspended())
+    closing_reason(ending) ? release(run_.trial(id), std::nullopt) : kill(run_.trial(id));
 }
 
 void Engine::reschedule(TrialId trial) {
@@ -177,7 +202,8 @@ void Engine::end_run() {
     checkpoints_.prune();
     add_findings(policies_.review_finished_run());
   }
-  append(RunEnded{ending_.value_or(Ending::completed), ending_message_, slot_clock_.totals()});
+  append(RunEnded{ending_.value_or(Ending::completed), ending_message_, slot_clock_.totals(),
+                  suspender_.memory_use()});
 }
 
 }  // namespace stretto

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diagnose/set_up.h"
 #include "engine/admission.h"
 #include "engine/attempts.h"
 #include "engine/checkpoints.h"
@@ -8,6 +9,7 @@
 #include "engine/rank_watch.h"
 #include "engine/resizer.h"
 #include "engine/restorer.h"
+#include "engine/suspender.h"
 #include "engine/wakeups.h"
 
 namespace stretto {
@@ -43,6 +45,7 @@ class Engine final : private Outbox {
   // False for a restored run that has nothing left to do.
   bool has_work() const { return admission_.has_work(); }
 
+  bool is_releasing(TrialId trial) const override { return attempts_.is_releasing(trial); }
   const RunState& state() const { return run_; }
   std::shared_ptr<const RunState> share_state() const { return policies_.share_state(); }
 
@@ -54,6 +57,7 @@ class Engine final : private Outbox {
   void command(Command command) override { commands_.push_back(std::move(command)); }
   void add_finding(Finding finding) override;
   void kill(const Trial& trial) override;
+  void release(const Trial& trial, std::optional<StopReason> reason) override;
   void stop_run(Ending ending, std::string message) override;
   void reschedule(TrialId trial) override;
 
@@ -73,7 +77,12 @@ class Engine final : private Outbox {
   void ask_about(ReportMessage sent);
   void judge_report(ReportMessage sent, bool stopped_by_frontend);
   void commit_report(ReportMessage sent, Decision decision);
+  void on_suspended(const Trial& trial, const Suspended& suspended);
+  void on_evicted(const Trial& trial, const Evicted& evicted);
+  void wake(const Trial& trial);
   void end_attempt(Ended ended);
+  // Returns the attempt's time to the clock, and tells every part that the attempt is gone.
+  void forget_attempt(const Trial& trial, double busy_seconds);
   Resizer::Rivals rivals() const { return {admission_.queue_length(), budget_ends_at_ - now_}; }
 
   Settings settings_;
@@ -89,6 +98,8 @@ class Engine final : private Outbox {
   NodeWatch nodes_{run_, *this};
   Checkpoints checkpoints_{run_, policies_.scheduler(), policies_.scheduler_clones(), *this};
   Restorer restorer_{run_, *this};
+  Suspender suspender_{run_, policies_.scheduler(), *this};
+  SetUpWatch set_up_{run_};
   SlotClock slot_clock_{run_};
   Wakeups wakeups_;
 

@@ -5,6 +5,7 @@
 
 #include "core/random.h"
 #include "core/text.h"
+#include "diagnose/set_up.h"
 #include "journal/layout.h"
 
 namespace stretto {
@@ -76,6 +77,8 @@ std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
   first.seed = seeds.stream(0).bits();
   first.trial_seed = seeds.bits();
   while (orders.size() < trial.placement.size()) orders.push_back(orders.front());
+
+  orders.front().profiles = is_worth_profiling(run, trial);
 
   const Cluster& cluster = run.cluster();
   for (std::size_t rank = 0; rank < orders.size(); ++rank) {

@@ -7,10 +7,11 @@
 namespace stretto {
 namespace {
 
-constexpr std::array kStateNames = {"placed",   "fetching", "starting", "running", "judging",
-                                    "stopping", "pausing",  "resizing", "ended"};
-constexpr std::array kEventNames = {"fetch", "launch", "start",  "report", "proceed",
-                                    "stop",  "pause",  "resize", "kill",   "end"};
+constexpr std::array kStateNames = {"placed",     "fetching",  "starting",  "running",
+                                    "judging",    "stopping",  "pausing",   "resizing",
+                                    "suspending", "suspended", "releasing", "ended"};
+constexpr std::array kEventNames = {"fetch", "launch", "start",   "report", "proceed", "stop",
+                                    "pause", "resize", "suspend", "wait",   "kill",    "end"};
 
 const char* word_for(AttemptState state) { return kStateNames.at(static_cast<std::size_t>(state)); }
 const char* word_for(AttemptEvent event) { return kEventNames.at(static_cast<std::size_t>(event)); }
@@ -54,6 +55,20 @@ constexpr auto kAttemptTransitions = [] {
       {stopping, end,     ended},
       {pausing,  end,     ended},
       {resizing, end,     ended},
+
+      {judging,    suspend, suspending},
+      {suspending, wait,    suspended},
+      {suspended,  proceed, running},
+      {suspended,  pause,   releasing},
+      // In these two, an agent has refused.
+      {suspending, proceed, running},
+      {suspending, pause,   pausing},
+      {suspending, kill,    suspending},
+      {suspended,  kill,    suspended},
+      {releasing,  kill,    releasing},
+      {suspending, end,     ended},
+      {suspended,  end,     ended},
+      {releasing,  end,     ended},
   });
   // clang-format on
 }();

@@ -20,6 +20,11 @@ enum class AttemptState : std::uint8_t {
   stopping,
   pausing,
   resizing,
+  // It has been told to wait, and has not said that it does.
+  suspending,
+  // In these two it holds nothing. In the second it has been told to end.
+  suspended,
+  releasing,
   ended,
 };
 
@@ -32,6 +37,8 @@ enum class AttemptEvent : std::uint8_t {
   stop,
   pause,
   resize,
+  suspend,
+  wait,
   kill,
   end,
 };

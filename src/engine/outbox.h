@@ -26,6 +26,10 @@ class Outbox {
   // A finding that repeats an earlier one's code and subject is dropped.
   virtual void add_finding(Finding finding) = 0;
   virtual void kill(const Trial& trial) = 0;
+  // Ends a suspended trial's processes. Once they are gone, a `reason` ends the trial too.
+  virtual void release(const Trial& trial, std::optional<StopReason> reason) = 0;
+  // Whether a suspended trial's processes are on their way out.
+  virtual bool is_releasing(TrialId trial) const = 0;
   virtual void stop_run(Ending ending, std::string message) = 0;
   // One of the attempt's deadlines has moved.
   virtual void reschedule(TrialId trial) = 0;

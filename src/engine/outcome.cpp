@@ -29,8 +29,8 @@ StatusChanged after_failure(const Settings& settings, const Trial& trial, Failur
 }
 
 bool paused_at_last_report(const Trial& trial) {
-  return trial.last && trial.last->verdict == Verdict::pause && trial.resume_point() != nullptr &&
-         trial.resume_point()->sequence == trial.last->sequence;
+  return trial.last && trial.last->verdict == Verdict::pause &&
+         (trial.has_saved_last_report() || trial.last->can_suspend);
 }
 
 std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
@@ -53,7 +53,7 @@ std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
 Decision decision_for(Verdict verdict, const Report& report) {
   if (verdict == Verdict::stop) return kStopEarly;
   if (verdict != Verdict::pause) return {};
-  return report.can_pause ? kPause : Decision{.wanted_to_pause = true};
+  return report.can_wait() ? kPause : Decision{.wanted_to_pause = true};
 }
 
 std::optional<StopReason> closing_reason(Ending ending) {

@@ -50,9 +50,15 @@ NewFindings Policies::absorb(const Entry& entry) {
       check->on_report(run_->trial(reported->trial), reported->report, found);
   } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact);
              change != nullptr && run_->trial(change->trial).is_final()) {
+    note_length(run_->trial(change->trial));
     for (const auto& check : checks_) check->on_trial_end(run_->trial(change->trial), found);
   }
   return found;
+}
+
+void Policies::note_length(const Trial& trial) {
+  if (trial.stop_reason != StopReason::returned) return;
+  length_ = length_.value_or(trial.sequence()) == trial.sequence() ? trial.sequence() : 0;
 }
 
 // Every rule sees every report, since some keep a history.
@@ -70,7 +76,22 @@ Decision Policies::judge(const Trial& trial, const Report& report, bool stopped_
   if (stopped_by_frontend || stopped_by_rule) return {Verdict::stop, StopReason::stop_rule};
   if (scheduler_->has_reached_max_t(report)) return {Verdict::stop, StopReason::max_t};
   scheduler_->learn(trial.id, report);
-  return scheduler_->decide(trial.id, report);
+  const Decision decision = scheduler_->decide(trial.id, report);
+  // A trial that is about to return has nothing to wait for, and may still have a model to save.
+  const bool is_last = report.sequence == length_ && !scheduler_clones();
+  return is_last && decision.verdict != Verdict::stop ? Decision{} : decision;
+}
+
+std::optional<ForecastTask> Policies::take_forecast_task() {
+  if (awaits_forecast_) return std::nullopt;
+  auto task = scheduler_->take_forecast_task();
+  awaits_forecast_ = task.has_value();
+  return task;
+}
+
+void Policies::on_forecast(Forecast forecast) {
+  awaits_forecast_ = false;
+  scheduler_->on_forecast(std::move(forecast));
 }
 
 NewFindings Policies::review_finished_run() {

@@ -23,6 +23,10 @@ class Policies {
   NewFindings absorb(const Entry& entry);
   // Shows a new report to the stop rules and then to the scheduler.
   Decision judge(const Trial& trial, const Report& report, bool stopped_by_frontend);
+  // Returns none while the last one's forecast has not come.
+  std::optional<ForecastTask> take_forecast_task();
+  void on_forecast(Forecast forecast);
+  bool awaits_forecast() const { return awaits_forecast_; }
   NewFindings review_finished_run();
   bool rules_stop_run() const;
 
@@ -35,6 +39,7 @@ class Policies {
 
  private:
   bool rules_stop(const Trial& trial, const Report& report);
+  void note_length(const Trial& trial);
 
   std::shared_ptr<RunState> run_ = std::make_shared<RunState>();
   const SchedulerKind& kind_;
@@ -42,6 +47,9 @@ class Policies {
   std::vector<std::unique_ptr<StopRule>> stop_rules_;
   std::vector<std::unique_ptr<Check>> checks_;
   Measurements measurements_{*run_};
+  bool awaits_forecast_ = false;
+  // The number of reports after which every trial so far has returned; 0 once they differ.
+  std::optional<std::uint64_t> length_;
 };
 
 }  // namespace stretto

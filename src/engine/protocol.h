@@ -8,6 +8,7 @@
 
 #include "core/random.h"
 #include "journal/facts.h"
+#include "schedule/forecast.h"
 #include "search/searcher.h"
 #include "wire/messages.h"
 
@@ -54,6 +55,11 @@ struct Explored {
   Request request;
 };
 
+// Answers Refit.
+struct Forecasted {
+  std::shared_ptr<Forecast> forecast;
+};
+
 struct StopRun {
   Ending ending = Ending::interrupted;
   std::string message;
@@ -91,7 +97,7 @@ struct DriverStalled {
 using Event =
     std::variant<Received, Prepared, NotPrepared, StopAnswer, VerdictAnswer, Chosen, Explored,
                  StopRun, NodeJoined, NodeLost, NodesAwaited, GpusOccupied, CheckpointCommitted,
-                 CheckpointFetched, DriverStalled, Finding, Instructed>;
+                 CheckpointFetched, DriverStalled, Finding, Instructed, Forecasted>;
 
 // ---- Commands, to be performed in order. An Entry is to be appended to the journal. ----
 
@@ -119,6 +125,12 @@ struct CommitCheckpoint {
 // names.
 struct Prepare {
   TrialId trial{};
+  Advice advice;
+};
+
+// Call make_forecast() off the engine's thread.
+struct Refit {
+  std::shared_ptr<ForecastTask> task;
 };
 
 // Ask the front end's stop rule and allocation function about a report.
@@ -142,6 +154,6 @@ struct Explore {
 };
 
 using Command = std::variant<Entry, Send, FetchCheckpoint, CommitCheckpoint, Prepare, AskStop,
-                             AskVerdict, AskChoice, Explore>;
+                             AskVerdict, AskChoice, Explore, Refit>;
 
 }  // namespace stretto

@@ -29,6 +29,16 @@ std::size_t RankWatch::size(TrialId trial) const {
   return gang == nullptr ? 1 : gang->size();
 }
 
+std::size_t RankWatch::listeners(TrialId trial) const {
+  const Gang* gang = watched_.at(trial).gang.get();
+  return gang == nullptr || gang->is_added() ? 1 : gang->size();
+}
+
+void RankWatch::on_woken(TrialId trial) {
+  watched_.at(trial).suspended = false;
+  on_stall(trial, kNever);
+}
+
 bool RankWatch::hears(TrialId trial, std::uint32_t rank) const {
   const Gang* gang = watched_.at(trial).gang.get();
   return gang == nullptr ? rank == 0 : gang->hears(rank);
@@ -146,13 +156,14 @@ void RankWatch::after_message(const Trial& trial, Watched& watched) {
 
 double RankWatch::next_look(TrialId trial, bool has_started) const {
   const Watched& watched = watched_.at(trial);
-  return std::min(watched.gang_look_at,
-                  has_started ? silence_.next_look(watched.pace, out_.now()) : kNever);
+  if (!has_started || watched.suspended) return watched.gang_look_at;
+  return std::min(watched.gang_look_at, silence_.next_look(watched.pace, out_.now()));
 }
 
 void RankWatch::look(const Trial& trial) {
   Watched& watched = watched_.at(trial.id);
   if (out_.now() >= watched.gang_look_at) look_at_gang(trial, watched);
+  if (watched.suspended) return;
   if (const auto due = silence_.inspection_due(trial.attempt(), watched.pace, out_.now()))
     inspect(trial, watched, *due);
 }
@@ -161,7 +172,7 @@ void RankWatch::look_at_gang(const Trial& trial, Watched& watched) {
   watched.gang_look_at = kNever;
   if (out_.now() >= watched.gang->disband_at()) out_.kill(trial);
   if (watched.killed) return;
-  const auto suspected = watched.gang->deadlock();
+  const auto suspected = watched.suspended ? std::nullopt : watched.gang->deadlock();
   watched.gang_look_at = suspected ? suspected->deadlock_at : watched.gang->disband_at();
   if (!suspected || out_.now() < suspected->deadlock_at) return;
   const bool has_gpus = trial.granted().each.units(kGpu) > 0;
@@ -176,6 +187,7 @@ void RankWatch::inspect(const Trial& trial, Watched& watched, const Inspect& req
 
 void RankWatch::on(const Trial& trial, NodeId node, Inspection inspection) {
   Watched& watched = watched_.at(trial.id);
+  if (watched.suspended) return;
   watched.inspections[node] = inspection;
   const auto has_answered = [&](const RankPlacement& rank) {
     return watched.inspections.contains(rank.node);

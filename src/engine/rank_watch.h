@@ -42,6 +42,11 @@ class RankWatch {
   void on_step(TrialId trial) { silence_.on_step(watched_.at(trial).pace, out_.now()); }
   // It has started, or has got what it waited for. Its silence counts from now.
   void on_unblocked(TrialId trial) { watched_.at(trial).pace.last_heard = out_.now(); }
+  // A suspended attempt is neither silent nor deadlocked.
+  void on_suspended(TrialId trial) { watched_.at(trial).suspended = true; }
+  void on_woken(TrialId trial);
+  // The number of the attempt's processes that are given its verdicts.
+  std::size_t listeners(TrialId trial) const;
   void on_stall(TrialId trial, double seconds);
   void on_killed(TrialId trial) { watched_.at(trial).killed = true; }
   void on_ended(const Trial& trial);
@@ -60,6 +65,7 @@ class RankWatch {
     std::vector<RankStats> stats;
     std::map<NodeId, Inspection> inspections;
     bool killed = false;
+    bool suspended = false;
   };
 
   void after_message(const Trial& trial, Watched& watched);

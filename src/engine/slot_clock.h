@@ -17,6 +17,8 @@ class SlotClock {
   void set_idle_reason(IdleReason reason) { idle_reason_ = reason; }
   // The trial now takes `slots` times the request.
   void hold(TrialId trial, const Request& request, double slots = 1);
+  // It holds nothing until hold() is called again.
+  void suspend(TrialId trial);
   void release(TrialId trial, double busy_seconds);
   // Nodes or GPUs have come or gone, which changes every share.
   void on_cluster_changed();
@@ -27,6 +29,9 @@ class SlotClock {
   struct Holder {
     double share = 0;
     double slots = 0;
+    bool is_suspended = false;
+
+    double held() const { return is_suspended ? 0 : share; }
   };
 
   const RunState& run_;
@@ -36,6 +41,7 @@ class SlotClock {
   double slots_ = 0;
   double held_share_ = 0;
   double held_seconds_ = 0;
+  double busy_seconds_ = 0;
   IdleReason idle_reason_ = &SlotTime::idle_starting;
   SlotTime totals_;
 };

@@ -22,7 +22,10 @@ Setup setup_for(const NodeSpec& node, const RunState& run, const FleetOptions& o
           .worker_command = options.worker_command,
           .environment = options.worker_environment,
           .usual_request = request.each,
-          .spares = static_cast<std::uint32_t>(spares_pay ? std::min(seats, kMostSpares) : 0)};
+          .spares = static_cast<std::uint32_t>(spares_pay ? std::min(seats, kMostSpares) : 0),
+          .suspended_memory = run.settings().suspended_memory,
+          .cache_memory = run.settings().cache_memory,
+          .kept_command = options.kept_command};
 }
 
 }  // namespace stretto

@@ -20,6 +20,8 @@ struct FleetOptions {
   bool reuse_workers = false;
   // False if trials may come to need more than the run's request.
   bool needs_are_known = true;
+  // As in Setup.
+  std::vector<std::string> kept_command;
 };
 
 // What a fleet has of its controller.
@@ -43,6 +45,8 @@ class Fleet {
   virtual void queue(NodeId node, Message message) = 0;
   // Returns true if more could be sent at once.
   virtual bool flush() = 0;
+  // Call it before sleeping. Returns true if something has come that will wake nobody.
+  virtual bool wait_briefly() { return false; }
   // Lets idle workers run their exit handlers, and waits for that.
   virtual void dismiss() = 0;
   // Whether the node's trials write to the run's folder themselves.

@@ -19,6 +19,7 @@ class LocalAgent {
 
   Channel& channel() { return *channel_; }
   Pid pid() const { return pid_; }
+  const std::string& scratch() const { return scratch_; }
   // Lets idle workers run their exit handlers, and waits for that.
   void dismiss();
   // Ends the agent and whatever it has started, and says how the agent itself ended.

@@ -4,6 +4,7 @@
 #include "diagnose/findings.h"
 #include "fleet/local_agent.h"
 #include "os/process.h"
+#include "wire/direct_link.h"
 
 namespace stretto {
 namespace {
@@ -24,24 +25,31 @@ class LocalFleet final : public Fleet {
   }
 
   void deliver(double now) override {
-    if (!inbox_.empty()) {
+    if (std::exchange(has_spoken_, false)) {
       silent_looks_ = 0;
       is_awaited_ = false;
     }
-    for (Message& message : std::exchange(inbox_, {})) on_message(std::move(message));
+    for (Message& message : inbox_) on_message(std::move(message));
+    inbox_.clear();
     if (agent_ && !closed_ && now >= next_look_) look_at_agent(now);
     if (agent_ && closed_) on_agent_lost();
   }
 
   void queue(NodeId node, Message message) override {
     if (std::holds_alternative<Kill>(message)) is_awaited_ = true;
-    if (node == node_) agent_->channel().queue(message);
+    if (node != node_) return;
+    if (auto* launch = std::get_if<Launch>(&message)) launch->direct_folder = agent_->scratch();
+    if (const auto* reply = std::get_if<Reply>(&message);
+        reply == nullptr || !direct_->answer(*reply))
+      agent_->channel().queue(message);
   }
 
   bool flush() override {
     if (agent_) agent_->channel().flush();
     return false;
   }
+
+  bool wait_briefly() override { return direct_->wait_briefly(); }
 
   void dismiss() override {
     if (agent_) agent_->dismiss();
@@ -53,8 +61,15 @@ class LocalFleet final : public Fleet {
     silent_looks_ = 0;
     agent_ = std::make_unique<LocalAgent>(
         host_.loop, options_.agent_command, setup_for(spec_, host_.run, options_),
-        options_.objects_fd, [this](Message&& message) { inbox_.push_back(std::move(message)); },
+        options_.objects_fd,
+        [this](Message&& message) {
+          has_spoken_ = true;
+          inbox_.push_back(std::move(message));
+        },
         [this] { closed_ = true; });
+    direct_ = std::make_unique<DirectLinks>(
+        host_.loop, agent_->scratch(),
+        [this](Message&& report) { inbox_.push_back(std::move(report)); });
   }
 
   // Looks are counted, and not seconds, since it may be the driver that was held up.
@@ -106,12 +121,14 @@ class LocalFleet final : public Fleet {
   NodeSpec spec_;
   std::vector<Message> inbox_;
   std::optional<NodeId> node_;
+  bool has_spoken_ = false;
   bool closed_ = false;
   int losses_ = 0;
   double next_look_ = 0;
   int silent_looks_ = 0;
   // It has been told to kill a trial since it was last heard.
   bool is_awaited_ = false;
+  std::unique_ptr<DirectLinks> direct_;
   std::unique_ptr<LocalAgent> agent_;
 };
 

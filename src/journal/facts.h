@@ -50,6 +50,8 @@ struct RequestChanged {
 struct AttemptPlaced {
   TrialId trial{};
   Placement placement;
+  // No attempt begins: the suspended one wakes, and takes back what it held.
+  bool wakes = false;
 };
 
 struct Reported {
@@ -68,7 +70,7 @@ struct CheckpointRemoved {
   std::uint32_t index = 0;
 };
 
-// Any change of status but the one to running. It ends the attempt, if there is one.
+// Any change of status but the one to running. It ends the attempt, unless that is `suspended`.
 struct StatusChanged {
   TrialId trial{};
   TrialStatus status = TrialStatus::pending;
@@ -78,6 +80,14 @@ struct StatusChanged {
   bool from_scratch = false;
   // The failure is put down to a new size, to which the trial does not go again.
   bool size_failed = false;
+  // The attempt's processes wait, and hold nothing. A pending one is promoted, and its node is
+  // full.
+  bool suspended = false;
+};
+
+// A suspended attempt's processes are gone. The trial keeps its status.
+struct SuspensionEnded {
+  TrialId trial{};
 };
 
 // One with an earlier one's code and subject only adds its trials to that.
@@ -95,12 +105,27 @@ struct Finding {
 
 // Slot-seconds, where a slot is the room that one trial takes.
 struct SlotTime {
-  double in_trials = 0;
+  double training = 0;
   double overhead = 0;
   double idle_starting = 0;
   double idle_no_work = 0;
   double idle_limit = 0;
   double idle_no_fit = 0;
+  double set_up = 0;
+
+  double idle() const { return idle_starting + idle_no_work + idle_limit + idle_no_fit; }
+  double total() const { return training + set_up + overhead + idle(); }
+};
+
+// What nodes have kept in memory to save time. Sizes are peaks, on the node that had most.
+struct MemoryUse {
+  std::uint64_t suspended_bytes = 0;
+  std::uint64_t suspensions = 0;
+  std::uint64_t evictions = 0;
+  std::uint64_t cached_bytes = 0;
+  // How often a cached function was computed, and how often its result was there.
+  std::uint64_t cache_misses = 0;
+  std::uint64_t cache_hits = 0;
 };
 
 enum class Ending : std::uint8_t {
@@ -128,6 +153,7 @@ struct RunEnded {
   // What went wrong, for the endings that are errors; or what interrupted the run from outside.
   std::string message;
   SlotTime slot_time;
+  MemoryUse memory;
 };
 
 // The searcher has no more configs, although num_samples would allow them. A restore asks again.
@@ -206,10 +232,11 @@ struct Instructed {
   Instruction instruction;
 };
 
-using Fact = std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged,
-                          AttemptPlaced, Reported, CheckpointAdded, CheckpointRemoved,
-                          StatusChanged, Finding, RunEnded, SearchEnded, Cloned, FormatOneLoan,
-                          RanksTimed, Reconfigured, Allocated, GpuChanged, Instructed>;
+using Fact =
+    std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
+                 Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded,
+                 SearchEnded, Cloned, FormatOneLoan, RanksTimed, Reconfigured, Allocated,
+                 GpuChanged, Instructed, SuspensionEnded>;
 
 struct Entry {
   // Unix seconds.

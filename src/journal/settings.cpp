@@ -17,6 +17,8 @@ double checked_number(const Setting& setting, const Value& value) {
   require(!std::isnan(number), "{} must be a number, not '{}'.", name, brief_text(value));
   if (setting.type == Setting::Type::seconds) {
     require(number > 0, "{} must be above 0, not {:g}.", name, number);
+  } else if (setting.type == Setting::Type::bytes) {
+    require(number >= 0, "{} is a number of bytes, and cannot be {:g}.", name, number);
   } else if (setting.type == Setting::Type::count || setting.type == Setting::Type::whole) {
     const int least = setting.type == Setting::Type::count ? 1 : 0;
     require(value.as<std::int64_t>() != nullptr, "{} must be a whole number, not {}.", name,

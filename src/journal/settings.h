@@ -61,6 +61,9 @@ struct Settings {
   Space mutations;
   // A trainer's run has one trial, whose folder is the run's own.
   bool training = false;
+  // These are bytes on each node. Unless set, they follow from the node's memory.
+  std::optional<double> suspended_memory;
+  std::optional<double> cache_memory;
 
   // What `stretto run` tunes; null for any other front end.
   const Value* program() const { return frontend.find("program"); }
@@ -130,6 +133,14 @@ inline constexpr auto kSettings = [] {
        "Kills a trial that has run for this long", field_at<&S::trial_timeout_s>, freely},
       {"silence_warning_s", "TuneConfig", "silence-warning", seconds,
        "The shortest silence of a trial that gives a finding", field_at<&S::silence_s>, freely},
+      {"suspended_memory", "TuneConfig", "suspended-memory", bytes,
+       "The most memory that suspended trials keep on a node; by default half of what is free, and "
+       "0 suspends none",
+       field_at<&S::suspended_memory>, freely},
+      {"cache_memory", "TuneConfig", "cache-memory", bytes,
+       "The most memory that the results of @stretto.cache take on a node; by default a quarter of "
+       "the node's",
+       field_at<&S::cache_memory>, freely},
       {"max_failures", "FailureConfig", "retries", whole, "How often a failed trial is run again",
        field_at<&S::max_failures>, freely, true},
       {"fail_fast", "FailureConfig", "fail-fast", flag, "Ends the run at the first failed trial",

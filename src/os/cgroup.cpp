@@ -1,11 +1,15 @@
 #include "os/cgroup.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <vector>
 
 #include "core/text.h"
 #include "os/files.h"
+#include "os/usage.h"
 
 namespace stretto {
 namespace {
@@ -76,6 +80,47 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
     tighten(limits.memory_bytes, positive_field(folder + "/memory.limit_in_bytes"));
   }
   return limits;
+}
+
+MemoryGauge::MemoryGauge()
+    : total_(physical_memory_bytes()),
+      most_threads_(positive_field("/proc/sys/kernel/pid_max").value_or(HUGE_VAL)) {
+  const auto add = [&](const std::string& folder, const char* limit_file, const char* usage_file,
+                       const char* prefix) {
+    const double limit = positive_field(folder + limit_file).value_or(HUGE_VAL);
+    if (limit < physical_memory_bytes())
+      groups_.push_back({limit, folder + usage_file, folder + "/memory.stat", prefix});
+  };
+  const auto limit_threads = [&](const std::string& folder) {
+    most_threads_ =
+        std::min(most_threads_, positive_field(folder + "/pids.max").value_or(HUGE_VAL));
+  };
+  for (const std::string& folder : group_folders("", "")) {
+    for (const char* file : {"/memory.max", "/memory.high"})
+      add(folder, file, "/memory.current", "");
+    limit_threads(folder);
+  }
+  for (const std::string& folder : group_folders("", "memory"))
+    add(folder, "/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_");
+  std::ranges::for_each(group_folders("", "pids"), limit_threads);
+  if (const auto most = sysconf(_SC_CHILD_MAX); most > 0)
+    most_threads_ = std::min(most_threads_, static_cast<double>(most));
+  for (const Group& group : groups_) total_ = std::min(total_, group.limit);
+}
+
+double MemoryGauge::available() const {
+  double least = available_memory_bytes();
+  for (const Group& group : groups_) {
+    const std::string statistics = try_read_file(group.statistics_file);
+    const auto bytes_of = [&](std::string_view name) {
+      const std::string label = format("\n{}{} ", group.prefix, name);
+      const std::size_t at = statistics.find(label);
+      return at == std::string::npos ? 0 : std::strtod(&statistics[at + label.size()], nullptr);
+    };
+    const double droppable = bytes_of("inactive_file") + (bytes_of("active_file") / 2);
+    least = std::min(least, group.limit - positive_field(group.usage_file).value_or(0) + droppable);
+  }
+  return least;
 }
 
 }  // namespace stretto

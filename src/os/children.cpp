@@ -24,9 +24,10 @@ void signal_at_parents_death(std::optional<Signal> signal) {
   prctl(PR_SET_PDEATHSIG, signal ? signal_number(*signal) : 0);
 }
 
-void volunteer_for_oom_killer() {
-  const Fd score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
-  [[maybe_unused]] const ssize_t written = score ? write(score.get(), "500", 3) : 0;
+void set_oom_preference(Pid process, OomPreference preference) {
+  const Fd file(open(format("/proc/{}/oom_score_adj", process).c_str(), O_WRONLY | O_CLOEXEC));
+  const std::string_view score = preference == OomPreference::first ? "1000" : "500";
+  [[maybe_unused]] const ssize_t written = file ? write(file.get(), score.data(), score.size()) : 0;
 }
 
 bool hangs_in_fork(const std::function<void()>& function, unsigned seconds) {

@@ -21,8 +21,9 @@ void make_group_leader(Pid process);
 void adopt_orphans();
 // It is sent when the thread that started this process ends. None turns that off.
 void signal_at_parents_death(std::optional<Signal> signal);
-// Makes the kernel prefer this process and its children when it must kill for lack of memory.
-void volunteer_for_oom_killer();
+// Makes the kernel prefer a process and its later children when it must kill for lack of memory.
+enum class OomPreference : std::uint8_t { early, first };
+void set_oom_preference(Pid process, OomPreference preference);
 
 struct ChildExit {
   Pid pid = 0;

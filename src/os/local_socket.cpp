@@ -31,11 +31,9 @@ Fd bind_datagram_socket(const std::string& folder, const std::string& name) {
 
 Fd connect_datagram_socket(const std::string& folder, const std::string& name) {
   const Fd opened(open(folder.c_str(), O_PATH | O_CLOEXEC));
-  Fd connected = datagram_socket(
-      opened, name,
-      [](int fd, const sockaddr* to, socklen_t size) noexcept { return connect(fd, to, size); });
-  if (!connected) fail_system(format("connect to {}/{}", folder, name));
-  return connected;
+  return datagram_socket(opened, name, [](int fd, const sockaddr* to, socklen_t size) noexcept {
+    return connect(fd, to, size);
+  });
 }
 
 }  // namespace stretto

@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -38,28 +40,31 @@ std::optional<std::string> receive_packet(int socket) {
   return bytes;
 }
 
-void send_descriptors(int socket, const Descriptors& descriptors) {
+void send_descriptors(int socket, const std::vector<int>& descriptors) {
   DescriptorPacket packet;
+  const std::size_t size = std::min(descriptors.size() * sizeof(int), sizeof(Descriptors));
+  packet.header.msg_controllen = CMSG_SPACE(size);
   cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(sizeof descriptors);
-  std::memcpy(CMSG_DATA(rights), descriptors.data(), sizeof descriptors);
+  rights->cmsg_len = CMSG_LEN(size);
+  std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
   while (sendmsg(socket, &packet.header, MSG_NOSIGNAL) < 0 && errno == EINTR) {
   }
 }
 
-std::optional<std::array<Fd, 3>> receive_descriptors(int socket) {
+std::vector<Fd> receive_descriptors(int socket) {
   DescriptorPacket packet;
   ssize_t count = 0;
   do {
     count = recvmsg(socket, &packet.header, MSG_CMSG_CLOEXEC);
   } while (count < 0 && errno == EINTR);
   const cmsghdr* rights = count > 0 ? CMSG_FIRSTHDR(&packet.header) : nullptr;
+  if (rights == nullptr) return {};
   Descriptors fds{};
-  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof fds)) return std::nullopt;
-  std::memcpy(fds.data(), CMSG_DATA(rights), sizeof fds);
-  return std::array{Fd(fds[0]), Fd(fds[1]), Fd(fds[2])};
+  const std::size_t size = std::min<std::size_t>(rights->cmsg_len - CMSG_LEN(0), sizeof fds);
+  std::memcpy(fds.data(), CMSG_DATA(rights), size);
+  return {fds.begin(), fds.begin() + static_cast<std::ptrdiff_t>(size / sizeof(int))};
 }
 
 }  // namespace stretto

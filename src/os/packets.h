@@ -2,9 +2,9 @@
 // side.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "os/fd.h"
 
@@ -13,8 +13,9 @@ namespace stretto {
 // Blocks. None once the peer is gone.
 std::optional<std::string> receive_packet(int socket);
 
-void send_descriptors(int socket, const std::array<int, 3>& descriptors);
-// Blocks. None once the peer is gone.
-std::optional<std::array<Fd, 3>> receive_descriptors(int socket);
+// A packet carries three descriptors at most.
+void send_descriptors(int socket, const std::vector<int>& descriptors);
+// Returns none once the peer is gone, and if a non-blocking socket has nothing.
+std::vector<Fd> receive_descriptors(int socket);
 
 }  // namespace stretto

@@ -91,6 +91,14 @@ std::optional<std::string> find_program(const std::string& name) {
   return std::nullopt;
 }
 
+void unset_env(const char* name) { unsetenv(name); }
+
+std::string executable_of(Pid process) { return format("/proc/{}/exe", process); }
+
+std::string descriptor_path(Pid process, int fd) { return format("/proc/{}/fd/{}", process, fd); }
+
+std::size_t descriptor_limit() { return static_cast<std::size_t>(sysconf(_SC_OPEN_MAX)); }
+
 void raise_descriptor_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -146,6 +154,7 @@ std::optional<ProcessInfo> read_process(const std::string& directory) {
   return ProcessInfo{
       .pid = std::stoi(line),
       .parent = static_cast<Pid>(field(4)),
+      .group = static_cast<Pid>(field(5)),
       .session = static_cast<Pid>(field(6)),
       // A dead main thread shows as Z while the others still run, and still hold the GPU.
       .state = fields[0][0] == 'Z' && field(20) > 1 ? 'D' : fields[0][0],
@@ -154,9 +163,10 @@ std::optional<ProcessInfo> read_process(const std::string& directory) {
   };
 }
 
-ProcessTable::ProcessTable() {
+ProcessTable::ProcessTable(const std::function<bool(Pid)>& leaves_out) {
   for (const std::string& name : try_list_directory("/proc")) {
     if (std::isdigit(static_cast<unsigned char>(name[0])) == 0) continue;
+    if (leaves_out && leaves_out(std::stoi(name))) continue;
     if (const auto process = read_process("/proc/" + name)) processes_.push_back(*process);
   }
   std::ranges::sort(processes_, {}, &ProcessInfo::parent);

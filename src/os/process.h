@@ -33,7 +33,13 @@ std::vector<std::string> current_environment();
 std::optional<std::string> find_program(const std::string& name);
 // Returns nothing if the variable is unset or empty.
 std::optional<std::string> get_env(const char* name);
+void unset_env(const char* name);
 std::string host_name();
+// It leads to the program that the process runs, even if that file has been replaced.
+std::string executable_of(Pid process);
+// Another process can open the descriptor's file by this path.
+std::string descriptor_path(Pid process, int fd);
+std::size_t descriptor_limit();
 // Each worker takes three descriptors and each node one, and 1,024 is a common default.
 void raise_descriptor_limit();
 
@@ -51,6 +57,7 @@ Fd file_holding(std::string_view contents);
 struct ProcessInfo {
   Pid pid = 0;
   Pid parent = 0;
+  Pid group = 0;
   Pid session = 0;
   // R is running or ready to, S asleep, D waiting on a device, T stopped, Z dead.
   char state = 0;
@@ -68,7 +75,8 @@ class ProcessTable {
  public:
   using Predicate = std::function<bool(const ProcessInfo&)>;
 
-  ProcessTable();
+  // It saves the time of reading those that are to be left out.
+  explicit ProcessTable(const std::function<bool(Pid)>& leaves_out = nullptr);
 
   // The matching processes and their descendants, parents first.
   std::vector<ProcessInfo> trees(const Predicate& is_root) const;

@@ -1,6 +1,7 @@
 #include "os/shared_memory.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 namespace stretto {
@@ -15,6 +16,8 @@ void release_range(int fd, std::uint64_t offset, std::uint64_t size) {
   fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
             static_cast<off_t>(size));
 }
+
+bool is_locked(int fd) { return flock(fd, LOCK_EX | LOCK_NB) != 0 || flock(fd, LOCK_UN) != 0; }
 
 PrivateMapping::PrivateMapping(int fd, std::uint64_t offset, std::size_t size)
     : start_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd,

@@ -13,6 +13,10 @@ Fd create_shared_memory();
 // Gives the pages back to the system.
 void release_range(int fd, std::uint64_t offset, std::uint64_t size);
 
+// Whether a process holds a lock on the file, which it has opened anew. A mapping keeps the lock of
+// the descriptor that it was made from.
+bool is_locked(int fd);
+
 // A copy-on-write view of a file. A read-only one would crash in-place tensor operations.
 class PrivateMapping {
  public:

@@ -17,6 +17,7 @@ enum class Signal : std::uint8_t {
   user1,
   broken_pipe,
   urgent,
+  stop,
 };
 
 int signal_number(Signal signal);

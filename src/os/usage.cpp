@@ -1,5 +1,6 @@
 #include "os/usage.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -38,6 +39,15 @@ double anonymous_bytes(Pid pid) {
   return kibibytes ? 1024 * static_cast<double>(*kibibytes) : anonymous_bytes_at_most(pid);
 }
 
+double thread_count(Pid pid) {
+  return static_cast<double>(labelled_number(read_proc(pid, "status"), "Threads:").value_or(0));
+}
+
+double available_memory_bytes() {
+  const auto kibibytes = labelled_number(try_read_file("/proc/meminfo"), "MemAvailable:");
+  return 1024 * static_cast<double>(kibibytes.value_or(0));
+}
+
 std::uint32_t runnable_threads(Pid pid) {
   const std::string tasks = format("/proc/{}/task/", pid);
   return static_cast<std::uint32_t>(
@@ -61,6 +71,8 @@ bool has_gpu_open(Pid pid) {
 std::optional<std::uint64_t> bytes_written(Pid pid) {
   return labelled_number(read_proc(pid, "io"), "wchar:");
 }
+
+void return_freed_memory() { malloc_trim(0); }
 
 double allowed_cpus() {
   // One cpu_set_t holds only 1,024 CPUs.

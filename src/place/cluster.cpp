@@ -152,6 +152,13 @@ bool Cluster::is_free(const Resources& each, const RankPlacement& place) const {
          std::ranges::all_of(place.gpus, is_usable);
 }
 
+bool Cluster::has_room_at(const Resources& each, const Placement& placement) const {
+  return std::ranges::all_of(placement, [&](const RankPlacement& place) {
+    const auto ranks = std::ranges::count(placement, place.node, &RankPlacement::node);
+    return is_up(place.node) && free_copies(nodes_[index_of(place.node)], each) >= ranks;
+  });
+}
+
 bool Cluster::acquire(const Resources& each, const Placement& placement) {
   for (auto place = placement.begin(); place != placement.end(); ++place) {
     if (!is_free(each, *place)) {

@@ -60,6 +60,8 @@ class Cluster {
   Placement find_on(NodeId node, const Resources& wanted,
                     const std::vector<std::uint32_t>& including) const;
   bool has_room(const Request& request) const { return !share_out(request).empty(); }
+  // Whether acquire() would succeed, for a placement without GPUs.
+  bool has_room_at(const Resources& each, const Placement& placement) const;
   // False, and nothing changes, if the placement does not have room.
   bool acquire(const Resources& each, const Placement& placement);
   void release(const Resources& each, const Placement& placement);

@@ -23,7 +23,7 @@ Child::Child()
     : streams_{{{make_output_terminal({kRows, kColumns}), kStdoutFd},
                 {make_output_pipe(), kStderrFd}}} {}
 
-void Child::start(std::vector<std::string> command, std::vector<std::string> environment) {
+void Child::start(const std::function<Pid(int out, int err)>& launch) {
   kill_at_.reset();
   last_errors_.clear();
   // A program that was killed for what it printed has left the rest unread.
@@ -32,11 +32,7 @@ void Child::start(std::vector<std::string> command, std::vector<std::string> env
       stream.partial.clear();
     } while (read_some(stream.ends.ours.get(), stream.partial) == ReadResult::data);
   }
-  pid_ = spawn({.command = std::move(command),
-                .environment = std::move(environment),
-                .descriptors = {{streams_[0].ends.theirs.get(), kStdoutFd},
-                                {streams_[1].ends.theirs.get(), kStderrFd}},
-                .same_group = true});
+  pid_ = launch(streams_[0].ends.theirs.get(), streams_[1].ends.theirs.get());
 }
 
 void Child::give(const Line& line, const Listener& listener) {

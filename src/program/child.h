@@ -21,7 +21,8 @@ class Child {
 
   Child();
 
-  void start(std::vector<std::string> command, std::vector<std::string> environment);
+  // `launch` is given the program's two outputs, and returns the id of a child that has them.
+  void start(const std::function<Pid(int out, int err)>& launch);
 
   struct Line {
     std::string_view text;

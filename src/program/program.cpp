@@ -150,6 +150,7 @@ Value Program::to_value() const {
   if (!whole_numbers.empty()) set(stored, "whole_numbers", as_list(whole_numbers));
   if (!withheld.empty()) set(stored, "withheld", withheld);
   if (!variables.empty()) set(stored, "variables", variables);
+  if (starts_cold) set(stored, "starts_cold", true);
   return stored;
 }
 
@@ -169,7 +170,8 @@ Program Program::from(const Value& stored) {
           string_at("metric"),
           strings_at(stored, "whole_numbers"),
           dict_at("withheld"),
-          dict_at("variables")};
+          dict_at("variables"),
+          stored.find("starts_cold") != nullptr};
 }
 
 std::vector<std::string> command_for(const Program& program, const Value& config,
@@ -181,6 +183,18 @@ std::vector<std::string> command_for(const Program& program, const Value& config
     } else {
       words.push_back(fill_in(word, lookup_in(program, config, places)));
     }
+  }
+  return words;
+}
+
+std::vector<std::string> with_fixed_parts(const Program& program, std::vector<std::string> words) {
+  const Value no_config = Dict{};
+  const TrialPlaces no_places;
+  const Lookup lookup = lookup_in(program, no_config, no_places);
+  for (std::string& word : words) {
+    word = fill_in(word, [&](std::string_view name) {
+      return name.starts_with(kVariable) ? lookup(name) : std::nullopt;
+    });
   }
   return words;
 }

@@ -25,6 +25,8 @@ struct Program {
   Dict withheld;
   // What each ${envvar:NAME} stands for. Only a program that is about to run has these.
   Dict variables;
+  // The user wants no warm Python.
+  bool starts_cold = false;
 
   // Returns the form that the settings store.
   Value to_value() const;
@@ -43,6 +45,8 @@ struct TrialPlaces {
 // Fills in {name} and W&B's ${args} and the like. A value never becomes more than one argument.
 std::vector<std::string> command_for(const Program& program, const Value& config,
                                      const TrialPlaces& places);
+// Fills in what is the same for every trial, and leaves the other placeholders.
+std::vector<std::string> with_fixed_parts(const Program& program, std::vector<std::string> words);
 // NAME=value: the user's own, each parameter as STRETTO_PARAM_NAME, and the places.
 std::vector<std::string> variables_for(const Program& program, const Value& config,
                                        const TrialPlaces& places);

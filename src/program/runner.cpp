@@ -14,6 +14,7 @@
 #include "program/child.h"
 #include "program/metric_lines.h"
 #include "program/program.h"
+#include "program/warm_python.h"
 #include "worker/fork_server.h"
 #include "worker/rank_environment.h"
 #include "worker/session.h"
@@ -25,20 +26,30 @@ std::string_view variable_name_in(std::string_view entry) {
   return entry.substr(0, entry.find('='));
 }
 
+std::vector<std::string> common_environment() {
+  std::vector<std::string> variables = current_environment();
+  // These keep Python's lines coming, and most programs from taking the terminal for a person's.
+  for (const std::string& entry :
+       {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
+        format("COLUMNS={}", Child::kColumns), format("LINES={}", Child::kRows)}) {
+    std::erase_if(variables, [&](const std::string& old) {
+      return variable_name_in(old) == variable_name_in(entry);
+    });
+    variables.emplace_back(entry);
+  }
+  return variables;
+}
+
 class Runner {
  public:
-  Runner(Program program, Fd socket) : program_(std::move(program)), session_(std::move(socket)) {
+  // `cold_cause` says why a Python program has no warm child.
+  Runner(Program program, Fd socket, std::optional<WarmChild> warm, std::string cold_cause)
+      : program_(std::move(program)),
+        session_(std::move(socket)),
+        warm_(std::move(warm)),
+        cold_cause_(std::move(cold_cause)) {
     // The agent's SIGTERM goes to the whole group, and the program is to have time to act on it.
     block_signal(Signal::terminate);
-    // These keep Python's lines coming, and most programs from taking the terminal for a person's.
-    for (const std::string& entry :
-         {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
-          format("COLUMNS={}", Child::kColumns), format("LINES={}", Child::kRows)}) {
-      std::erase_if(inherited_, [&](const std::string& old) {
-        return variable_name_in(old) == variable_name_in(entry);
-      });
-      inherited_.emplace_back(entry);
-    }
   }
 
   [[noreturn]] void work() {
@@ -56,7 +67,8 @@ class Runner {
       }
       // A program that catches SIGTERM and exits with 0 has not done its work.
       if (is_pending(Signal::terminate)) unblock_signal(Signal::terminate);
-      if (!session_.finish(std::move(failure), true)) break;
+      // A warm child serves one trial.
+      if (!session_.finish(std::move(failure), !warm_)) break;
     }
     session_.leave();
   }
@@ -65,10 +77,10 @@ class Runner {
   std::optional<Failure> run() {
     const bool reports = launch_.rank.index == 0;
     prepare_folders();
-    std::vector<std::string> environment = variables();
+    const std::vector<std::string> environment = variables();
     session_.begin({.reports_alone = true});
     if (!places_.resume_dir.empty()) session_.newest_checkpoint();
-    child_.start(command_for(program_, launch_.config, places_), std::move(environment));
+    child_.start([&](int out, int err) { return start_program(environment, out, err); });
     has_reported_ = last_has_checkpoint_ = names_checkpoints_ = false;
     MetricLines lines(program_.metric, patterns_);
     const auto status = child_.follow(
@@ -82,6 +94,19 @@ class Runner {
     }
     if (program_.directory.empty()) remove_if_empty(own_folder("work"));
     return status && *status != 0 ? std::optional(failure_for(*status)) : std::nullopt;
+  }
+
+  Pid start_program(const std::vector<std::string>& environment, int out, int err) {
+    const std::vector<std::string> command = command_for(program_, launch_.config, places_);
+    const WarmChild::Answer answer =
+        warm_ ? warm_->start(command, environment, session_.samples_path(), out, err)
+              : WarmChild::Answer{0, std::exchange(cold_cause_, {})};
+    if (!answer.remark.empty()) session_.send_cold_start(answer.remark);
+    if (answer.pid != 0) return answer.pid;
+    return spawn({.command = command,
+                  .environment = environment,
+                  .descriptors = {{out, kStdoutFd}, {err, kStderrFd}},
+                  .same_group = true});
   }
 
   // Names a folder inside the trial's that no other rank uses.
@@ -197,9 +222,11 @@ class Runner {
 
   Program program_;
   Session session_;
+  std::optional<WarmChild> warm_;
+  std::string cold_cause_;
   MetricPatterns patterns_{program_.patterns, program_.metric};
   Child child_;
-  std::vector<std::string> inherited_ = current_environment();
+  std::vector<std::string> inherited_ = common_environment();
   Launch launch_;
   TrialPlaces places_;
   bool has_reported_ = false;
@@ -210,13 +237,29 @@ class Runner {
 }  // namespace
 
 void serve_programs() {
-  die_with_parent();
+  std::optional<WarmChild> warm_child = WarmChild::inherit();
+  warm_child ? join_fork_server(warm_child->server()) : die_with_parent();
   ignore_signal(Signal::user1);
   const Program program =
       Program::from(decode<Value>(read_file(descriptor_path(kObjectsFd)).value_or("")));
+  if (warm_child) {
+    Fd{kObjectsFd}.close();
+    Fd socket = duplicate(Fd(kParentSocketFd).get(), kParentSocketFd + 1);
+    Runner(program, std::move(socket), std::move(warm_child), "").work();
+  }
+
+  const std::string scratch = get_env("STRETTO_SCRATCH").value_or("");
+  set_oom_preference(own_pid(), OomPreference::early);
+  auto warm = std::make_unique<WarmPython>(program, common_environment(), scratch);
   Fd{kObjectsFd}.close();
-  Fd socket = std::get<Fd>(serve_forks(fork_process, get_env("STRETTO_SCRATCH").value_or("")));
-  Runner(program, std::move(socket)).work();
+  Fd socket = std::get<Fd>(
+      serve_forks({.fork = fork_process,
+                   .make_worker = [&](const WorkerEnds& ends) { return warm->make_worker(ends); },
+                   .maker = [&] { return warm->pid(); }},
+                  scratch));
+  std::string cold_cause = warm->trouble();
+  warm.reset();
+  Runner(program, std::move(socket), std::nullopt, std::move(cold_cause)).work();
 }
 
 }  // namespace stretto

@@ -57,7 +57,8 @@ Value trial_row(const RunState& run, const Trial& trial, const std::vector<std::
               shortened(reported_at),
               std::move(parameters),
               std::move(values),
-              static_cast<std::int64_t>(tier_of(trial))};
+              static_cast<std::int64_t>(tier_of(trial)),
+              forecast_summary(trial)};
 }
 
 std::string tail_of(const std::string& path, std::size_t bytes) {

@@ -64,6 +64,15 @@ List findings_of(const RunState& run) {
   return findings;
 }
 
+Value forecast_summary(const Trial& trial) {
+  if (!trial.forecast || trial.completed()) return {};
+  const ValueForecast& forecast = *trial.forecast;
+  return Dict{{"iteration", static_cast<std::int64_t>(forecast.sequence)},
+              {"expected", forecast.expected},
+              {"low", std::min(forecast.at_worst, forecast.at_best)},
+              {"high", std::max(forecast.at_worst, forecast.at_best)}};
+}
+
 Value trial_summary(const RunView& view, const Trial& trial) {
   const std::string folder = trial.path_in(view.location().folder);
   return Dict{{"trial_id", view.state().id_of(trial.id)},
@@ -73,6 +82,7 @@ Value trial_summary(const RunView& view, const Trial& trial) {
               {"iterations", static_cast<std::int64_t>(trial.sequence())},
               {"config", trial.shown_config()},
               {"metrics", trial.last ? trial.last->metrics : Value(Dict{})},
+              {"forecast", forecast_summary(trial)},
               {"path", folder},
               {"checkpoint", trial.checkpoints.empty()
                                  ? Value()
@@ -125,6 +135,8 @@ Value run_summary(RunView view) {
       {"planned_trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value()},
       {"counts", std::move(counts)},
       {"outcomes", std::move(outcomes)},
+      {"set_up_seconds", run.set_up().seconds()},
+      {"training_seconds", run.set_up().training_seconds()},
       {"queue", status_now(view).queue},
       {"best", best != nullptr ? best_report_summary(view, *best, run.objective()) : Value()},
       {"findings", findings_of(run)}};

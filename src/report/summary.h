@@ -23,6 +23,8 @@ std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial)
 Value run_summary(RunView view);
 // A trial's summary, with the metrics and the checkpoint of its best report in place of its last.
 Value best_report_summary(RunView& view, const Trial& trial, const Objective& objective);
+// Null unless the scheduler has forecast a report that the trial has yet to make.
+Value forecast_summary(const Trial& trial);
 Value trial_summary(const RunView& view, const Trial& trial);
 List findings_of(const RunState& run);
 

@@ -9,7 +9,8 @@ namespace stretto {
 namespace {
 
 void append_text_cell(std::string& out, std::string_view cell) {
-  const bool quoted = cell.find_first_of(",\"\r\n") != std::string_view::npos;
+  const bool quoted = std::ranges::any_of(
+      cell, [](char it) { return it == ',' || it == '"' || it == '\r' || it == '\n'; });
   if (quoted) out += '"';
   // A spreadsheet would take these for the start of a formula.
   if (!cell.empty() && std::string_view("=+-@\t\r").find(cell[0]) != std::string_view::npos)
@@ -64,6 +65,8 @@ void CsvAppender::resume(std::string_view header, std::size_t rows, bool is_cut)
 }
 
 std::size_t CsvAppender::column_for(const std::string& name, std::size_t guess) {
+  // A name that equals a cell and has no quotes needed no escaping.
+  if (guess < columns_.size() && columns_[guess] == name && !name.starts_with('"')) return guess;
   std::string cell;
   append_text_cell(cell, name);
   if (guess < columns_.size() && columns_[guess] == cell) return guess;

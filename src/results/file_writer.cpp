@@ -12,8 +12,10 @@
 namespace stretto {
 namespace {
 
-constexpr std::size_t kBatchChanges = 256;
-constexpr std::size_t kBatchBytes = std::size_t{1} << 20U;
+// A batch that kept a core for a millisecond would end the spinning of a trial that reports
+// quickly.
+constexpr std::size_t kBatchChanges = 64;
+constexpr std::size_t kBatchBytes = std::size_t{256} << 10U;
 
 void remove_staging(const std::string& trial_path) {
   for (const std::string& name : list_directory(trial_path)) {
@@ -76,7 +78,10 @@ void FileWriter::repair() const {
 
 void FileWriter::observe(const Entry& entry) {
   std::visit(Overloaded{
-                 [&](const AttemptPlaced& placed) { on_placed(run_.trial(placed.trial)); },
+                 [&](const AttemptPlaced& placed) {
+                   if (!placed.wakes) on_placed(run_.trial(placed.trial));
+                 },
+                 [&](const SuspensionEnded& ended) { on_status(run_.trial(ended.trial), {}); },
                  [&](const Allocated& resized) {
                    if (resized.cause != Allocated::Cause::resize) return;
                    push([this, id = resized.trial,
@@ -115,6 +120,7 @@ void FileWriter::on_placed(const Trial& trial) {
 }
 
 void FileWriter::on_status(const Trial& trial, const StatusChanged& change) {
+  if (change.suspended) return push([this, id = trial.id] { open_.at(id).folder.flush(true); });
   push([this, id = trial.id] {
     if (auto closed = open_.extract(id)) closed.mapped().folder.flush(true);
   });

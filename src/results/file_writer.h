@@ -67,7 +67,8 @@ class FileWriter {
   // Used only on the thread.
   std::map<TrialId, std::uint64_t> working_sizes_;
   std::map<TrialId, OpenTrial> open_;
-  TaskThread thread_;
+  static constexpr std::size_t kMostBatches = 64;
+  TaskThread thread_{kMostBatches};
 };
 
 }  // namespace stretto

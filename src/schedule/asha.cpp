@@ -63,7 +63,7 @@ Asha::Asha(const SchedulerTask& task)
   const double brackets = task.spec.real("brackets");
   if (task.spec.flag("stop_last_trials")) own_traits().max_t = max_t;
   own_traits().first_rung = {grace_period};
-  own_traits().needs_pauses = own_traits().may_pause = promote_;
+  own_traits().needs_pauses = own_traits().may_pause = own_traits().pauses_judge = promote_;
   require(grace_period > 0, "ASHA's grace_period must be above 0, not {:g}.", grace_period);
   require(max_t >= grace_period, "ASHA's max_t ({:g}) must be at least its grace_period ({:g}).",
           max_t, grace_period);
@@ -122,7 +122,7 @@ void Asha::learn(TrialId trial, const Report& report) {
 Decision Asha::decide(TrialId trial, const Report& report) const {
   if (news_ == News::nothing) return {};
   if (news_ == News::diverged) return kStopEarly;
-  if (promote_ && report.can_pause) {
+  if (promote_ && report.can_wait()) {
     const TrialState& state = trials_[index_of(trial)];
     const Rung& rung = brackets_[state.bracket][state.latest_rung];
     return rung.earns_promotion({state.latest_score, trial}) ? Decision{} : kPause;

@@ -86,7 +86,7 @@ HyperBand::HyperBand(const SchedulerTask& task, bool most_halving_first)
   if (task.spec.flag("stop_last_trials")) own_traits().max_t = max_t;
   if (const auto& times = layouts_.back().rung_times; !times.empty())
     own_traits().first_rung = {times.front(), "max_t"};
-  own_traits().needs_pauses = own_traits().may_pause = true;
+  own_traits().needs_pauses = own_traits().may_pause = own_traits().pauses_judge = true;
   if (most_halving_first) std::ranges::reverse(layouts_);
 }
 
@@ -150,7 +150,7 @@ void HyperBand::learn(TrialId trial, const Report& report) {
   if (reading->diverged) {
     bracket.eliminate(trial);
   } else {
-    bracket.arrive({reading->score, trial}, report.can_pause);
+    bracket.arrive({reading->score, trial}, report.can_wait());
   }
   update_fates(bracket);
 }
@@ -159,7 +159,7 @@ Decision HyperBand::decide(TrialId trial, const Report& report) const {
   const Fate fate = brackets_[bracket_of_[index_of(trial)]].fate(trial);
   if (arrives_ && fate == Fate::undecided) return kPause;
   Decision decision = fate == Fate::out ? kStopEarly : Decision{};
-  decision.wanted_to_pause = arrives_ && !report.can_pause;
+  decision.wanted_to_pause = arrives_ && !report.can_wait();
   return decision;
 }
 

@@ -132,10 +132,10 @@ Decision MedianRule::decide(TrialId trial, const Report& report) const {
   const Curve& curve = curves_[index_of(trial)];
   if (!progress_.read(report) || curve.benched || curve.time() < grace_period_) return {};
   const auto behind = is_behind(trial);
-  if (!behind) return report.can_pause ? wait_for_others(curve) : Decision{};
+  if (!behind) return report.can_wait() ? wait_for_others(curve) : Decision{};
   if (!*behind) return {};
   if (hard_stop_) return kStopEarly;
-  return report.can_pause ? kPause : Decision{.wanted_to_pause = true};
+  return report.can_wait() ? kPause : Decision{.wanted_to_pause = true};
 }
 
 // A trial also pauses to let others catch up, and is then not benched.

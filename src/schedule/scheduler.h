@@ -6,6 +6,8 @@
 
 #include "core/random.h"
 #include "core/registry.h"
+#include "schedule/forecast.h"
+#include "search/searcher.h"
 #include "state/run_state.h"
 
 namespace stretto {
@@ -19,6 +21,7 @@ struct Decision {
   bool wants_checkpoint = false;
   // The scheduler would have paused the trial, but it cannot be paused at this report.
   bool wanted_to_pause = false;
+  std::optional<ValueForecast> forecast;
 };
 
 constexpr Decision kStopEarly{Verdict::stop, StopReason::scheduler};
@@ -70,6 +73,10 @@ struct SchedulerTraits {
   // The user has asked for pauses, and should hear of it when there can be none.
   bool needs_pauses = false;
   bool may_pause = needs_pauses;
+  // A pause says that the trial is behind. Otherwise it may only be taking its turn.
+  bool pauses_judge = false;
+  // It decides by forecasts, which come when they are ready. So a restore may decide otherwise.
+  bool forecasts = false;
 };
 
 // What a scheduler is made from.
@@ -94,7 +101,7 @@ class Scheduler {
   // Takes in a report that the run has not recorded yet. A trial that runs again repeats reports.
   virtual void learn(TrialId /*trial*/, const Report& /*report*/) {}
   // Is asked about the report that learn() has just been given. It may pause or yield only if that
-  // `can_pause`.
+  // `can_wait()`.
   virtual Decision decide(TrialId /*trial*/, const Report& /*report*/) const { return {}; }
   // Give it every fact once the run has taken that in. It calls the next two.
   void observe(const Fact& fact);
@@ -109,6 +116,12 @@ class Scheduler {
   virtual std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const {
     return std::nullopt;
   }
+
+  // A task is given to make_forecast() off the engine's thread, and no other is taken until its
+  // result has come back.
+  virtual std::optional<ForecastTask> take_forecast_task() { return std::nullopt; }
+  virtual void on_forecast(Forecast /*forecast*/) {}  // NOLINT(performance-unnecessary-value-param)
+  virtual Advice advice() const { return {}; }
 
  protected:
   explicit Scheduler(const SchedulerTask& task) : run_(task.run) {

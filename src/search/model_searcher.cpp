@@ -1,11 +1,25 @@
 #include "search/model_searcher.h"
 
 #include "core/error.h"
+#include "search/curve_model.h"
 
 namespace stretto {
 namespace {
 
 constexpr int kDrawsForUntried = 32;
+constexpr std::size_t kShortlist = 3;
+
+// The forest knows which configs start well, and the forecast which of those should also end well.
+void put_best_forecast_first(std::vector<Point>& proposals, const CurveModel& model) {
+  const auto shortlist = std::span(proposals).first(std::min(proposals.size(), kShortlist));
+  const auto best = std::ranges::max_element(shortlist, {}, [&](const Point& point) {
+    const auto [mean, deviation] = model.forecast({.point = point}, HUGE_VAL);
+    return mean + deviation;
+  });
+  std::rotate(shortlist.begin(), best, best + 1);
+}
+
+}  // namespace
 
 // The last bits of a coordinate are left out, since they do not survive decoding.
 std::uint64_t fingerprint(const Point& point) {
@@ -17,14 +31,13 @@ std::uint64_t fingerprint(const Point& point) {
   return hash;
 }
 
-}  // namespace
-
 ModelSearcher::ModelSearcher(const SearchTask& task, const MakeModel& make_model)
     : encoding_(task.space),
       presets_(task.spec, task.space, task.seed),
       sobol_(encoding_.width(), Random(task.seed)),
       model_(make_model == nullptr ? nullptr : make_model(task, encoding_)),
       seed_(task.seed),
+      takes_advice_(task.spec.name == "auto" && task.spec.option("metric") == nullptr),
       evidence_(search_objectives(task)) {
   if (const Value* evaluated = task.spec.option("evaluated")) add_evaluated(*evaluated);
 }
@@ -43,11 +56,19 @@ void ModelSearcher::add_evaluated(const Value& evaluated) {
   }
 }
 
+void ModelSearcher::on_advice(const Advice& advice) {
+  if (takes_advice_) advice_ = advice;
+}
+
 Suggestion ModelSearcher::suggest(TrialId trial) {
   if (index_of(trial) < presets_.preset_count()) return presets_.config_of(trial);
   Random random = random_for(seed_, SeedUse::suggestion, index_of(trial));
   std::vector<Point> wanted;
-  if (model_ && encoding_.width() > 0) wanted = model_->propose(evidence_, random);
+  if (model_ && encoding_.width() > 0) {
+    wanted = advice_.wants_random ? std::vector<Point>{encoding_.draw(random)}
+                                  : model_->propose(evidence_, random);
+  }
+  if (advice_.model && wanted.size() > 1) put_best_forecast_first(wanted, *advice_.model);
   if (wanted.empty()) {
     const auto position = static_cast<std::uint32_t>(evidence_.size() - presets_.preset_count());
     wanted.push_back(encoding_.snap(sobol_.point(position), random));

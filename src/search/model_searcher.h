@@ -9,6 +9,9 @@
 
 namespace stretto {
 
+// It is equal for points that stand for one config.
+std::uint64_t fingerprint(const Point& point);
+
 // What all searchers but grid and random search share: "points_to_evaluate" come first, "evaluated"
 // holds trials from elsewhere, and no config comes twice while an untried one remains.
 class ModelSearcher final : public Searcher {
@@ -20,6 +23,7 @@ class ModelSearcher final : public Searcher {
 
   Suggestion suggest(TrialId trial) override;
   bool learns() const override { return true; }
+  void on_advice(const Advice& advice) override;
   void on_created(TrialId trial, const Value& config) override;
   void on_report(TrialId trial, const Report& report) override;
   void on_ended(TrialId trial, TrialEnd end) override;
@@ -34,6 +38,8 @@ class ModelSearcher final : public Searcher {
   Sobol sobol_;
   std::unique_ptr<Model> model_;
   std::uint64_t seed_;
+  bool takes_advice_;
+  Advice advice_;
   Evidence evidence_;
   // The evidence holds this many evaluated trials before the run's own.
   std::size_t evaluated_ = 0;

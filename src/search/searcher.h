@@ -20,6 +20,15 @@ using Suggestion = std::variant<Value, NoSuggestion>;
 // Why a trial has stopped reporting. A restore or a promotion can make it report again.
 enum class TrialEnd : std::uint8_t { completed, cut_short, paused, failed };
 
+class CurveModel;
+
+// What a scheduler that forecasts has to say about the next config.
+struct Advice {
+  std::shared_ptr<const CurveModel> model;
+  // The trial is to check the model, so no model should choose it.
+  bool wants_random = false;
+};
+
 // Proposes configs. It keeps nothing that the journal's facts cannot rebuild: a restore makes the
 // same on_ calls again. All calls come from one thread, which need not be the engine's.
 class Searcher {
@@ -31,6 +40,8 @@ class Searcher {
 
   // If not, it is told nothing, and suggest() is quick enough to call between two reports.
   virtual bool learns() const { return false; }
+  // It comes before each suggest().
+  virtual void on_advice(const Advice& /*advice*/) {}
   // The config has its computed parameters filled in.
   virtual void on_created(TrialId /*trial*/, const Value& /*config*/) {}
   // A report supersedes the trial's reports from its own position on.

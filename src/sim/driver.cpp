@@ -55,15 +55,18 @@ void Driver::process_events() {
   world_.inbox.clear();
   take_suggestion();
   const RunState& run = engine_.state();
-  for (std::uint64_t entries = UINT64_MAX; entries != run.entry_count();) {
+  for (std::uint64_t entries = UINT64_MAX; entries != run.entry_count() || has_forecast_;) {
+    has_forecast_ = false;
     entries = run.entry_count();
     engine_.advance(world_.timeline.now());
     perform_commands();
     take_suggestion();
   }
   commit_batch();
-  // No paused trial resumes while a clone's config is being fitted.
-  if (world_.referee && !exploring_)
+  // No paused trial resumes while a clone's config is being fitted, and a trial whose processes are
+  // being released cannot start yet.
+  if (world_.referee && !exploring_ &&
+      std::ranges::none_of(run.suspended(), [&](TrialId id) { return engine_.is_releasing(id); }))
     world_.referee->on_idle(preparing_ || world_.plan.make_searcher);
 }
 
@@ -74,6 +77,7 @@ void Driver::feed(Event event) {
   }
   ++world_.tally.events;
   if (std::holds_alternative<Explored>(event)) exploring_ = false;
+  has_forecast_ = has_forecast_ || std::holds_alternative<Forecasted>(event);
   engine_.handle(world_.timeline.now(), std::move(event));
   perform_commands();
 }
@@ -91,6 +95,8 @@ void Driver::perform_commands() {
                             [this, spec = cluster.spec(lost->node)] { join(spec); });
     } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
       to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
+    } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact)) {
+      if (change->suspended && change->status == TrialStatus::pending) ++world_.tally.delayed_wakes;
     } else if (const auto* resized = std::get_if<Allocated>(&entry.fact)) {
       world_.tally.resizes += resized->former ? 1 : 0;
     }
@@ -98,6 +104,7 @@ void Driver::perform_commands() {
   };
   const auto on_prepare = [&](const Prepare& request) {
     preparing_ = true;
+    searcher_->on_advice(request.advice);
     Suggestion suggestion = searcher_->suggest(request.trial);
     if (const double delay = world_.delay(); delay > 0) {
       world_.timeline.after(delay, [this, suggestion] { suggestion_ = suggestion; });
@@ -122,6 +129,9 @@ void Driver::perform_commands() {
               Request needs = request_for(request.clone.config);
               exploring_ = true;
               answer(Explored{std::move(request.clone), std::move(needs)});
+            },
+            [&](Refit& refit) {
+              answer(Forecasted{std::make_shared<Forecast>(make_forecast(std::move(*refit.task)))});
             },
             [&](AskChoice&) { feed(world_.plan.choose(engine_.state())); },
             [&](AskVerdict& ask) {

@@ -49,6 +49,8 @@ class Driver {
 
   bool preparing_ = false;
   bool exploring_ = false;
+  // One has come since the engine last advanced, which the journal does not show.
+  bool has_forecast_ = false;
   std::optional<Suggestion> suggestion_;
   std::vector<Entry> unwritten_;
   std::vector<Send> outbox_;

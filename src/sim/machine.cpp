@@ -78,6 +78,9 @@ void Machine::receive(Message message) {
                  [&](const Reply& reply) {
                    for_each(reply.attempt, [&](Worker& worker) { on_reply(worker, reply); });
                  },
+                 [&](const Wake& order) {
+                   for_each(order.attempt, [&](Worker& worker) { wake(worker, order.verdict); });
+                 },
                  [&](const Kill& kill) {
                    for_each(kill.attempt, [&](Worker& worker) {
                      const Ended ended = worker.returned.value_or(Ended{});
@@ -162,8 +165,11 @@ void Machine::finish_step(Worker& worker) {
                 .saves_on_stop = saves_itself};
   step.checkpoints = step.checkpoints && worker.launch.rank.index == 0;
   if (step.checkpoints) stage(worker);
-  send(ReportMessage{worker.launch.attempt, ++worker.serial, std::move(report), step.checkpoints,
-                     loads, saves_itself, worker.launch.rank.index});
+  ReportMessage sent{worker.launch.attempt,   ++worker.serial, std::move(report),
+                     step.checkpoints,        loads,           saves_itself,
+                     worker.launch.rank.index};
+  sent.offers_suspension = world_.plan.workload.suspends;
+  send(std::move(sent));
 }
 
 void Machine::stage(const Worker& worker) {
@@ -175,14 +181,62 @@ void Machine::on_reply(Worker& worker, const Reply& reply) {
   if (world_.referee && worker.launch.rank.index == 0) {
     world_.referee->on_acknowledged(reply.attempt, worker.sequence, worker.step.checkpoints);
   }
-  const bool saves_itself = is_class(worker);
-  const bool saves = saves_itself && (reply.wants_checkpoint || reply.verdict != Verdict::proceed);
+  if (reply.suspends) worker.suspension = reply.serial;
+  const bool saves =
+      is_class(worker) && (reply.wants_checkpoint || reply.verdict != Verdict::proceed);
   if (saves && !std::exchange(worker.step.checkpoints, true)) {
     stage(worker);
     send(FinalCheckpoint{reply.attempt, ++worker.serial});
-  } else if (reply.verdict == Verdict::proceed) {
+  } else if (worker.suspension) {
+    suspend(worker);
+  } else {
+    obey(worker, reply.verdict);
+  }
+}
+
+void Machine::suspend(Worker& worker) {
+  const double full_memory = world_.plan.faults.full_memory;
+  Suspended answer{worker.launch.attempt, worker.suspension.value_or(0), worker.launch.rank.index};
+  if (world_.happens(full_memory / 2)) {
+    ++world_.tally.refusals;
+    answer.refusal = Suspended::Refusal::no_room;
+    world_.timeline.after(world_.some_time(), [this] { send(RoomToSuspend{}); });
+  } else {
+    worker.is_frozen = true;
+    if (world_.referee) world_.referee->on_frozen(worker.id());
+    if (world_.happens(full_memory))
+      world_.timeline.after(world_.some_time(), [this, id = answer.attempt] { evict(id); });
+  }
+  send(answer);
+}
+
+void Machine::evict(AttemptId attempt) {
+  bool is_frozen = false;
+  for_each(attempt, [&](const Worker& worker) { is_frozen = is_frozen || worker.is_frozen; });
+  if (!is_frozen || !world_.strikes(1, &Tally::evictions, "memory runs short")) return;
+  const bool died = world_.happens(0.2);
+  const bool is_urgent = died || world_.happens(0.5);
+  send(Evicted{attempt, died});
+  for_each(attempt, [&](Worker& worker) {
+    if (!worker.is_frozen) return;
+    is_urgent ? exit(worker, {}, {}) : wake(worker, Verdict::pause);
+  });
+}
+
+// The agent itself ends a released worker that does not return.
+void Machine::wake(Worker& worker, Verdict verdict) {
+  if (!std::exchange(worker.suspension, std::nullopt)) return;
+  if (!std::exchange(worker.is_frozen, false)) return obey(worker, verdict);
+  if (verdict != Verdict::proceed) return finish(worker, {});
+  ++world_.tally.wakes;
+  if (world_.referee) world_.referee->on_thawed(worker.id());
+  begin_step(worker);
+}
+
+void Machine::obey(Worker& worker, Verdict verdict) {
+  if (verdict == Verdict::proceed) {
     begin_step(worker);
-  } else if (saves_itself || !world_.happens(world_.plan.faults.stubborn_worker)) {
+  } else if (is_class(worker) || !world_.happens(world_.plan.faults.stubborn_worker)) {
     finish(worker, {});
   } else {
     ++world_.tally.stubborn_workers;

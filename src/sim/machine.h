@@ -29,6 +29,9 @@ class Machine {
     double busy_seconds = 0;
     Step step;
     bool exiting = false;
+    // The serial of the Reply that has told it to suspend, until it is woken.
+    std::optional<std::uint64_t> suspension;
+    bool is_frozen = false;
     // A rank whose code has ended, and which waits for its gang.
     std::optional<Ended> returned;
 
@@ -47,6 +50,10 @@ class Machine {
   void begin_step(Worker& worker);
   void finish_step(Worker& worker);
   void on_reply(Worker& worker, const Reply& reply);
+  void obey(Worker& worker, Verdict verdict);
+  void suspend(Worker& worker);
+  void wake(Worker& worker, Verdict verdict);
+  void evict(AttemptId attempt);
   void stage(const Worker& worker);
   void exit(Worker& worker, std::optional<double> busy_seconds, std::optional<Failure> failure);
   template <Move move>

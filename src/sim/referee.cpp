@@ -34,6 +34,7 @@ void Referee::on_written(const Entry& entry) {
 void Referee::on(const RunStarted& fact) {
   settings_ = fact.settings;
   search_ended_ = false;
+  for (Account& trial : accounts_) trial.suspension.clear();
   restored_ = std::make_unique<Policies>(settings_);
   for (const Entry& entry : entries_) restored_->replay(entry);
 }
@@ -63,10 +64,23 @@ void Referee::on(const AttemptPlaced& fact) {
   trial.status = running;
   expect(std::cmp_less_equal(count(running), settings_.max_concurrent.value_or(INT64_MAX)),
          fact.trial, "passes max_concurrent_trials");
+  expect(fact.wakes == !std::exchange(trial.suspension, {}).empty(), fact.trial,
+         "starts again while it is suspended, or wakes while it is not");
+  if (fact.wakes) return;
   ++trial.attempts;
   trial.pid = 0;
   trial.reports = 0;
   trial.told_to_go = false;
+}
+
+void Referee::on(const SuspensionEnded& fact) {
+  expect(!has_process(fact.trial), fact.trial, "is said to have lost processes that it has");
+  account(fact.trial).suspension.clear();
+}
+
+bool Referee::has_process(TrialId trial) const {
+  const auto next = processes_.lower_bound({{trial, 0}, 0});
+  return next != processes_.end() && next->first.first.trial == trial;
 }
 
 void Referee::on(const Allocated& fact) {
@@ -100,10 +114,11 @@ void Referee::on(const Reported& fact) {
   expect(report.steps_since_restore == ++trial.reports, fact.trial,
          "has a row twice, or lacks one");
   expect(!trial.told_to_go, fact.trial, "has a row after it was told to stop or pause");
-  expect(report.verdict != Verdict::pause || report.can_pause, fact.trial,
+  expect(report.verdict != Verdict::pause || report.can_wait(), fact.trial,
          "is paused where it cannot be");
   expect(report.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
-  trial.told_to_go = report.verdict != Verdict::proceed;
+  trial.was_to_suspend = report.verdict == Verdict::pause && report.can_suspend;
+  trial.told_to_go = report.verdict != Verdict::proceed && !trial.was_to_suspend;
   if (report.sequence == 1) trial.inherited.clear();
   trial.history.resize(report.sequence - 1);
   trial.history.push_back({report.pid});
@@ -155,8 +170,12 @@ void Referee::on(const CheckpointRemoved& fact) {
 
 void Referee::on(const StatusChanged& fact) {
   Account& trial = account(fact.trial);
+  expect(fact.suspended || trial.suspension.empty(), fact.trial, "moves on while it is suspended");
+  if (fact.suspended && trial.suspension.empty()) trial.suspension = trial.holdings;
   for (const Holding& holding : std::exchange(trial.holdings, {})) promised_.give_back(holding);
-  trial.waits_since = placements_;
+  expect(std::ranges::all_of(trial.suspension, [](const auto& it) { return it.gpu_names.empty(); }),
+         fact.trial, "is suspended with a GPU");
+  if (!fact.suspended || fact.status == paused) trial.waits_since = placements_;
   trial.size_failed = trial.size_failed || fact.size_failed;
   if (is_final(trial.status)) trial.failures = 0;
   if (fact.from_scratch) trial.saved = 0;
@@ -165,8 +184,9 @@ void Referee::on(const StatusChanged& fact) {
   expect(fact.status != pending || settings_.max_failures < 0 ||
              trial.failures <= settings_.max_failures,
          fact.trial, "is retried more often than max_failures allows");
-  expect(fact.status != paused || (trial.saved > 0 && trial.saved == trial.history.size()),
-         fact.trial, "is paused without a checkpoint of its last row");
+  expect(fact.status != paused || trial.was_to_suspend ||
+             (trial.saved > 0 && trial.saved == trial.history.size()),
+         fact.trial, "is paused without a process, or a checkpoint of its last row");
 }
 
 void Referee::on(const Finding& fact) {
@@ -193,10 +213,12 @@ void Referee::on(const Instructed& fact) {
 void Referee::on(const Cloned& fact) {
   Account& trial = account(fact.trial);
   const Account& source = account(fact.source);
-  expect(trial.status == paused && fact.trial != fact.source, fact.trial, "is cloned out of turn");
+  expect(trial.status == paused && trial.suspension.empty() && fact.trial != fact.source,
+         fact.trial, "is cloned out of turn");
   expect(source.listed.contains(fact.checkpoint) && source.inherited.empty(), fact.trial,
          "is cloned from a checkpoint that does not go with its source's config");
   trial.config = fact.config;
+  trial.saved = trial.history.size();
   trial.inherited = checkpoint_path(fact.source, fact.checkpoint);
 }
 
@@ -221,6 +243,7 @@ void Referee::on_driver_gone() {
   promised_.clear();
   held_.clear();
   processes_.clear();
+  frozen_.clear();
   idling_.reset();
 }
 
@@ -265,8 +288,20 @@ void Referee::on_acknowledged(AttemptId attempt, std::uint64_t sequence,
          attempt.trial, "has a result acknowledged that the journal does not hold");
 }
 
+void Referee::on_frozen(ProcessId process) {
+  frozen_.insert(process);
+  held_.give_back(processes_.at(process));
+}
+
+void Referee::on_thawed(ProcessId process) {
+  frozen_.erase(process);
+  expect(held_.take(processes_.at(process)), process.first.trial,
+         "wakes on what another still holds");
+}
+
 void Referee::on_exit(ProcessId process) {
-  if (const auto gone = processes_.extract(process)) held_.give_back(gone.mapped());
+  const auto gone = processes_.extract(process);
+  if (frozen_.erase(process) == 0 && gone) held_.give_back(gone.mapped());
 }
 
 void Referee::compare(const RunState& run) const {
@@ -292,10 +327,18 @@ bool Referee::has_undrawn_trials() const {
 
 bool Referee::room_may_be_kept() const {
   return std::ranges::any_of(accounts_, [&](const Account& trial) {
+    if (trial.status == pending && !trial.suspension.empty() && count(running) > 0 &&
+        placements_ >= trial.waits_since + kLeastOvertakes)
+      return true;
     return (trial.status == pending || trial.status == paused) &&
            (trial.size_failed || (count(running) > 0 && !promised_.has_room(trial.request) &&
                                   placements_ >= trial.waits_since + kLeastOvertakes));
   });
+}
+
+bool Referee::could_wake(const Account& trial) const {
+  Occupancy after = promised_;
+  return std::ranges::all_of(trial.suspension, [&](const Holding& it) { return after.take(it); });
 }
 
 void Referee::on_idle(bool awaits_searcher) {
@@ -312,13 +355,18 @@ std::optional<std::string> Referee::work_that_could_start(bool may_draw) const {
   std::size_t waiting = 0;
   for (std::size_t index = 0; index < accounts_.size() && waiting < kQueueDepth; ++index) {
     if (accounts_[index].status != pending) continue;
+    if (!accounts_[index].suspension.empty()) {
+      if (could_wake(accounts_[index])) return format("trial {} could wake", index);
+      continue;
+    }
     if (promised_.has_room(accounts_[index].request)) return format("trial {} could start", index);
     ++waiting;
   }
   const bool contested = waiting == 0 && has_undrawn_trials();
   const auto due =
       restored_->scheduler().next_to_resume(contested ? SlotDemand::contested : SlotDemand::spare);
-  if (due && promised_.has_room(account(*due).request)) {
+  if (due && !restored_->scheduler().traits().forecasts &&
+      promised_.has_room(account(*due).request)) {
     return format("trial {} could resume", index_of(*due));
   }
   if (may_draw && contested && promised_.has_room(settings_.request)) {

@@ -25,6 +25,7 @@ namespace stretto::sim {
 //     than its limits allow.
 //   - No slot idles while a trial could start or resume, unless it is kept for one that has been
 //     passed.
+//   - A suspended trial's processes hold nothing, and wake only where there is room.
 //   - A run that completes has done all its work.
 class Referee {
  public:
@@ -39,6 +40,8 @@ class Referee {
   void on_launch(NodeId node, const Launch& launch, std::int32_t pid);
   void on_load(const Launch& launch) const;
   void on_acknowledged(AttemptId attempt, std::uint64_t sequence, bool with_checkpoint) const;
+  void on_frozen(ProcessId process);
+  void on_thawed(ProcessId process);
   void on_exit(ProcessId process);
 
   // Compares its own model with the state of an engine that has nothing unwritten.
@@ -55,6 +58,8 @@ class Referee {
     Value config;
     Request request;
     std::vector<Holding> holdings;
+    // What it held before it was suspended; empty unless it is.
+    std::vector<Holding> suspension;
     // How many trials had started when it began to wait.
     std::uint64_t waits_since = 0;
     // It may need more than the least of its range.
@@ -64,6 +69,8 @@ class Referee {
     std::int32_t pid = 0;
     std::uint64_t reports = 0;
     bool told_to_go = false;
+    // That was the verdict on its last row.
+    bool was_to_suspend = false;
     std::vector<Result> history;
     // Checkpoints, by index, with the positions of their reports.
     std::map<std::uint32_t, std::uint64_t> listed;
@@ -92,6 +99,7 @@ class Referee {
   void on(const Cloned& fact);
   void on(const Instructed& fact);
   void on(const Allocated& fact);
+  void on(const SuspensionEnded& fact);
   // Simulated trials cause none of the other facts.
   static void on(const auto& /*fact*/) {}
 
@@ -103,6 +111,8 @@ class Referee {
   std::size_t count(TrialStatus status) const;
   bool has_undrawn_trials() const;
   bool room_may_be_kept() const;
+  bool could_wake(const Account& trial) const;
+  bool has_process(TrialId trial) const;
   std::optional<std::string> work_that_could_start(bool may_draw) const;
   void expect_no_idling() const;
 
@@ -115,6 +125,7 @@ class Referee {
   Occupancy promised_;
   Occupancy held_;
   std::map<ProcessId, Holding> processes_;
+  std::set<ProcessId> frozen_;
   std::uint64_t placements_ = 0;
   std::set<std::string> listed_paths_;
   std::set<std::pair<std::string, std::string>> findings_;

@@ -203,6 +203,8 @@ Simulation random_scenario(std::uint64_t seed) {
                 .stubborn_worker = dice.rate(0.3),
                 .most = static_cast<std::uint32_t>(dice.between(1, 30))};
   run.fault_seed = dice.bits();
+  run.workload.suspends = dice.chance(0.6);
+  run.faults.full_memory = dice.rate(0.5);
   run.checked = true;
   return run;
 }

@@ -53,7 +53,8 @@ Tally& Tally::operator+=(const Tally& other) {
   for (const auto counter :
        {&Tally::events, &Tally::clones, &Tally::resizes, &Tally::crashes, &Tally::torn_writes,
         &Tally::interrupts, &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers,
-        &Tally::stubborn_workers, &Tally::late_answers}) {
+        &Tally::stubborn_workers, &Tally::late_answers, &Tally::wakes, &Tally::refusals,
+        &Tally::evictions, &Tally::delayed_wakes}) {
     this->*counter += other.*counter;
   }
   return *this;

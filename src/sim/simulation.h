@@ -51,6 +51,8 @@ struct Workload {
   // An attempt takes this long before its first step, and the next on top if it loads a checkpoint.
   double start_seconds = 0;
   double resume_seconds = 0;
+  // Its processes can wait in report().
+  bool suspends = false;
   // It is called only if the settings have no request.
   std::function<Request(const Value& config)> request_for;
 };
@@ -69,6 +71,8 @@ struct Faults {
   double killed_worker = 0;
   // A function does not return when it is told to stop or pause.
   double stubborn_worker = 0;
+  // An agent has no room for a trial that is to be suspended, or needs the room back later.
+  double full_memory = 0;
   // Crashes, interrupts, broken links and kills end after this many, so that the run can.
   std::uint32_t most = 0;
   // A lost node joins again after this long.
@@ -118,6 +122,11 @@ struct Tally {
   std::uint64_t broken_links = 0;
   std::uint64_t killed_workers = 0;
   std::uint64_t stubborn_workers = 0;
+  std::uint64_t wakes = 0;
+  std::uint64_t refusals = 0;
+  std::uint64_t evictions = 0;
+  // Promotions of suspended trials whose own nodes were full.
+  std::uint64_t delayed_wakes = 0;
   // Commits, downloads and fits that took time.
   std::uint64_t late_answers = 0;
 

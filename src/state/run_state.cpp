@@ -12,7 +12,7 @@ namespace {
 
 using enum TrialStatus;
 
-constexpr std::array<std::pair<TrialStatus, TrialStatus>, 13> kTransitions = {{
+constexpr std::array<std::pair<TrialStatus, TrialStatus>, 14> kTransitions = {{
     {pending, running},
     {pending, terminated},  // The run was cut short.
     {pending, failed},      // Its request can never fit.
@@ -21,6 +21,7 @@ constexpr std::array<std::pair<TrialStatus, TrialStatus>, 13> kTransitions = {{
     {running, terminated},
     {running, failed},
     {paused, running},
+    {paused, pending},  // It is promoted, and waits for room on its own node.
     {paused, terminated},
     {paused, failed},
     {terminated, pending},  // The run was extended.
@@ -140,6 +141,7 @@ void RunState::on(const RunStarted& fact) {
   planned_trials_ = settings_.planned_trials();
   ended_.reset();
   // Agents end with their driver.
+  while (!suspended_.empty()) set_suspension(known(*suspended_.begin()), nullptr);
   for (std::uint32_t node = 0; node < cluster_.node_count(); ++node)
     cluster_.remove_node(NodeId{node});
 }
@@ -198,7 +200,12 @@ void RunState::on(const RequestChanged& fact) {
 
 void RunState::on(const AttemptPlaced& fact) {
   Trial& trial = known(fact.trial);
+  expect(fact.wakes == (trial.suspension != nullptr), "a start that ignores a suspension");
   set_status(trial, TrialStatus::running);
+  if (fact.wakes) {
+    allocate(trial, *trial.suspension);
+    return set_suspension(trial, nullptr);
+  }
   expect(fact.placement.size() == trial.request.processes(), "a trial that is placed in part");
   allocate(trial, Allocation{trial.request.each, fact.placement});
   trial.placement = fact.placement;
@@ -218,6 +225,9 @@ void RunState::on(const Reported& fact) {
   if (report.sequence <= trial.sequence()) supersede(trial, report.sequence);
   trial.from_scratch = false;
   trial.last = report;
+  set_up_.on_report(trial.id, report);
+  if (report.forecast) trial.forecast = std::make_shared<ValueForecast>(*report.forecast);
+  if (trial.forecast && report.sequence >= trial.forecast->sequence) trial.forecast.reset();
   const auto value = report.number(objective_.metric);
   if (report.sequence == 1) trial.first_value = value;
   if (value) trial.value = value;
@@ -346,7 +356,11 @@ void RunState::on(const StatusChanged& fact) {
   expect(fact.status != TrialStatus::running, "a trial that runs nowhere");
   expect(fact.status != TrialStatus::failed || fact.failure, "a failure without a cause");
   const bool reopened = trial.is_final();
+  const auto held = trial.suspension ? trial.suspension : trial.allocation;
   set_status(trial, fact.status);
+  expect(!fact.suspended || (held && !held->placement.empty() && !trial.is_final()),
+         "the suspension of a trial that has no process");
+  set_suspension(trial, fact.suspended ? held : nullptr);
   allocate(trial, std::nullopt);
   trial.stop_reason = fact.reason;
   trial.from_scratch = trial.from_scratch || fact.from_scratch;
@@ -356,6 +370,21 @@ void RunState::on(const StatusChanged& fact) {
   }
   trial.failure = fact.failure ? std::make_shared<Failure>(*fact.failure) : nullptr;
   if (fact.failure) ++(fact.failure->infrastructure ? trial.free_retries : trial.failures);
+}
+
+void RunState::on(const SuspensionEnded& fact) {
+  Trial& trial = known(fact.trial);
+  expect(trial.suspension != nullptr, "the end of a suspension that never began");
+  set_suspension(trial, nullptr);
+}
+
+void RunState::set_suspension(Trial& trial, std::shared_ptr<const Allocation> suspension) {
+  if (suspension == trial.suspension) return;
+  if (auto* before = set_of(trial)) before->erase(trial.id);
+  suspended_.erase(trial.id);
+  trial.suspension = std::move(suspension);
+  if (trial.suspension) suspended_.insert(trial.id);
+  if (auto* after = set_of(trial)) after->insert(trial.id);
 }
 
 void RunState::on(const Finding& fact) {
@@ -385,9 +414,9 @@ Trial& RunState::known_running(TrialId id) {
   return trial;
 }
 
-TrialSet* RunState::members(TrialStatus status) {
-  switch (status) {
-    case TrialStatus::pending: return &pending_;
+TrialSet* RunState::set_of(const Trial& trial) {
+  switch (trial.status) {
+    case TrialStatus::pending: return trial.suspension ? &promoted_ : &pending_;
     case TrialStatus::running: return &running_;
     case TrialStatus::paused: return &paused_;
     default: return nullptr;
@@ -400,11 +429,11 @@ void RunState::set_status(Trial& trial, TrialStatus status) {
          id_of(trial.id), stretto::name_of(trial.status), stretto::name_of(status), trial.attempts,
          trial.sequence());
   }
-  if (auto* before = members(trial.status)) before->erase(trial.id);
-  if (auto* after = members(status)) after->insert(trial.id);
+  if (auto* before = set_of(trial)) before->erase(trial.id);
   --counts_.at(static_cast<std::size_t>(trial.status));
   ++counts_.at(static_cast<std::size_t>(status));
   trial.status = status;
+  if (auto* after = set_of(trial)) after->insert(trial.id);
 }
 
 }  // namespace stretto

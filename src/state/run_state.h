@@ -12,6 +12,7 @@
 
 #include "core/trial_set.h"
 #include "journal/facts.h"
+#include "state/set_up_clock.h"
 #include "state/trial.h"
 
 namespace stretto {
@@ -44,7 +45,12 @@ class RunState {
   // References to trials stay valid.
   const std::deque<Trial>& trials() const { return trials_; }
   const Trial& trial(TrialId id) const { return trials_.at(index_of(id)); }
+  // Trials that are pending and suspended are not among these, but among the next.
   const TrialSet& pending() const { return pending_; }
+  const TrialSet& promoted() const { return promoted_; }
+  // Those that are paused or promoted, and still have their processes.
+  const TrialSet& suspended() const { return suspended_; }
+  const SetUpClock& set_up() const { return set_up_; }
   const TrialSet& running() const { return running_; }
   const TrialSet& paused() const { return paused_; }
   // Running trials that wait for room for their workers, longest first.
@@ -94,11 +100,13 @@ class RunState {
   void on(const Allocated& fact);
   void on(const Instructed& fact) { instructions_.insert(fact.id); }
   void on(const GpuChanged& fact);
+  void on(const SuspensionEnded& fact);
 
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
   void set_status(Trial& trial, TrialStatus status);
-  TrialSet* members(TrialStatus status);
+  void set_suspension(Trial& trial, std::shared_ptr<const Allocation> suspension);
+  TrialSet* set_of(const Trial& trial);
   void keep_checkpoint(Trial& trial, Report& report, std::uint32_t index);
   void supersede(Trial& trial, std::uint64_t sequence);
   void find_repeats(Trial& trial);
@@ -119,6 +127,9 @@ class RunState {
   TrialSet pending_;
   TrialSet running_;
   TrialSet paused_;
+  TrialSet promoted_;
+  TrialSet suspended_;
+  SetUpClock set_up_;
   std::vector<TrialId> borrowers_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;

@@ -73,6 +73,8 @@ struct Trial {
   std::shared_ptr<const Request> resized;
   // Null while it holds nothing and waits for no loan.
   std::shared_ptr<const Allocation> allocation;
+  // While its processes are suspended, this is what they held and will need again.
+  std::shared_ptr<const Allocation> suspension;
   // Summed over its attempts. Empty unless it has ranks or reads our datasets.
   std::vector<RankTime> rank_times;
   // Failures that count against max_failures.
@@ -88,6 +90,8 @@ struct Trial {
   // Its first report's value of the target metric.
   std::optional<double> first_value;
   BestReport best;
+  // The scheduler's latest, until the trial has come as far. Most schedulers make none.
+  std::shared_ptr<const ValueForecast> forecast;
   // The first trial with this config, if there are several; it may be this one.
   std::optional<TrialId> repeat_of;
   std::optional<StopOrder> stop_order;
@@ -124,6 +128,9 @@ struct Trial {
     if (from_scratch) return nullptr;
     if (inherited) return &*inherited;
     return checkpoints.empty() ? nullptr : &checkpoints.back();
+  }
+  bool has_saved_last_report() const {
+    return last && resume_point() != nullptr && resume_point()->sequence == last->sequence;
   }
   // The trial in whose folder the resume point lies.
   TrialId resumes_from() const { return inherited ? source.value_or(id) : id; }

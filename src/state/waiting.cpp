@@ -71,6 +71,10 @@ std::string waiting_reason(const RunState& run, const Trial& trial, bool live) {
     return format("waits for the scheduler to promote it (paused after {})",
                   count_of(static_cast<double>(trial.sequence()), "result"));
   }
+  if (trial.suspension) {
+    return format("is promoted, and waits for room on {}, where its process is suspended",
+                  run.cluster().spec(trial.node()).hostname);
+  }
   return reason_for(run, trial.request, live);
 }
 

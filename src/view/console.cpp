@@ -59,7 +59,7 @@ void Console::observe(const Entry& entry) {
                    on_status(run_.trial(change.trial), change, entry.time);
                  },
                  [&](const Reported& reported) {
-                   announce_halving(reported);
+                   announce_auto(reported);
                    announce_report(reported, entry.time);
                  },
                  [&](const Finding& finding) {
@@ -106,7 +106,7 @@ void Console::on_start(double now) {
     notice(format(R"({} chose {}.)",
                   settings.program() != nullptr ? "--search auto" : R"(search_alg="auto")",
                   choose_searcher(search_task(settings)).explanation));
-  announce_halving_ = settings.scheduler.name == "auto";
+  announce_auto_ = settings.scheduler.name == "auto";
 }
 
 // A script that picks its device by torch.cuda.is_available() would quietly train on the CPU.
@@ -124,24 +124,20 @@ void Console::announce_idle_gpus(const NodeSpec& node) {
 }
 
 // What it does depends on the trials, so this waits until it has acted.
-void Console::announce_halving(const Reported& reported) {
+void Console::announce_auto(const Reported& reported) {
   const Report& report = reported.report;
   const bool acted =
       report.verdict == Verdict::pause || report.stop_reason == StopReason::scheduler;
-  if (!acted || !std::exchange(announce_halving_, false)) return;
-  if (run_.settings().program() != nullptr) {
-    notice(report.verdict == Verdict::pause
-               ? "A trial that is behind pauses, and may resume."
-               : "A trial that is behind ends. It could pause instead if "
-                 "it named a checkpoint on each line.");
+  if (!acted || !std::exchange(announce_auto_, false)) return;
+  if (report.verdict == Verdict::pause) {
+    notice("A trial pauses while another is forecast to gain more, and may resume.");
     return;
   }
-  notice(format(
-      R"(scheduler="auto" chose halving by {}.)",
-      report.verdict == Verdict::pause
-          ? "promotion, since trials save checkpoints: one that is behind pauses, and may resume"
-          : "stopping: a trial that is behind ends. It could pause instead if it saved a "
-            "checkpoint with each report and called tune.get_checkpoint()"));
+  notice(
+      format("A trial ends if another is forecast to gain more. It could pause instead if it {}.",
+             run_.settings().program() != nullptr
+                 ? "named a checkpoint on each line"
+                 : "saved a checkpoint with each report and called tune.get_checkpoint()"));
 }
 
 void Console::announce_report(const Reported& reported, double now) {
@@ -221,6 +217,7 @@ void Console::on_end(const RunEnded& ended, double now) {
   lines.push_back(rank_time_text(run_));
   if (!run_.settings().training) {
     lines.push_back(slot_time_text(ended.slot_time));
+    lines.push_back(memory_use_text(ended.memory));
     if (run_.settings().program() == nullptr) lines.push_back(range_advice_text(run_, ended));
   }
   const auto findings = static_cast<double>(run_.findings().size());

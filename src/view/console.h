@@ -58,7 +58,7 @@ class Console {
 
   void on_start(double now);
   void announce_idle_gpus(const NodeSpec& node);
-  void announce_halving(const Reported& reported);
+  void announce_auto(const Reported& reported);
   void on_status(const Trial& trial, const StatusChanged& change, double now);
   void on_failure(const Trial& trial, const StatusChanged& change, const Failure& failure,
                   double now);
@@ -81,7 +81,7 @@ class Console {
   std::map<Source, std::string> partial_lines_;
   std::array<std::string, 2> echo_;
   bool echo_was_cut_ = false;
-  bool announce_halving_ = false;
+  bool announce_auto_ = false;
   bool told_of_idle_gpus_ = false;
 };
 

@@ -165,7 +165,7 @@ std::string condition_text(const Trial& trial) {
     case TrialStatus::pending: return "queued";
     case TrialStatus::running:
       return trial.resized ? format("running ({})", describe(*trial.resized)) : "running";
-    case TrialStatus::paused: return "paused";
+    case TrialStatus::paused: return trial.suspension ? "paused (in memory)" : "paused";
     case TrialStatus::failed: return format("failed ({})", name_of(trial.failure->kind));
     case TrialStatus::terminated: break;
   }
@@ -243,8 +243,7 @@ std::string range_advice_text(const RunState& run, const RunEnded& ended) {
   constexpr double kLeastShare = 0.15;
   constexpr double kLeastSeconds = 1;
   const SlotTime& time = ended.slot_time;
-  const double total = time.in_trials + time.overhead + time.idle_starting + time.idle_no_work +
-                       time.idle_limit + time.idle_no_fit;
+  const double total = time.total();
   const double share = total > 0 ? time.idle_no_work / total : 0;
   const double saved = share * (run.latest_time() - run.started_at());
   if (ended.ending != Ending::completed || !run.resizes().empty() || run.trials().size() < 2 ||
@@ -292,18 +291,34 @@ std::string slot_time_text(const SlotTime& time) {
       {time.idle_no_work, "with no trial left to start"},
       {time.idle_limit, "under the limit on concurrent trials"},
       {time.idle_no_fit, "in gaps too small for a queued trial"}};
-  double idle_total = 0;
-  for (const auto& [seconds, why] : idle) idle_total += seconds;
-  const double total = time.in_trials + time.overhead + idle_total;
+  const double total = time.total();
   if (total <= 0) return "";
   const auto percent = [&](double seconds) { return format("{:.0f}%", 100 * seconds / total); };
   std::vector<std::string> reasons;
   for (const auto& [seconds, why] : idle) {
     if (seconds / total >= 0.005) reasons.push_back(format("{} {}", percent(seconds), why));
   }
-  return format("Slot time: {} in trials, {} overhead, {} idle{}.", percent(time.in_trials),
-                percent(time.overhead), percent(idle_total),
-                reasons.empty() ? "" : format(" ({})", join(reasons, ", ")));
+  return format("Slot time: {} training, {} set-up, {} overhead, {} idle{}.",
+                percent(time.training), percent(time.set_up), percent(time.overhead),
+                percent(time.idle()), reasons.empty() ? "" : format(" ({})", join(reasons, ", ")));
+}
+
+std::string memory_use_text(const MemoryUse& use) {
+  const auto count = [](std::uint64_t number, std::string_view noun) {
+    return count_of(static_cast<double>(number), noun);
+  };
+  std::vector<std::string> lines;
+  if (use.cache_misses > 0) {
+    lines.push_back(format("Cache: {} computed, {} shared; at most {}.",
+                           count(use.cache_misses, "call"), use.cache_hits,
+                           bytes_text(static_cast<double>(use.cached_bytes))));
+  }
+  if (use.suspensions > 0) {
+    lines.push_back(format("Suspended trials: {}, {}; at most {}.", count(use.suspensions, "pause"),
+                           count(use.evictions, "eviction"),
+                           bytes_text(static_cast<double>(use.suspended_bytes))));
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace stretto

@@ -53,5 +53,7 @@ std::string range_advice_text(const RunState& run, const RunEnded& ended);
 std::string rank_time_text(const RunState& run);
 
 std::string slot_time_text(const SlotTime& time);
+// It has a line for the cache and one for suspended trials, if the run has used them.
+std::string memory_use_text(const MemoryUse& use);
 
 }  // namespace stretto

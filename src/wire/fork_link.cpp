@@ -9,6 +9,8 @@ void send_fork_request(int socket, const WorkerEnds& ends) {
   send_descriptors(socket, {ends.socket.get(), ends.out.get(), ends.err.get()});
 }
 
+std::string imports_path(const std::string& scratch) { return scratch + "/imports"; }
+
 void send_fork_news(int socket, ForkNews news) {
   std::string bytes;
   append_raw(bytes, news);
@@ -16,10 +18,9 @@ void send_fork_news(int socket, ForkNews news) {
 }
 
 std::optional<WorkerEnds> receive_fork_request(int socket) {
-  auto received = receive_descriptors(socket);
-  if (!received) return std::nullopt;
-  auto& [link, out, err] = *received;
-  return WorkerEnds{std::move(link), std::move(out), std::move(err)};
+  std::vector<Fd> ends = receive_descriptors(socket);
+  if (ends.size() != 3) return std::nullopt;
+  return WorkerEnds{std::move(ends[0]), std::move(ends[1]), std::move(ends[2])};
 }
 
 }  // namespace stretto

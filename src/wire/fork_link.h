@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "os/fd.h"
 
@@ -29,7 +30,9 @@ struct ForkNews {
     // A fork server has been forked for a run inside a trial; see nested_server.h.
     nested,
     // To that run's agent, from the outer server: the nested server has ended.
-    lost
+    lost,
+    // It is preloading more, and may take long over its next answer.
+    importing
   };
 
   Kind kind = Kind::ready;
@@ -37,6 +40,10 @@ struct ForkNews {
   // A wait status; errno if refused; the trial's process id if nested.
   std::int32_t status = 0;
 };
+
+// Trials add a line to this file for each module that they had to import themselves. The fork
+// server preloads those before its next fork.
+std::string imports_path(const std::string& scratch);
 
 // A peer that is gone shows on the receiving side, so sending does not report it.
 void send_fork_request(int socket, const WorkerEnds& ends);

@@ -32,6 +32,11 @@ struct Setup {
   std::string scratch;
   // How many forked workers to keep waiting.
   std::uint32_t spares = 0;
+  // As in Settings.
+  std::optional<double> suspended_memory;
+  std::optional<double> cache_memory;
+  // It asks a Python that the driver keeps for the fork server. `worker_command` is the fallback.
+  std::vector<std::string> kept_command;
 };
 
 // Where an attempt picks up.
@@ -77,6 +82,10 @@ struct Launch {
   Rank rank;
   bool limits_checkpoints = false;
 
+  // The worker is to find out where its set-up goes, and to send a SetUpProfile.
+  bool profiles = false;
+  // Where a driver on the same machine takes reports directly; see wire/direct_link.h.
+  std::string direct_folder;
   // The agent sets the rest. A folder for the attempt's own use, which may not exist yet.
   std::string scratch;
   // 0 if the user has chosen the thread count.
@@ -85,6 +94,15 @@ struct Launch {
   bool gpus_chosen = false;
   // An added rank gets rank 0's variables, as NAME=value.
   std::vector<std::string> environment;
+  // An agent is there to stop its processes, and to watch their memory.
+  bool may_suspend = false;
+};
+
+// Of two suspended trials, the one with less is evicted first.
+struct Promise {
+  double score = 0;
+  std::uint64_t reports = 0;
+  auto operator<=>(const Promise&) const = default;
 };
 
 struct Reply {
@@ -96,6 +114,14 @@ struct Reply {
   std::optional<std::uint32_t> checkpoint;
   // A trial that saves on request is to send a FinalCheckpoint before it proceeds.
   bool wants_checkpoint = false;
+  // It comes with a pause. The trial saves if it would for one, and then waits for Wake.
+  std::optional<Promise> suspends;
+};
+
+// Ends a suspension: the trial proceeds, or pauses as it would have without one.
+struct Wake {
+  AttemptId attempt;
+  Verdict verdict = Verdict::proceed;
 };
 
 // Answers Borrow.
@@ -142,6 +168,40 @@ struct ReportMessage {
   bool alone = false;
   // The trial was given a checkpoint to resume from, and is known not to have looked into it.
   bool checkpoint_unread = false;
+  // It would wait if it were told to suspend.
+  bool offers_suspension = false;
+};
+
+// It follows a Reply that suspends, and goes no further than the agent.
+struct Waiting {
+  AttemptId attempt;
+  std::uint64_t serial = 0;
+  Promise promise;
+  bool has_children = false;
+  bool cleans_up = false;
+  // Other ranks have gone on, and may wait for this one in a collective.
+  bool is_awaited = false;
+};
+
+// Where an attempt's set-up has gone. A later one from the same attempt knows better.
+struct SetUpProfile {
+  struct Line {
+    // "train.py:12".
+    std::string place;
+    std::string source;
+    double seconds = 0;
+  };
+
+  AttemptId attempt;
+  // Without the time in cached functions.
+  double seconds = 0;
+  // The slowest come first.
+  std::vector<Line> lines;
+};
+
+// A Python program could not be forked from a warm Python, or lacks some imports there.
+struct StartedCold {
+  std::string cause;
 };
 
 // The staged checkpoint belongs to the last report. Answered by a Reply.
@@ -263,6 +323,38 @@ struct Ended {
   std::uint32_t rank = 0;
 };
 
+// Answers a Reply that suspends, once for each rank. Unless it refuses, the rank uses no CPU.
+struct Suspended {
+  enum class Refusal : std::uint8_t { none, no_room, holds_gpu };
+
+  AttemptId attempt;
+  std::uint64_t serial = 0;
+  std::uint32_t rank = 0;
+  Refusal refusal = Refusal::none;
+};
+
+// After a refusal for lack of room, such a trial would now fit.
+struct RoomToSuspend {};
+
+// A suspended attempt's processes are going, and none will proceed. Their Ended follows.
+struct Evicted {
+  AttemptId attempt;
+  // Something other than the agent has killed one.
+  bool died = false;
+};
+
+// The sizes are those of now, and the counts are of what has happened since the last one.
+struct MemoryUsed {
+  MemoryUse use;
+};
+
+// A result of a cached function does not fit, so each trial computes its own.
+struct CacheFull {
+  std::string function;
+  double bytes = 0;
+  double room = 0;
+};
+
 // For a while now, the attempt has kept more threads busy than it has CPUs.
 struct CpuOversubscribed {
   AttemptId attempt;
@@ -276,6 +368,30 @@ struct Inspection {
   std::string stacks;
 
   bool blocked() const { return cpus_used < 0.05; }
+};
+
+// ---- Between the cache and any process of a trial, on one connection for each call ----
+
+// It is answered by a CacheAnswer once no other process is computing the result.
+struct CacheAsk {
+  std::string key;
+  std::string function;
+  std::int32_t pid = 0;
+};
+
+// The asker has computed the result. A small one is in `contents`. For a large one it is answered
+// with a file to fill, and sends this again as `written`.
+struct CacheOffer {
+  std::uint64_t bytes = 0;
+  std::string contents;
+  bool written = false;
+};
+
+// With none of these, the asker is to compute the result, or to keep what it has offered.
+struct CacheAnswer {
+  std::string contents;
+  std::string path;
+  std::string file_to_fill;
 };
 
 // ---- Between a controller and an agent on another machine ----
@@ -323,6 +439,8 @@ using Message =
     std::variant<Setup, AgentFailed, Launch, Reply, Kill, Inspect, Dismiss, ReportMessage,
                  FinalCheckpoint, Finished, AgentReady, Started, Output, Ended, CpuOversubscribed,
                  Inspection, Leaving, Rendezvous, Borrow, Lent, RankStats, Returned, Greeting,
-                 Hello, Heartbeat, Warned, FileChunk, Gather, AddRanks>;
+                 Hello, Heartbeat, Warned, FileChunk, Gather, AddRanks, Wake, Waiting, Suspended,
+                 RoomToSuspend, Evicted, MemoryUsed, SetUpProfile, StartedCold, CacheFull, CacheAsk,
+                 CacheOffer, CacheAnswer>;
 
 }  // namespace stretto

@@ -21,6 +21,7 @@ void request_nested_server(const std::vector<std::string>& command,
                                  {command.begin() + 3, command.end()},
                                  environment,
                                  std::filesystem::current_path()});
+  // If nothing listens, the link closes, as it does for a server that has died.
   send_fork_request(connect_datagram_socket(command.at(1), kNestedSocketName).get(),
                     {std::move(link), std::move(output), file_holding(start)});
 }

@@ -1,4 +1,5 @@
 // A run inside a trial has its fork server forked by the outer run's, which has done the imports.
+// The Python that a driver keeps between its runs forks theirs in the same way.
 #pragma once
 
 #include <cstdint>

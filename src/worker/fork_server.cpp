@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "os/files.h"
 #include "os/process.h"
@@ -18,32 +19,34 @@ constexpr int kExitedAlone = 117;
 
 class ForkServer {
  public:
-  ForkServer() {
+  ForkServer(const ForkHooks& hooks, const std::string& scratch)
+      : hooks_(hooks), scratch_(scratch), imports_path_(imports_path(scratch)) {
     adopt_orphans();
     // From here on the workers must be cleared away first.
     signal_at_parents_death(std::nullopt);
     // Short of memory, the kernel should kill a trial and not the driver.
-    volunteer_for_oom_killer();
+    set_oom_preference(self_, OomPreference::early);
   }
 
   // Returns the new process's socket. If that is a nested server, `nested` is set.
-  Fd serve(const std::function<int()>& fork_worker, const std::string& scratch,
-           std::optional<NestedStart>& nested) {
-    const Fd listener = listen_for_nested_requests(scratch);
+  Fd serve(std::optional<NestedStart>& nested) {
+    const Fd listener = listen_for_nested_requests(scratch_);
     send_fork_news(link_.get(), {ForkNews::Kind::ready, self_});
     while (true) {
       const auto readable =
           wait_any_readable({child_events_.fd(), link_.get(), listener.get()}, -1);
       if (readable[0]) reap();
       if (auto request = readable[2] ? receive_nested_request(listener.get()) : std::nullopt;
-          request && fork_nested(fork_worker, *request)) {
+          request && fork_nested(*request)) {
         nested = std::move(request->start);
         return std::move(request->link);
       }
       if (!readable[1]) continue;
       auto ends = receive_fork_request(link_.get());
-      if (!ends) shut_down(scratch);
-      const Pid pid = fork_worker();
+      if (!ends) shut_down();
+      preload_more();
+      Pid pid = hooks_.make_worker ? hooks_.make_worker(*ends) : 0;
+      if (pid == 0) pid = hooks_.fork();
       if (pid == 0) {
         become_child(ends->out, ends->err);
         return std::move(ends->socket);
@@ -66,10 +69,21 @@ class ForkServer {
     Fd link;
   };
 
+  void preload_more() {
+    const std::size_t size = file_size(imports_path_).value_or(0);
+    if (std::exchange(imports_size_, size) == size) return;
+    send_fork_news(link_.get(), {ForkNews::Kind::importing});
+    if (hooks_.preload) hooks_.preload();
+  }
+
   // Returns true in the new process.
-  bool fork_nested(const std::function<int()>& fork_worker, NestedRequest& request) {
-    if (!workers_.contains(request.start.host)) return false;
-    const Pid pid = fork_worker();
+  bool fork_nested(NestedRequest& request) {
+    if (hooks_.prepare_run) {
+      hooks_.prepare_run(request.start);
+    } else if (!workers_.contains(request.start.host)) {
+      return false;
+    }
+    const Pid pid = hooks_.fork();
     if (pid == 0) become_child(request.output, request.output);
     if (pid > 0) {
       nested_[pid] = {request.start.host, std::move(request.link)};
@@ -96,7 +110,8 @@ class ForkServer {
       const bool was_host = std::erase_if(nested_, [&](const auto& other) {
                               return other.second.host == ended->pid;
                             }) > 0;
-      if (was_host || exit_code(status) != kExitedAlone) kill_strays();
+      if (was_host || exit_code(status) != kExitedAlone)
+        kill_strays(hooks_.maker ? hooks_.maker() : 0);
       if (nested) send_fork_news(nested.mapped().link.get(), {ForkNews::Kind::lost, pid, status});
       send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
       send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
@@ -104,24 +119,28 @@ class ForkServer {
   }
 
   // A living worker adopts its orphans, so any other child of ours was left by a dead one.
-  void kill_strays() const {
+  void kill_strays(Pid spared) const {
     kill_trees(
-        [this](const ProcessInfo& process) {
+        [&](const ProcessInfo& process) {
           return process.parent == self_ && !workers_.contains(process.pid) &&
-                 !nested_.contains(process.pid);
+                 !nested_.contains(process.pid) && process.pid != spared;
         },
         60);
   }
 
-  [[noreturn]] void shut_down(const std::string& scratch) {
+  [[noreturn]] void shut_down() {
     workers_.clear();
     nested_.clear();
-    kill_strays();
+    kill_strays(0);
     reap();
-    remove_tree(scratch);
+    remove_tree(scratch_);
     std::_Exit(0);
   }
 
+  const ForkHooks& hooks_;
+  std::string scratch_;
+  std::string imports_path_;
+  std::size_t imports_size_ = 0;
   Pid self_ = own_pid();
   Fd link_{kParentSocketFd};
   ChildEvents child_events_;
@@ -133,9 +152,19 @@ class ForkServer {
 
 void die_with_parent() { signal_at_parents_death(Signal::kill); }
 
-Forked serve_forks(const std::function<int()>& fork_worker, const std::string& scratch) {
+void join_fork_server(Pid server) {
+  // The process in between is on its way out. If the server has died, so has the agent's socket.
+  for (Pid parent = parent_pid(); parent != server; parent = parent_pid()) {
+    if (!read_process(server)) std::_Exit(0);
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  die_with_parent();
+  adopt_orphans();
+}
+
+Forked serve_forks(const ForkHooks& hooks, const std::string& scratch) {
   std::optional<NestedStart> nested;
-  Fd socket = ForkServer().serve(fork_worker, scratch, nested);
+  Fd socket = ForkServer(hooks, scratch).serve(nested);
   if (!nested) return socket;
   duplicate_onto(socket.get(), kParentSocketFd);
   return *std::move(nested);

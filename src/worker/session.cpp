@@ -17,6 +17,12 @@ namespace stretto {
 
 namespace {
 
+// After so many steps that were shorter than a report's way, a direct link pays.
+constexpr std::uint32_t kQuickStepsForDirectLink = 16;
+
+// A step this long may have freed much memory, and beside it the time to return that is small.
+constexpr double kSecondsWorthTrimming = 0.5;
+
 void copy_checkpoint(const std::string& from, const std::string& to,
                      const std::string& trial_path) {
   require(path_exists(from),
@@ -37,11 +43,14 @@ void copy_checkpoint(const std::string& from, const std::string& to,
 
 }  // namespace
 
-Session::Session(Fd socket) : socket_(std::move(socket)), pid_(own_pid()) {}
+Session::Session(Fd socket) : link_(std::move(socket)), pid_(own_pid()) {}
 
 std::optional<Launch> Session::await_launch() {
   const std::scoped_lock lock(mutex_);
   Message message = receive();
+  // What was meant for the last attempt may come after its end.
+  while (!std::holds_alternative<Launch>(message) && !std::holds_alternative<Dismiss>(message))
+    message = receive();
   if (std::holds_alternative<Dismiss>(message)) {
     working_directory_.on_dismissal();
     return std::nullopt;
@@ -50,6 +59,7 @@ std::optional<Launch> Session::await_launch() {
   if (const std::string& path = launch_.resume.checkpoint_path; !path.empty())
     refresh_directory(path.substr(0, path.rfind('/')));
   progress_ = {.newest_checkpoint = launch_.resume.checkpoint_path, .step_started = steady_now()};
+  set_up_ = SetUpMeter(launch_);
   return launch_;
 }
 
@@ -69,7 +79,16 @@ void Session::note_checkpoint_read(bool was_read) {
 void Session::begin(Abilities abilities) {
   const std::scoped_lock lock(mutex_);
   progress_.abilities = abilities;
+  set_up_.on_begin();
   progress_.step_started = steady_now();
+}
+
+void Session::note_cached_call(double seconds) {
+  // In a fork, a thread that is gone may hold the lock.
+  if (own_pid() != pid_) return;
+  const std::scoped_lock lock(mutex_);
+  // Calls at import lie before the first step, and are counted with all else there.
+  if (set_up_.seconds_before() > 0) set_up_.add_cached(seconds);
 }
 
 std::string Session::newest_checkpoint() {
@@ -102,8 +121,12 @@ bool Session::hears_stop() {
   const std::scoped_lock lock(mutex_);
   do {
     const Message message = receive();
-    if (const auto* reply = std::get_if<Reply>(&message)) progress_.verdict = reply->verdict;
-  } while (!incoming_.empty());
+    if (const auto* reply = std::get_if<Reply>(&message)) {
+      progress_.verdict = reply->verdict;
+      if (reply->suspends) progress_.suspension = *reply;
+      wait_if_suspended();
+    }
+  } while (link_.has_more());
   return progress_.verdict != Verdict::proceed;
 }
 
@@ -153,10 +176,11 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
     return Verdict::proceed;
   }
   const double measured_seconds = steady_now() - progress_.step_started;
-  const std::size_t size = encoded_size(metrics);
-  require(size <= kMaxReportBytes,
-          "This report is {}, and the limit is {}. Save large data in a checkpoint.",
-          bytes_text(static_cast<double>(size)), bytes_text(kMaxReportBytes));
+  if (const std::size_t size = encoded_size(metrics); size > kMaxReportBytes) {
+    fail(ErrorKind::invalid,
+         "This report is {}, and the limit is {}. Save large data in a checkpoint.",
+         bytes_text(static_cast<double>(size)), bytes_text(kMaxReportBytes));
+  }
   const bool staged = !checkpoint.empty();
   if (staged) stage(checkpoint);
 
@@ -175,22 +199,65 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   report.saves_on_stop = abilities.saves_on_stop;
   report.world_size = launch_.rank.world_size;
   report.global_batch = progress_.global_batch;
-  send(ReportMessage{launch_.attempt, ++progress_.serial, std::move(report), staged,
-                     progress_.loads_checkpoints, abilities.cleans_up, launch_.rank.index,
-                     progress_.mid_epoch, abilities.reports_alone,
-                     progress_.checkpoint_was_read == false});
-
-  // After a longer step, nobody would notice the time saved.
-  if (measured_seconds < SpinWait::kSeconds) {
-    spin_wait_.keep([&] { return wait_readable(socket_.get(), 0); });
-  }
-  const Reply reply = await_reply();
+  if (auto profile = set_up_.on_step(measured_seconds, report)) send(*std::move(profile));
+  const bool offers_suspension = launch_.may_suspend && !(abilities.is_reused && report.can_pause);
+  const Reply reply = exchange(
+      {launch_.attempt, ++progress_.serial, std::move(report), staged, progress_.loads_checkpoints,
+       abilities.cleans_up, launch_.rank.index, progress_.mid_epoch, abilities.reports_alone,
+       progress_.checkpoint_was_read == false, offers_suspension},
+      measured_seconds < SpinWait::kSeconds);
   progress_.verdict = reply.verdict;
+  if (reply.suspends) progress_.suspension = reply;
   progress_.checkpoint_wanted =
       reply.wants_checkpoint || reply.verdict == Verdict::pause || reply.verdict == Verdict::resize;
-  progress_.busy_seconds += measured_seconds;
+  progress_.busy_seconds += progress_.last_step_seconds = measured_seconds;
   progress_.step_started = steady_now();
+  if (!abilities.saves_on_request) wait_if_suspended();
   return progress_.verdict;
+}
+
+// After a step that is not quick, nobody would notice the time that these ways save.
+Reply Session::exchange(ReportMessage sent, bool is_quick) {
+  if (is_quick && ++progress_.quick_steps == kQuickStepsForDirectLink &&
+      !launch_.direct_folder.empty() && launch_.rank.world_size == 0)
+    direct_link_ = DirectLink::open(launch_.direct_folder);
+  if (direct_link_) {
+    const auto answer = direct_link_->exchange(std::move(sent), is_quick);
+    if (!answer) exit_worker();
+    return accept(std::get<Reply>(*answer));
+  }
+  send(std::move(sent));
+  if (is_quick) spin_wait_.keep([&] { return wait_readable(link_.fd(), 0); });
+  return await_reply();
+}
+
+void Session::wait_if_suspended() {
+  const auto order = std::exchange(progress_.suspension, std::nullopt);
+  if (!order || !order->suspends) return;
+  // The driver has descriptors only for the trials that run.
+  direct_link_.reset();
+  progress_.quick_steps = 0;
+  const double started = steady_now();
+  if (progress_.last_step_seconds >= kSecondsWorthTrimming) return_freed_memory();
+  const bool is_awaited = progress_.abilities.reports_alone && launch_.rank.world_size > 1;
+  send(Waiting{launch_.attempt, order->serial, *order->suspends, has_children(),
+               progress_.abilities.cleans_up, is_awaited});
+  progress_.verdict = await<Wake>().verdict;
+  progress_.was_released = progress_.verdict != Verdict::proceed;
+  progress_.checkpoint_wanted = false;
+  progress_.step_started = steady_now();
+  progress_.suspended_seconds += progress_.step_started - started;
+}
+
+Verdict Session::await_promotion() {
+  const std::scoped_lock lock(mutex_);
+  wait_if_suspended();
+  return progress_.verdict;
+}
+
+double Session::suspended_seconds() {
+  const std::scoped_lock lock(mutex_);
+  return progress_.suspended_seconds;
 }
 
 void Session::note_epoch(std::uint32_t global_batch, bool entered) {
@@ -276,12 +343,16 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   const bool holds_gpu = !launch_.gpu_names.empty();
   const bool is_rank =
       launch_.rank.world_size > 0 || launch_.rank.added || progress_.has_added_ranks;
-  const bool reusable = may_reuse && !is_rank && !failure && !(holds_gpu && has_children());
+  const bool reusable = may_reuse && !is_rank && !failure && !progress_.was_released &&
+                        !(holds_gpu && has_children());
   // The last report may not have been recorded, if that is what failed.
   if (!failure) reported_folders_.remove_unchanged();
   const double busy_seconds = progress_.busy_seconds + (steady_now() - progress_.step_started);
   working_directory_.on_trial_end(busy_seconds, reusable);
-  send(Finished{std::move(failure), busy_seconds, holds_gpu && has_gpu_open(pid_), reusable});
+  direct_link_.reset();
+  if (!set_up_.samples_path().empty()) remove_file(set_up_.samples_path());
+  send(Finished{std::move(failure), set_up_.seconds_before() + busy_seconds,
+                holds_gpu && has_gpu_open(pid_), reusable});
   // A thread that the trial left behind must not report any more.
   progress_.verdict = Verdict::stop;
   if (is_rank) await<Dismiss>();
@@ -296,38 +367,29 @@ void Session::leave() {
 
 void Session::send(const Message& message) {
   const std::scoped_lock lock(sending_);
-  outgoing_.clear();
-  append_message(outgoing_, message);
-  for (std::string_view rest = outgoing_; !rest.empty();) {
-    const auto sent = send_some(socket_.get(), rest);
-    if (!sent) exit_worker();
-    rest.remove_prefix(*sent);
-  }
+  if (!link_.send(message)) exit_worker();
 }
 
 Message Session::receive() {
-  while (true) {
-    std::string_view rest = incoming_;
-    if (auto message = take_message(rest)) {
-      incoming_.erase(0, incoming_.size() - rest.size());
-      return *std::move(message);
-    }
-    if (read_some(socket_.get(), incoming_) == ReadResult::closed) exit_worker();
-  }
+  auto message = link_.receive();
+  if (!message) exit_worker();
+  return *std::move(message);
 }
 
 Reply Session::await_reply() {
   while (true) {
-    const auto reply = await<Reply>();
-    if (reply.serial != progress_.serial) continue;
-    if (reply.checkpoint) {
-      // Without this, the staging folder's name would still lead to the checkpoint.
-      refresh_directory(launch_.trial_path);
-      progress_.newest_checkpoint =
-          format("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
-    }
-    return reply;
+    if (const auto reply = await<Reply>(); reply.serial == progress_.serial) return accept(reply);
   }
+}
+
+Reply Session::accept(Reply reply) {
+  if (reply.checkpoint) {
+    // Without this, the staging folder's name would still lead to the checkpoint.
+    refresh_directory(launch_.trial_path);
+    progress_.newest_checkpoint =
+        format("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
+  }
+  return reply;
 }
 
 }  // namespace stretto

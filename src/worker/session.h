@@ -7,8 +7,9 @@
 #include "os/children.h"
 #include "os/fd.h"
 #include "os/spin_wait.h"
-#include "wire/messages.h"
+#include "wire/direct_link.h"
 #include "worker/reported_folders.h"
+#include "worker/set_up_meter.h"
 #include "worker/working_directory.h"
 
 namespace stretto {
@@ -20,6 +21,8 @@ struct Abilities {
   bool saves_on_stop = false;
   // In a gang, only rank 0 reports.
   bool reports_alone = false;
+  // Its process keeps what it has set up for the next trial, which a suspension would prevent.
+  bool is_reused = false;
 };
 
 // A worker's side of its attempts: their counters, their checkpoints and the talk with the agent.
@@ -36,6 +39,9 @@ class Session {
   void enter_working_folder() { working_directory_.enter(launch_); }
   // The trial's own code starts now.
   void begin(Abilities abilities);
+  // As in SetUpMeter.
+  std::string samples_path() const { return set_up_.samples_path(); }
+  void note_cached_call(double seconds);
 
   // Empty if there is none. Asking tells the engine that this trial would resume from one.
   std::string newest_checkpoint();
@@ -49,17 +55,21 @@ class Session {
   // An empty folder, to be filled and then named by report() or save_final_checkpoint().
   std::string open_staging();
   // Returns once the report is in the journal. `checkpoint` is a folder to copy, or the staging
-  // folder, or empty. After the trial has been stopped, this records nothing.
+  // folder, or empty. After the trial has been stopped, this records nothing. A trial that is
+  // suspended waits here, unless it saves on request.
   Verdict report(Value metrics, const std::string& checkpoint);
   // A loader that keeps a global batch calls it as it enters and leaves an epoch.
   void note_epoch(std::uint32_t global_batch, bool entered);
   // Whether the scheduler has asked for a checkpoint of the last report.
   bool checkpoint_wanted();
   void save_final_checkpoint();
+  // A trial that saves on request calls it after that, and gets the verdict that now holds.
+  Verdict await_promotion();
+  double suspended_seconds();
   bool stopped();
   // For a rank that does not report: once `socket()` is readable, whether its gang is to stop.
   bool hears_stop();
-  int socket() const { return socket_.get(); }
+  int socket() const { return link_.fd(); }
 
   // For a gang. Rank 0 gives the port at which it listens, and every rank gets it.
   std::uint32_t meet(std::uint32_t port);
@@ -73,6 +83,7 @@ class Session {
   // It does not wait for a report that is under way.
   void send_stats(RankStats stats);
 
+  void send_cold_start(std::string cause) { send(StartedCold{std::move(cause)}); }
   // Returns whether the worker should wait for another attempt. A rank first waits for its gang.
   bool finish(std::optional<Failure> failure, bool may_reuse);
 
@@ -89,14 +100,16 @@ class Session {
   template <typename Wanted>
   Wanted await();
   Reply await_reply();
+  Reply accept(Reply reply);
+  Reply exchange(ReportMessage sent, bool is_quick);
+  void wait_if_suspended();
 
-  Fd socket_;
+  BlockingLink link_;
+  std::unique_ptr<DirectLink> direct_link_;
   SpinWait spin_wait_;
   Pid pid_;
   std::mutex mutex_;
-  std::string incoming_;
   std::mutex sending_;
-  std::string outgoing_;
 
   struct Progress {
     Abilities abilities;
@@ -109,15 +122,22 @@ class Session {
     std::uint64_t reports = 0;
     double step_started = 0;
     double reported_seconds = 0;
+    double last_step_seconds = 0;
     double busy_seconds = 0;
     Verdict verdict = Verdict::proceed;
     bool checkpoint_wanted = false;
     std::uint32_t global_batch = 0;
     bool mid_epoch = false;
     bool has_added_ranks = false;
+    std::uint32_t quick_steps = 0;
+    // The answer that has told it to suspend, until it has.
+    std::optional<Reply> suspension;
+    double suspended_seconds = 0;
+    bool was_released = false;
   };
   Launch launch_;
   Progress progress_;
+  SetUpMeter set_up_;
   ReportedFolders reported_folders_;
   WorkingDirectory working_directory_;
 };

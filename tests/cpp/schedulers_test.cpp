@@ -79,7 +79,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"asha", spec_of("asha", {{"max_t", kEpochs}, {"reduction_factor", 3}, {"brackets", 2}})},
         {"promotion",
          spec_of("asha", {{"max_t", kEpochs}, {"reduction_factor", 3}, {"promote", true}})},
-        {"auto_halving", {"auto"}},
+        {"forecasting", {"auto"}},
         {"hyperband", spec_of("hyperband", {{"max_t", kEpochs}})},
         {"bohb", spec_of("hb_bohb", {{"max_t", kEpochs}})},
         {"median", spec_of("median", {{"grace_period", 2}})},
@@ -126,6 +126,8 @@ TEST_P(Contract, MinimisingTheNegatedScoreDecidesTheSame) {
 }
 
 TEST_P(Contract, RestoredAtAnyRowItGivesTheSameVerdict) {
+  if (Policies(run.settings).scheduler().traits().forecasts)
+    GTEST_SKIP() << "A restore fits its own forecast; auto_scheduler_test.cpp covers it.";
   const std::vector<Entry> entries = journal_of(run);
   for (std::size_t cut = 0; cut < entries.size(); cut += 3) {
     const auto* next = std::get_if<Reported>(&entries[cut].fact);
@@ -191,9 +193,9 @@ TEST_P(Contract, ASearcherThatWaitsForPausedTrialsIsNoDeadlock) {
 // Drives one scheduler by hand.
 class ByHand {
  public:
-  ByHand(const Spec& spec, std::uint32_t trials, bool has_end = true) {
+  ByHand(const Spec& spec, std::uint32_t trials) {
     const Settings settings{.space = dict_of({}, {}),
-                            .num_samples = has_end ? std::int64_t{trials} : -1,
+                            .num_samples = std::int64_t{trials},
                             .objective = {"score", Mode::max},
                             .scheduler = spec};
     state.apply({0, RunStarted{settings}});
@@ -286,81 +288,6 @@ TEST(Asha, ARestoreOwesAPauseOnlyWhereOneWasRecorded) {
     asha.scheduler->observe(Reported{TrialId{0}, first});
     EXPECT_EQ(asha.report(0, 2, 1), recorded);
   }
-}
-
-// Trials arrive one by one in a run without end.
-class AutoByHand : public ByHand {
- public:
-  AutoByHand() : ByHand({"auto"}, 100, false) {}
-
-  void first_reports(std::uint32_t first, const std::vector<double>& scores) const {
-    for (const double value : scores) report(first++, 1, value);
-  }
-};
-
-TEST(AutoHalving, PausesAPromotedTrialThatOthersHaveSinceOutdone) {
-  const AutoByHand run;
-  run.first_reports(0, {1, 2, 3});
-  EXPECT_EQ(run.report(3, 1, 4), Verdict::proceed);
-  run.first_reports(4, {5});
-  EXPECT_EQ(run.report(3, 2, 4), Verdict::proceed) << "it is still close to the divide";
-  run.first_reports(5, {6, 7, 8});
-  EXPECT_EQ(run.report(3, 2, 4, false), Verdict::proceed) << "only a rung can stop it";
-  EXPECT_EQ(run.report(3, 2, 4), Verdict::pause);
-}
-
-TEST(AutoHalving, PrefersTheTrialThatIsStillImproving) {
-  const AutoByHand run;
-  for (const std::uint32_t trial : {0U, 1U}) run.report(trial, 1, trial == 0 ? 10 : 5, false);
-  run.report(0, 3, 10);
-  run.report(1, 3, 9);
-  EXPECT_EQ(run.scheduler->next_to_resume(SlotDemand::last_call), TrialId{1});
-}
-
-TEST(AutoHalving, GivesUpTheRungsThatTurnOutToBeFarTooEarly) {
-  const AutoByHand run;
-  run.first_reports(0, {1, 2, 3, 4});
-  run.report(3, 200, 4, false);
-  EXPECT_EQ(run.scheduler->next_to_resume(SlotDemand::contested), std::nullopt);
-  run.report(3, 300, 4, false);
-  EXPECT_EQ(run.scheduler->next_to_resume(SlotDemand::contested), TrialId{2});
-  EXPECT_EQ(run.report(4, 1, 0, false), Verdict::proceed);
-}
-
-TEST(AutoHalving, PassesATrialThatStartsBetterThanAChampionDid) {
-  const AutoByHand run;
-  for (const std::uint32_t trial : {0U, 1U, 2U}) {
-    run.report(trial, 1, trial + 1, false);
-    run.report(trial, 9, 100, false);
-    run.scheduler->on_phase(TrialId{trial}, Phase::completed);
-  }
-  run.first_reports(3, {10, 11, 12, 13, 14, 15});
-  EXPECT_EQ(run.report(9, 1, 1.5), Verdict::proceed);
-  EXPECT_EQ(run.report(10, 1, 0.5), Verdict::pause);
-}
-
-TEST(AutoHalving, StopsFewOfALimitedNumberUntilOneHasRunItsCourse) {
-  const ByHand run({"auto"}, 8);
-  std::vector<Verdict> verdicts;
-  for (const std::uint32_t trial : {0U, 1U, 2U, 3U})
-    verdicts.push_back(run.report(trial, 1, -1. * trial, false));
-  using enum Verdict;
-  EXPECT_EQ(verdicts, (std::vector{proceed, stop, stop, proceed}));
-  run.report(0, 4, 0, false);
-  run.scheduler->on_phase(TrialId{0}, Phase::completed);
-  EXPECT_EQ(run.report(4, 1, -4, false), stop);
-  EXPECT_EQ(run.report(3, 3, -3, false), proceed) << "it has nearly finished";
-}
-
-TEST(AutoHalving, LeavesTrialsThatReportOnceAlone) {
-  auto run = sweep({"auto"});
-  run.workload.step = [](const sim::StepContext& at) -> std::optional<sim::Step> {
-    if (at.sequence > 1) return std::nullopt;
-    return sim::Step{1 + x_of(at.config), Dict{{"score", x_of(at.config)}}, false};
-  };
-  const auto state = sim::simulate(run).run;
-  EXPECT_TRUE(std::ranges::all_of(state->trials(), &Trial::completed));
-  EXPECT_TRUE(state->findings().empty());
 }
 
 TEST(HyperBand, GivesEachTrialTheEpochsThatWaitingForWholeRungsWould) {

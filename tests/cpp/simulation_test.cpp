@@ -8,14 +8,14 @@ namespace {
 
 TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
   Tally total;
-  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+  for (std::uint64_t seed = 0; seed < 800; ++seed) {
     ASSERT_NO_THROW(total += simulate(random_scenario(seed)).tally)
         << "stretto-sim --seed " << seed;
   }
   for (const std::uint64_t faults :
        {total.clones, total.resizes, total.crashes, total.torn_writes, total.interrupts,
         total.duplicates, total.broken_links, total.killed_workers, total.stubborn_workers,
-        total.late_answers}) {
+        total.late_answers, total.wakes, total.refusals, total.evictions, total.delayed_wakes}) {
     EXPECT_GT(faults, 50);
   }
 }

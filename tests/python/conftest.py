@@ -9,11 +9,13 @@ from hypothesis import settings
 
 import stretto
 from stretto import tune
-from stretto.tune._driver.preload import HEAVY_PACKAGES, modules_to_preload
+from stretto._standalone.packages import HEAVY_PACKAGES
+from stretto.tune._driver.preload import modules_to_preload
 
 pytest.register_assert_rewrite("support")
 
-from support import LazyAssertions, Scripts, wait_until  # noqa: E402
+from agents import nodes  # noqa: E402, F401
+from support import LazyAssertions, Scripts, notes, wait_until  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -110,3 +112,25 @@ def cgroup():
     for group in made:
         wait_until(lambda group=group: not (group / "cgroup.procs").read_text())
         group.rmdir()
+
+
+# It stands in for one of the heavy packages, and notes each import of its parts.
+LIBRARY = """import os
+with open(os.environ["IMPORT_LOG"], "a") as log:
+    log.write(__name__ + "\\n")
+"""
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """library(name=more_source) installs timm.name, and returns a count of a module's imports."""
+    (tmp_path / "site/timm").mkdir(parents=True)
+    (tmp_path / "site/timm-1.0.dist-info").mkdir()
+    monkeypatch.setenv("IMPORT_LOG", str(tmp_path / "imports.log"))
+
+    def install(**parts):
+        for name, source in {"__init__": "", **parts}.items():
+            (tmp_path / f"site/timm/{name}.py").write_text(LIBRARY + source)
+        return lambda module: notes(tmp_path / "imports.log").count((module,))
+
+    return install

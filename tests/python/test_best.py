@@ -170,7 +170,8 @@ def test_a_trial_that_starts_over_at_a_resume_gets_its_true_history(sweep, start
             report_with_state({"score": config["x"] * lap, "lap": lap}, lap)
 
     space = {"x": tune.grid_search([9, 3, 1, 8, 7, 2, 6, 5, 4] * 2)}
-    results = sweep(trial, space, metric="score", mode="max", scheduler="auto", cpus=1)
+    options = {"metric": "score", "mode": "max", "scheduler": "auto", "suspended_memory": 0}
+    results = sweep(trial, space, cpus=1, **options)
     assert "checkpoint-not-loaded" in codes(results)
     for result in results:
         frame = result.metrics_dataframe

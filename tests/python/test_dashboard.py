@@ -1,5 +1,6 @@
 """The dashboard and the report, in Chromium."""
 
+import json
 import shutil
 import subprocess
 import threading
@@ -108,6 +109,29 @@ def test_the_report_sorts_filters_and_opens_trials_and_text_stays_text(page, swe
     page.mouse.move(box["x"] + box["width"] - 60, box["y"] + 252)
     page.mouse.up()
     expect(page.locator("#shown")).to_have_text("19 of 40")
+
+
+def test_forecasts_are_on_the_curves_and_in_why(page, sweep, command):
+    def learn(config):
+        for epoch in range(1, 28):
+            tune.report({"loss": config["x"] + 1 / epoch})
+
+    options = {"metric": "loss", "mode": "min", "scheduler": "auto", "seed": 0}
+    results = sweep(learn, {"x": tune.uniform(0, 1)}, num_samples=40, **options)
+    forecasts = json.loads(command("why", "run", "--json"))["forecasts"]
+    assert len(forecasts) > 10
+    assert all(it["low"] <= it["expected"] <= it["high"] for it in forecasts.values())
+    name, forecast = next(iter(forecasts.items()))
+    number = int(name.rpartition("_")[2])
+    assert results[number].metrics["training_iteration"] < forecast["iteration"] <= 27
+    said = command("why", "run", number)
+    assert said.count("was forecast") == said.count(f"{name} was forecast to reach loss=") == 1
+
+    page.goto(Path(command("report", "run").strip()).as_uri())
+    page.fill("#filter", name)
+    expect(page.locator("#curves")).to_have_attribute("data-forecasts", str(number))
+    rows(page).click()
+    expect(page.locator("dialog")).to_contain_text(f"by report {forecast['iteration']} (90%")
 
 
 def test_the_live_page_follows_a_run_and_needs_its_token(page, sweep, serve, tmp_path):

@@ -1,6 +1,7 @@
 """The training examples, run as they are. `make demo` runs the other."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -31,19 +32,26 @@ def test_lightning_on_parquet(scripts):
     assert accuracy(scripts, "lightning_parquet.py") > 0.9
 
 
-def test_tuning_distilbert(scripts):
+def download(model):
     from huggingface_hub import snapshot_download
 
     files = ["config.json", "model.safetensors", "tokenizer*", "vocab.txt"]
     try:
-        snapshot_download(
-            "distilbert/distilbert-base-uncased",
-            allow_patterns=files,
-            cache_dir=f"{MODEL_CACHE}/hub",
-        )
+        snapshot_download(model, allow_patterns=files, cache_dir=f"{MODEL_CACHE}/hub")
     except OSError as error:
         pytest.skip(f"needs the model from Hugging Face: {error}")
+
+
+def test_tuning_distilbert(scripts):
+    download("distilbert/distilbert-base-uncased")
     assert accuracy(scripts, "tune_distilbert.py", "--trials", 2) > 0.7
+
+
+def test_cached_set_up(scripts):
+    download("sentence-transformers/all-MiniLM-L6-v2")
+    printed = output(scripts, "cached_set_up.py", "--trials", 3)
+    assert re.search(r"Cache: [23] calls computed, [34] shared", printed)
+    assert float(printed.rpartition("Validation accuracy: ")[2].split()[0]) > 0.6
 
 
 @pytest.mark.parametrize("library", ["torch", "lightning", "xgboost"])

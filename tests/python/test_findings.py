@@ -86,7 +86,8 @@ def test_a_pausing_scheduler_and_a_function_that_never_loads_its_checkpoint(swee
             report_with_state({"score": config["x"]}, step)
 
     space = {"x": tune.grid_search([0.9, 0.1, 0.2])}
-    results = sweep(train, space, scheduler=ASHAScheduler(promote=True), cpus=1, **BY_SCORE)
+    options = {"scheduler": ASHAScheduler(promote=True), "suspended_memory": 0}
+    results = sweep(train, space, cpus=1, **options, **BY_SCORE)
     assert "never asked for its checkpoint" in only_finding(results, "cannot-pause").evidence
     assert [result.metrics["training_iteration"] for result in results] == [4, 1, 1]
 

@@ -79,7 +79,8 @@ def test_a_log_gets_plain_lines_and_verbose_0_gets_none(sweep, capsys):
     shown = capsys.readouterr().out
     assert "\x1b" not in shown and len(re.findall(r"^\(\w+\) hello$", shown, re.M)) == 2
     assert "Best loss: 0.25" in shown
-    shares = re.search(r"Slot time: (\d+)% in trials, (\d+)% overhead, (\d+)% idle", shown).groups()
+    line = r"Slot time: (\d+)% training, (\d+)% set-up, (\d+)% overhead, (\d+)% idle"
+    shares = re.search(line, shown).groups()
     assert sum(map(int, shares)) == pytest.approx(100, abs=2)
     sweep(lambda config: 1, verbose=0)
     assert capsys.readouterr() == ("", "")

@@ -183,6 +183,8 @@ def test_a_run_leaves_no_descriptor_process_or_scratch_folder(sweep, tmp_path, m
     before = psutil.Process().num_fds()
     sweep(lambda config: touch("left"), num_samples=4)
     assert psutil.Process().num_fds() <= before
+    # That ends the Python which is kept for the next run, if the driver has heavy libraries.
+    stretto.shutdown()
     assert not psutil.Process().children(recursive=True)
     wait_until(lambda: not os.listdir(tmp_path / "tmp"))
 

@@ -133,7 +133,9 @@ def test_halving_stops_a_function_that_cannot_pause_and_says_so_once(sweep):
             tune.report({"score": config["x"]})
 
     scheduler = HyperBandForBOHB(max_t=9)
-    results = sweep(train, grid(5, 1, 7, 2), scheduler=scheduler, cpus=1, **BY_SCORE)
+    results = sweep(
+        train, grid(5, 1, 7, 2), scheduler=scheduler, cpus=1, suspended_memory=0, **BY_SCORE
+    )
     assert epochs(results) == [9, 1, 9, 1]
     assert codes(results) == ["cannot-pause"]
 
@@ -146,9 +148,8 @@ def test_the_median_rule(sweep, hard_stop, wanted):
     )
     results = sweep(steady, grid(5, 5, 1, 5), scheduler=scheduler, cpus=1, **BY_SCORE)
     assert epochs(results) == wanted
-    assert min(results, key=lambda result: result.config["x"]).metrics[
-        "iterations_since_restore"
-    ] == (2 if hard_stop else 7)
+    # The trial that was behind has waited in place.
+    assert results[2].metrics["iterations_since_restore"] == wanted[2]
 
 
 @pytest.mark.slow
@@ -366,7 +367,9 @@ def test_a_scheduler_of_the_users_own_and_its_restore(sweep, tmp_path):
     results = sweep(train, grid(2, 3, 0, 1), scheduler=Tournament(log), cpus=1, **BY_SCORE)
     assert [result.metrics.get("training_iteration") for result in results] == [1, 4, None, 1]
     calls = ", ".join(" ".join(line) for line in notes(log))
-    assert calls == "add 2, add 3, add 0, add 1, error 0, remove 2, remove 1, complete 3"
+    # Two suspended trials end side by side.
+    endings = ("remove 2, remove 1", "remove 1, remove 2")
+    assert calls in [f"add 2, add 3, add 0, add 1, error 0, {it}, complete 3" for it in endings]
 
     # The second trial with x=3 only ties with the first, which a rebuilt scheduler knows of.
     log.unlink()
@@ -385,7 +388,7 @@ def test_a_subclass_of_fifo_takes_turns_or_hears_that_it_cannot(sweep, tmp_path)
             note(tmp_path / "log", config["x"])
             report_with_state({}, epoch) if config["x"] < 3 else tune.report({})
 
-    results = sweep(train, grid(1, 2, 3), scheduler=RoundRobin(), cpus=1)
+    results = sweep(train, grid(1, 2, 3), scheduler=RoundRobin(), cpus=1, suspended_memory=0)
     assert "".join(x for (x,) in notes(tmp_path / "log")) == "123312"
     assert codes(results) == ["cannot-pause"]
 
@@ -420,27 +423,34 @@ def test_mistakes(sweep, message):
         sweep(steady, grid(0.1, 0.2), **MISTAKES[message](), **BY_SCORE)
 
 
-@pytest.mark.parametrize(("saves", "chosen"), [(True, "promotion"), (False, "stopping")])
-def test_auto_halves_as_the_trials_allow_and_says_how(sweep, capsys, saves, chosen):
+@pytest.mark.parametrize(
+    ("saves", "memory", "chosen"),
+    [(True, 0, "pauses while"), (False, None, "pauses while"), (False, 0, "ends if")],
+)
+def test_auto_pauses_or_stops_as_the_trials_allow_and_says_how(
+    sweep, capsys, saves, memory, chosen
+):
     def train(config):
         for epoch in epochs_left(9) if saves else range(9):
             metrics = {"score": config["x"]}
             report_with_state(metrics, epoch) if saves else tune.report(metrics)
 
     options = {"scheduler": "auto", "search_alg": "auto", "num_samples": 40, "seed": 0}
+    options["suspended_memory"] = memory
     results = sweep(train, {"x": tune.uniform(0, 1)}, cpus=1, **options, **BY_SCORE)
     assert results.get_best_result().metrics["training_iteration"] == 9
     assert sum(epochs(results)) < 40 * 9 * 0.6 and not codes(results)
     said = capsys.readouterr().out
-    assert said.count('scheduler="auto" chose') == said.count(f"halving by {chosen}") == 1
+    assert said.count("is forecast to gain more") == said.count(f"A trial {chosen}") == 1
     assert "a forest takes over" in said
 
 
 def test_auto_ends_trials_at_a_max_t_that_a_restore_can_raise(sweep):
     scheduler = AutoScheduler(max_t=4, grace_period=2)
     first = sweep(steady, grid(3, 2, 1), cpus=1, scheduler=scheduler, **BY_SCORE)
-    assert epochs(first) == [4, 2, 2]
-    assert epochs(tune.Tuner.restore(first.experiment_path, steady, max_t=5).fit()) == [5, 2, 2]
+    assert epochs(first)[0] == max(epochs(first)) == 4
+    longer = epochs(tune.Tuner.restore(first.experiment_path, steady, max_t=5).fit())
+    assert longer[0] == max(longer) == 5
 
 
 @pytest.mark.slow

@@ -296,7 +296,7 @@ def test_a_limiter_holds_with_a_scheduler_that_pauses(sweep, tmp_path):
     scheduler = ASHAScheduler(max_t=4, reduction_factor=2, promote=True)
     searcher = ConcurrencyLimiter(TuneBOHB(), max_concurrent=1)
     options = {"search_alg": searcher, "scheduler": scheduler, "num_samples": 6, "seed": 0}
-    results = sweep(train, LINE, **options, **LOSS)
+    results = sweep(train, LINE, suspended_memory=0, **options, **LOSS)
     attempts = (tmp_path / "log").read_text().split("start\n")[1:]
     assert all(len({line.split()[0] for line in lines.splitlines()}) == 1 for lines in attempts)
     assert len(results) == 6 and len(attempts) > 6, "no trial was paused and promoted"

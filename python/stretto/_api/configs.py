@@ -126,6 +126,8 @@ class TuneConfig:
     `seed` makes the suggestions and each trial's default random state repeatable.
     `trial_timeout_s` kills a trial that has run for that long. `silence_warning_s` is the
     shortest silence of a trial that can give a finding; it is 30 unless set.
+    `suspended_memory` and `cache_memory` limit the bytes that paused trials' processes and the
+    results of `@stretto.cache` keep on each node.
     """
 
     mode: str | None = None
@@ -142,6 +144,8 @@ class TuneConfig:
     seed: int | None = None
     trial_timeout_s: float | datetime.timedelta | None = None
     silence_warning_s: float | datetime.timedelta | None = None
+    suspended_memory: float | None = None
+    cache_memory: float | None = None
 
     def __post_init__(self) -> None:
         _arguments.objective(self.metric, self.mode)

@@ -35,6 +35,7 @@ class Meter:
         self.stats.rank = rank
         self.rows = 0
         self.waited = 0.0
+        self.suspended_seconds = 0.0
         # Set by a loader that measures itself, which Lightning's observer then leaves alone.
         self.self_measured = False
         self._send = send
@@ -46,7 +47,7 @@ class Meter:
         _thread.start_new_thread(self._keep_beating, ())
 
     def beat(self) -> None:
-        self.stats.time.seconds = time.perf_counter() - self._started
+        self.stats.time.seconds = time.perf_counter() - self._started - self.suspended_seconds
         self.stats.time.waited_for_data = self.waited
         self.stats.time.rows = self.rows
         self.stats.collectives = _collectives()

@@ -1,4 +1,4 @@
-"""What `init` says about the machine or the cluster. Each run starts its own processes."""
+"""What `init` says about the machine or the cluster. It starts no process."""
 
 import os
 import warnings
@@ -89,6 +89,7 @@ class Runtime:
 _runtime: Runtime | None = None
 # In a worker: what the driver's machine has.
 inherited_resources: dict[str, float] | None = None
+at_shutdown: list[Callable[[], None]] = []
 
 
 def _make_ray_launcher(address: str) -> object:
@@ -184,8 +185,10 @@ def init(
 
 
 def shutdown() -> None:
-    """Forgets what `init` declared."""
+    """Forgets what `init` declared, and ends the Python that is kept between runs."""
     global _runtime  # noqa: PLW0603
+    for call in at_shutdown:
+        call()
     if _runtime is not None and _runtime._connected:
         from stretto._shared.cluster.ray_launcher import disconnect
 

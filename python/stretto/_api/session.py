@@ -14,6 +14,7 @@ from stretto._shared.objects.opaque import encode_metric
 
 if TYPE_CHECKING:
     from stretto._worker.resumed_draws import ResumedDraws
+    from stretto._worker.seeds import Seeds
     from stretto._worker.shutdown import Shutdown
 
 # A function that has been stopped this often without ending is swallowing SystemExit.
@@ -26,17 +27,24 @@ class TrialStopped(SystemExit):
 
 class RunningTrial:
     def __init__(
-        self, session: _core.Session, launch: _core.Launch, job: Job, shutdown: "Shutdown"
+        self,
+        session: _core.Session,
+        launch: _core.Launch,
+        job: Job,
+        shutdown: "Shutdown",
+        seeds: "Seeds",
     ) -> None:
         self.session = session
         self.launch = launch
         self.job = job
+        self.seeds = seeds
         self.is_class = False
         self._shutdown = shutdown
         self._stops = 0
         # Set while a resumed trial draws the random numbers of its set-up again.
         self.draws: ResumedDraws | None = None
         self._meter: Meter | None = None
+        self._suspended_before = 0.0
         # How many trainers it has fitted.
         self.trainers = 0
         # For a trainer's worker.
@@ -52,6 +60,7 @@ class RunningTrial:
     def meter(self) -> Meter:
         """Started at first use, since most trials have no need of it."""
         if self._meter is None:
+            self._suspended_before = self.session.suspended_seconds()
             self._meter = Meter(self.session.send_stats, self.launch.rank.index)
         return self._meter
 
@@ -69,6 +78,10 @@ class RunningTrial:
         self.last_metrics = metrics
         unreported, self.unreported = self.unreported, ""
         verdict = self.session.report(metrics, encode_metric, checkpoint or unreported)
+        if self._meter:
+            self._meter.suspended_seconds = (
+                self.session.suspended_seconds() - self._suspended_before
+            )
         if unreported:
             shutil.rmtree(unreported)
         if verdict is _core.Verdict.PROCEED:
@@ -118,23 +131,28 @@ def report(
 ) -> None:
     """Records one iteration's metrics, and a checkpoint if given, and returns once they are safe.
 
-    If the trial is to stop, it raises SystemExit. Outside a trial it only warns.
+    If the scheduler pauses the trial, it returns when the trial is promoted. If the trial is to
+    stop, it raises SystemExit. Outside a trial it only warns.
     """
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
         raise TypeError(
             f"checkpoint must be a Checkpoint, not {type(checkpoint).__name__}. Save into a "
             "folder, and pass Checkpoint.from_directory(folder)."
         )
-    values = {} if metrics is None else as_metrics(metrics, "report() takes")
+    values = named_metrics
+    if metrics is not None:
+        values = (
+            metrics if type(metrics) is dict else as_metrics(metrics, "report() takes")
+        ) | values
     if running is None:
         warnings.warn("report() was called outside a trial, so nothing is recorded.", stacklevel=2)
     elif running.is_class:
         raise RuntimeError("A Trainable class reports by returning a dict from step().")
     elif checkpoint and checkpoint._filesystem is not None:
         with checkpoint.as_directory() as folder:
-            running.report({**values, **named_metrics}, folder)
+            running.report(values, folder)
     else:
-        running.report({**values, **named_metrics}, checkpoint.path if checkpoint else "")
+        running.report(values, checkpoint.path if checkpoint else "")
 
 
 def get_checkpoint() -> Checkpoint | None:

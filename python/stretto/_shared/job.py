@@ -14,6 +14,8 @@ class Job:
 
     # The function or class, its parameters, and the script's definitions that configs name.
     trainable: ObjectRef
+    # What loading it imports, if that is all that loading it does.
+    trainable_needs: set[str] | None
     experiment: str
     folder: str
     argv: list[str]
@@ -26,6 +28,8 @@ class Job:
     # More to preload, unless they read one of the variables that a trial may set.
     preload_with_care: list[str]
     variables_set: set[str]
+    # The packages from which later trials get preloaded what the first ones import.
+    heavy: frozenset[str]
     # The text of the user's modules when the run began, by their paths.
     code: ObjectRef
     logging: LoggingSetup

@@ -24,10 +24,12 @@ class ClassTrials:
         session = trial.session
         can_save = overrides(trainable.target, "save_checkpoint")
         saves_on_stop = can_save and self._job.checkpoint_at_end
+        is_reused = self._job.reuse and overrides(trainable.target, "reset_config")
         session.begin(
             cleans_up=True,
             saves_on_request=can_save and overrides(trainable.target, "load_checkpoint"),
             saves_on_stop=saves_on_stop,
+            is_reused=is_reused,
         )
         instance = self._instance_for(trainable, config)
         if checkpoint := session.newest_checkpoint():
@@ -50,7 +52,9 @@ class ClassTrials:
             if not saved and (saves_on_stop if stops else session.checkpoint_wanted()):
                 self._save(session, instance)
                 session.save_final_checkpoint()
-        if not self._job.reuse or not overrides(trainable.target, "reset_config"):
+            if verdict is _core.Verdict.PAUSE:
+                verdict = session.await_promotion()
+        if not is_reused:
             self.discard_instance()
 
     def discard_instance(self) -> None:

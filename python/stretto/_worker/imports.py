@@ -77,14 +77,19 @@ class _Finder:
 _finder = _Finder()
 
 
+def _install() -> None:
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+
+
 def keep_to(sources: Mapping[str, bytes]) -> None:
     """`sources` has the text of each file, by its absolute path."""
     _finder.sources = sources
     stems = (path.removesuffix(".py").removesuffix("/__init__") for path in sources)
     _finder.last_names = set(map(os.path.basename, stems))
-    if _finder not in sys.meta_path:
-        sys.meta_path.insert(0, _finder)
+    _install()
 
 
 def call_after_import(name: str, call: Callable[[str], None]) -> None:
     _finder.after_import[name] = call
+    _install()

@@ -70,6 +70,15 @@ class ResumedDraws:
         for name in names:
             self._seed_generator(name, self._seed)
 
+    @contextlib.contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """For code whose use of the generators is undone afterwards."""
+        states_read, self._states_read = self._states_read, {}
+        try:
+            yield
+        finally:
+            self._states_read = states_read
+
     def stop_watching(self) -> None:
         self._states_read = {}
         self._awaits_checkpoint = False

@@ -1,6 +1,8 @@
 """The default random generators of `random`, NumPy and torch, in a trial."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stretto import _core
@@ -39,6 +41,20 @@ class Seeds:
         if self.resumed:
             self.resumed.stop_watching()
             self.resumed = None
+
+    @contextlib.contextmanager
+    def lent(self, seed: int) -> Iterator[None]:
+        """A library that is imported meanwhile gets this seed, and the trial's only afterwards."""
+        missing = [name for name in GENERATORS if name not in sys.modules]
+        own_seed, resumed = self._seed, self.resumed
+        self._seed, self.resumed = seed, None
+        try:
+            with resumed.unwatched() if resumed else contextlib.nullcontext():
+                yield
+        finally:
+            self._seed, self.resumed = own_seed, resumed
+            for name in filter(sys.modules.__contains__, missing):
+                self._set(name)
 
     def _seed_generator(self, name: str, seed: int) -> None:
         module = sys.modules[name]

@@ -2,6 +2,7 @@
 
 import faulthandler
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -10,10 +11,12 @@ from typing import NoReturn
 
 from stretto import _core
 from stretto._shared import as_ray
-from stretto._shared.objects import store
+from stretto._shared.job import Job
+from stretto._shared.objects import script, store
+from stretto._standalone.late_imports import LateImports
+from stretto._standalone.preloading import preload, preload_unless_affected
 from stretto._worker import lightning_ranks
 from stretto._worker.main_spec import MainSpec
-from stretto._worker.preloading import preload, preload_unless_affected
 from stretto._worker.shutdown import Shutdown
 from stretto._worker.take_job import take_job
 from stretto._worker.threads import set_thread_count
@@ -26,10 +29,9 @@ def _require_safe_forks() -> None:
         os._exit(_core.UNSAFE_TO_FORK)
 
 
-def _show_stacks_on_request(shutdown: Shutdown) -> None:
+def _show_stacks_on_request() -> None:
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
     stack_file = os.open(os.environ["STRETTO_STACK_FILE"], flags, 0o600)
-    shutdown.note_own_file(stack_file)
     faulthandler.register(signal.SIGURG, stack_file)
     faulthandler.enable(2)
     paths = [as_ray.SITE, os.environ.get("PYTHONPATH", "")]
@@ -44,41 +46,74 @@ def main(store_name: str, start: str, size: str) -> NoReturn:
     _serve((store_name, int(start), int(size)))
 
 
-def _serve_nested(start: _core.NestedStart) -> NoReturn:
-    """This fork becomes the warm Python of a trainer that a trial fits."""
-    store_address, store_name, offset, size, *sys.path[:] = start.arguments
-    store.attach({store_name: store_address})
+def take_surroundings(start: _core.NestedStart, defaults: dict[str, str]) -> None:
+    """Takes the import path, the variables and the directory that a new Python would have."""
+    sys.path[:] = start.arguments[4:]
+    threads = os.environ.get("OMP_NUM_THREADS")
     os.environ.clear()
+    os.environ.update(defaults)
     os.environ.update(variable.partition("=")[::2] for variable in start.environment)
     os.chdir(start.directory)
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        set_thread_count(int(threads))
-    _serve((store_name, int(offset), int(size)))
+    if (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and wanted != threads:
+        set_thread_count(int(wanted))
 
 
-def _serve(place: tuple[str, int, int]) -> NoReturn:
-    # A collection during the imports would only find what is about to be frozen.
-    gc.disable()
-    job = take_job(store.ObjectRef(*place))
-    if os.environ.pop("STRETTO_COLD_START", None) is None:
-        preload(job.preload)
-        preload_unless_affected(job.preload_with_care, job.variables_set)
-        _require_safe_forks()
-    job.logging.set_levels()
+def serve_nested(
+    start: _core.NestedStart, defaults: dict[str, str], learned_path: str = ""
+) -> NoReturn:
+    """This fork becomes the warm Python of another run: a trial's trainer, or a driver's next."""
+    store_address, store_name, offset, size = start.arguments[:4]
+    store.attach({store_name: store_address})
+    take_surroundings(start, defaults)
+    importlib.invalidate_caches()
+    script.forget()
+    store.with_definitions.clear()
+    _serve((store_name, int(offset), int(size)), learned_path)
+
+
+def _freeze(job: Job) -> Worker:
+    """Call it after any imports, since a worker must know which objects are its trial's."""
+    gc.unfreeze()
     shutdown = Shutdown()
-    _show_stacks_on_request(shutdown)
     # What the preloaded modules would finalise belongs to this process. For torch that is every
     # operator library, which takes a worker several times as long as forking does.
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False
     # Made here, since each page that a worker writes to has to be copied first.
     worker = Worker(job, shutdown)
-    sys.modules["__main__"].__spec__ = MainSpec(place)
     # Otherwise a worker's first collection would touch, and so copy, every page.
     gc.freeze()
-    gc.enable()
+    return worker
+
+
+def _serve(place: tuple[str, int, int], learned_path: str = "") -> NoReturn:
+    # A collection during the imports would only find what is about to be frozen.
+    gc.disable()
+    job = take_job(store.ObjectRef(*place))
+    is_cold = os.environ.pop("STRETTO_COLD_START", None) is not None
+    if not is_cold:
+        preload(job.preload)
+        preload_unless_affected(job.preload_with_care, job.variables_set)
+        _require_safe_forks()
+    job.logging.set_levels()
+    _show_stacks_on_request()
+    sys.modules["__main__"].__spec__ = MainSpec(place)
     os.environ["STRETTO_NODE_FOLDER"] = scratch = os.environ.pop("STRETTO_SCRATCH")
-    forked = _core.serve_forks(scratch)
+    late = LateImports(_core.imports_path(scratch), () if is_cold else job.heavy, job.variables_set)
+    late.leave_out(job.preload_with_care)
+    worker = _freeze(job)
+    gc.enable()
+
+    def preload_more() -> None:
+        nonlocal worker
+        gc.disable()
+        if late.preload():
+            worker = _freeze(job)
+            with open(learned_path or os.devnull, "w") as file:
+                file.write("\n".join(late.modules))
+        gc.enable()
+
+    forked = _core.serve_forks(scratch, preload_more)
     if isinstance(forked, _core.NestedStart):
-        _serve_nested(forked)
+        serve_nested(forked, {})
     worker.work(forked)

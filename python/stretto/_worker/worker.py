@@ -38,6 +38,9 @@ class Worker:
         self._seeds = Seeds(seeded=job.seeded)
         self._trainable: Bound | None = None
         self._classes = ClassTrials(job)
+        # Unpickling would take a fifth of an empty trial's time.
+        is_ready = job.trainable_needs is not None and job.trainable_needs <= sys.modules.keys()
+        self._loaded = store.get(job.trainable) if is_ready else None
         self._has_handlers = bool(job.logging.handlers or job.logging.filters)
         self._has_rank_zero_only = bool(sys.modules.keys() & _RANK_ZERO_MODULES)
 
@@ -62,7 +65,13 @@ class Worker:
         return self._shutdown.flush_for_next_trial() or self._classes.has_instance
 
     def _attempt(self, session: _core.Session, launch: _core.Launch) -> _core.Failure | None:
-        trial = _session.running = _session.RunningTrial(session, launch, self._job, self._shutdown)
+        trial = _session.running = _session.RunningTrial(
+            session, launch, self._job, self._shutdown, self._seeds
+        )
+        if samples := session.samples_path():
+            from stretto._standalone import sampler
+
+            sampler.start(samples)
         failure = self._run(trial)
         self._seeds.end()
         trial.stop_meter()
@@ -119,7 +128,7 @@ class Worker:
         if self._trainable is None:
             if self._has_handlers:
                 self._job.logging.add_handlers()
-            target, parameters, _ = store.get(self._job.trainable)
+            target, parameters, _ = self._loaded or store.get(self._job.trainable)
             publish_script_names(target)
             self._trainable = Bound(target)
             self._trainable.parameters = parameters
@@ -129,7 +138,7 @@ class Worker:
         return self._trainable
 
     def _run_function(self, trial: _session.RunningTrial, function: Bound, config: Any) -> None:
-        trial.session.begin()
+        trial.session.begin(is_reused=self._job.reuse)
         returned = function(config, **{it: retired_argument(it) for it in self._job.retired})
         for value in returned if inspect.isgenerator(returned) else [returned]:
             if value is not None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-from stretto._shared.objects.code import names_in
-from stretto._shared.objects.installed import is_users_file
+from stretto._standalone.code import names_in
+from stretto._standalone.installed import is_users_file
 
 
 def _loops_in(instructions: list[dis.Instruction]) -> list[range]:

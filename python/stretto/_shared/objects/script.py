@@ -46,6 +46,13 @@ def _define(name: str, make: Callable[..., Any], arguments: tuple[Any, ...]) -> 
     return value
 
 
+def forget() -> None:
+    """For a process that goes on to serve another run."""
+    for name in made:
+        vars(sys.modules["__main__"]).pop(name, None)
+    made.clear()
+
+
 def _fill(value: Any, filling: tuple[Callable[[Any, Any], Any], Any, object]) -> None:
     if id(value) in _unfilled:
         _unfilled.remove(id(value))

@@ -1,5 +1,6 @@
 """Runs a plan."""
 
+import contextlib
 import functools
 import importlib.util
 import linecache
@@ -18,10 +19,12 @@ from stretto._shared.cluster import agent
 from stretto._shared.job import Job
 from stretto._shared.objects import store
 from stretto._shared.objects.blob import Blob
-from stretto._shared.objects.code import never_reads_first_argument
-from stretto._shared.objects.installed import is_library, is_users_file
 from stretto._shared.objects.logs import LoggingSetup
 from stretto._shared.objects.pickle_errors import pickled
+from stretto._standalone.code import never_reads_first_argument
+from stretto._standalone.installed import is_library, is_users_file
+from stretto._standalone.packages import HEAVY_PACKAGES
+from stretto.tune._driver import kept_python
 from stretto.tune._driver.callbacks import Callbacks
 from stretto.tune._driver.display import Display, choose_display
 from stretto.tune._driver.hooks import Hooks
@@ -87,10 +90,11 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
     else:
         own = UsersCode(_import_path(runtime), [*named_by(blobs), *runtime._preload])
         code = _copy_and_record(plan, own)
-        variables = own.variables_set(blobs) if not_yet_imported(preload) else set()
+        variables = own.variables_set(blobs)
     with_care = not_yet_imported(preload) if variables else []
     return Job(
         trainable=store.own_store().add(trainable),
+        trainable_needs=trainable.imported if trainable.is_inert else None,
         experiment=plan.settings.name,
         folder=plan.folder,
         argv=list(sys.argv),
@@ -100,6 +104,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         preload=[name for name in preload if name not in with_care],
         preload_with_care=with_care,
         variables_set=variables,
+        heavy=HEAVY_PACKAGES.difference(["stretto"], runtime._no_preload),
         code=code,
         logging=LoggingSetup(functools.cache(is_library)),
         sources=_sources_in_memory(trainable),
@@ -123,13 +128,37 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
     )
 
 
+def _python() -> list[str]:
+    return [sys.executable, *["-O"] * sys.flags.optimize, *["-B"] * sys.dont_write_bytecode]
+
+
+def _fork_command(folder: str, job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
+    """Has the warm Python forked by the one that takes requests in the folder."""
+    server = [_core.NESTED_SERVER, folder, str(os.getpid()), store.addresses()[job._place[0]]]
+    return [*server, *map(str, job._place), *_import_path(runtime)]
+
+
 def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
-    arguments = [*map(str, job._place), *_import_path(runtime)]
     if runtime._is_borrowed:
-        outer = [os.environ["STRETTO_NODE_FOLDER"], str(os.getpid())]
-        return [_core.NESTED_SERVER, *outer, store.addresses()[job._place[0]], *arguments]
-    flags = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode
-    return [sys.executable, *flags, "-c", _START_WORKER, *arguments]
+        return _fork_command(os.environ["STRETTO_NODE_FOLDER"], job, runtime)
+    return [*_python(), "-c", _START_WORKER, *map(str, job._place), *_import_path(runtime)]
+
+
+def _variables(plan: Plan, runtime: _runtime.Runtime) -> dict[str, str]:
+    environment = {**runtime._environment, **plan.environment}
+    if "PYTHONHASHSEED" not in os.environ:
+        # A set must have the same order after a restore, and on every node.
+        hash_seed = 0 if plan.preferences.seeded else plan.settings.trial_seed % 2**32
+        environment.setdefault("PYTHONHASHSEED", str(hash_seed))
+    return environment
+
+
+def _kept_python(
+    plan: Plan, runtime: _runtime.Runtime, job: Job
+) -> contextlib.AbstractContextManager[str]:
+    if runtime._platform.spans_machines or _session.running:
+        return contextlib.nullcontext("")
+    return kept_python.serving(job, _python(), _import_path(runtime), _variables(plan, runtime))
 
 
 def _has_package(name: str) -> bool:
@@ -144,20 +173,16 @@ def _needs_are_known(plan: Plan) -> bool:
 
 
 def _options(
-    plan: Plan, runtime: _runtime.Runtime, display: Display, job: store.ObjectRef
+    plan: Plan, runtime: _runtime.Runtime, display: Display, job: store.ObjectRef, kept_folder: str
 ) -> _core.RunOptions:
     preferences = plan.preferences
-    environment = {**runtime._environment, **plan.environment}
-    if "PYTHONHASHSEED" not in os.environ:
-        # A set must have the same order after a restore, and on every node.
-        hash_seed = 0 if preferences.seeded else plan.settings.trial_seed % 2**32
-        environment.setdefault("PYTHONHASHSEED", str(hash_seed))
     options = _core.RunOptions()
     options.folder = plan.destination.location.run_path
     options.set_fleet(
         agent.PROGRAM,
         _worker_command(job, runtime),
-        [f"{name}={value}" for name, value in environment.items()],
+        _fork_command(kept_folder, job, runtime) if kept_folder else [],
+        [f"{name}={value}" for name, value in _variables(plan, runtime).items()],
         store.own_store().fd,
         preferences.reuse_actors,
         _needs_are_known(plan),
@@ -201,14 +226,14 @@ def execute(
     job_reference = store.put(job)
 
     display, interrupts = choose_display(plan.preferences.verbose), Interrupts()
-    options = _options(plan, runtime, display, job_reference)
     location = plan.destination.location
     hooks = Hooks(plan, display, interrupts)
     callbacks = Callbacks(plan.preferences.callbacks)
     if plan.preferences.callbacks:
         hooks.observe = callbacks.observe
 
-    with interrupts, display, location.being_written():
+    with _kept_python(plan, runtime, job) as kept, interrupts, display, location.being_written():
+        options = _options(plan, runtime, display, job_reference, kept)
         controller = _core.Controller(plan.settings, options, hooks)
         try:
             plan.codec.start_writing()

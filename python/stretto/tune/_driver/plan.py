@@ -81,7 +81,8 @@ class Plan:
         settings.request = to_request({"cpu": 1})
         # Scripts count on np.random.seed to make the suggestions repeat.
         settings.search_seed = _drawn_seed(sys.modules.get("numpy.random"))
-        settings.trial_seed = _drawn_seed(None)
+        # Its low half is Python's hash seed, which runs must share to be forked from one Python.
+        settings.trial_seed = _drawn_seed(None) >> 32 << 32
         settings.strict_metric = os.environ.get("TUNE_DISABLE_STRICT_METRIC_CHECKING") != "1"
         plan = cls(destination, trainable, settings)
         if {**os.environ, **_runtime.current()._environment}.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":

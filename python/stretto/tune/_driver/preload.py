@@ -5,14 +5,9 @@ import types
 from collections.abc import Iterable, Sequence
 
 from stretto._shared.objects.blob import Blob
-from stretto._shared.objects.code import imports_in
+from stretto._standalone.code import imports_in
+from stretto._standalone.packages import COMMON_NAMES, HEAVY_PACKAGES, installed_place, package_of
 
-# Slow to import, and known to start no thread pool or device that a fork would break.
-HEAVY_PACKAGES = frozenset(
-    """numpy scipy pandas sklearn joblib matplotlib PIL yaml tqdm torch torchvision torchaudio
-    torchmetrics lightning pytorch_lightning lightning_fabric transformers timm xgboost lightgbm
-    pyarrow accelerate sympy networkx statsmodels filelock stretto""".split()  # noqa: SIM905
-)
 # What a package imports only at first use, which would be once in every trial.
 _DEFERRED = {"numpy": "numpy.random", "torch": "torch._dynamo"}
 _OURS_THAT_IMPORT = {
@@ -57,19 +52,17 @@ def not_yet_imported(modules: list[str]) -> list[str]:
 def modules_to_preload(
     blobs: Iterable[Blob], extra: Sequence[str], excluded: Sequence[str]
 ) -> list[str]:
-    def package(name: str) -> str:
-        return name.partition(".")[0]
-
-    loaded = [n for n in list(sys.modules) if package(n) in HEAVY_PACKAGES and "._" not in n]
+    heavy = HEAVY_PACKAGES - {name for name in COMMON_NAMES if not installed_place(name)}
+    loaded = [n for n in list(sys.modules) if package_of(n) in heavy and "._" not in n]
     named = [
         name
         for name in sorted(named_by(blobs))
-        if package(name) in HEAVY_PACKAGES or package(name) in sys.stdlib_module_names
+        if package_of(name) in heavy or package_of(name) in sys.stdlib_module_names
     ]
     # A package is listed after its modules, and importing one of those first can meet a cycle.
-    names = [*sorted({package(name) for name in (*loaded, *named)}), *loaded, *named]
+    names = [*sorted({package_of(name) for name in (*loaded, *named)}), *loaded, *named]
     names += [deferred for name, deferred in _DEFERRED.items() if name in names]
     unwanted = _NEVER.union(excluded)
     ours = tuple(name for needed in unwanted for name in _OURS_THAT_IMPORT.get(needed, ()))
     names = [name for name in names if not name.startswith(ours)]
-    return [name for name in dict.fromkeys([*extra, *names]) if package(name) not in unwanted]
+    return [name for name in dict.fromkeys([*extra, *names]) if package_of(name) not in unwanted]

@@ -10,9 +10,9 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared.objects.blob import Blob
-from stretto._shared.objects.code import imports_in
-from stretto._shared.objects.installed import is_users_file, places_of
-from stretto._shared.objects.variables import variables_set_in
+from stretto._standalone.code import imports_in
+from stretto._standalone.installed import is_users_file, places_of
+from stretto._standalone.variables import variables_set_in
 
 _MAY_SET_A_VARIABLE = re.compile(rb"environb?\b(?!\.get\()|putenv|unsetenv|load_dotenv")
 _MOST_CHANGES_NAMED = 12

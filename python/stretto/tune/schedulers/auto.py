@@ -7,10 +7,11 @@ __all__ = ["AutoScheduler"]
 
 
 class AutoScheduler(_NativeScheduler):
-    """Successive halving that needs no settings; `scheduler="auto"` is one with the defaults.
+    """Forecasts how each trial will end, and gives each slot to what promises most for its cost.
 
-    A trial that is behind pauses if it saves checkpoints, and stops if not. No trial is judged
-    before `grace_period`. Without `max_t`, trials must end by themselves or by `stop=`.
+    `scheduler="auto"` is one with the defaults. A trial that has to give way pauses if it can, and
+    stops if not. No trial is judged before `grace_period`. Without `max_t`, trials must end by
+    themselves or by `stop=`.
     """
 
     _algorithm = "auto"

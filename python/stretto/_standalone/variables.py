@@ -3,7 +3,7 @@
 import dis
 import types
 
-from stretto._shared.objects.code import nested
+from .code import nested
 
 # Stands for a name that is only known when the code runs.
 ANY_VARIABLE = "*"

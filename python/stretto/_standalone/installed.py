@@ -8,7 +8,7 @@ import sys
 
 @functools.cache
 def _library_folders() -> tuple[str, ...]:
-    ours = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    ours = os.path.dirname(os.path.dirname(__file__))
     folders = (os.path.dirname(os.__file__), site.getusersitepackages(), *site.getsitepackages())
     return tuple(folder + os.sep for folder in (ours, *folders))
 
