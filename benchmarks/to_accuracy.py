@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import hashlib
 import math
 import os
 import subprocess
@@ -49,6 +50,15 @@ def seconds_to_target(task: str, library: str, seed: int, limit: float) -> float
         return float(reached.read_text().split()[0]) - started if reached.exists() else math.inf
 
 
+def build_of(library: str) -> str:
+    """Stored times count only for the same release of a peer, or the same build of the core."""
+    if library != "stretto":
+        return version(library)
+    from stretto import _core
+
+    return hashlib.sha256(Path(_core.__file__).read_bytes()).hexdigest()[:12]
+
+
 def print_ratios(times: dict[str, list[float]], limit: float) -> None:
     """A run that has not got there counts as the limit, which favours whoever has more of them."""
     random = np.random.default_rng(0)
@@ -69,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--seeds", type=int, default=12)
-    parser.add_argument("--limit", type=float, default=150, help="seconds for each run")
+    parser.add_argument("--limit", type=float, default=120, help="seconds for each run")
     parser.add_argument("--keep", type=Path, help="a file that keeps the runs as they come")
     options = parser.parse_args()
     os.environ["PRETRAINED"] = os.environ.get("PRETRAINED") or pretrained_model()
@@ -79,7 +89,7 @@ def main() -> None:
         times: dict[str, list[float]] = {library: [] for library in LIBRARIES}
         for seed in range(options.seeds):
             for library, found in times.items():
-                key = (task, library, version(library), seed, options.limit)
+                key = (task, library, build_of(library), seed, options.limit)
                 run = functools.partial(seconds_to_target, task, library, seed, options.limit)
                 found.append(store.get(key, run))
                 print(f"{task}, seed {seed}, {library}: {found[-1]:.1f} s", flush=True)
