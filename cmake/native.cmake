@@ -16,7 +16,9 @@ add_executable(stretto ${cli_sources})
 compile_by_folder(stretto)
 optimise_lightly(stretto)
 target_link_libraries(stretto PRIVATE stretto_core Boost::program_options yaml-cpp::yaml-cpp)
-set_target_properties(stretto PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/stretto")
+# The second is where the libraries lie inside a wheel, in which auditwheel looks for them.
+set_target_properties(stretto PROPERTIES INSTALL_RPATH
+                      "$ORIGIN/../lib/stretto;$ORIGIN/../data/lib/stretto")
 install(TARGETS stretto DESTINATION ${bin} COMPONENT native)
 
 # Shared libraries go along, so that nothing of the build environment is needed at run time.

@@ -6,6 +6,7 @@
 #include "api/thread_fleet.h"
 #include "control/controller.h"
 #include "control/destination.h"
+#include "control/mounted_store.h"
 #include "control/new_run.h"
 #include "core/json.h"
 #include "journal/reader.h"
@@ -78,6 +79,7 @@ Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainabl
   const NodeSpec machine = find_platform({"local", {run.total_cpus}})->nodes().at(0);
   RunOptions options{.folder = folder,
                      .platform = make_thread_platform(machine, call),
+                     .store = mounted_store(folder),
                      .console = standard_console(run.quiet)};
   if (run.resume && newest_run(folder) > 0) {
     settings = carried_on(folder, settings);
@@ -88,8 +90,8 @@ Results run_sweep(Settings settings, const std::function<void(Trial&)>& trainabl
   FrontEnd frontend;
   Controller controller(settings, std::move(options), frontend);
   controller.run();
-  const RunView view = controller.view();
-  Results results{folder};
+  const RunView view = controller.kept_view();
+  Results results{view.location().folder};
   for (const stretto::Trial& trial : view.state().trials())
     results.trials.push_back(result_of(view, trial));
   if (const stretto::Trial* best = leader_of(view.state())) results.best = result_of(view, *best);

@@ -10,6 +10,7 @@
 
 #include "bindings/bindings.h"
 #include "control/destination.h"
+#include "control/mounted_store.h"
 #include "control/new_run.h"
 #include "control/working_copy.h"
 #include "core/error.h"
@@ -152,8 +153,10 @@ void bind_destination(nb::module_& module) {
           [](Destination* destination, std::string root, nb::object store, nb::object fetch,
              const std::string& name, const std::string& trainable,
              const std::optional<BatchJob>& job) {
+            auto kept_in =
+                store.is_none() ? mounted_store(root).store : python_store(std::move(store));
             RunStorage storage{
-                std::move(root), store.is_none() ? nullptr : python_store(std::move(store)),
+                std::move(root), std::move(kept_in),
                 [fetch = std::move(fetch)](const std::string& folder) { fetch(folder); }};
             new (destination) Destination(std::move(storage), name, trainable, job);
           },
@@ -168,7 +171,11 @@ void bind_destination(nb::module_& module) {
 void bind_files(nb::module_& module) {
   module.def("has_driver",
              [](const std::string& folder) { return Lease::is_held(lock_file(folder)); });
-  module.def("set_ahead", set_ahead);
+  module.def("cache_directory", cache_directory);
+  module.def("mounted_copies", mounted_copies);
+  module.def("place_to_write", place_to_write);
+  module.def("fetch_from_mount", fetch_from_mount);
+  module.def("without_local_scheme", without_local_scheme);
   module.def("reconcile", [](const std::string& folder,
                              const std::map<std::string, std::uint64_t>& stored, nb::handle read) {
     return reconcile(folder, stored, [&](const std::string& name, std::uint64_t size) {
@@ -213,10 +220,17 @@ void bind_cluster(nb::module_& module) {
   nb::class_<LauncherStatus>(module, "LauncherStatus")
       .def(nb::init<std::vector<NodeSpec>, bool, bool, std::string>(), "offers"_a, "grows"_a,
            "over"_a, "said"_a);
-  nb::class_<Demand>(module, "Demand")
-      .def_ro("request", &Demand::request)
-      .def_ro("trials", &Demand::trials);
+  const nb::class_<Demand> demand_class(module, "Demand");
   module.def("parts_to_reserve", parts_to_reserve);
+  module.def("requests_for_autoscaler",
+             [](const std::vector<NodeSpec>& held, const Demand& demand) {
+               std::vector<std::pair<std::vector<Resources>, bool>> groups;
+               for (const Request& request : requests_for_autoscaler(held, demand)) {
+                 groups.emplace_back(std::vector(request.processes(), request.each),
+                                     request.spread == Spread::strict_spread);
+               }
+               return groups;
+             });
   bind_platform(module);
   bind_destination(module);
   bind_files(module);

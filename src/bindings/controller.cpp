@@ -5,6 +5,7 @@
 
 #include "bindings/results.h"
 #include "bindings/search.h"
+#include "control/mounted_store.h"
 #include "core/overloaded.h"
 #include "results/names.h"
 
@@ -225,12 +226,17 @@ void bind_controller(nb::module_& module) {
                  {std::move(agent)}, std::move(worker), std::move(environment), objects_fd, reuse,
                  needs_are_known,    std::move(kept)};
            })
-      .def("set_store",
-           [](RunOptions& options, nb::object store, std::string address, double period_s,
-              double patience_s) {
-             options.store = {python_store(std::move(store)), std::move(address), period_s,
-                              patience_s};
-           })
+      .def(
+          "set_store",
+          [](RunOptions& options, nb::object store, std::string address, double period_s,
+             double patience_s) {
+            options.store = store.is_none()
+                                ? mounted_store(run_named_by(options.folder).folder)
+                                : StoreOptions{python_store(std::move(store)), std::move(address)};
+            options.store.period_s = period_s;
+            options.store.patience_s = patience_s;
+          },
+          nb::arg("store").none(), nb::arg("address"), nb::arg("period_s"), nb::arg("patience_s"))
       .def_rw("ignores_config", &RunOptions::ignores_config)
       .def("set_resume",
            [](RunOptions& options, bool unfinished, bool resume_errored, bool restart_errored) {

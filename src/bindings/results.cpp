@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "control/new_run.h"
+#include "control/uploader.h"
 #include "core/text.h"
 #include "journal/reader.h"
 #include "os/files.h"
@@ -151,6 +152,8 @@ void bind_results(nb::module_& module) {
       .def("is_newest",
            [](const RunView& view) { return view.location().path() == view.location().folder; })
       .def_prop_ro("own_path", [](const RunView& view) { return view.location().own_path(); })
+      .def("drop_checkpoints",
+           [](const RunView& view) { drop_checkpoints(view.state(), view.location().folder); })
       .def("state", of_run(+[](RunView& view) { return state_of(view); }))
       .def("ran_out_of_time", of_run(+[](RunView& view) {
              const auto& ended = view.state().ended();

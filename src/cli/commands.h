@@ -21,7 +21,8 @@ int dashboard_command(const Words& words);
 int report_command(const Words& words);
 int reference_command(const Words& words);
 
-// The run in the folder that is the first of the words, of which there may be `most`.
+// The path that is the first of the words, of which there may be `most`, and the run there.
+std::string path_named_in(const Words& words, std::size_t most = 1);
 RunLocation run_named_in(const Words& words, std::size_t most = 1);
 void print_json(const Value& value);
 

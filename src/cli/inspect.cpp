@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "cli/commands.h"
+#include "control/destination.h"
 #include "control/inbox.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
@@ -11,7 +12,6 @@
 #include "journal/reader.h"
 #include "os/clock.h"
 #include "os/files.h"
-#include "os/lease.h"
 #include "report/summary.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
@@ -75,12 +75,17 @@ void append_lines(std::string& said, const Dict& trials, const auto& text_of) {
 
 }  // namespace
 
-RunLocation run_named_in(const Words& words, std::size_t most) {
+std::string path_named_in(const Words& words, std::size_t most) {
   require(!words.empty(), "Name a run's folder: the one after \"Results go to\".");
   require(words.size() <= most, "'{}' is one word too many.", words.back());
-  std::string folder = std::filesystem::absolute(words[0]).lexically_normal();
+  std::string folder =
+      std::filesystem::absolute(without_local_scheme(words[0], "The folder")).lexically_normal();
   if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
-  return locate_run(folder);
+  return folder;
+}
+
+RunLocation run_named_in(const Words& words, std::size_t most) {
+  return locate_run(path_named_in(words, most));
 }
 
 void print_json(const Value& value) { print(strict_json(value)); }
@@ -259,15 +264,14 @@ int stop_command(const Words& words) {
        {json_option(json)},
        "stretto stop results/sweep"},
       words));
-  const std::string lock = lock_file(location.folder);
-  const bool was_live = Lease::is_held(lock);
+  const bool was_live = driver_of(location.folder).has_value();
   if (was_live) send_instruction(location.folder, StopInstruction{});
   const double deadline = steady_now() + kPatienceSeconds;
-  while (Lease::is_held(lock)) {
+  while (const auto driver = driver_of(location.folder)) {
     if (steady_now() > deadline)
       fail(ErrorKind::in_use,
            "The driver, {}, has not stopped after {}. It may be in a callback, or suspended.",
-           read_first_line(lock), duration_text(kPatienceSeconds));
+           driver->name, duration_text(kPatienceSeconds));
     std::this_thread::sleep_for(kLookInterval / 10);
   }
   const RunView view = RunView::open(location);

@@ -7,6 +7,7 @@
 #include "cli/sweep_file.h"
 #include "control/controller.h"
 #include "control/destination.h"
+#include "control/mounted_store.h"
 #include "control/spec_parser.h"
 #include "core/codec.h"
 #include "core/error.h"
@@ -78,6 +79,7 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
                 .worker_command = {std::string(kOwnExecutable), std::string(kWorkerFlag)},
                 .objects_fd = program.get(),
                 .reuse_workers = whole.starts_cold || !python_command_in(whole.command)},
+      .store = mounted_store(run_named_by(folder).folder),
       .files = {.tensorboard = invocation.tensorboard},
       .console = standard_console(invocation.quiet || invocation.json)};
   catch_interrupts();
@@ -85,7 +87,7 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
   Controller controller(settings, std::move(options), frontend);
   if (destination != nullptr) destination->write_note(controller.view().location());
   controller.run();
-  const RunView view = controller.view();
+  const RunView view = controller.kept_view();
   if (invocation.json) print_json(run_summary(view));
   const auto& ended = view.state().ended();
   if (ended && ended->ending == Ending::interrupted) return kInterrupted;
@@ -124,7 +126,7 @@ void show_plan(const Sweep& sweep, const Platform& platform, const std::string& 
        objective.complete() ? format("{} {}", name_of(objective.mode), objective.metric) : "none"},
       {"searcher", is_grid ? "grid" : describe(settings.searcher)},
       {"scheduler", describe(settings.scheduler)},
-      {"folder", folder}};
+      {"folder", kept_place_of(folder)}};
   const auto searcher = make_searcher(settings);
   List commands;
   Words lines;
@@ -240,7 +242,9 @@ int resume_command(const Words& words) {
               "results/sweep --samples 200 --retry-failed"};
   for (const auto& more : {setting_options(settings, true), invocation_options(invocation)})
     usage.options.insert(usage.options.end(), more.begin(), more.end());
-  const RunLocation location = run_named_in(parse_arguments(usage, words));
+  const std::string path = place_to_write(path_named_in(parse_arguments(usage, words)));
+  fetch_from_mount(run_named_by(path).folder);
+  const RunLocation location = locate_run(path);
   settings = read_settings(location);
   require(settings.program() != nullptr,
           "That run was not started by `stretto run`, and no run stores its code. Go on with {}.",

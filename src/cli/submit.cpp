@@ -18,6 +18,47 @@ bool has_option(const Words& options, std::initializer_list<std::string_view> na
   });
 }
 
+// What follows each of these options, in the same word or as the next.
+Words values_of(const Words& options, std::initializer_list<std::string_view> names) {
+  Words values;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    for (const std::string_view name : names) {
+      if (!options[at].starts_with(name)) continue;
+      const std::string rest = options[at].substr(name.size());
+      if (rest.empty() && at + 1 < options.size()) values.push_back(options[at + 1]);
+      if (rest.starts_with('=')) values.push_back(rest.substr(1));
+      if (!rest.empty() && !name.starts_with("--")) values.push_back(rest);
+    }
+  }
+  return values;
+}
+
+bool asks_for_gpus(const Words& sbatch) {
+  const Words generic = split(join(values_of(sbatch, {"--gres"}), ","), ',');
+  return has_option(sbatch, {"-G", "--gpus"}) || has_option(generic, {"gpu", "gres/gpu"});
+}
+
+// Whether the cluster, or the job's partition, says how many CPUs go with a GPU.
+bool site_sets_cpus_per_gpu(const Words& sbatch) {
+  if (!find_program("scontrol")) return false;
+  const auto shown = [](const char* what) {
+    return run_program({"scontrol", "--oneliner", "show", what}, current_environment()).output;
+  };
+  Words named = values_of(sbatch, {"--partition", "-p"});
+  if (const auto variable = get_env("SBATCH_PARTITION"); variable && named.empty())
+    named = {*variable};
+  std::string settings = shown("config");
+  for (const std::string& line : split(shown("partition"), '\n')) {
+    const auto describes = [&](const std::string& name) {
+      return line.starts_with(format("PartitionName={} ", name));
+    };
+    if (named.empty() ? line.find(" Default=YES") != std::string::npos
+                      : std::ranges::any_of(split(named.back(), ','), describes))
+      settings += line;
+  }
+  return settings.find("DefCpuPerGPU=") != std::string::npos;
+}
+
 // The shell that submits has the user's environment, and the node's PATH may not.
 std::string full_path_of(const std::string& name) {
   const auto found = find_program(name);
@@ -118,8 +159,9 @@ int submit_command(const Words& words) {
   // These come first, so that the user's own win.
   Words defaults = {"--job-name=" + name, "--no-kill", "--open-mode=append"};
   if (!has_option(sbatch, {"--no-requeue"})) defaults.emplace_back("--requeue");
-  if (!has_option(sbatch, {"-c", "-n", "--cpus-per", "--ntasks", "--exclusive", "--mincpus"})) {
-    const bool has_gpus = has_option(sbatch, {"-G", "--gpus", "--gres"});
+  const bool has_gpus = asks_for_gpus(sbatch);
+  if (!has_option(sbatch, {"-c", "-n", "--cpus-per", "--ntasks", "--exclusive", "--mincpus"}) &&
+      !(has_gpus && site_sets_cpus_per_gpu(sbatch))) {
     defaults.emplace_back(has_gpus ? "--cpus-per-gpu=1" : "--exclusive");
     print(format("No option asks for CPUs, so {} is added.{}", defaults.back(),
                  has_gpus ? " If a trial needs more, pass --cpus-per-task." : ""));

@@ -31,7 +31,7 @@ void Controller::perform(Entry entry) {
                                 checkpoint_name(removed->index)));
   }
   if (const auto* instructed = std::get_if<Instructed>(&entry.fact))
-    to_delete_.push_back(format("{}/{}", inbox_directory(location_.folder), instructed->id));
+    to_delete_.push_back(format("{}/{}", inbox_directory(public_folder_), instructed->id));
   if (needs_.observe) unobserved_.push_back(std::move(entry));
 }
 

@@ -1,6 +1,7 @@
 #include "control/controller.h"
 
 #include "control/inbox.h"
+#include "control/working_copy.h"
 #include "core/error.h"
 #include "diagnose/findings.h"
 #include "engine/validate.h"
@@ -76,6 +77,7 @@ Controller::Controller(const Settings& settings, RunOptions options, FrontEnd& f
               {run_named_by(options_.folder).folder, needs_.review,
                options_.resume.value_or(ResumeOptions{})}),
       location_(run_named_by(options_.folder)),
+      public_folder_(options_.store.is_mounted ? options_.store.address : location_.folder),
       lease_(take_lease(location_, options_.resume.has_value())),
       files_(location_, state(), options_.files, options_.pickle_config),
       console_(state(), address_, options_.console),
@@ -86,6 +88,10 @@ Controller::Controller(const Settings& settings, RunOptions options, FrontEnd& f
     return true;
   });
   journal_ = std::make_unique<JournalWriter>(location_, journal_end_);
+}
+
+RunView Controller::kept_view() const {
+  return {{public_folder_, location_.run}, engine_.share_state(), state_mutex_};
 }
 
 void Controller::run() {
@@ -123,9 +129,7 @@ void Controller::begin() {
         "A new run starts beside this folder's earlier one, which opens and restores from " +
         address_of({location_.folder, location_.run - 1}, false));
   }
-  if (options_.store.store)
-    uploader_ = std::make_unique<Uploader>(options_.store.store, location_, state(),
-                                           options_.store.period_s, address_);
+  if (options_.store.store) start_uploads();
   if (FrontEndScheduler* scheduler = frontend_.scheduler()) replay_to(*scheduler, location_);
   with_state_locked([&] { engine_.start(clock_.now()); });
   if (engine_.has_work()) start_fleet();
@@ -136,6 +140,21 @@ void Controller::begin() {
     feed(config_ignored(format("{} never reads its config argument, so every trial does the same.",
                                state().settings().trainable)));
   }
+}
+
+void Controller::start_uploads() {
+  // Callbacks read a trial's checkpoints at times of their own.
+  const bool frees_space = !needs_.observe;
+  uploader_ = std::make_unique<Uploader>(options_.store.store, location_, state(),
+                                         options_.store.period_s, address_, frees_space);
+  set_ahead(location_.folder, true);
+  if (!options_.store.is_mounted) return;
+  remove_wholly(inbox_directory(public_folder_));
+  console_.notice(format(
+      "{0} cannot append to files or rename them, so the run works in {1} and is copied every {2}. "
+      "If this machine is lost, so are the last {2} of results, and any checkpoint still being "
+      "copied.",
+      public_folder_, location_.folder, duration_text(options_.store.period_s)));
 }
 
 void Controller::start_fleet() {
@@ -190,6 +209,8 @@ void Controller::finish() {
         .finish_uploads(*uploader_, clock_.now(), [this] {
           console_.notice(format("Uploading the last results to {}.", address_));
         });
+    // A front end with callbacks does it once those have ended.
+    if (!needs_.observe) drop_checkpoints(state(), location_.folder);
   }
   fleet_.reset();
   if (time_limit_.is_reached()) {
@@ -269,7 +290,9 @@ void Controller::upload_if_due(double now) {
                 .fix = "If it lasts, check the store, the credentials and the free space there.",
                 .details = *trouble});
   }
+  for (const std::string& refusal : uploader_->take_refusals()) console_.warn(refusal);
   commit_batch();
+  journal_->end_segment_at(kStoredSegmentBytes);
   uploader_->start_round(now, files_.when_written());
 }
 
@@ -280,7 +303,7 @@ void Controller::look_at_inbox(double now) {
   next_inbox_look_ = now + kInboxSeconds;
   inbox_looks_.submit([this]() -> Background::Answer {
     journal_->require_in_place();
-    return [this, found = read_inbox(location_.folder)] {
+    return [this, found = read_inbox(public_folder_)] {
       for (const Instructed& instructed : found) feed(instructed);
     };
   });

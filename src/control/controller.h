@@ -31,12 +31,15 @@ class Controller {
 
   // Follows the run as it goes, and outlives the controller.
   RunView view() const { return {location_, engine_.share_state(), state_mutex_}; }
+  // The same where the run is kept, which on an object store's mount is not where it was written.
+  RunView kept_view() const;
   // Returns when the run has ended. Throws if it could not go on, but not if trials failed.
   void run();
 
  private:
   // controller.cpp: the loop.
   void begin();
+  void start_uploads();
   void start_fleet();
   void drive();
   void finish();
@@ -79,6 +82,8 @@ class Controller {
   FrontEnd::Needs needs_ = frontend_.needs();
   Engine engine_;
   RunLocation location_;
+  // The folder that other processes look at, and send their instructions to.
+  std::string public_folder_;
   std::unique_ptr<Lease> lease_;
   std::string address_ = address_of(location_, location_.path() == location_.folder);
   EventLoop loop_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "control/mounted_store.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "os/clock.h"
@@ -32,13 +33,39 @@ std::string default_run_name(const std::string& trainable) {
 
 }  // namespace
 
+std::string without_local_scheme(const std::string& path, std::string_view what) {
+  const std::size_t colon = path.find(":/");
+  if (colon == std::string::npos || colon == 0 ||
+      path.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != colon)
+    return path;
+  const std::string scheme = path.substr(0, colon);
+  const std::string rest =
+      path.substr(std::min(path.find_first_not_of('/', colon + 1), path.size()));
+  const bool is_uri = path.compare(colon, 3, "://") == 0;
+  if (scheme == "file") return is_uri ? path.substr(colon + 3) : "/" + rest;
+  if (scheme == "dbfs") {
+    const bool is_volume = rest.starts_with("Volumes/");
+    const std::string mount = is_volume ? "/Volumes" : "/dbfs";
+    require(path_exists(mount), "{} is on Databricks, but this machine has no {}.", what, mount);
+    return is_volume ? "/" + rest : format("{}/{}", mount, rest);
+  }
+  require(
+      is_uri,
+      "{0} begins with {1}:/, which is no URI. Write {1}://, as a string, since a Path drops one "
+      "of the slashes. For a folder of that name, write ./{1}:/.",
+      what, scheme);
+  return path;
+}
+
 RunStorage local_storage(std::string path) {
+  path = without_local_scheme(path, "The storage");
   require(
       path.find("://") == std::string::npos,
       "The storage must be a local or mounted folder: object stores are reached only from Python.");
   if (path.empty()) path = kDefaultStorage;
   if (path.starts_with("~/")) path.replace(0, 1, get_env("HOME").value_or("."));
-  return {std::filesystem::absolute(path).lexically_normal()};
+  const std::string root = place_to_write(std::filesystem::absolute(path).lexically_normal());
+  return {root, mounted_store(root).store, fetch_from_mount};
 }
 
 Destination::Destination(RunStorage storage, const std::string& name, const std::string& trainable,

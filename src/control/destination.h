@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "control/uploader.h"
+#include "control/store.h"
 #include "fleet/platform.h"
 #include "journal/layout.h"
 
@@ -22,6 +22,10 @@ struct RunStorage {
   // Brings a folder of the working copy up to date.
   std::function<void(const std::string& folder)> fetch;
 };
+
+// The folder that `dbfs:/x` or `file:/x` names. It refuses what has lost a slash of its URI, as
+// `s3:/bucket`, and returns all else as it is. `what` is for the message.
+std::string without_local_scheme(const std::string& path, std::string_view what);
 
 // An empty path is kDefaultStorage.
 RunStorage local_storage(std::string path);

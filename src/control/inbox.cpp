@@ -20,10 +20,8 @@ void send_instruction(const std::string& folder, const Instruction& instruction)
   Encoder(bytes).put(instruction);
   const std::string id = format("{:.0f}-{:.8}", unix_now() * 1e6, make_secret());
   make_directories(inbox_directory(folder));
-  // It is written elsewhere first, so that the driver never reads a part of it.
-  const std::string draft = format("{}/instruction-{}", journal_directory(folder), id);
-  write_file(draft, bytes);
-  rename_path(draft, format("{}/{}", inbox_directory(folder), id));
+  // Some mounts cannot rename. A part does not decode, so the driver reads it again later.
+  write_file(format("{}/{}", inbox_directory(folder), id), bytes);
 }
 
 std::vector<Instructed> read_inbox(const std::string& folder) {

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "control/working_copy.h"
 #include "core/error.h"
 #include "os/clock.h"
 
@@ -56,7 +57,8 @@ void StoreSync::finish_uploads(Uploader& uploader, double now,
     }
     return uploader.trouble();
   });
-  uploader.drop_checkpoints();
+  for (const std::string& refusal : uploader.take_refusals()) warn(refusal);
+  set_ahead(folder, false);
 }
 
 }  // namespace stretto

@@ -14,6 +14,8 @@ struct StoreOptions {
   double period_s = 5;
   // How long an outage is sat out when the run cannot go on, or end, without the store.
   double patience_s = 1800;
+  // The address is then a folder, which other processes read and write as they do any run's.
+  bool is_mounted = false;
 };
 
 // The transfers without which a run cannot go on or end. Both sit an outage out, and throw an Error

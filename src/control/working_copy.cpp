@@ -1,7 +1,6 @@
 #include "control/working_copy.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "core/text.h"
@@ -12,7 +11,7 @@
 namespace stretto {
 namespace {
 
-// Enough to hold a segment's first record, which has the time at which its driver started.
+// Enough to hold a segment's first record, which has its time.
 constexpr std::uint64_t kSegmentStart = 256;
 
 std::string ahead_file(const std::string& folder) { return journal_directory(folder) + "/ahead"; }
@@ -31,16 +30,20 @@ bool is_in_checkpoint(std::string_view name) {
 // Whether the working copy has each run's newest segment in the store, and at least as much of it.
 bool is_in_step(const std::string& folder, const std::map<std::string, std::uint64_t>& stored,
                 const ReadStart& read_start) {
-  std::string run;
-  for (const auto& [name, size] : std::views::reverse(stored)) {
-    const std::string of_run = name.substr(0, name.rfind('-'));
-    if (!is_segment(name) || std::exchange(run, of_run) == of_run) continue;
+  std::map<std::uint32_t, std::pair<std::uint32_t, std::string>> newest;
+  for (const auto& [name, size] : stored) {
+    if (const auto named = segment_named(name))
+      newest[named->first] = std::max(newest[named->first], {named->second, name});
+  }
+  for (const auto& [run, segment] : newest) {
+    const std::string& name = segment.second;
     const std::string path = format("{}/{}", folder, name);
+    const std::uint64_t size = stored.at(name);
     if (file_size(path) < size ||
         !MappedFile(path).bytes().starts_with(read_start(name, std::min(size, kSegmentStart))))
       return false;
   }
-  return !run.empty() || path_exists(ahead_file(folder));
+  return !newest.empty() || path_exists(ahead_file(folder));
 }
 
 }  // namespace

@@ -63,14 +63,18 @@ bool declares_nothing(const Declared& declared) {
   return !declared.cpus && !declared.gpus && !declared.memory_bytes && declared.custom.empty();
 }
 
-// As in Ray, RAY_ADDRESS stands in for "auto" and for no address. Without an address, a Slurm job
-// and declared resources come first.
+// As in Ray, RAY_ADDRESS stands in for "auto" and for no address, and without it "auto" is the
+// cluster that has been started here. A Slurm job and declared resources come before both, unless
+// the script says "auto" and the variable is set.
 std::string address_in_force(const PlatformOptions& options) {
+  const bool is_free = declares_nothing(options.declared) && !is_in_slurm_job();
   const auto variable = get_env("RAY_ADDRESS");
-  if (!variable) return options.address;
+  // Ray's file with the address outlives a cluster that was killed, so its daemon is looked for.
+  if (!variable)
+    return options.address == "auto" && is_free && is_running_here("raylet") ? "ray"
+                                                                             : options.address;
   std::string named = *variable == "auto" ? "ray" : *variable;
-  const bool is_open = options.address.empty() && names_ray_cluster(named) &&
-                       declares_nothing(options.declared) && !is_in_slurm_job();
+  const bool is_open = options.address.empty() && names_ray_cluster(named) && is_free;
   return options.address == "auto" || is_open ? named : options.address;
 }
 

@@ -52,4 +52,22 @@ std::vector<NodeSpec> parts_to_reserve(std::vector<NodeSpec> free,
   return parts;
 }
 
+std::vector<Request> requests_for_autoscaler(const std::vector<NodeSpec>& held,
+                                             const Demand& demand) {
+  constexpr std::uint64_t kLeastStep = 8;
+  constexpr std::uint64_t kMostStep = 128;
+  const Request& request = demand.request;
+  if (request.empty()) return {};
+  const bool is_whole = request.is_gang() && (request.spread == Spread::strict_pack ||
+                                              request.spread == Spread::strict_spread);
+  const Request unit = is_whole ? request : Request{request.each};
+  const std::uint64_t per_trial = is_whole ? 1 : request.processes();
+  const std::uint64_t had = cluster_of(held).capacity_for(unit);
+  const std::uint64_t wanted = std::min<std::uint64_t>(demand.trials, UINT32_MAX) * per_trial;
+  const std::uint64_t step = std::max(per_trial, std::clamp(had, kLeastStep, kMostStep));
+  return std::vector(
+      std::min(wanted - std::min(wanted, had), step),
+      is_whole && request.spread == Spread::strict_pack ? Request{request.total()} : unit);
+}
+
 }  // namespace stretto

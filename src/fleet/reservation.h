@@ -11,4 +11,9 @@ namespace stretto {
 std::vector<NodeSpec> parts_to_reserve(std::vector<NodeSpec> free,
                                        const std::vector<NodeSpec>& held, const Demand& demand);
 
+// The next step of what `held` lacks, each to be placed by itself. A step at most doubles what is
+// held, so that a run which ends early has not had hundreds of machines started.
+std::vector<Request> requests_for_autoscaler(const std::vector<NodeSpec>& held,
+                                             const Demand& demand);
+
 }  // namespace stretto

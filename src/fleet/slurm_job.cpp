@@ -66,6 +66,30 @@ double count_gpus(std::string_view gres) {
   return count;
 }
 
+// "4(x2),1" gives 4, 4 and 1.
+std::vector<std::uint64_t> expand_counts(std::string_view list) {
+  std::vector<std::uint64_t> counts;
+  for (const std::string& part : split(list, ',')) {
+    const std::size_t times = part.find("(x");
+    counts.insert(counts.end(),
+                  times == std::string::npos ? 1 : leading_number(part.substr(times + 2)),
+                  leading_number(part));
+  }
+  return counts;
+}
+
+// Under --hint=nomultithread, scontrol lists each core's idle threads too. The variable does not.
+void leave_idle_threads_out(SlurmJob& job) {
+  const auto counts = expand_counts(get_env("SLURM_JOB_CPUS_PER_NODE").value_or(""));
+  if (slurm_number("SLURM_THREADS_PER_CORE") == 0 || counts.size() != job.nodes.size()) return;
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    for (Amount& amount : job.nodes[at].resources.amounts) {
+      if (amount.name == kCpu && counts[at] > 0)
+        amount.units = std::min(amount.units, static_cast<std::int64_t>(counts[at]) * kWhole);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> expand_hostlist(std::string_view list) {
@@ -118,6 +142,7 @@ SlurmJob read_slurm_job(const std::string& id) {
   for (int tries = 1; true; ++tries) {
     const Completed shown = run_program({"scontrol", "--details", "show", "job", id}, environment);
     SlurmJob job = parse_slurm_job(id, shown.output);
+    leave_idle_threads_out(job);
     if (!job.nodes.empty()) return job;
     // A busy slurmctld lets a request time out now and then.
     if (tries == kMostTries || shown.output.find("timed out") == std::string::npos) {

@@ -72,9 +72,16 @@ std::string store_lease_file(const std::string& folder) {
   return journal_directory(folder) + "/lease";
 }
 
-bool is_segment(std::string_view name) {
-  const RunLocation named{"", number_after(name, 'n')};
-  return format("/{}", name) == named.segment_path(number_after(name, '-'));
+std::optional<Lease::Holder> driver_of(const std::string& folder) {
+  const auto holder = Lease::holder(lock_file(folder));
+  return holder ? holder : Lease::holder(store_lease_file(folder));
+}
+
+std::optional<std::pair<std::uint32_t, std::uint32_t>> segment_named(std::string_view name) {
+  const std::pair numbers(number_after(name, 'n'), number_after(name, '-'));
+  if (format("/{}", name) != RunLocation{"", numbers.first}.segment_path(numbers.second))
+    return std::nullopt;
+  return numbers;
 }
 
 std::uint32_t newest_run(const std::string& folder) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/ids.h"
+#include "os/lease.h"
 
 namespace stretto {
 
@@ -16,7 +17,7 @@ struct RunLocation {
   std::string folder;
   std::uint32_t run = 0;
 
-  // Segments count from 1, one for each time that a driver started.
+  // Segments count from 1. Each driver begins a new one.
   std::string segment_path(std::uint32_t segment) const;
   std::uint32_t segment_count() const;
   // It names this run, whichever is the folder's newest.
@@ -35,8 +36,10 @@ std::string lock_file(const std::string& folder);
 // The lease on a run in a store. It has another name, so that it never takes a working copy's
 // place.
 std::string store_lease_file(const std::string& folder);
-// The name is relative to the run's folder.
-bool is_segment(std::string_view name);
+// Who writes the folder now, directly or through a working copy.
+std::optional<Lease::Holder> driver_of(const std::string& folder);
+// The run and the number of the segment with this name, which is relative to the run's folder.
+std::optional<std::pair<std::uint32_t, std::uint32_t>> segment_named(std::string_view name);
 // 0 if there is none.
 std::uint32_t newest_run(const std::string& folder);
 

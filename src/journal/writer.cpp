@@ -14,17 +14,20 @@ constexpr double kSyncIntervalSeconds = 0.5;
 }  // namespace
 
 JournalWriter::JournalWriter(const RunLocation& location, const JournalEnd& end)
-    : path_(location.segment_path(end.segments + 1)),
+    : location_(location),
       directory_(journal_directory(location.folder)),
-      previous_path_(end.segments > 0 ? location.segment_path(end.segments) : "") {
-  append_segment_header(buffer_, end.intact_length);
-}
+      before_(end),
+      path_(location.segment_path(end.segments + 1)) {}
 
-void JournalWriter::append(const Entry& entry) { append_entry(buffer_, entry); }
+void JournalWriter::append(const Entry& entry) {
+  if (length_ == 0 && buffer_.empty()) append_segment_header(buffer_, before_.intact_length);
+  append_entry(buffer_, entry);
+}
 
 void JournalWriter::create() {
   // The header vouches for the previous segment, so that must be on disk first.
-  if (!previous_path_.empty()) sync_path(previous_path_);
+  if (before_.segments > 0) sync_path(location_.segment_path(before_.segments));
+  const std::scoped_lock lock(mutex_);
   if (path_exists(path_)) {
     fail(ErrorKind::in_use, "{} has appeared meanwhile, so another driver is writing this run.",
          path_);
@@ -44,6 +47,7 @@ void JournalWriter::flush() {
   } else {
     create();
   }
+  length_ += buffer_.size();
   buffer_.clear();
   unsynced_ = true;
 }
@@ -65,10 +69,20 @@ void JournalWriter::finish() {
   flush();
   after_sync([] {});
   background_.wait_until_idle();
+  const std::scoped_lock lock(mutex_);
   if (fd_) close_written(std::move(fd_), path_);
 }
 
+void JournalWriter::end_segment_at(std::uint64_t bytes) {
+  if (length_ < bytes) return;
+  finish();
+  before_ = {before_.segments + 1, std::exchange(length_, 0)};
+  const std::scoped_lock lock(mutex_);
+  path_ = location_.segment_path(before_.segments + 1);
+}
+
 void JournalWriter::require_in_place() const {
+  const std::scoped_lock lock(mutex_);
   if (!fd_ || path_exists(path_)) return;
   // The descriptor follows the file wherever it goes.
   std::error_code unknown;

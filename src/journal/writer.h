@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <string>
 
 #include "journal/reader.h"
@@ -9,7 +10,7 @@
 
 namespace stretto {
 
-// Writes one new segment; earlier ones are never touched. The caller holds the folder's lease.
+// Writes new segments; earlier ones are never touched. The caller holds the folder's lease.
 // Failures throw an Error of kind `storage`, and leave at worst a torn tail.
 class JournalWriter {
  public:
@@ -25,15 +26,22 @@ class JournalWriter {
   void after_sync(std::function<void()> task);
   // Flushes, syncs, waits for the tasks, and closes the segment.
   void finish();
-  // Throws if the segment has been moved or deleted.
+  // Once the segment has this size, it is finished, and the next entry begins another.
+  void end_segment_at(std::uint64_t bytes);
+  // Throws if the segment has been moved or deleted. Any thread may call it.
   void require_in_place() const;
 
  private:
   void create();
 
-  std::string path_;
+  RunLocation location_;
   std::string directory_;
-  std::string previous_path_;
+  // It has the segments before this one, and the length of the last of those.
+  JournalEnd before_;
+  std::uint64_t length_ = 0;
+  // It guards the next two against require_in_place().
+  mutable std::mutex mutex_;
+  std::string path_;
   Fd fd_;
   std::string buffer_;
   bool unsynced_ = false;

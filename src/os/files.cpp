@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -120,6 +121,9 @@ Fd open_file(const std::string& path, int flags) {
 
 Fd open_to_read(const std::string& path) { return open_file(path, O_RDONLY); }
 Fd open_to_write(const std::string& path) { return open_file(path, O_WRONLY | O_CREAT); }
+Fd open_to_replace(const std::string& path) {
+  return open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+}
 Fd open_to_append(const std::string& path) { return open_file(path, O_WRONLY | O_APPEND); }
 
 void set_mode(int fd, std::uint32_t mode) { fchmod(fd, (mode & 0777U) | S_IRUSR | S_IWUSR); }
@@ -180,6 +184,13 @@ bool path_exists(const std::string& path) { return file_size(path).has_value(); 
 
 bool may_read(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 bool may_write(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+
+bool is_on_fuse(const std::string& path) {
+  // Older kernels' headers do not name it.
+  constexpr std::int64_t kFuseMagic = 0x65735546;
+  struct statfs system{};
+  return statfs(path.c_str(), &system) == 0 && system.f_type == kFuseMagic;
+}
 
 std::optional<FileStatus> file_status(const std::string& path, Links links) {
   struct stat status{};

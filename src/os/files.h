@@ -16,6 +16,8 @@ namespace stretto {
 Fd open_to_read(const std::string& path);
 // It creates the file if need be, and keeps what it holds.
 Fd open_to_write(const std::string& path);
+// It creates the file, or empties it.
+Fd open_to_replace(const std::string& path);
 // The file must exist.
 Fd open_to_append(const std::string& path);
 // It takes the system's flags, so only src/os can call it.
@@ -37,6 +39,7 @@ std::optional<std::size_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
 bool may_read(const std::string& path);
 bool may_write(const std::string& path);
+bool is_on_fuse(const std::string& path);
 
 struct FileStatus {
   bool is_directory = false;

@@ -182,10 +182,13 @@ void Lease::name_run(std::uint32_t run) {
 }
 
 void Lease::confirm() {
-  if (unix_now() > renewed_at_ + (kRenewalsToExpire / 2 * record_.renewal_seconds)) {
-    const std::scoped_lock lock(mutex_);
-    renew();
-  }
+  if (unix_now() > renewed_at_ + (kRenewalsToExpire / 2 * record_.renewal_seconds)) renew_now();
+  require_held();
+}
+
+void Lease::renew_now() {
+  const std::scoped_lock lock(mutex_);
+  renew();
   require_held();
 }
 

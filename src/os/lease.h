@@ -44,6 +44,8 @@ class Lease {
   void name_run(std::uint32_t run);
   // Reads the record first if that is overdue, as after a suspension.
   void confirm();
+  // Throws if the record cannot be written, or is another's.
+  void renew_now();
   // Throws an Error of kind `in_use` if another driver is known to have taken over.
   void require_held() const;
 

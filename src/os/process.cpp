@@ -163,6 +163,14 @@ std::optional<ProcessInfo> read_process(const std::string& directory) {
   };
 }
 
+bool is_running_here(std::string_view program) {
+  return std::ranges::any_of(try_list_directory("/proc"), [&](const std::string& pid) {
+    // The link of another user's process, or of a dead one, cannot be followed.
+    return trimmed(try_read_file(format("/proc/{}/comm", pid))) == program &&
+           is_same_file(format("/proc/{}/ns/net", pid), "/proc/self/ns/net");
+  });
+}
+
 ProcessTable::ProcessTable(const std::function<bool(Pid)>& leaves_out) {
   for (const std::string& name : try_list_directory("/proc")) {
     if (std::isdigit(static_cast<unsigned char>(name[0])) == 0) continue;

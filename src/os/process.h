@@ -70,6 +70,9 @@ std::vector<std::string> command_of(Pid process);
 // `directory` is that of a process or of a thread, under /proc.
 std::optional<ProcessInfo> read_process(const std::string& directory);
 
+// Whether this user runs a program of that name, in this process's network.
+bool is_running_here(std::string_view program);
+
 // A snapshot of the machine's processes.
 class ProcessTable {
  public:

@@ -22,8 +22,6 @@ struct SharedKey {
 
 namespace {
 
-constexpr const char* kLibssl =
-    OPENSSL_VERSION_NUMBER >= 0x30000000L ? "libssl.so.3" : "libssl.so.1.1";
 // It is the same in every release, as is the size of a release's name.
 constexpr std::string_view kKeyIdentity = "stretto";
 constexpr std::size_t kReleaseBytes = 32;
@@ -32,17 +30,20 @@ constexpr std::size_t kRecordBytes = 16384;
 
 void* find_in_openssl(const char* name) {
   static void* const library = [] {
-    void* opened = dlopen(kLibssl, RTLD_NOW | RTLD_LOCAL);
+    // One wheel serves old and new systems. The calls used here are the same in both releases.
+    void* opened = dlopen("libssl.so.3", RTLD_NOW | RTLD_LOCAL);
+    if (opened == nullptr) opened = dlopen("libssl.so.1.1", RTLD_NOW | RTLD_LOCAL);
     if (opened == nullptr) {
-      fail(ErrorKind::system,
-           "A run on several machines needs OpenSSL on each of them ({}). Install it, or add its "
-           "folder to LD_LIBRARY_PATH.",
-           dlerror());
+      fail(
+          ErrorKind::system,
+          "A run on several machines needs OpenSSL 3 or 1.1.1 on each of them ({}). Install it, or "
+          "add its folder to LD_LIBRARY_PATH.",
+          dlerror());
     }
     return opened;
   }();
   void* function = dlsym(library, name);
-  if (function == nullptr) fail(ErrorKind::system, "{} lacks {}.", kLibssl, name);
+  if (function == nullptr) fail(ErrorKind::system, "This machine's libssl lacks {}.", name);
   return function;
 }
 
@@ -79,7 +80,7 @@ SSL_CTX* make_tls_context() {
       FROM_OPENSSL(SSL_CTX_ctrl)(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION,
                                  nullptr) != 1 ||
       FROM_OPENSSL(SSL_CTX_set_ciphersuites)(context, "TLS_AES_128_GCM_SHA256") != 1) {
-    fail(ErrorKind::system, "{} does not offer TLS 1.3 with AES-GCM.", kLibssl);
+    fail(ErrorKind::system, "This machine's libssl does not offer TLS 1.3 with AES-GCM.");
   }
   // The machine's openssl.cnf must not be able to turn the key exchange off.
   FROM_OPENSSL(SSL_CTX_clear_options)(context, SSL_OP_ALLOW_NO_DHE_KEX);
@@ -113,7 +114,8 @@ struct TlsSession::State {
 
   bool only_needs_more_bytes(int result) {
     if (FROM_OPENSSL(SSL_get_error)(ssl.get(), result) == SSL_ERROR_WANT_READ) return true;
-    got_alert = ERR_GET_REASON(FROM_OPENSSL(ERR_peek_last_error)()) > SSL_AD_REASON_OFFSET;
+    // The releases pack errors differently, but both keep an alert's number in the lowest bits.
+    got_alert = (FROM_OPENSSL(ERR_peek_last_error)() & 0xFFFU) > SSL_AD_REASON_OFFSET;
     FROM_OPENSSL(ERR_clear_error)();
     return false;
   }

@@ -7,7 +7,6 @@
 
 #include "core/error.h"
 #include "journal/reader.h"
-#include "os/lease.h"
 #include "state/ranking.h"
 
 namespace stretto {
@@ -51,7 +50,7 @@ RunView RunView::open(const RunLocation& location) {
 bool RunView::catch_up() {
   const auto before = std::pair(opened_->entry_count(), had_driver_);
   // Asked first: a driver that ends meanwhile leaves its closing record.
-  const auto holder = Lease::holder(lock_file(location_.folder));
+  const auto holder = driver_of(location_.folder);
   had_driver_ =
       holder && location_.run == (holder->run > 0 ? holder->run : newest_run(location_.folder));
   const auto take_in = [&](Entry&& entry, std::string_view) {

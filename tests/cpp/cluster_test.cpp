@@ -146,5 +146,19 @@ TEST(Reservation, TakesWhatTheRunCanUse) {
   EXPECT_EQ(reserved(make_gang_request(two, 3, "STRICT_PACK"), 9), (Names{"large 6"}));
 }
 
+TEST(Reservation, TheAutoscalerIsAskedForWhatIsLackingInSteps) {
+  const NamedQuantities two = {{"CPU", 2}};
+  const auto asked = [](double cpus_held, const Request& request, std::uint64_t trials) {
+    return requests_for_autoscaler({node_with("held", {{"CPU", cpus_held}})}, {request, trials});
+  };
+  EXPECT_EQ(asked(6, make_request(two), 3).size(), 0U);
+  EXPECT_EQ(asked(6, make_request(two), 5), std::vector(2, make_request(two)));
+  EXPECT_EQ(asked(6, make_request(two), 500).size(), 8U);
+  EXPECT_EQ(asked(60, make_request(two), 500).size(), 30U);
+  EXPECT_EQ(asked(2, make_gang_request(two, 20), 1), std::vector(19, make_request(two)));
+  EXPECT_EQ(asked(2, make_gang_request(two, 3, "STRICT_PACK"), 1),
+            std::vector(1, make_request({{"CPU", 6}})));
+}
+
 }  // namespace
 }  // namespace stretto

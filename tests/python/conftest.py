@@ -15,7 +15,7 @@ from stretto.tune._driver.preload import modules_to_preload
 pytest.register_assert_rewrite("support")
 
 from agents import nodes  # noqa: E402, F401
-from support import LazyAssertions, Scripts, notes, wait_until  # noqa: E402
+from support import ROOT, LazyAssertions, Scripts, need, notes, wait_until  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -112,6 +112,29 @@ def cgroup():
     for group in made:
         wait_until(lambda group=group: not (group / "cgroup.procs").read_text())
         group.rmdir()
+
+
+@pytest.fixture
+def mount(tmp_path):
+    """mount(name) shows tmp_path/"disk" there. A file in tmp_path/"faults" switches one on."""
+    need(os.geteuid() == 0 and os.path.exists("/dev/fuse"), "root and FUSE")
+    mounted = {}
+
+    def make(name="mount", limits=()):
+        for folder in (name, "disk", "faults"):
+            (tmp_path / folder).mkdir(exist_ok=True)
+        mounted[name] = subprocess.Popen(
+            [sys.executable, f"{ROOT}/tools/limited-mount", "disk", name, *limits],
+            env={**os.environ, "FAULTS": str(tmp_path / "faults")},
+        )
+        wait_until(lambda: os.path.ismount(tmp_path / name))
+        return tmp_path / name
+
+    yield make
+    for name, server in mounted.items():
+        subprocess.run(["umount", "--lazy", tmp_path / name], check=True)
+        server.kill()
+        server.wait()
 
 
 # It stands in for one of the heavy packages, and notes each import of its parts.

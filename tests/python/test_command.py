@@ -404,6 +404,14 @@ def test_every_command_has_help_with_examples(command):
         assert f"Examples:\n  stretto {name}" in command(name, "--help")
 
 
+@pytest.mark.parametrize(
+    ("gres", "added"),
+    [("scratch:10", "--exclusive"), ("scratch:10,gpu:a100:2", "--cpus-per-gpu=1")],
+)
+def test_submit_tells_gpus_from_other_resources(command, gres, added):
+    assert f"so {added} is added" in command("submit", "--dry-run", f"--gres={gres}", "--", "true")
+
+
 def test_submit_keeps_arguments_as_text(command):
     touch("my tune.py")
     job = command(

@@ -22,7 +22,7 @@ PAGES = sorted(
     for path in [Path(ROOT, "README.md"), *Path(ROOT, "docs").glob("*.md")]
 )
 # Theirs run in test_ray_cluster.py and test_object_store.py.
-WITH_SERVERS = ("docs/ray-clusters.md", "docs/clusters.md")
+WITH_SERVERS = ("docs/ray-clusters.md", "docs/storage.md")
 
 
 def taken_for_granted(page):

@@ -153,7 +153,7 @@ def test_ranks_read_datasets_from_uris(with_s3):
             run_config=train.RunConfig(storage_path="s3://bucket" + QUERY),
         ).fit()
         os.environ.update(AWS_ENDPOINT_URL="http://127.0.0.1:9000", AWS_REGION="us-east-1")
-        exec(*snippets("docs/clusters.md"), names := {"tune": tune, "train": lambda config: 1})
+        exec(*snippets("docs/storage.md"), names := {"tune": tune, "train": lambda config: 1})
         assert names["results"].num_terminated == 1
         assert sorted(int(row) for rank in notes(HERE + "/log") for row in rank) == list(range(100))
     """)

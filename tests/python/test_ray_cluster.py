@@ -96,6 +96,28 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
     assert "[node-lost]" in out
 
 
+def test_auto_finds_a_started_cluster_and_a_killed_driver_asks_it_for_nothing(on_ray):
+    on_ray("""
+        import subprocess, sys
+        if sys.argv[1:]:
+            os.environ["RAY_TMPDIR"] = sys.argv[1]
+            stretto.init(address="auto")
+            fit(lambda config: 1, num_samples=500, resources_per_trial={"gpu": 1})
+        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=os.urandom(16).hex())
+        start = "start --head --num-cpus=1 --object-store-memory=90000000 --include-dashboard=false"
+        subprocess.run([sys.executable, "-m", "ray.scripts.scripts", *start.split()], check=True)
+        driver = subprocess.Popen([sys.executable, sys.argv[0], ray_files.name])
+        ray.init(address="auto")
+
+        def waiting():
+            return [it["bundles"] for it in ray.util.placement_group_table().values() if it["state"] == "PENDING"]
+
+        wait_until(lambda: [bundles[0]["GPU"] for bundles in waiting()] == [1] * 8)
+        driver.kill()
+        wait_until(lambda: not waiting())
+    """)
+
+
 def test_an_address_that_has_no_cluster_is_explained(scripts):
     need_root()
     source = "import stretto; stretto.init(address='ray'); stretto.cluster_resources()"

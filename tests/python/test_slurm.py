@@ -54,11 +54,16 @@ def slurm(tmp_path, scripts):
     """slurm(script, commands) runs shell commands on a login node. Returns the file "out"."""
     need_root()
 
-    def run(script, commands="batch -N2; ended", *, nodes=2, cpus=8, gpus=4):
+    def run(script, commands="batch -N2; ended", *, nodes=2, cpus=8, threads=1, site=""):
         (tmp_path / "tune.py").write_text(PRELUDE + textwrap.dedent(script))
-        sandbox = [f"{ROOT}/tools/slurm-sandbox", f"--nodes {nodes} --cpus {cpus} --gpus {gpus} --"]
+        sandbox = [
+            f"{ROOT}/tools/slurm-sandbox",
+            f"--nodes {nodes} --cpus {cpus} --threads {threads} --",
+        ]
         prefix = [sandbox[0], *sandbox[1].split(), "bash", "-c", SHELL + commands]
-        process = scripts.start("", prefix=prefix, env={"PYTHON": sys.executable})
+        process = scripts.start(
+            "", prefix=prefix, env={"PYTHON": sys.executable, "SLURM_SANDBOX_CONF": site}
+        )
         try:
             process.wait(PATIENCE_S)
         finally:
@@ -154,6 +159,17 @@ def test_a_run_gets_each_nodes_real_share(slurm, tmp_path, commands, total, per_
     assert [hosts.count(f"node{number + 1}") for number in range(len(per_node))] == per_node
     assert len(set(seen)) == (total[1] or len(per_node))
     assert {count for _, _, count in seen} == {"0"}
+
+
+def test_threads_that_the_job_has_given_up_are_not_counted(slurm):
+    out = slurm(SHARES, "batch -N2 -c2 --hint=nomultithread; ended", threads=2)
+    assert json.loads(re.search("TOTAL (.*)", out)[1])[0] == 4
+
+
+def test_submit_leaves_a_sites_own_cpus_per_gpu_in_force(slurm):
+    script = "print('CPUS', stretto.cluster_resources()['CPU'])"
+    out = slurm(script, "stretto submit -o out --gres gpu:2 tune.py; ended", site="DefCpuPerGPU=3")
+    assert "CPUS 6.0" in out
 
 
 def test_a_local_address_opts_out_and_what_can_never_fit_is_refused(slurm):

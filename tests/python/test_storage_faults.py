@@ -1,10 +1,8 @@
 """A file system that fails, or whose locks hold on one node only: a real mount, through FUSE."""
 
+import errno
 import json
-import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,40 +11,14 @@ from stretto import tune
 from stretto.exceptions import ExperimentInUseError, StorageError
 from support import (
     PATIENCE_S,
-    ROOT,
     checkpoint_names,
     epochs_left,
-    need,
     report_with_state,
     state_in,
     wait_for_file,
-    wait_until,
 )
 
 pytestmark = pytest.mark.servers
-
-
-@pytest.fixture
-def mount(tmp_path):
-    """mount(name) shows tmp_path/"disk" there. A file in tmp_path/"faults" switches one on."""
-    need(os.geteuid() == 0 and os.path.exists("/dev/fuse"), "root and FUSE")
-    mounted = {}
-
-    def make(name="mount"):
-        for folder in (name, "disk", "faults"):
-            (tmp_path / folder).mkdir(exist_ok=True)
-        mounted[name] = subprocess.Popen(
-            [sys.executable, f"{ROOT}/tools/limited-mount", "disk", name],
-            env={**os.environ, "FAULTS": str(tmp_path / "faults")},
-        )
-        wait_until(lambda: os.path.ismount(tmp_path / name))
-        return tmp_path / name
-
-    yield make
-    for name, server in mounted.items():
-        subprocess.run(["umount", "--lazy", tmp_path / name], check=True)
-        server.kill()
-        server.wait()
 
 
 def three_epochs(config):
@@ -149,3 +121,20 @@ def test_a_driver_that_wakes_after_another_has_taken_over_stops(scripts, mount, 
     assert newer.wait(PATIENCE_S) == 0
     epochs = list(tune.ResultGrid.from_path("disk/run")[0].metrics_dataframe["epoch"])
     assert epochs == list(range(1, len(epochs) + 1))
+
+
+@pytest.mark.parametrize("full", ["elsewhere", "unnamed", "storage"])
+def test_only_the_runs_own_full_disk_stops_the_run(sweep, full):
+    def work(config):
+        if full == "elsewhere":
+            raise OSError(errno.ENOSPC, "No space left on device", "/dev/shm/batch")
+        folder = tune.get_context().get_trial_dir()
+        Path("/dev/full" if full == "unnamed" else f"{folder}/weights").write_text("weights")
+        if full == "storage":
+            raise OSError(errno.EDQUOT, "Disk quota exceeded", f"{folder}/weights")
+
+    if full == "storage":
+        with pytest.raises(StorageError, match="A trial could not write"):
+            sweep(work)
+    else:
+        assert sweep(work, num_samples=2).num_errors == 2

@@ -47,7 +47,8 @@ class Tuner:
     def can_restore(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> bool:
         """Whether `path`, which is `<storage_path>/<name>`, holds a run."""
         leave_if_extra_task()
-        return _core.newest_run(Location.of(path, "path", storage_filesystem).fetched().folder) > 0
+        location = Location.of(path, "path", storage_filesystem).for_a_driver()
+        return _core.newest_run(location.fetched().folder) > 0
 
     @classmethod
     @takes_settings(on_restore=True)
@@ -95,7 +96,8 @@ class Tuner:
         }
         tuner = cls(trainable)
         leave_if_extra_task()
-        location = tuner._restored = Location.of(path, "path", storage_filesystem).fetched()
+        location = Location.of(path, "path", storage_filesystem).for_a_driver().fetched()
+        tuner._restored = location
         stored_settings(location.run_path, tuner._trainable)
 
         def plan() -> Plan:

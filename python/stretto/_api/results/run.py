@@ -117,12 +117,11 @@ class Run:
         return self.checkpoint_at(os.path.join(path, name)) if name else None
 
     def newest_checkpoint(self, index: int) -> Checkpoint | None:
-        is_local = self.location.filesystem is None
-        return self.checkpoint(index, self.view.newest_checkpoint(index, is_local))
+        return self.checkpoint(index, self.view.newest_checkpoint(index, not self.location.is_copy))
 
     def checkpoint_at(self, local: str) -> Checkpoint:
         """While a run goes on, its store may not have it yet."""
-        if self.location.filesystem is None or os.path.isdir(local):
+        if not self.location.is_copy or os.path.isdir(local):
             return Checkpoint(local)
         return Checkpoint(self.location.kept_at(local), self.location.filesystem)
 

@@ -1,6 +1,5 @@
 """Starts agents as actors of a running Ray cluster; see src/fleet/launcher.h."""
 
-import contextlib
 import os
 import subprocess
 import sys
@@ -10,11 +9,11 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared.cluster.agent import PROGRAM
+from stretto._shared.cluster.ray_demand import PendingGroups
 
 _LOOK_SECONDS = 0.5
 # An actor that has not started by then has lost its resources to another job.
 _START_SECONDS = 30
-_MOST_BUNDLES = 1000
 _RAYS_OWN = ("node:", "object_store_memory", "bundle")
 
 
@@ -95,7 +94,7 @@ class RayLauncher:
         self._hosted: dict[str, _Hosted] = {}
         self._given_up: set[str] = set()
         self._said = ""
-        self._asked_for: list[dict[str, float]] = []
+        self._pending = PendingGroups()
         self._next_look = 0.0
 
     def start(self, arguments: list[str], secret: str) -> None:
@@ -109,11 +108,10 @@ class RayLauncher:
             except Exception as error:
                 self._said = f"Ray did not answer: {error}"
             self._next_look = time.monotonic() + _LOOK_SECONDS
-        offers = [hosted.offer for hosted in self._hosted.values()]
-        return _core.LauncherStatus(offers, grows=True, over=False, said=self._said)
+        return _core.LauncherStatus(self._offers(), grows=True, over=False, said=self._said)
 
     def stop(self) -> None:
-        self._ask_autoscaler([])
+        self._pending.withdraw()
         # A killed actor could not clear its node's scratch folder away.
         endings = [hosted.ended for hosted in self._hosted.values()]
         self._ray.wait(endings, num_returns=len(endings), timeout=2)
@@ -127,12 +125,19 @@ class RayLauncher:
             self._review(node_id, hosted)
         taken = self._hosted.keys() | self._given_up
         free = [_as_node(k, v) for k, v in available_resources_per_node().items() if k not in taken]
-        held = [hosted.offer for hosted in self._hosted.values()]
-        for part in _core.parts_to_reserve(free, held, demand):
+        # After the list is read, since a group may have taken a part of a new node meanwhile.
+        if self._pending.is_giving_back():
+            return
+        if parts := _core.parts_to_reserve(free, self._offers(), demand):
+            self._pending.withdraw()
+        for part in parts:
             self._reserve(part)
-        if each := demand.request.each.to_dict():
-            processes = demand.trials * max(demand.request.ranks, 1)
-            self._ask_autoscaler([each] * min(processes, _MOST_BUNDLES))
+        # A group would compete with an actor that has yet to start.
+        if all(self._is_done(hosted.started) for hosted in self._hosted.values()):
+            self._pending.ask_for(_core.requests_for_autoscaler(self._offers(), demand))
+
+    def _offers(self) -> list[_core.NodeSpec]:
+        return [hosted.offer for hosted in self._hosted.values()]
 
     def _is_done(self, reference: Any) -> bool:
         return bool(self._ray.wait([reference], timeout=0)[0])
@@ -169,13 +174,3 @@ class RayLauncher:
 
     def _give_back(self, node_id: str) -> None:
         self._ray.kill(self._hosted.pop(node_id).actor)
-
-    def _ask_autoscaler(self, bundles: list[dict[str, float]]) -> None:
-        """The request stands for the whole cluster, until the next one replaces it."""
-        from ray.autoscaler.sdk import request_resources
-
-        if bundles != self._asked_for:
-            self._asked_for = bundles
-            # A cluster without an autoscaler may refuse, and will not grow anyway.
-            with contextlib.suppress(Exception):
-                request_resources(bundles=bundles)

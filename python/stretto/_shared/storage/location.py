@@ -1,9 +1,7 @@
 """An experiment's place. One that is kept in a store has a working copy in a local folder."""
 
-import contextlib
 import os
 import urllib.parse
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,16 +17,14 @@ def _working_copies(filesystem: Any) -> str:
 
     from stretto._shared.storage.store import identity
 
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = os.environ.get("STRETTO_CACHE") or os.path.join(cache, "stretto")
     digest = hashlib.sha256(identity(filesystem).encode()).hexdigest()[:12]
-    return os.path.join(os.path.abspath(root), digest)
+    return os.path.join(_core.cache_directory(), digest)
 
 
 @dataclass(frozen=True)
 class Location:
     folder: str
-    #: None for a local folder.
+    #: None for a local or mounted folder.
     filesystem: Any = None
     # The local folder that stands for the file system's root, and the path's first character there.
     _root: str = ""
@@ -54,6 +50,16 @@ class Location:
         same = self if folder.startswith(self._root) else Location("")
         return replace(same, folder=folder, run=run)
 
+    def for_a_driver(self) -> "Location":
+        """On a mount that cannot hold a live run, that is its working copy."""
+        if self.is_copy or (folder := _core.place_to_write(self.folder)) == self.folder:
+            return self
+        return replace(self, folder=folder, _root=_core.mounted_copies(), _lead="/")
+
+    @property
+    def is_copy(self) -> bool:
+        return bool(self._root)
+
     @property
     def run_path(self) -> str:
         """The local path that names its run."""
@@ -64,7 +70,7 @@ class Location:
 
     def kept_at(self, local: str) -> str:
         """The path on the file system that something in the working copy has."""
-        return self._lead + local[len(self._root) + 1 :] if self.filesystem is not None else local
+        return self._lead + local[len(self._root) + 1 :] if self.is_copy else local
 
     @property
     def address(self) -> str:
@@ -89,17 +95,12 @@ class Location:
             from stretto._shared.storage.working_copy import refresh
 
             refresh(store, self.address, to_write=to_write)
+        elif self.is_copy:
+            _core.fetch_from_mount(self.folder)
         return self
 
-    @contextlib.contextmanager
-    def being_written(self) -> Iterator[None]:
-        """Around a run. Unless that ends well, the working copy counts as the later one."""
-        if not (store := self.store):
-            yield
-            return
-        from stretto._shared.storage import working_copy
+    def require_writable(self) -> None:
+        if store := self.store:
+            from stretto._shared.storage import working_copy
 
-        working_copy.require_writable(store, self.address)
-        _core.set_ahead(self.folder, True)
-        yield
-        _core.set_ahead(self.folder, False)
+            working_copy.require_writable(store, self.address)

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from stretto import _core
 from stretto._shared import arguments as _arguments
 from stretto._shared.storage.credentials import hidden_in, with_quoted_credentials
 from stretto._shared.storage.credentials import without_credentials as without_credentials
@@ -42,7 +43,9 @@ def resolve(path: PathLike, name: str, filesystem: Any = None) -> tuple[Any, str
     """The file system, which is None for this machine's, and the absolute path on it."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"{name} must be a path, not {type(path).__name__}.")
-    text = os.fspath(path).removeprefix("file://")
+    text = os.fspath(path)
+    if filesystem is None and ":/" in text:
+        text = _core.without_local_scheme(text, name)
     if filesystem is not None:
         filesystem = _as_pyarrow(filesystem)
         text = without_credentials(text).partition("://")[2] or text

@@ -39,6 +39,7 @@ def choose_destination(trainable_name: str, config: RunConfig) -> Destination:
     if config.storage_filesystem is not None and not path:
         raise ValueError("storage_filesystem needs a storage_path on it, such as a bucket's name.")
     storage = Location.of(path or _core.DEFAULT_STORAGE, "storage_path", config.storage_filesystem)
+    storage = storage.for_a_driver()
     chosen = _core.Destination(
         storage.folder,
         storage.store,

@@ -189,9 +189,9 @@ def _options(
     )
     options.platform = runtime._platform
     location = plan.destination.location
-    if kept_in := location.store:
+    if location.is_copy:
         patience_s = preferences.sync_timeout
-        options.set_store(kept_in, location.address, preferences.sync_period, patience_s)
+        options.set_store(location.store, location.address, preferences.sync_period, patience_s)
     options.ignores_config = never_reads_first_argument(plan.trainable.target)
     if plan.resume:
         options.set_resume(*plan.resume)
@@ -232,7 +232,8 @@ def execute(
     if plan.preferences.callbacks:
         hooks.observe = callbacks.observe
 
-    with _kept_python(plan, runtime, job) as kept, interrupts, display, location.being_written():
+    location.require_writable()
+    with _kept_python(plan, runtime, job) as kept, interrupts, display:
         options = _options(plan, runtime, display, job_reference, kept)
         controller = _core.Controller(plan.settings, options, hooks)
         try:
@@ -259,6 +260,8 @@ def execute(
         if hooks.searcher:
             hooks.searcher.save()
         callbacks.end()
+        if location.is_copy and hooks.observe:
+            run.view.drop_checkpoints()
 
     if run.view.ran_out_of_time():
         raise SystemExit(128 + signal.SIGTERM)
