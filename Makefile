@@ -15,11 +15,12 @@ CLANG ?= 19
 FUZZ_SECONDS ?= 10
 SEEDS ?= 100000
 GPU_PYTHON ?= python3.12
+PYTHONS ?= 3.10 3.11 3.12 3.13
 KINDS := torch servers browser examples gpu slow
 PYTEST := python -m pytest -q --dist worksteal
 
 .PHONY: demo check test test-gpu gpu-bundle servers clang build programs instrumented test-sanitized test-package \
-        simulate fuzz lint format reference bench benchmark benchmark-search clean
+        test-matrix wheels simulate fuzz lint format reference bench benchmark benchmark-search clean
 .SECONDARY:
 
 # The demo's packages download while the core compiles.
@@ -89,6 +90,13 @@ fuzz: instrumented programs
 # ccache goes by the compiler's name, and the back end's default is not CMake's.
 test-package: .venv/has-build
 	CXX=$${CXX:-c++} CMAKE_ARGS='$(RELEASE_OPTIONS)' tools/check-package
+
+# ROWS chooses among those of tools/test-matrix.
+test-matrix: build
+	tools/test-matrix $(ROWS)
+
+wheels: .venv/has-build
+	tools/build-wheels $(PYTHONS)
 
 lint: build .venv/has-test .venv/has-lint
 	git ls-files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror

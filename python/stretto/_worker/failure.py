@@ -13,6 +13,8 @@ from stretto.exceptions import StorageError
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MOST_TEXT_BYTES = 1 << 16
 _MOST_PICKLED_BYTES = 1 << 20
+_PROBE_BYTES = 1 << 20
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 def _limited(text: str) -> bytes:
@@ -51,6 +53,24 @@ def _pickled(error: BaseException) -> bytes:
     return payload if len(payload) <= _MOST_PICKLED_BYTES else b""
 
 
+def _storage_is_full(error: BaseException, job: Job) -> bool:
+    """A full /dev/shm or /tmp fails its trial, and is no reason to stop the whole run."""
+    if not isinstance(error, OSError) or error.errno not in _NO_SPACE:
+        return False
+    if isinstance(error.filename, str):
+        return os.path.realpath(error.filename).startswith(os.path.realpath(job.folder) + os.sep)
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile(dir=job.folder) as file:
+            file.write(bytes(_PROBE_BYTES))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as second:
+        return second.errno in _NO_SPACE
+    return False
+
+
 def describe(error: BaseException, job: Job) -> _core.Failure:
     described = traceback.TracebackException.from_exception(error)
     described.stack[:] = [f for f in described.stack if not f.filename.startswith(_PACKAGE)]
@@ -59,9 +79,7 @@ def describe(error: BaseException, job: Job) -> _core.Failure:
     )
     message = str(described)
     hint = _working_directory_hint(error, message, job)
-    out_of_space = isinstance(error, StorageError) or (
-        isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    )
+    out_of_space = isinstance(error, StorageError) or _storage_is_full(error, job)
     if out_of_space and not isinstance(error, StorageError):
         message = f"A trial could not write, at {place}: {message}. Free some space."
     return _core.exception_failure(

@@ -43,8 +43,19 @@ def _patch_launcher(module: str) -> None:
     launcher_class._call_children_scripts = start_ranks
 
 
+def _prefer_ddp(module: str) -> None:
+    """Lightning 1.9 would spawn its ranks by default, and those could not report."""
+    connector = getattr(sys.modules[module], "AcceleratorConnector", None)
+    if choose := getattr(connector, "_choose_strategy", None):
+        connector._choose_strategy = (  # type: ignore[union-attr]
+            lambda self: "ddp" if (chosen := choose(self)) == "ddp_spawn" else chosen
+        )
+
+
 def replace_launchers() -> None:
     """Call it before Lightning is imported."""
+    connectors = "pytorch_lightning.trainer.connectors"
+    imports.call_after_import(f"{connectors}.accelerator_connector", _prefer_ddp)
     for package in _PACKAGES:
         module = f"{package}.strategies.launchers.subprocess_script"
         imports.call_after_import(module, _patch_launcher)

@@ -17,18 +17,10 @@ from stretto._shared.objects.script import publish_script_names
 from stretto._worker import lightning_ranks
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
+from stretto._worker.import_caches import refreshers
 from stretto._worker.seeds import Seeds
 from stretto._worker.shutdown import Shutdown, flush_output
 from stretto._worker.threads import set_thread_count
-
-_RANK_ZERO_MODULES = ("lightning_utilities.core.rank_zero", "torchmetrics.utilities.prints")
-
-
-def _tell_rank() -> None:
-    """Lightning and torchmetrics read the rank on import, which was before the fork."""
-    rank = int(os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or 0)
-    for name in sys.modules.keys() & _RANK_ZERO_MODULES:
-        sys.modules[name].rank_zero_only.rank = rank
 
 
 class Worker:
@@ -42,7 +34,7 @@ class Worker:
         is_ready = job.trainable_needs is not None and job.trainable_needs <= sys.modules.keys()
         self._loaded = store.get(job.trainable) if is_ready else None
         self._has_handlers = bool(job.logging.handlers or job.logging.filters)
-        self._has_rank_zero_only = bool(sys.modules.keys() & _RANK_ZERO_MODULES)
+        self._refreshers = refreshers()
 
     def work(self, session: _core.Session) -> NoReturn:
         try:
@@ -106,8 +98,8 @@ class Worker:
         launch = trial.launch
         for name, value in launch.environment(self._job.sees_gangs_gpus):
             os.environ[name] = value
-        if self._has_rank_zero_only:
-            _tell_rank()
+        for refresh in self._refreshers:
+            refresh()
         if launch.threads and (
             launch.rank.added or os.environ.get("OMP_NUM_THREADS") != str(launch.threads)
         ):

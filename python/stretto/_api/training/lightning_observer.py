@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from stretto._api import session as _session
+from stretto._shared.versions import require_recent
 
 PACKAGES = ("lightning.pytorch", "pytorch_lightning")
 
@@ -41,6 +42,8 @@ class _Observer:
 
 
 def _patch(lightning: Any) -> None:
+    if not hasattr(lightning, "strategies"):
+        require_recent(lightning.__name__.partition(".")[0])
     original = lightning.strategies.Strategy.on_train_start
     observer_class = type("StrettoObserver", (_Observer, lightning.Callback), {})
 

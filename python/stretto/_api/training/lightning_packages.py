@@ -9,6 +9,7 @@ import types
 from typing import Any, ClassVar
 
 from stretto._api.training.lightning_observer import PACKAGES
+from stretto._shared.versions import require_recent
 
 
 def _package_of(value: object) -> str | None:
@@ -40,6 +41,8 @@ def _package_in_use() -> str:
 
 @functools.cache
 def _joined(ours: Any, package: str) -> Any:
+    importlib.import_module(package)
+    require_recent(package.partition(".")[0])
     module, _, name = f"{package}.{ours._lightning_base}".rpartition(".")
     base = getattr(importlib.import_module(module), name)
     names = {"_package": package, "_ours": ours, "__module__": ours.__module__}

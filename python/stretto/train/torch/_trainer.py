@@ -18,6 +18,7 @@ from stretto._api.training.configs import BackendConfig, DataConfig
 from stretto._api.training.devices import get_device
 from stretto._api.training.lightning_observer import observe_lightning
 from stretto._shared import arguments as _arguments
+from stretto._shared.versions import release_of, require_recent
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 
 
@@ -40,6 +41,8 @@ def _meet(trial: _session.RunningTrial, timeout: datetime.timedelta) -> Any:
         rank.world_size,
         timeout=timeout,
         wait_for_workers=False,
+        # Before that release, the newer server refuses a socket that is bound already.
+        use_libuv=release_of("torch") >= (2, 8),
         **serving,
     )
 
@@ -121,6 +124,7 @@ class TorchTrainer(DataParallelTrainer):
         metadata: Mapping[str, Any] | None = None,
         resume_from_checkpoint: Checkpoint | None = None,
     ) -> None:
+        require_recent("torch")
         _arguments.instance("torch_config", torch_config, TorchConfig, "a TorchConfig")
         super().__init__(
             train_loop_per_worker,
