@@ -81,7 +81,20 @@ void Agent::on_message(Message message) {
                  },
                  [&](Rendezvous& meeting) { pass_on(meeting.attempt); },
                  [&](Gather& gather) { pass_on(gather.attempt); },
-                 [&](Lent& lent) { pass_on(lent.attempt); },
+                 [&](Lent& lent) {
+                   lent.node_timeout_s = timeout_s_;
+                   pass_on(lent.attempt);
+                 },
+                 [&](FetchWhole& whole) {
+                   whole.path = format("{}/{}", scratch_, whole.path);
+                   pass_on(whole.attempt);
+                 },
+                 [&](StartAgent& order) {
+                   if (supervisor_) supervisor_->lent_agents().start(std::move(order));
+                 },
+                 [&](EndAgent& order) {
+                   if (supervisor_) supervisor_->lent_agents().end(order.attempt);
+                 },
                  [&](Wake& wake) { pass_on(wake.attempt); },
                  [&](Kill& kill) {
                    if (supervisor_) supervisor_->kill(kill.attempt);
@@ -103,7 +116,9 @@ void Agent::on_greeting(const Greeting& greeting) {
   refresh_directory(journal_directory(greeting.folder));
   const bool shared = may_write(greeting.probe);
   const Interface outward = outward_interface(channel_.fd());
-  node_variables_ = {"STRETTO_INTERFACE=" + outward.name};
+  // A run inside a trial listens on the network of this one, at a port of its own.
+  node_variables_ = {"STRETTO_INTERFACE=" + outward.name,
+                     "STRETTO_LISTEN=" + host_and_port(local_address(channel_.fd()), 0)};
   if (!shared)
     node_variables_.push_back("STRETTO_STAND_IN=" +
                               controller_.stand_in_for(greeting.folder, scratch_));

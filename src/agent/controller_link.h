@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "agent/changed_files.h"
 #include "wire/file_sender.h"
+#include "wire/savers.h"
 
 namespace stretto {
 
@@ -32,12 +34,15 @@ class ControllerLink {
     std::string trial_path;
     bool is_gang = false;
     std::uint32_t processes = 0;
-    // The ranks that have staged files for the report under way.
-    std::vector<std::uint32_t> savers;
+    // Those of the report under way.
+    Savers savers;
     std::string newest_checkpoint;
+    ChangedFiles working_files;
   };
 
-  void send_staged(AttemptId attempt, std::uint32_t rank);
+  void send_staged(const ReportMessage& sent);
+  // Returns the names of those that have been written to.
+  std::vector<std::string> send_removals(AttemptId attempt);
   void send_leftovers(AttemptId attempt);
 
   Channel& channel_;

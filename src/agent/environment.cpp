@@ -60,7 +60,7 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
   // Otherwise torch.cuda.is_available() starts CUDA, after which no fork can use it.
   if (!has("PYTORCH_NVML_BASED_CUDA_CHECK")) set("PYTORCH_NVML_BASED_CUDA_CHECK=1");
   // A run inside a trial shares the outer run's cache.
-  if (setup.worker_command.at(0) != kNestedServer) set("STRETTO_CACHE=" + setup.scratch);
+  if (setup.worker_command.at(0) != kNestedServer) set("STRETTO_CACHE_SERVER=" + setup.scratch);
   set("STRETTO_SCRATCH=" + setup.scratch);
   set("STRETTO_STACK_FILE=" + stack_file_);
 }
@@ -74,9 +74,21 @@ bool WorkerEnvironment::has(std::string_view name) const {
   return std::ranges::find(variables_, name, name_in) != variables_.end();
 }
 
+std::vector<std::string> WorkerEnvironment::for_another_agent(
+    const std::vector<std::string>& changes) const {
+  WorkerEnvironment changed = *this;
+  changed.unset("STRETTO_STAND_IN");
+  if (!user_chose_threads_) changed.unset("OMP_NUM_THREADS");
+  for (const std::string& variable : changes) changed.set(variable);
+  return changed.variables_;
+}
+
+void WorkerEnvironment::unset(std::string_view name) {
+  std::erase_if(variables_, [&](const std::string& other) { return name_in(other) == name; });
+}
+
 void WorkerEnvironment::set(const std::string& variable) {
-  std::erase_if(variables_,
-                [&](const std::string& other) { return name_in(other) == name_in(variable); });
+  unset(name_in(variable));
   variables_.push_back(variable);
 }
 

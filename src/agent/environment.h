@@ -15,6 +15,8 @@ class WorkerEnvironment {
   WorkerEnvironment(const Setup& setup, std::vector<std::string> inherited);
 
   const std::vector<std::string>& variables() const { return variables_; }
+  // The same with these changes, and without what this agent has chosen for its own workers.
+  std::vector<std::string> for_another_agent(const std::vector<std::string>& changes) const;
   const std::string& stack_file() const { return stack_file_; }
   // 0 if the user has set OMP_NUM_THREADS.
   std::uint32_t threads_for(const Resources& request) const;
@@ -23,6 +25,7 @@ class WorkerEnvironment {
  private:
   bool has(std::string_view name) const;
   void set(const std::string& variable);
+  void unset(std::string_view name);
 
   std::vector<std::string> variables_;
   std::string stack_file_;

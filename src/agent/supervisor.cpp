@@ -143,7 +143,12 @@ void Supervisor::assign(WorkerProcess& worker, Launch launch) {
       if (first->task && !first->task->added) first->task->guests.push_back(worker.pid);
     }
   } else {
-    launch.scratch = worker.scratch;
+    launch.scratch = launch.gang_scratch = worker.scratch;
+    const std::uint32_t first = launch.rank.index - launch.rank.local_index;
+    for (const WorkerProcess* other :
+         launch.rank.local_index > 0 ? running(launch.attempt) : std::vector<WorkerProcess*>()) {
+      if (other->task && other->task->rank == first) launch.gang_scratch = other->scratch;
+    }
     launch.threads = environment_.threads_for(launch.request);
   }
   launch.may_suspend = true;

@@ -8,6 +8,7 @@
 #include "agent/controller_link.h"
 #include "agent/environment.h"
 #include "agent/fork_client.h"
+#include "agent/lent_agents.h"
 #include "agent/monitor.h"
 #include "agent/suspensions.h"
 #include "os/task_thread.h"
@@ -34,6 +35,7 @@ class Supervisor {
   void end_kept_processes() const;
   void dismiss_used_workers();
   bool has_used_workers() const;
+  LentAgents& lent_agents() { return lent_agents_; }
 
  private:
   // fork_server_care.cpp: keeping a fork server, and spare workers from it.
@@ -65,6 +67,7 @@ class Supervisor {
   ControllerLink& controller_;
   Setup setup_;
   WorkerEnvironment environment_;
+  LentAgents lent_agents_{setup_, environment_};
   std::unique_ptr<ForkClient> forks_;
   std::string cold_start_cause_;
   std::vector<OccupiedGpu> occupied_gpus_;

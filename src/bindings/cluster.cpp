@@ -119,7 +119,6 @@ auto python_ray_launcher(nb::object make) {
 void bind_platform(nb::module_& module) {
   nb::class_<BatchJob>(module, "BatchJob").def_ro("is_extra_task", &BatchJob::is_extra_task);
   nb::class_<Platform>(module, "Platform")
-      .def_static("local", [](NodeSpec node) { return make_local_platform(std::move(node)); })
       .def_static(
           "find",
           [](std::string address, nb::object make_ray_launcher, std::optional<double> cpus,

@@ -1,10 +1,13 @@
 // The fork server and a worker's session.
+#include <nanobind/stl/shared_ptr.h>
+
 #include <cerrno>
 #include <cstdio>
 
 #include "bindings/bindings.h"
 #include "core/codec.h"
 #include "diagnose/classify.h"
+#include "fleet/lent_platform.h"
 #include "os/children.h"
 #include "os/open_files.h"
 #include "os/process.h"
@@ -175,6 +178,7 @@ void bind_worker(nb::module_& module) {
       .def_ro("trial_seed", &Launch::trial_seed)
       .def_ro("rank", &Launch::rank)
       .def_ro("scratch", &Launch::scratch)
+      .def_ro("has_stand_in", &Launch::has_stand_in)
       .def("environment",
            [](const Launch& launch, bool sees_gangs_gpus) {
              std::vector<std::pair<nb::str, nb::str>> variables;
@@ -216,7 +220,7 @@ void bind_worker(nb::module_& module) {
       .def("note_cached_call", &Session::note_cached_call, WithoutGil())
       .def("await_promotion", &Session::await_promotion, WithoutGil())
       .def("suspended_seconds", &Session::suspended_seconds, WithoutGil())
-      .def("newest_checkpoint", &Session::newest_checkpoint, WithoutGil())
+      .def("newest_checkpoint", &Session::whole_checkpoint, WithoutGil())
       .def("last_saved", &Session::last_saved, WithoutGil())
       .def("sequence", &Session::sequence, WithoutGil())
       .def("stopped", &Session::stopped, WithoutGil())
@@ -239,7 +243,15 @@ void bind_worker(nb::module_& module) {
              }
              return to_bytes(bytes);
            })
-      .def("borrow", &Session::borrow, WithoutGil())
+      .def(
+          "borrow",
+          [](Session& session, const Request& request) {
+            return make_lent_platform(session.borrow(request),
+                                      [&session](const AgentConnectInfo& it) {
+                                        session.start_agents(it.arguments, it.secret);
+                                      });
+          },
+          WithoutGil())
       .def("send_stats", &Session::send_stats)
       .def("add_ranks", &Session::add_ranks, WithoutGil())
       .def("leave", &Session::leave, nb::sig("def leave(self) -> typing.NoReturn"))

@@ -120,7 +120,7 @@ bool Admission::try_to_place(const Trial& trial) {
   const Request& needed = raised ? *raised : trial.request;
   const auto refusal = cluster.refusal(needed);
   if (!refusal && !head_) head_ = {trial.id};
-  if (!refusal || awaits_any_node_ || awaited_.capacity_for(needed) > 0) return false;
+  if (!refusal || awaits_nodes_for(needed)) return false;
   out_.record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
                             Failure{.kind = FailureKind::resources,
                                     .message = spell_settings(*refusal, settings().spelling())}});

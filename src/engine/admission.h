@@ -22,6 +22,9 @@ class Admission {
   bool new_trials_wait() const;
   // A command of its own has not been answered yet.
   bool awaits_answer() const { return preparing_ || exploring_ || choosing_; }
+  bool awaits_nodes_for(const Request& request) const {
+    return awaits_any_node_ || awaited_.capacity_for(request) > 0;
+  }
   // How many trials would start if there were room.
   std::int64_t queue_length() const;
   SlotClock::IdleReason idle_reason() const;

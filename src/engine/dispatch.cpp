@@ -74,6 +74,7 @@ void Engine::dispatch(NodeId node, Message message) {
           if (whole && !attempts_.postpones(*whole)) end_attempt(*std::move(whole));
         },
         [&](Borrow& borrow) { lender_.on_borrow(trial, borrow.request); },
+        [&](StartAgent& asked) { lender_.on(asked); },
         [&](CpuOversubscribed& oversubscribed) {
           // A trainer that the trial has started watches its own workers.
           if (!lender_.has_borrowed(trial.id)) ranks_.on(trial, oversubscribed);
@@ -133,6 +134,7 @@ void Engine::on_node_lost(const NodeLost& lost) {
       dispatch(lost.node, std::move(ended));
     }
   }
+  lender_.on_node_lost(lost.node);
   slot_clock_.on_cluster_changed();
 }
 
@@ -229,7 +231,7 @@ void Engine::wake(const Trial& trial) {
 
 void Engine::forget_attempt(const Trial& trial, double busy_seconds) {
   ranks_.on_ended(trial);
-  lender_.on_ended(trial.id);
+  lender_.on_ended(trial);
   checkpoints_.on_ended(trial.id);
   slot_clock_.release(trial.id, busy_seconds);
   wakeups_.set(trial.id, kNever);

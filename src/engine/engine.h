@@ -93,7 +93,8 @@ class Engine final : private Outbox {
   Attempts attempts_{run_, *this, options_.folder};
   Admission admission_{policies_, *this, options_.asks_stop};
   Resizer resizer_{run_, policies_.measurements(), *this};
-  Lender lender_{run_, *this};
+  Lender lender_{run_, *this,
+                 [this](const Request& it) { return admission_.awaits_nodes_for(it); }};
   RankWatch ranks_{run_, *this, settings_.silence_s};
   NodeWatch nodes_{run_, *this};
   Checkpoints checkpoints_{run_, policies_.scheduler(), policies_.scheduler_clones(), *this};

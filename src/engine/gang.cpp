@@ -38,14 +38,14 @@ std::optional<ReportMessage> Gang::on_report(ReportMessage sent, double now) {
     for (Member& other : members_) other.reports = reports_ + 1;
     reporters_ = static_cast<std::uint32_t>(members_.size() - 1);
   }
-  member.staged = sent.staged;
+  next_savers_.add(sent);
   moved_at_ = now;
   if (sent.rank == 0) next_report_ = std::move(sent);
   if (++reporters_ < members_.size()) return std::nullopt;
 
   ++reports_;
   reporters_ = 0;
-  savers_ = ranks_that([](const Member& it) { return it.staged; });
+  savers_ = next_savers_.take();
   ReportMessage whole = std::exchange(next_report_, {});
   whole.staged = !savers_.empty();
   whole.report.can_pause = whole.staged && whole.loads_checkpoints;

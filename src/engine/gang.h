@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "wire/messages.h"
+#include "wire/savers.h"
 
 namespace stretto {
 
@@ -63,8 +63,6 @@ class Gang {
     bool ended = false;
     std::uint64_t reports = 0;
     std::uint64_t collectives = 0;
-    // Its latest report came with a checkpoint.
-    bool staged = false;
     bool gathering = false;
   };
 
@@ -83,6 +81,7 @@ class Gang {
   ReportMessage next_report_;
   std::size_t gatherers_ = 0;
   Gather next_gather_;
+  Savers next_savers_;
   std::vector<std::uint32_t> savers_;
   double moved_at_ = 0;
   std::string stacks_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "engine/outbox.h"
@@ -7,25 +8,44 @@
 namespace stretto {
 
 // Serves a trial that starts a trainer of its own. That trainer is a run with its own engine, to
-// which this one lends a part of the trial's node.
+// which this one lends a part of the trial's node, or else parts of any nodes.
 class Lender {
  public:
-  Lender(const RunState& run, Outbox& out) : run_(run), out_(out) {}
+  // `may_come` says whether nodes that could hold a request are still awaited.
+  Lender(const RunState& run, Outbox& out, std::function<bool(const Request&)> may_come)
+      : run_(run), out_(out), may_come_(std::move(may_come)) {}
 
   void on_borrow(const Trial& trial, const Request& request);
   // Returns false if some trial still waits. Nothing else may start then, or its turn might never
   // come.
   bool grant_loans();
-  bool has_borrowed(TrialId trial) const { return needs_.contains(trial); }
-  void on_ended(TrialId trial) { needs_.erase(trial); }
+  // Passes it on to each node that the trial has borrowed from.
+  void on(const StartAgent& asked);
+  // A trial that has borrowed from the node starts again, and its trainer resumes.
+  void on_node_lost(NodeId node);
+  bool has_borrowed(TrialId trial) const { return loans_.contains(trial); }
+  void on_ended(const Trial& trial);
 
  private:
-  void lend(const Trial& trial);
+  // What a trial's latest trainer needs, and has been given.
+  struct Loan {
+    Request workers;
+    // The trial is told this once it has its own resources again.
+    std::string refusal;
+    // It is empty unless the trainer needs agents of its own.
+    std::map<NodeId, NodeSpec> parts;
+  };
+
+  void wait_for(const Trial& trial, Request request);
+  bool grant(const Trial& trial);
+  Placement find_on_own_node(const Trial& trial) const;
+  void lend_own_node(const Trial& trial);
+  void lend_parts(const Trial& trial);
 
   const RunState& run_;
   Outbox& out_;
-  // What each trial's latest trainer needs.
-  std::map<TrialId, Resources> needs_;
+  std::function<bool(const Request&)> may_come_;
+  std::map<TrialId, Loan> loans_;
 };
 
 }  // namespace stretto

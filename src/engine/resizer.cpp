@@ -38,7 +38,8 @@ FreeCapacity Resizer::free_capacity_for(const Trial& trial, Rivals rivals) const
   const Request& next =
       run_.pending().empty() ? trial.request : run_.trial(*run_.pending().begin()).request;
   std::int64_t demand = starting * units_of(next);
-  for (const TrialId id : run_.borrowers()) demand += run_.trial(id).allocation->each.units(lead);
+  for (const TrialId id : run_.borrowers())
+    demand += units_of(run_.trial(id).allocation->request());
   // A queue that waits for another resource has no use for this one.
   if (const auto lacking = demand > 0 ? run_.cluster().shortfall(next) : std::nullopt;
       lacking && lacking->wanted.name != lead &&

@@ -10,7 +10,7 @@ namespace stretto {
 bool Suspender::may_suspend(const Trial& trial, const ReportMessage& sent) const {
   if (!sent.offers_suspension || trials_hold_gpus_ || run_.settings().suspended_memory == 0 ||
       trial.resized || trial.request.is_elastic() || trial.awaits_loan() ||
-      set_back_.contains(trial.id))
+      trial.allocation->lent_ranks > 0 || set_back_.contains(trial.id))
     return false;
   const auto can_be_lent = [](const Amount& it) { return it.name == kCpu || it.name == kMemory; };
   const auto is_full = [&](const RankPlacement& rank) { return full_nodes_.contains(rank.node); };

@@ -16,14 +16,25 @@ NodeLink::NodeLink(EventLoop& loop, Fd socket, TlsSession tls, Channel::OnMessag
 void NodeLink::send(Message message) {
   const auto* launch = std::get_if<Launch>(&message);
   if (launch != nullptr || std::holds_alternative<Setup>(message)) send_new_objects();
-  if (launch != nullptr && !shares_storage) {
-    if (launch->rank.local_index == 0) send_checkpoint(*launch);
+  if (launch != nullptr && !shares_storage && launch->rank.local_index == 0) {
+    send_checkpoint(*launch);
     const std::string working =
         format("{}/{}", launch->trial_path, working_name(launch->rank.index));
     files_.send_tree(launch->attempt, working,
                      format("{}{}", kMirrorName, working.substr(folder_.size())));
   }
   files_.send(std::move(message));
+}
+
+void NodeLink::answer(const FetchWhole& asked, const std::string& trial_path) {
+  const std::string checkpoint = checkpoint_name(asked.checkpoint);
+  const std::string arrives_as = format("{}/{}", resume_folder_name(asked.attempt), checkpoint);
+  const std::string earlier = std::exchange(fetched_[asked.attempt.trial], arrives_as);
+  if (earlier != arrives_as) {
+    if (!earlier.empty()) files_.send(FileChunk{asked.attempt, FileChunk::Kind::removal, earlier});
+    files_.send_tree(asked.attempt, format("{}/{}", trial_path, checkpoint), arrives_as);
+  }
+  files_.send(FetchWhole{asked.attempt, asked.checkpoint, arrives_as});
 }
 
 // Both kinds are only ever added to, so each travels once.

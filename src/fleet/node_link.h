@@ -15,6 +15,8 @@ class NodeLink {
            FdReader::OnClose on_close, std::string folder, int objects_fd);
 
   void send(Message message);
+  // Sends the checkpoint, unless another rank has asked for it already, and then the answer.
+  void answer(const FetchWhole& asked, const std::string& trial_path);
   // Returns true if more could be sent at once.
   bool flush() { return files_.pump(); }
   bool has_unsent_files() const { return files_.busy(); }
@@ -43,6 +45,8 @@ class NodeLink {
   int objects_fd_;
   std::uint64_t memory_sent_ = 0;
   std::set<std::string> files_sent_;
+  // The name under which each trial's latest fetched checkpoint has arrived.
+  std::map<TrialId, std::string> fetched_;
 };
 
 }  // namespace stretto

@@ -18,7 +18,9 @@ Demand demand_of(const RunState& run, const FleetOptions& options) {
   const std::uint64_t ended = run.count(TrialStatus::terminated) + run.count(TrialStatus::failed);
   const std::uint64_t all =
       std::max<std::uint64_t>(run.planned_trials().value_or(UINT32_MAX), run.trials().size());
-  return {pending.empty() ? settings.request : run.trial(*pending.begin()).request,
+  Request next = pending.empty() ? settings.request : run.trial(*pending.begin()).request;
+  if (!run.borrowers().empty()) next = run.trial(run.borrowers().front()).allocation->request();
+  return {std::move(next),
           std::min(all - ended,
                    static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX))),
           options.needs_are_known};
@@ -77,7 +79,9 @@ void NodeWait::review(double now, const Request& request, const LauncherStatus& 
   if (hopeless || waited >= limit_s_) {
     gave_up_at_ = cluster.up_count();
     // Where requests differ, the engine refuses those that do not fit, and goes on with the rest.
-    if (cluster.any_up() && host_.run.settings().request.empty()) return;
+    if (cluster.any_up() &&
+        (host_.run.settings().request.empty() || !host_.run.borrowers().empty()))
+      return;
     host_.feed(StopRun{
         Ending::nodes_lost,
         format("{} No more nodes came from {}{}. The run can be restored.\n{}", *why, owner_,

@@ -136,7 +136,7 @@ void RemoteFleet::hold(NodeLink& link, Arrival arrival) {
   FileChunk* chunk = arrival.message ? std::get_if<FileChunk>(&*arrival.message) : nullptr;
   std::optional<std::string> folder;
   if (chunk != nullptr) {
-    folder = folder_for(*chunk);
+    folder = folder_for(chunk->owner);
     if (!folder) return;
   }
   ++link.held_messages;
@@ -178,6 +178,9 @@ void RemoteFleet::on_message(LinkId id, NodeLink& link, Message message) {
     host_.on_output(std::move(*output));
   } else if (const auto* beat = std::get_if<Heartbeat>(&message)) {
     if (beat->fork_server_froze) host_.feed(process_frozen("The fork server on " + link.name));
+  } else if (const auto* asked = std::get_if<FetchWhole>(&message)) {
+    if (const auto folder = folder_for(asked->attempt)) link.answer(*asked, *folder);
+    unflushed_.insert(id);
   } else if (link.node) {
     host_.feed(Received{*link.node, std::move(message)});
   }
@@ -209,10 +212,10 @@ void RemoteFleet::on_hello(EarlyHello greeted, double status_time) {
   send(id, setup_for(link.spec, host_.run, options_));
 }
 
-std::optional<std::string> RemoteFleet::folder_for(const FileChunk& chunk) const {
-  if (!chunk.owner || !host_.run.running().contains(chunk.owner->trial)) return std::nullopt;
-  const Trial& trial = host_.run.trial(chunk.owner->trial);
-  if (trial.attempt() != chunk.owner) return std::nullopt;
+std::optional<std::string> RemoteFleet::folder_for(std::optional<AttemptId> attempt) const {
+  if (!attempt || !host_.run.running().contains(attempt->trial)) return std::nullopt;
+  const Trial& trial = host_.run.trial(attempt->trial);
+  if (trial.attempt() != attempt) return std::nullopt;
   return trial.path_in(host_.folder);
 }
 

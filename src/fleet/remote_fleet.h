@@ -50,8 +50,8 @@ class RemoteFleet final : public Fleet {
   void hold(NodeLink& link, Arrival arrival);
   void on_message(LinkId id, NodeLink& link, Message message);
   void on_hello(EarlyHello greeted, double status_time);
-  // Returns nothing if the chunk's attempt is over.
-  std::optional<std::string> folder_for(const FileChunk& chunk) const;
+  // Returns nothing if the attempt is over.
+  std::optional<std::string> folder_for(std::optional<AttemptId> attempt) const;
   void set_aside(LinkId id, const std::string& cause);
   void lose(LinkId id, std::string_view how);
   void drop(LinkId id, const std::string& cause);

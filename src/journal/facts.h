@@ -198,7 +198,8 @@ struct Allocated {
   enum class Cause : std::uint8_t {
     // It has been placed and not yet launched, so its processes follow to the new places.
     resize,
-    // It starts a trainer on its node, and needs more until the attempt ends.
+    // It starts a trainer, and needs more until the attempt ends. A gang's request is for workers
+    // on any nodes, and any other for a part of the trial's own.
     loan,
   };
 

@@ -301,9 +301,10 @@ void RunState::on(const FormatOneLoan& /*fact*/) { expect(false, "a loan that wa
 void RunState::on(const Allocated& fact) {
   Trial& trial = known_running(fact.trial);
   const bool is_loan = fact.cause == Allocated::Cause::loan;
-  expect(is_loan ? fact.placement.size() <= 1 : fact.placement.size() == fact.request.processes(),
+  expect((is_loan && fact.placement.empty()) || fact.placement.size() == fact.request.processes(),
          "a trial that is placed in part");
-  allocate(trial, Allocation{checked(fact.request).each, fact.placement, is_loan});
+  allocate(trial, Allocation{checked(fact.request).each, fact.placement, is_loan,
+                             is_loan ? fact.request.ranks : 0, fact.request.spread});
   if (is_loan) return;
   trial.resized = std::make_shared<Request>(fact.request);
   trial.placement = fact.placement;

@@ -53,6 +53,11 @@ struct Allocation {
   Resources each;
   Placement placement;
   bool is_loan = false;
+  // These are set for a loan that has a place for each of a trainer's workers, on any nodes.
+  std::uint32_t lent_ranks = 0;
+  Spread spread = Spread::pack;
+
+  Request request() const { return {each, lent_ranks, spread}; }
 };
 
 // What is known of a trial now. Its size does not depend on how often it has reported.

@@ -65,7 +65,7 @@ std::string reason_for(const RunState& run, const Request& request, bool live) {
 std::string waiting_reason(const RunState& run, const Trial& trial, bool live) {
   if (trial.is_final()) return "";
   if (!live) return std::string(kNoDriver);
-  if (trial.awaits_loan()) return reason_for(run, {trial.allocation->each}, live);
+  if (trial.awaits_loan()) return reason_for(run, trial.allocation->request(), live);
   if (trial.status == TrialStatus::running) return "";
   if (trial.status == TrialStatus::paused) {
     return format("waits for the scheduler to promote it (paused after {})",

@@ -115,7 +115,8 @@ void Console::announce_idle_gpus(const NodeSpec& node) {
   if (node.gpu_names.empty() || settings.request.empty() || settings.request.each.units(kGpu) > 0 ||
       std::exchange(told_of_idle_gpus_, true))
     return;
-  std::string_view fix = R"(tune.with_resources(trainable, {"gpu": 1}))";
+  std::string_view fix =
+      R"(tune.with_resources(trainable, {"gpu": 1}), or use_gpu=True to a trial's trainer)";
   if (settings.request.is_gang()) fix = "ScalingConfig(use_gpu=True)";
   if (settings.program() != nullptr) fix = "--gpus 1";
   notice(format("{} has {}, but the {} ask for no GPU and are given none. To use one, pass {}.",

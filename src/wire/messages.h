@@ -96,6 +96,10 @@ struct Launch {
   std::vector<std::string> environment;
   // An agent is there to stop its processes, and to watch their memory.
   bool may_suspend = false;
+  // The `scratch` of the gang's first rank on this node.
+  std::string gang_scratch;
+  // `trial_path` lies in a stand-in for the run's folder.
+  bool has_stand_in = false;
 };
 
 // Of two suspended trials, the one with less is evicted first.
@@ -127,10 +131,36 @@ struct Wake {
 // Answers Borrow.
 struct Lent {
   AttemptId attempt;
-  // The part of the trial's node that its workers may use.
-  NodeSpec node;
+  // What its workers may use of each node.
+  std::vector<NodeSpec> parts;
   // Set if there could never be room.
   std::string refusal;
+  // Otherwise the only part is of the trial's own node.
+  bool needs_agents = false;
+  // The agent fills it in.
+  double node_timeout_s = 0;
+};
+
+// A trial's trainer wants an agent on each lent part. The engine adds each part's name and GPUs.
+struct StartAgent {
+  AttemptId attempt;
+  std::vector<std::string> arguments;
+  std::string secret;
+  std::vector<std::string> gpu_names;
+};
+
+// The trial no longer has its part of this node.
+struct EndAgent {
+  AttemptId attempt;
+};
+
+// A node that lacks the run's folder has only its own ranks' part of a new checkpoint. A rank asks
+// for the whole with this, and gets it back once the files are there.
+struct FetchWhole {
+  AttemptId attempt;
+  std::uint32_t checkpoint = 0;
+  // The agent fills it in.
+  std::string path;
 };
 
 // Ranks that have returned are dismissed, and the others killed.
@@ -170,6 +200,10 @@ struct ReportMessage {
   bool checkpoint_unread = false;
   // It would wait if it were told to suspend.
   bool offers_suspension = false;
+  // The folder that the checkpoint was copied from, after its node's number and a colon; and when
+  // the copy began, by that node's clock.
+  std::string copied_from;
+  double copied_at = 0;
 };
 
 // It follows a Reply that suspends, and goes no further than the agent.
@@ -441,6 +475,6 @@ using Message =
                  Inspection, Leaving, Rendezvous, Borrow, Lent, RankStats, Returned, Greeting,
                  Hello, Heartbeat, Warned, FileChunk, Gather, AddRanks, Wake, Waiting, Suspended,
                  RoomToSuspend, Evicted, MemoryUsed, SetUpProfile, StartedCold, CacheFull, CacheAsk,
-                 CacheOffer, CacheAnswer>;
+                 CacheOffer, CacheAnswer, StartAgent, EndAgent, FetchWhole>;
 
 }  // namespace stretto

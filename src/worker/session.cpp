@@ -1,6 +1,7 @@
 #include "worker/session.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <numeric>
 
 #include "core/error.h"
@@ -65,6 +66,7 @@ std::optional<Launch> Session::await_launch() {
 
 void Session::enter_temporary_folder() const {
   if (launch_.rank.added) return enter_folder(launch_.scratch);
+  if (launch_.rank.world_size > 0) return enter_folder(launch_.gang_scratch);
   // A reused worker finds what its last trial left.
   for (const std::string& name : list_directory(launch_.scratch))
     remove_wholly(format("{}/{}", launch_.scratch, name));
@@ -96,6 +98,20 @@ std::string Session::newest_checkpoint() {
   progress_.loads_checkpoints = true;
   progress_.resumed = progress_.resumed || progress_.reports == 0;
   return progress_.newest_checkpoint;
+}
+
+std::string Session::whole_checkpoint() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto index = std::exchange(progress_.partial_checkpoint, std::nullopt)) {
+      send(FetchWhole{launch_.attempt, *index});
+      // The answers to the node's other ranks come here too.
+      auto whole = await<FetchWhole>();
+      while (whole.checkpoint != *index) whole = await<FetchWhole>();
+      progress_.newest_checkpoint = std::move(whole.path);
+    }
+  }
+  return newest_checkpoint();
 }
 
 std::string Session::last_saved() {
@@ -182,7 +198,14 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
          bytes_text(static_cast<double>(size)), bytes_text(kMaxReportBytes));
   }
   const bool staged = !checkpoint.empty();
+  const double copied_at = steady_now();
+  std::string copied_from;
   if (staged) stage(checkpoint);
+  if (staged && checkpoint != staging_path() &&
+      (launch_.rank.local_size > 1 || launch_.has_stand_in)) {
+    copied_from = format("{}:{}", launch_.rank.node_index,
+                         std::filesystem::weakly_canonical(checkpoint).string());
+  }
 
   const Abilities& abilities = progress_.abilities;
   Report report{.metrics = std::move(metrics),
@@ -204,7 +227,8 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   const Reply reply = exchange(
       {launch_.attempt, ++progress_.serial, std::move(report), staged, progress_.loads_checkpoints,
        abilities.cleans_up, launch_.rank.index, progress_.mid_epoch, abilities.reports_alone,
-       progress_.checkpoint_was_read == false, offers_suspension},
+       progress_.checkpoint_was_read == false, offers_suspension, std::move(copied_from),
+       copied_at},
       measured_seconds < SpinWait::kSeconds);
   progress_.verdict = reply.verdict;
   if (reply.suspends) progress_.suspension = reply;
@@ -301,7 +325,7 @@ std::string Session::gather(std::string payload) {
   return await<Gather>().payload;
 }
 
-NodeSpec Session::borrow(const Request& request) {
+Lent Session::borrow(const Request& request) {
   require(own_pid() == pid_ && launch_.rank.world_size == 0 && !launch_.rank.added,
           "A trainer can be fitted in a script or in a trial's function, but not in a training "
           "loop or in a process that a trial started.");
@@ -309,7 +333,7 @@ NodeSpec Session::borrow(const Request& request) {
   send(Borrow{launch_.attempt, request});
   Lent lent = await<Lent>();
   if (!lent.refusal.empty()) fail(ErrorKind::resources, "{}", lent.refusal);
-  return std::move(lent.node);
+  return lent;
 }
 
 void Session::send_stats(RankStats stats) {
@@ -346,7 +370,8 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   const bool reusable = may_reuse && !is_rank && !failure && !progress_.was_released &&
                         !(holds_gpu && has_children());
   // The last report may not have been recorded, if that is what failed.
-  if (!failure) reported_folders_.remove_unchanged();
+  const bool has_succeeded = !failure;
+  if (has_succeeded && !is_rank) reported_folders_.remove_unchanged();
   const double busy_seconds = progress_.busy_seconds + (steady_now() - progress_.step_started);
   working_directory_.on_trial_end(busy_seconds, reusable);
   direct_link_.reset();
@@ -356,6 +381,8 @@ bool Session::finish(std::optional<Failure> failure, bool may_reuse) {
   // A thread that the trial left behind must not report any more.
   progress_.verdict = Verdict::stop;
   if (is_rank) await<Dismiss>();
+  // Until now, another rank may have been reading them.
+  if (has_succeeded && is_rank) reported_folders_.remove_unchanged();
   return reusable;
 }
 
@@ -388,6 +415,8 @@ Reply Session::accept(Reply reply) {
     refresh_directory(launch_.trial_path);
     progress_.newest_checkpoint =
         format("{}/{}", launch_.trial_path, checkpoint_name(*reply.checkpoint));
+    if (launch_.has_stand_in && launch_.rank.node_count > 1)
+      progress_.partial_checkpoint = reply.checkpoint;
   }
   return reply;
 }

@@ -45,6 +45,8 @@ class Session {
 
   // Empty if there is none. Asking tells the engine that this trial would resume from one.
   std::string newest_checkpoint();
+  // The same, with the files of the gang's other nodes too.
+  std::string whole_checkpoint();
   // A front end that can tell whether the trial has looked into that checkpoint says so here.
   void note_checkpoint_read(bool was_read);
   // The newest checkpoint, without telling the engine anything.
@@ -76,7 +78,11 @@ class Session {
   // Waits for every rank to call it, and returns rank 0's payload.
   std::string gather(std::string payload);
   // Waits until the trial's own workers have room.
-  NodeSpec borrow(const Request& request);
+  Lent borrow(const Request& request);
+  // As in StartAgent.
+  void start_agents(std::vector<std::string> arguments, std::string secret) {
+    send(StartAgent{launch_.attempt, std::move(arguments), std::move(secret)});
+  }
   // Makes this lone process rank 0 of a gang, whose other ranks run the trial from its start and
   // with this process's environment. Returns each rank's share of `Launch::threads`.
   std::uint32_t add_ranks(std::uint32_t world_size);
@@ -114,6 +120,8 @@ class Session {
   struct Progress {
     Abilities abilities;
     std::string newest_checkpoint;
+    // This is its index, while that is only this node's part of it.
+    std::optional<std::uint32_t> partial_checkpoint;
     bool loads_checkpoints = false;
     std::optional<bool> checkpoint_was_read;
     // The attempt goes on from its checkpoint's counters. Settled by the first report.

@@ -34,7 +34,7 @@ void hand_over(const std::string& own, const std::string& working_folder) {
 
 std::string working_folder_of(const Launch& launch) {
   return format("{}/{}", launch.trial_path,
-                working_name(launch.rank.added ? 0 : launch.rank.index));
+                working_name(launch.rank.added ? 0 : launch.rank.index - launch.rank.local_index));
 }
 
 void enter_folder(const std::string& folder) {

@@ -7,6 +7,7 @@
 
 namespace stretto {
 
+// The ranks of one node share it.
 std::string working_folder_of(const Launch& launch);
 void enter_folder(const std::string& folder);
 // Gives the trial what a worker that has died had written into its own folder.

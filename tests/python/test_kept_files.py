@@ -11,7 +11,16 @@ import stretto
 from stretto import train, tune
 from stretto.exceptions import StorageError
 from stretto.train.data_parallel_trainer import DataParallelTrainer
-from support import codes, epochs_left, first_time, note, notes, report_with_state, state_in
+from support import (
+    codes,
+    epochs_left,
+    first_time,
+    note,
+    notes,
+    report_with_state,
+    state_in,
+    wait_until,
+)
 
 
 def trainer(loop, workers=1, config=None, **run):
@@ -82,7 +91,22 @@ def test_large_files_are_named_with_the_option_that_discards_them(sweep):
     assert finding.code == "large-files" and "sync_artifacts=False" in finding.fix
 
 
-def test_each_ranks_working_files_are_kept():
+@pytest.mark.parametrize("kept", [None, False])
+def test_the_ranks_of_a_node_share_their_working_folder(kept):
+    def loop():
+        if train.get_context().get_world_rank() == 0:
+            Path("data").write_text("rows")
+        train.collective.barrier()
+        train.report({"read": Path("data").read_text()})
+
+    result = trainer(loop, 3, sync_config=tune.SyncConfig(sync_artifacts=kept)).fit()
+    assert result.metrics["read"] == "rows"
+    assert Path(result.path, "data").exists() == (kept is None)
+
+
+def test_each_nodes_working_files_are_kept(nodes):
+    nodes(3)
+
     def loop():
         rank = train.get_context().get_world_rank()
         for name, contents in (("same", "same"), ("log", "ab"[rank == 2]), (f"own{rank}", "own")):
@@ -92,6 +116,21 @@ def test_each_ranks_working_files_are_kept():
     names = ("same", "log", "rank_2/log", "own1", "own2")
     assert [(folder / name).read_text() for name in names] == ["same", "a", "b", "own", "own"]
     assert list(folder.glob("working*")) == [] and not (folder / "rank_1").exists()
+
+
+def test_a_folder_that_all_ranks_report_is_saved_as_the_last_one_left_it(tmp_path):
+    def loop():
+        os.makedirs("saved", exist_ok=True)
+        if train.get_context().get_world_rank() == 0:
+            wait_until(lambda: os.path.exists("saved/shard1"))
+        else:
+            with open("saved/shard1", "w") as shard:
+                wait_until(lambda: list(tmp_path.glob("run/.*/0/shard1")))
+                shard.write("whole")
+        train.report({}, train.Checkpoint("saved"))
+
+    saved = Path(trainer(loop, 2).fit().checkpoint.path)
+    assert [(it.name, it.read_text()) for it in saved.iterdir()] == [("shard1", "whole")]
 
 
 def test_a_reported_folder_does_not_outlive_a_limit_on_checkpoints_unless_it_has_changed(sweep):

@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
 import stretto
@@ -100,6 +101,7 @@ def test_a_gang_on_nodes_that_share_nothing_merges_its_checkpoints_and_resumes(n
         os.makedirs("own", exist_ok=True)
         touch(f"own/rank{rank}")
         train.report({}, train.Checkpoint("own"), checkpoint_dir_name="latest")
+        assert len(os.listdir(train.get_checkpoint().path)) == 4
         train.report({})
         assert rank != 3 or start
 
@@ -148,11 +150,14 @@ def test_class_trials_are_cloned_between_nodes_that_share_nothing(nodes, sweep, 
 
 
 @pytest.mark.slow
-def test_a_node_on_which_every_trial_fails_is_set_aside(nodes, sweep):
+def test_a_node_on_which_every_trial_fails_is_set_aside(nodes, sweep, tmp_path):
     nodes(3)
 
     def needs_a_good_node(config):
+        note(tmp_path / os.environ["NODE"], "started")
         assert os.environ["NODE"] != "n0", "no GPU found"
+        # The others could otherwise end the run before it has failed often enough to tell.
+        wait_until(lambda: len(notes(tmp_path / "n0")) >= 3)
         return 1
 
     results = sweep(needs_a_good_node, num_samples=60)
@@ -308,3 +313,72 @@ def test_working_files_travel_with_a_trial_on_nodes_that_share_nothing(nodes, sw
     nodes(1, hidden=[storage])
     result = sweep(trial, storage_path=storage, failure_config=tune.FailureConfig(1))[0]
     assert result.error is None and notes(f"{result.path}/train.log") == [("n0",), ("n0",)]
+
+
+@pytest.mark.servers
+def test_working_files_outlive_their_node_as_of_the_last_checkpoint(nodes, sweep, tmp_path):
+    nodes(2, hidden=[tmp_path / "run"])
+
+    def trial(config):
+        for epoch in epochs_left(3):
+            note("train.log", epoch)
+            touch(f"newest{epoch}")
+            Path(f"newest{epoch - 1}").unlink(missing_ok=True)
+            if epoch == 3 and first_time(tmp_path / "died"):
+                # The fork server's parent is the agent.
+                psutil.Process().parent().parent().kill()
+                wait_for_file(tmp_path / "never")
+            report_with_state({}, epoch)
+
+    folder = Path(sweep(trial)[0].path)
+    assert (tmp_path / "died").exists() and notes(folder / "train.log") == [("1",), ("2",), ("3",)]
+    assert [it.name for it in folder.glob("newest*")] == ["newest3"]
+
+
+@pytest.mark.servers
+@pytest.mark.torch
+def test_a_sharded_checkpoint_has_the_shards_of_nodes_that_share_nothing(nodes, tmp_path):
+    from stretto.train.torch import TorchTrainer
+
+    nodes(2, hidden=[tmp_path / "run"])
+
+    def loop():
+        import lightning.pytorch as pl
+        import torch
+        from torch.distributed import checkpoint as sharded
+
+        from stretto.train import lightning as ours
+
+        # FSDP refuses CPUs. As it does, this asks rank 0 where to save.
+        class Sharded(ours.RayDDPStrategy):
+            def save_checkpoint(self, checkpoint, filepath, storage_options=None):
+                shard = {f"part{self.global_rank}": torch.ones(2)}
+                path = self.broadcast(filepath)
+                # Unlike real nodes, these see each other's temporary folders.
+                assert path == filepath
+                sharded.save(shard, checkpoint_id=path)
+
+        class Model(pl.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(2, 1)
+
+            def training_step(self, batch, index):
+                return self.layer(batch).mean()
+
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.1)
+
+        pl.Trainer(
+            max_epochs=1,
+            strategy=Sharded(),
+            plugins=[ours.RayLightningEnvironment()],
+            callbacks=[ours.RayTrainReportCallback()],
+            logger=False,
+            enable_checkpointing=False,
+        ).fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 2)))
+
+    scaling, run = train.ScalingConfig(num_workers=2), train.RunConfig("run", tmp_path)
+    saved = TorchTrainer(loop, scaling_config=scaling, run_config=run).fit().checkpoint.path
+    shards = sorted(os.listdir(f"{saved}/checkpoint.ckpt"))
+    assert shards == [".metadata", "__0_0.distcp", "__1_0.distcp"]

@@ -228,6 +228,46 @@ def test_ddp_and_lightning_span_two_nodes(slurm):
     assert "['checkpoint.ckpt']" in out
 
 
+def test_a_trainer_inside_a_trial_spans_nodes_and_outlives_one(slurm, tmp_path):
+    slurm(
+        """
+        import torch
+        from stretto.train.torch import TorchTrainer
+        from stretto.tune.integration.ray_train import TuneReportCallback
+
+        def loop():
+            for epoch in epochs_left(2):
+                ranks = torch.ones(1)
+                torch.distributed.all_reduce(ranks)
+                if epoch == 2:
+                    note(LOG, socket.gethostname(), os.environ["CUDA_VISIBLE_DEVICES"])
+                    wait_for_file(HERE + "/go")
+                report_with_state({"epoch": epoch, "ranks": ranks.item()}, epoch)
+
+        def trial(config):
+            note(HERE + "/trials", socket.gethostname())
+            scaling = train.ScalingConfig(num_workers=2, resources_per_worker={"GPU": 2})
+            backend = train.torch.TorchConfig(backend="gloo")
+            run = train.RunConfig(callbacks=[TuneReportCallback()])
+            TorchTrainer(loop, scaling_config=scaling, torch_config=backend, run_config=run).fit()
+
+        stretto.init("auto", num_gpus=2, node_timeout_s=3)
+        fit(trial)
+        """,
+        """
+        batch -N3 --gres=gpu:2 --no-kill; lines 2
+        slurm-node kill "$(cut -d' ' -f1 log | grep -vxF -f trials -e node1 | head -n 1)"
+        lines 4; touch go; ended
+        """,
+        nodes=3,
+    )
+    (result,) = results(tmp_path)
+    assert (result.metrics["epoch"], result.metrics["ranks"]) == (2, 2)
+    assert result.metrics["checkpoint_path"].endswith("checkpoint_000001")
+    places = notes(tmp_path / "log")
+    assert len({host for host, _ in places}) == 3 and {gpus for _, gpus in places} == {"0,1"}
+
+
 TWO_TRIALS = (
     COUNTING
     + """

@@ -51,7 +51,7 @@ class _Cached:
         bound = inspect.signature(self.__wrapped__).bind(*arguments, **named)
         bound.apply_defaults()
         compute = functools.partial(self.__wrapped__, *arguments, **named)
-        keys, folder = CallKey(self.__qualname__), os.environ.get("STRETTO_CACHE")
+        keys, folder = CallKey(self.__qualname__), os.environ.get("STRETTO_CACHE_SERVER")
         own_key = keys.in_this_process(bound.arguments)
         if own_key in self._results:
             return self._results[own_key]

@@ -58,3 +58,5 @@ class Job:
     # On a cluster: the user's modules, and the version of the Python that has pickled the rest.
     modules: ObjectRef | None = None
     python: tuple[int, int] = (0, 0)
+    # On a cluster, `folder` may be a node's stand-in for this one.
+    drivers_folder: str = ""

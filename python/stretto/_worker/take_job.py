@@ -24,7 +24,7 @@ def _set_up_on_node(job: Job, packed: store.ObjectRef) -> None:
     scratch = os.environ.get("STRETTO_SCRATCH") or os.environ["STRETTO_NODE_FOLDER"]
     moved = _core.unpack_modules(store.get(packed), scratch)
     sys.path[:] = [moved.get(path, path) for path in sys.path]
-    job.folder = os.environ.get("STRETTO_STAND_IN", job.folder)
+    job.drivers_folder, job.folder = job.folder, os.environ.get("STRETTO_STAND_IN", job.folder)
     directory = job.driver_directory
     if (job.directory_is_packed and directory in moved) or not os.path.isdir(directory):
         job.driver_directory = moved.get(directory, scratch)
@@ -32,6 +32,9 @@ def _set_up_on_node(job: Job, packed: store.ObjectRef) -> None:
 
 def take_job(reference: store.ObjectRef) -> Job:
     job: Job = store.get(reference)
+    # On a lent node, the outer run's objects are with that node's own agent.
+    if on_this_node := os.environ.get("STRETTO_OUTER_OBJECTS"):
+        job.outer_stores = dict.fromkeys(job.outer_stores, on_this_node)
     store.attach(job.outer_stores)
     if job.modules:
         _set_up_on_node(job, job.modules)

@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -26,6 +27,22 @@ def after_other_callbacks(
     trainer.callbacks.append(type("StrettoReport", (base,), {hook: run_once})())
 
 
+def _save_in_own_folder(trainer: Any, path: str) -> None:
+    """A sharded strategy would have all ranks write at rank 0's path, which other nodes may lack."""
+    strategy = trainer.strategy
+    broadcast = strategy.broadcast
+
+    def unless_path(value: Any, *arguments: Any, **named: Any) -> Any:
+        is_path = isinstance(value, str | os.PathLike) and os.fspath(value) == path
+        return value if is_path else broadcast(value, *arguments, **named)
+
+    strategy.broadcast = unless_path
+    try:
+        trainer.save_checkpoint(path, weights_only=False)
+    finally:
+        del strategy.broadcast
+
+
 def report_from(trainer: Any, metrics: dict[str, Any], filename: str | None) -> None:
     """Every rank must call it, since saving is a collective."""
     trial = _session.running
@@ -34,5 +51,8 @@ def report_from(trainer: Any, metrics: dict[str, Any], filename: str | None) -> 
         return
     # Saved where it will stay, so that it is never copied.
     folder = trial.session.open_staging()
-    trainer.save_checkpoint(f"{folder}/{filename}", weights_only=False)
+    if trial.launch.rank.node_count > 1:
+        _save_in_own_folder(trainer, f"{folder}/{filename}")
+    else:
+        trainer.save_checkpoint(f"{folder}/{filename}", weights_only=False)
     trial.report(metrics, folder)

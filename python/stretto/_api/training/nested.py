@@ -1,4 +1,4 @@
-"""A trainer inside a trial is a run of its own, on a part of the machine that the trial borrows."""
+"""A trainer inside a trial is a run of its own, on the resources that the trial borrows."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ def folder_for(trial: _session.RunningTrial, config: RunConfig, named_folder: st
 
 @contextlib.contextmanager
 def borrowed(trial: _session.RunningTrial, request: _core.Request) -> Iterator[_runtime.Runtime]:
-    runtime = _runtime.Runtime(_core.Platform.local(trial.session.borrow(request)), explicit=True)
+    runtime = _runtime.Runtime(trial.session.borrow(request), explicit=True)
     runtime._is_borrowed = True
     # It was set for the trial, and the workers' agent would take it for the user's choice.
     threads = os.environ.pop("OMP_NUM_THREADS", None) if trial.launch.threads else None

@@ -139,7 +139,7 @@ def _fork_command(folder: str, job: store.ObjectRef, runtime: _runtime.Runtime) 
 
 
 def _worker_command(job: store.ObjectRef, runtime: _runtime.Runtime) -> list[str]:
-    if runtime._is_borrowed:
+    if runtime._is_borrowed and not runtime._platform.spans_machines:
         return _fork_command(os.environ["STRETTO_NODE_FOLDER"], job, runtime)
     return [*_python(), "-c", _START_WORKER, *map(str, job._place), *_import_path(runtime)]
 

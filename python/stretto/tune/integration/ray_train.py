@@ -24,8 +24,8 @@ def _link_or_copy(source: str, target: str) -> None:
 class TuneReportCallback(Callback):
     """Makes each of the trainer's reports the trial's, with its checkpoint's `checkpoint_path`.
 
-    Under a scheduler that pauses or clones trials, the checkpoint becomes the trial's too, and the
-    workers of a resumed trial get it from `train.get_checkpoint()`.
+    Under a scheduler that pauses or clones trials, and without shared storage, the checkpoint
+    becomes the trial's too. The workers of a resumed trial get it from `train.get_checkpoint()`.
     """
 
     def __init__(self) -> None:
@@ -45,8 +45,12 @@ class TuneReportCallback(Callback):
         staged = ""
         if name := result.get("checkpoint_dir_name"):
             saved = os.path.join(trial.local_path, name)
-            metrics[CHECKPOINT_PATH_KEY] = os.path.join(trial.path, name)
-            if host.job.may_pause:
+            path = os.path.join(trial.path, name)
+            if host.launch.has_stand_in:
+                path = path.replace(host.job.folder, host.job.drivers_folder, 1)
+            metrics[CHECKPOINT_PATH_KEY] = path
+            # The trainer's own folder does not follow a trial from such a node to the next.
+            if host.job.may_pause or host.launch.has_stand_in:
                 # The trial can resume only if the workers have asked for their checkpoint.
                 if trial._run.view.info(0).can_pause:
                     host.session.newest_checkpoint()
