@@ -14,6 +14,8 @@ namespace stretto {
 
 namespace nb = nanobind;
 
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
 using AnyObject = nb::typed<nb::object, nb::any>;
 using AnyDict = nb::typed<nb::dict, nb::str, nb::any>;
 

@@ -16,6 +16,7 @@
 #include "core/error.h"
 #include "fleet/helper_launcher.h"
 #include "fleet/reservation.h"
+#include "os/files.h"
 #include "os/lease.h"
 #include "worker/module_pack.h"
 #include "worker/source_copy.h"
@@ -138,7 +139,8 @@ void bind_platform(nb::module_& module) {
       .def_prop_ro("nodes", &Platform::nodes)
       .def_prop_ro("spans_machines", &Platform::spans_machines)
       .def_prop_ro("ray_address", &Platform::ray_address)
-      .def_prop_ro("job", &Platform::job);
+      .def_prop_ro("job", &Platform::job)
+      .def("serve_as_extra_task", &Platform::serve_as_extra_task, WithoutGil());
   module.def("total_of",
              [](const std::vector<NodeSpec>& nodes) { return cluster_of(nodes).total(); });
 }

@@ -12,7 +12,6 @@ namespace stretto {
 namespace {
 
 using nb::literals::operator""_a;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Spans = std::vector<std::tuple<std::size_t, std::int64_t, std::int64_t>>;
 
 template <typename Struct>

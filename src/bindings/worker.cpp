@@ -23,7 +23,6 @@ namespace stretto {
 namespace {
 
 using nb::literals::operator""_a;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 // Forks, and tells the interpreter before and after, as os.fork() does.
 int fork_python() {

@@ -45,8 +45,12 @@ std::shared_ptr<Platform> platform_for(PlatformOptions options) {
   return find_platform(options);
 }
 
-bool is_extra_task(const Platform& platform) {
-  return platform.job().value_or(BatchJob{}).is_extra_task;
+std::vector<std::string> agent_command() { return {own_executable(), "agent"}; }
+
+bool serves_as_extra_task(const Platform& platform) {
+  if (!platform.job().value_or(BatchJob{}).is_extra_task) return false;
+  platform.serve_as_extra_task(agent_command());
+  return true;
 }
 
 void require_runnable(const Program& program) {
@@ -75,7 +79,7 @@ int drive(const Settings& settings, const Words& secrets, const InvocationOption
       .folder = folder,
       .resume = resume,
       .platform = std::move(platform),
-      .fleet = {.agent_command = {own_executable(), "agent"},
+      .fleet = {.agent_command = agent_command(),
                 .worker_command = {std::string(kOwnExecutable), std::string(kWorkerFlag)},
                 .objects_fd = program.get(),
                 .reuse_workers = whole.starts_cold || !python_command_in(whole.command)},
@@ -201,7 +205,7 @@ int run_command(const Words& words) {
 
   Settings& settings = sweep.settings;
   const auto platform = platform_for(sweep.invocation.platform);
-  if (is_extra_task(*platform)) return kSuccess;
+  if (serves_as_extra_task(*platform)) return kSuccess;
   const Destination destination(local_storage(sweep.storage), settings.name, settings.trainable,
                                 platform->job(), shell_line(words) + to_text(settings.frontend));
   const std::string& folder = destination.folder();
@@ -253,7 +257,7 @@ int resume_command(const Words& words) {
   parse_arguments(usage, words);
   if (settings.checkpoints.keep_per_trial) settings.checkpoints.rank_by = settings.objective;
   const auto platform = platform_for(invocation.platform);
-  if (is_extra_task(*platform)) return kSuccess;
+  if (serves_as_extra_task(*platform)) return kSuccess;
   return drive(settings, secrets, invocation, platform, location.path(), resume);
 }
 

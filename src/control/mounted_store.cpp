@@ -120,13 +120,6 @@ class MountedStore final : public Store {
 
 }  // namespace
 
-std::string cache_directory() {
-  const std::string caches =
-      get_env("XDG_CACHE_HOME").value_or(get_env("HOME").value_or(".") + "/.cache");
-  const std::string chosen = get_env("STRETTO_CACHE").value_or(caches + "/stretto");
-  return (std::filesystem::absolute(chosen) / "").lexically_normal().parent_path();
-}
-
 std::string mounted_copies() { return cache_directory() + "/mounts"; }
 
 std::string place_to_write(const std::string& path) {

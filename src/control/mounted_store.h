@@ -10,8 +10,6 @@
 
 namespace stretto {
 
-// It holds the working copies of all stores.
-std::string cache_directory();
 // A mounted folder's working copy is this, followed by the folder's own absolute path.
 std::string mounted_copies();
 

@@ -42,6 +42,8 @@ class Platform {
   virtual std::string ray_address() const { return ""; }
 
   virtual std::optional<BatchJob> job() const { return std::nullopt; }
+  // An extra task calls it before it exits. It is an agent of the driver's, if that needs any.
+  virtual void serve_as_extra_task(const std::vector<std::string>& /*agent_command*/) const {}
   // Asks again for the job's `stop_at`, since a limit can be raised. It may be slow, or throw.
   virtual std::optional<double> read_stop_time() const { return std::nullopt; }
   // Requeues a job that has run out of time, if the user wants that. Returns why it failed.

@@ -34,6 +34,11 @@ NodeSpec spec_of(const NodeSpec& offer, const std::vector<std::string>& estimate
   NodeSpec spec{found.hostname, found.address, offer.resources, found.gpu_names};
   if (spec.gpu_names.empty()) spec.gpu_names = offer.gpu_names;
   spec.gpu_names.resize(std::min(spec.gpu_names.size(), offer.gpu_names.size()));
+  if (std::ranges::count(estimated, kGpu) > 0) {
+    spec.gpu_names = found.gpu_names;
+    spec.resources = larger_of(
+        spec.resources, node_with("", {{std::string(kGpu), found.gpu_names.size()}}).resources);
+  }
   for (Amount& amount : spec.resources.amounts) {
     if (std::ranges::count(estimated, amount.name) > 0)
       amount.units = found.resources.units(amount.name);

@@ -55,11 +55,23 @@ std::string field(std::string_view words, std::string_view name) {
   return std::string(words.substr(0, words.find_first_of(" \n")));
 }
 
+// Slurm 22.05 writes "shard:3(IDX:0-1)", and 24.11 "shard:3(2/4,1/4,0/4)".
+double count_sharded_gpus(std::string_view gres) {
+  const std::size_t open = gres.find('(');
+  if (open == std::string_view::npos) return 1;
+  const std::string_view inside = gres.substr(open + 1);
+  if (inside.starts_with("IDX:"))
+    return static_cast<double>(expand_ranges(inside.substr(4)).size());
+  return static_cast<double>(std::ranges::count_if(
+      split(inside, ','), [](const std::string& used) { return leading_number(used) > 0; }));
+}
+
 // "gpu:a100:2(IDX:0-1),gpu:v100:1(IDX:2),nic:1".
 double count_gpus(std::string_view gres) {
   double count = 0;
   for (const std::string& part : split_outside_brackets(gres)) {
     const std::string counted = part.substr(0, part.find('('));
+    if (counted.starts_with("shard:")) count += count_sharded_gpus(part);
     if (counted.starts_with("gpu:"))
       count += static_cast<double>(leading_number(counted.substr(counted.rfind(':') + 1)));
   }
@@ -120,6 +132,7 @@ SlurmJob parse_slurm_job(std::string id, std::string_view listing) {
   for (const std::string& line : split(listing, '\n')) {
     const std::string cpus = field(line, "CPU_IDs");
     if (cpus.empty()) continue;
+    if (field(line, "GRES").find("shard:") != std::string::npos) job.has_shards = true;
     for (std::string& name : expand_hostlist(field(line, "Nodes"))) {
       job.nodes.push_back(
           node_with(std::move(name),
@@ -132,6 +145,23 @@ SlurmJob parse_slurm_job(std::string id, std::string_view listing) {
   job.starts_at = static_cast<double>(leading_number(field(listing, "StartTime")));
   const std::uint64_t end = leading_number(field(listing, "EndTime"));
   if (end > 0 && field(listing, "TimeLimit") != "UNLIMITED") job.ends_at = end;
+  return job;
+}
+
+SlurmJob slurm_step_from_variables(std::string id, std::size_t gpus) {
+  const auto counts = [](const char* name) { return expand_counts(get_env(name).value_or("1")); };
+  const auto names = expand_hostlist(get_env("SLURM_STEP_NODELIST").value_or(""));
+  auto cpus = counts("SLURM_JOB_CPUS_PER_NODE");
+  if (cpus.size() != names.size()) cpus.assign(names.size(), slurm_number("SLURM_CPUS_ON_NODE"));
+  auto tasks = counts("SLURM_STEP_TASKS_PER_NODE");
+  tasks.resize(names.size(), 1);
+  SlurmJob job{.id = std::move(id)};
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    const std::uint64_t own =
+        std::max<std::uint64_t>(cpus[at] / std::max<std::uint64_t>(tasks[at], 1), 1);
+    job.nodes.push_back(
+        node_with(names[at], {{std::string(kCpu), own}, {std::string(kGpu), gpus}}));
+  }
   return job;
 }
 

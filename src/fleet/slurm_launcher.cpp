@@ -26,51 +26,59 @@ std::vector<std::string> environment_for_srun() {
   return variables;
 }
 
+// --overlap and --mem=0 let a step run beside the one that the driver may be in. A site's default
+// binding would put all of a node's trials on one core. The last three keep the other agents going
+// when one or its node dies.
+std::vector<std::string> srun_with(std::initializer_list<std::vector<std::string>> parts) {
+  std::vector<std::string> command = {"srun",      "--job-name=stretto",   "--ntasks-per-node=1",
+                                      "--whole",   "--cpu-bind=none",      "--overlap",
+                                      "--mem=0",   "--mpi=none",           "--export=ALL",
+                                      "--no-kill", "--kill-on-bad-exit=0", "--wait=0"};
+  for (const auto& words : parts) command.insert(command.end(), words.begin(), words.end());
+  return command;
+}
+
+std::vector<std::string> step_on(const NodeSpec& node, std::string_view gpu_option) {
+  return {
+      "--nodes=1", "--ntasks=1", "--nodelist=" + node.hostname,
+      node.gpu_names.empty() ? "--gres=none" : format("{}{}", gpu_option, node.gpu_names.size())};
+}
+
 // The options that differ from step to step. One step serves all nodes if they have equally many
 // GPUs. Otherwise Slurm gives a task all of its node's only in a step of that node alone.
-std::vector<std::vector<std::string>> steps_for(const std::vector<NodeSpec>& nodes) {
-  const std::size_t gpus = nodes.front().gpu_names.size();
-  if (std::ranges::all_of(nodes,
-                          [&](const NodeSpec& node) { return node.gpu_names.size() == gpus; })) {
-    std::vector<std::string> step = {format("--nodes={}", nodes.size()),
-                                     format("--ntasks={}", nodes.size())};
-    if (gpus > 0) step.push_back(format("--gres=gpu:{}", gpus));
+std::vector<std::vector<std::string>> steps_for(const SlurmJob& job) {
+  const auto [fewest, most] = std::ranges::minmax_element(
+      job.nodes, {}, [](const NodeSpec& it) { return it.gpu_names.size(); });
+  const std::size_t gpus = most->gpu_names.size();
+  if (job.has_shards || fewest->gpu_names.size() == gpus) {
+    std::vector<std::string> step = {format("--nodes={}", job.nodes.size()),
+                                     format("--ntasks={}", job.nodes.size())};
+    if (gpus > 0 && !job.has_shards) step.push_back(format("--gres=gpu:{}", gpus));
     return {step};
   }
+  // Slurm 22.05 refuses the first form at once, and on 24.11 the second waits for ever.
+  const auto tried = srun_with({step_on(*most, "--gres=gpu:"), {"--immediate=30", "true"}});
+  const bool takes_gres = run_program(tried, environment_for_srun()).status == 0;
   std::vector<std::vector<std::string>> steps;
-  steps.reserve(nodes.size());
-  for (const NodeSpec& node : nodes) {
-    steps.push_back(
-        {"--nodes=1", "--ntasks=1", "--nodelist=" + node.hostname,
-         node.gpu_names.empty() ? "--gres=none" : format("--gpus={}", node.gpu_names.size())});
-  }
+  steps.reserve(job.nodes.size());
+  for (const NodeSpec& node : job.nodes)
+    steps.push_back(step_on(node, takes_gres ? "--gres=gpu:" : "--gpus="));
   return steps;
 }
 
 class SlurmLauncher final : public Launcher {
  public:
-  SlurmLauncher(std::vector<NodeSpec> granted, LauncherStatus offered,
-                std::vector<std::string> agent_command)
-      : granted_(std::move(granted)),
+  SlurmLauncher(SlurmJob job, LauncherStatus offered, std::vector<std::string> agent_command)
+      : job_(std::move(job)),
         status_(std::move(offered)),
         agent_command_(std::move(agent_command)) {}
 
   void start(const AgentConnectInfo& connect_info) override {
     FdPair output = make_output_pipe();
     output_ = std::move(output.ours);
-    for (const std::vector<std::string>& step : steps_for(granted_)) {
-      // --overlap and --mem=0 let it run beside the step that the driver may be in. A site's
-      // default binding would put all of a node's trials on one core. The last three keep the
-      // other agents going when one or its node dies.
-      std::vector<std::string> command = {
-          "srun",      "--job-name=stretto",   "--ntasks-per-node=1",
-          "--whole",   "--cpu-bind=none",      "--overlap",
-          "--mem=0",   "--mpi=none",           "--export=ALL",
-          "--no-kill", "--kill-on-bad-exit=0", "--wait=0"};
-      for (const auto* words : {&step, &std::as_const(agent_command_), &connect_info.arguments})
-        command.insert(command.end(), words->begin(), words->end());
+    for (const std::vector<std::string>& step : steps_for(job_)) {
       const Fd secret = file_holding(connect_info.secret + "\n");
-      steps_.push_back(spawn({.command = command,
+      steps_.push_back(spawn({.command = srun_with({step, agent_command_, connect_info.arguments}),
                               .environment = environment_for_srun(),
                               .descriptors = {{secret.get(), kStdinFd},
                                               {output.theirs.get(), kStdoutFd},
@@ -83,6 +91,11 @@ class SlurmLauncher final : public Launcher {
     status_.over = ends_within(0);
     for (std::string more; read_some(output_.get(), more) == ReadResult::data; more.clear())
       keep_tail(status_.said, more);
+    require(
+        status_.said.find("unrecognized option") == std::string::npos,
+        "Stretto needs Slurm 20.11 or newer, and this one lacks an option that it uses. To keep "
+        "to one node, pass the address \"local\".\n{}",
+        status_.said);
     return status_;
   }
 
@@ -104,7 +117,7 @@ class SlurmLauncher final : public Launcher {
     }
   }
 
-  std::vector<NodeSpec> granted_;
+  SlurmJob job_;
   LauncherStatus status_;
   std::vector<std::string> agent_command_;
   std::vector<Pid> steps_;
@@ -113,9 +126,9 @@ class SlurmLauncher final : public Launcher {
 
 }  // namespace
 
-std::shared_ptr<Launcher> make_slurm_launcher(std::vector<NodeSpec> granted, LauncherStatus offered,
+std::shared_ptr<Launcher> make_slurm_launcher(SlurmJob job, LauncherStatus offered,
                                               std::vector<std::string> agent_command) {
-  return std::make_shared<SlurmLauncher>(std::move(granted), std::move(offered),
+  return std::make_shared<SlurmLauncher>(std::move(job), std::move(offered),
                                          std::move(agent_command));
 }
 

@@ -7,6 +7,7 @@
 #include "fleet/remote_fleet.h"
 #include "fleet/slurm_job.h"
 #include "fleet/slurm_launcher.h"
+#include "fleet/task_launcher.h"
 #include "os/process.h"
 
 namespace stretto {
@@ -53,6 +54,11 @@ class SlurmPlatform final : public Platform {
     const bool keeps_here = options.address.empty() && (declared.cpus || declared.gpus);
     is_extra_task_ = !other_ && !keeps_here && slurm_number("SLURM_STEP_NUM_TASKS") > 1 &&
                      slurm_number("SLURM_PROCID") > 0;
+    if (!other_ && !keeps_here && slurm_number("SLURM_STEP_NUM_NODES") > 1 &&
+        !find_program("srun")) {
+      use_tasks_as_agents(declared);
+      return;
+    }
     try {
       job_ = read_slurm_job(job_.id);
     } catch (const Error& error) {
@@ -75,7 +81,12 @@ class SlurmPlatform final : public Platform {
     return other_ ? other_->nodes() : offered_.offers;
   }
   bool spans_machines() const override { return !other_ || other_->spans_machines(); }
-  std::string warning() const override { return other_ ? other_->warning() : ""; }
+  std::string warning() const override {
+    if (other_) return other_->warning();
+    if (!tasks_are_agents_ || slurm_number("SLURM_STEP_NUM_TASKS") == job_.nodes.size()) return "";
+    return "There is no srun here, so the run has only what one task has on each node. Start the "
+           "script with --ntasks-per-node=1.";
+  }
   std::string ray_address() const override { return other_ ? other_->ray_address() : ""; }
 
   // Inside a job it is Slurm that must give more: declaring more would give up the other nodes.
@@ -92,7 +103,8 @@ class SlurmPlatform final : public Platform {
 
   std::unique_ptr<Fleet> start_fleet(FleetHost host, FleetOptions options) const override {
     if (other_) return other_->start_fleet(std::move(host), std::move(options));
-    auto launcher = make_slurm_launcher(job_.nodes, offered_, options.agent_command);
+    auto launcher = tasks_are_agents_ ? make_task_launcher(offered_, options.agent_command)
+                                      : make_slurm_launcher(job_, offered_, options.agent_command);
     return std::make_unique<RemoteFleet>(std::move(host), std::move(options), name(),
                                          std::move(launcher), timeouts_);
   }
@@ -104,6 +116,11 @@ class SlurmPlatform final : public Platform {
         .was_requeued = slurm_number("SLURM_RESTART_COUNT") > 0,
         .is_extra_task = is_extra_task_,
         .stop_at = job_.stop_at()};
+  }
+
+  void serve_as_extra_task(const std::vector<std::string>& agent_command) const override {
+    if (tasks_are_agents_ && slurm_number("SLURM_LOCALID") == 0)
+      serve_first_task(agent_command, timeouts_.wait_s);
   }
 
   std::optional<double> read_stop_time() const override {
@@ -120,6 +137,14 @@ class SlurmPlatform final : public Platform {
  private:
   std::string name() const { return "Slurm job " + job_.id; }
 
+  void use_tasks_as_agents(const Declared& declared) {
+    tasks_are_agents_ = true;
+    job_ = slurm_step_from_variables(job_.id, assigned_gpus().size());
+    offered_ = offers_in(job_, declared);
+    if (!declared.gpus) offered_.estimated.emplace_back(kGpu);
+    if (!is_extra_task_) lead_tasks();
+  }
+
   std::string unused_nodes_warning() const {
     if (job_.nodes.size() == 1) return "";
     return format(
@@ -131,6 +156,7 @@ class SlurmPlatform final : public Platform {
   SlurmJob job_{.id = get_env("SLURM_JOB_ID").value_or("")};
   NodeTimeouts timeouts_;
   bool is_extra_task_ = false;
+  bool tasks_are_agents_ = false;
   // Where the trials go if srun starts no agents.
   std::shared_ptr<Platform> other_;
   LauncherStatus offered_;

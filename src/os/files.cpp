@@ -15,6 +15,7 @@
 #include <span>
 
 #include "core/error.h"
+#include "os/process.h"
 
 namespace stretto {
 namespace {
@@ -250,6 +251,13 @@ std::string make_private_directory(const std::string& prefix) {
   std::string path = prefix + "XXXXXX";
   if (mkdtemp(path.data()) == nullptr) fail_system(format("create {} (TMPDIR sets where)", path));
   return path;
+}
+
+std::string cache_directory() {
+  const std::string caches =
+      get_env("XDG_CACHE_HOME").value_or(get_env("HOME").value_or(".") + "/.cache");
+  const std::string chosen = get_env("STRETTO_CACHE").value_or(caches + "/stretto");
+  return (std::filesystem::absolute(chosen) / "").lexically_normal().parent_path();
 }
 
 std::string make_scratch_directory() {

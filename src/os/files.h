@@ -67,6 +67,8 @@ std::vector<std::string> try_list_directory(const std::string& path);
 // Makes NFS forget the names that it has cached for a folder, which another machine has changed.
 void refresh_directory(const std::string& path);
 void make_directories(const std::string& path);
+// Stretto's folder in the user's cache. It need not exist.
+std::string cache_directory();
 // Creates a folder, named `prefix` and a random ending, that only this user can enter.
 std::string make_private_directory(const std::string& prefix);
 // The same in TMPDIR.

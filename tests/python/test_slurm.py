@@ -141,6 +141,7 @@ print("TOTAL", json.dumps([total["CPU"], total.get("GPU", 0), total["memory"] / 
         ("batch --gpus=6", [2, 6, 2], [4, 2]),
         ("batch -n5 -c2 --gpus-per-task=1", [10, 5, 10], [4, 1]),
         ("batch -c3 --gres=gpu:2", [3, 2, 3], [2]),
+        ("batch -N2 --gres=shard:2", [2, 2, 2], [1, 1]),
         ("salloc -Q -N2 -c2 --gres=gpu:1 $PYTHON tune.py >out", [4, 2, 4], [1, 1]),
         ("salloc -Q -c2 $PYTHON tune.py >out", [2, 0, 2], [2]),
         (
@@ -159,6 +160,27 @@ def test_a_run_gets_each_nodes_real_share(slurm, tmp_path, commands, total, per_
     assert [hosts.count(f"node{number + 1}") for number in range(len(per_node))] == per_node
     assert len(set(seen)) == (total[1] or len(per_node))
     assert {count for _, _, count in seen} == {"0"}
+
+
+def test_without_slurms_tools_the_tasks_are_the_agents_of_each_run(slurm, tmp_path):
+    out = slurm(
+        """
+        def look(config):
+            note(LOG, config["run"], socket.gethostname(), os.environ["CUDA_VISIBLE_DEVICES"])
+            wait_until(lambda: len(notes(LOG)) == 4 * config["run"])
+
+        for run in (1, 2):
+            fit(tune.with_resources(look, {"gpu": 1}), {"run": run}, f"run{run}", num_samples=4)
+        print("DONE")
+        """,
+        """
+        export STRETTO_CACHE=$PWD/cache
+        sbatch -Q -o out -N2 --gres=gpu:2 --wrap 'srun env PATH=/nowhere $PYTHON tune.py'; ended
+        """,
+    )
+    places = [(run, f"node{node}", gpu) for run in "12" for node in "12" for gpu in "01"]
+    assert sorted(notes(tmp_path / "log")) == places and out.count("DONE") == 1
+    assert os.listdir(tmp_path / "cache" / "steps") == []
 
 
 def test_threads_that_the_job_has_given_up_are_not_counted(slurm):

@@ -8,6 +8,7 @@ from stretto import _core
 from stretto._api import runtime as _runtime
 from stretto._api.configs import RunConfig
 from stretto._shared import arguments as _arguments
+from stretto._shared.cluster import agent
 from stretto._shared.storage.location import Location
 
 
@@ -26,6 +27,7 @@ class Destination:
 def leave_if_extra_task() -> None:
     """Under `srun python tune.py`, the first task drives one run on all of the job's nodes."""
     if (job := _runtime.batch_job()) and job.is_extra_task:
+        _runtime.current()._platform.serve_as_extra_task([agent.PROGRAM])
         sys.exit(0)
 
 
