@@ -114,7 +114,7 @@ format: .venv/has-lint
 reference: build
 	stretto reference >docs/reference.md
 
-# The figures go to build/figures.txt, and the plots into docs/.
+# The figures go to build/figures.txt, and the plot to build/regret.svg.
 bench:
 	mkdir -p build
 	bash -o pipefail -c '$(MAKE) -j1 benchmark benchmark-search | tee build/figures.txt'
@@ -139,7 +139,7 @@ benchmark-search: programs .venv/has-search-benchmark
 	python -m pip install --quiet --no-deps syne-tune neural-pipeline-search ifbo
 	python benchmarks/search/suggestions.py
 	python benchmarks/search/plain.py
-	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --keep build/regret.jsonl --plot docs/regret.svg)
+	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --keep build/regret.jsonl --plot build/regret.svg)
 
 clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent
