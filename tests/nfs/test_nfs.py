@@ -84,10 +84,12 @@ def test_a_gang_on_both_clients_sees_each_whole_checkpoint_at_once(start):
                 with tempfile.TemporaryDirectory() as folder:
                     Path(folder, socket.gethostname()).write_text(str(epoch))
                     train.report({}, train.Checkpoint(folder))
-                files = {it.name: it.read_text() for it in Path(train.get_checkpoint().path).iterdir()}
+                saved = Path(train.get_checkpoint().path)
+                files = {it.name: it.read_text() for it in saved.iterdir()}
                 assert files == {"client1": str(epoch), "client2": str(epoch)}, files
 
-        DataParallelTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2), run_config=RUN).fit()
+        two = train.ScalingConfig(num_workers=2)
+        DataParallelTrainer(loop, scaling_config=two, run_config=RUN).fit()
         """
     step = {
         "SLURM_JOB_ID": "1",

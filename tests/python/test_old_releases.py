@@ -43,17 +43,20 @@ class Model(pl.LightningModule):
 
 def loop():
     how = dict(strategy=glue.RayDDPStrategy(), plugins=[glue.RayLightningEnvironment()])
-    trainer = pl.Trainer(devices="auto", accelerator="auto", callbacks=[glue.RayTrainReportCallback()], **how, **QUIET)
+    callbacks = [glue.RayTrainReportCallback()]
+    trainer = pl.Trainer(devices="auto", accelerator="auto", callbacks=callbacks, **how, **QUIET)
     glue.prepare_trainer(trainer).fit(Model(), rows, rows)
 
 def trial(config):
-    trainer = pl.Trainer(accelerator="cpu", devices=config["devices"], callbacks=[TuneReportCheckpointCallback()], **QUIET)
+    callbacks = [TuneReportCheckpointCallback()]
+    trainer = pl.Trainer(accelerator="cpu", devices=config["devices"], callbacks=callbacks, **QUIET)
     trainer.fit(Model(), rows, rows)
 
 results = [TorchTrainer(loop, scaling_config=train.ScalingConfig(num_workers=2)).fit()]
 results += tune.Tuner(trial, param_space=dict(devices=tune.grid_search([1, 2]))).fit()
 for result in results:
-    note(LOG, result.error, result.metrics.get("steps"), result.metrics.get("apart"), bool(result.checkpoint))
+    steps, apart = map(result.metrics.get, ["steps", "apart"])
+    note(LOG, result.error, steps, apart, bool(result.checkpoint))
 """
 
 
@@ -68,11 +71,12 @@ def test_a_count_of_gpus_from_before_the_fork_is_forgotten(scripts):
     printed = scripts.run("""
         import functools, os, torch, stretto
         from stretto import tune
-        # A build for CPUs has no GPU to count, so the library that is preloaded counts the variable.
+        # A build for CPUs has no GPU to count, so the preloaded library counts the variable.
         with open("counting.py", "w") as file:
             file.write(
                 "import functools, os, torch\\n"
-                "torch.cuda.device_count = functools.cache(lambda: os.environ.get('CUDA_VISIBLE_DEVICES'))\\n"
+                "count = lambda: os.environ.get('CUDA_VISIBLE_DEVICES')\\n"
+                "torch.cuda.device_count = functools.cache(count)\\n"
                 "torch.cuda.device_count()"
             )
         stretto.init(num_cpus=1, num_gpus=1, preload=["counting"])

@@ -28,7 +28,7 @@ def after_other_callbacks(
 
 
 def _save_in_own_folder(trainer: Any, path: str) -> None:
-    """A sharded strategy would have all ranks write at rank 0's path, which other nodes may lack."""
+    """A sharded strategy has all ranks write at rank 0's path, which other nodes may lack."""
     strategy = trainer.strategy
     broadcast = strategy.broadcast
 
