@@ -7,6 +7,8 @@
 namespace stretto::sim {
 namespace {
 
+// Compilers evaluate a call's arguments in different orders. So that a seed is the same scenario
+// with each of them, at most one argument of a call rolls.
 class Dice : public Random {
  public:
   using Random::Random;
@@ -85,9 +87,10 @@ Request random_request(Dice& dice) {
   if (dice.chance(0.1))
     return with_range(make_request({{"cpu", 1}, {"gpu", 1}}), {{"cpu", 3}, {"gpu", 3}});
   if (dice.chance(0.3)) {
+    const int ranks = dice.between(1, 3);
+    const char* strategy = dice.one_of({"PACK", "PACK", "STRICT_PACK", "SPREAD"});
     return make_gang_request(
-        {{"cpu", dice.one_of({0.5, 1.0})}, {"gpu", dice.one_of({0.0, 0.0, 0.4})}},
-        dice.between(1, 3), dice.one_of({"PACK", "PACK", "STRICT_PACK", "SPREAD"}));
+        {{"cpu", dice.one_of({0.5, 1.0})}, {"gpu", dice.one_of({0.0, 0.0, 0.4})}}, ranks, strategy);
   }
   return make_request({{"cpu", dice.one_of({0.5, 1.0, 1.0, 2.0, 3.0})},
                        {"gpu", dice.one_of({0.0, 0.0, 0.0, 0.25, 0.4, 1.0, 2.0})}});
@@ -166,7 +169,8 @@ Sequel random_sequel(Settings settings, Dice& dice) {
 Simulation random_scenario(std::uint64_t seed) {
   Dice dice(Random(seed).bits());
   std::vector<Space> domains{real_range(0, 1, 0, false)};
-  Simulation run = simple_simulation(dict_of({"x"}, domains), dice.between(1, 20),
+  const int samples = dice.between(1, 20);
+  Simulation run = simple_simulation(dict_of({"x"}, domains), samples,
                                      {"score", dice.one_of({Mode::min, Mode::max})}, 1);
   Settings& settings = run.settings;
   settings.search_seed = dice.bits();
@@ -177,7 +181,8 @@ Simulation random_scenario(std::uint64_t seed) {
   add_wilful_scheduler(run, dice);
   run.nodes = {make_node(dice.between(3, 6), 2)};
   for (int more = dice.between(0, 2); more > 0; --more) {
-    run.nodes.push_back(make_node(dice.between(1, 4), dice.between(0, 3)));
+    const int cpus = dice.between(1, 4);
+    run.nodes.push_back(make_node(cpus, dice.between(0, 3)));
   }
   if (settings.num_samples > 0 && dice.chance(0.1)) run.nodes.front() = make_node(2, 1);
   run.workload = random_workload(dice, settings.trial_timeout_s.has_value());
@@ -203,8 +208,8 @@ Simulation random_scenario(std::uint64_t seed) {
                 .stubborn_worker = dice.rate(0.3),
                 .most = static_cast<std::uint32_t>(dice.between(1, 30))};
   run.fault_seed = dice.bits();
-  run.workload.suspends = dice.chance(0.6);
-  run.faults.full_memory = dice.rate(0.5);
+  run.workload.suspends = dice.chance(0.8);
+  run.faults.full_memory = dice.rate(0.8);
   run.checked = true;
   return run;
 }

@@ -74,11 +74,12 @@ def test_ranks_get_torchruns_variables_and_see_their_own_gpus(tmp_path):
 
 def test_a_report_has_rank_zeros_metrics_and_every_ranks_files(tmp_path):
     def loop(config):
-        os.makedirs("saved/shards")
-        for name in (f"saved/shards/{rank()}", "saved/common"):
+        saved = f"saved{rank()}"
+        os.makedirs(f"{saved}/shards")
+        for name in (f"{saved}/shards/{rank()}", f"{saved}/common"):
             note(name, rank())
-        train.report({"from": rank()}, train.Checkpoint("saved"), checkpoint_dir_name="named")
-        train.report({"from": rank()}, train.Checkpoint("saved") if rank() == 1 else None)
+        train.report({"from": rank()}, train.Checkpoint(saved), checkpoint_dir_name="named")
+        train.report({"from": rank()}, train.Checkpoint(saved) if rank() == 1 else None)
         train.report({"from": rank(), "lr": config["lr"]})
 
     result = trainer(loop, 3, config={"lr": 0.5}).fit()

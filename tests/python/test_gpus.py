@@ -92,13 +92,17 @@ def gpu():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "error", ["CUDA error: uncorrectable ECC error encountered", "CUDA out of memory."]
+    ("error", "failures"),
+    [("CUDA error: uncorrectable ECC error encountered", 1), ("CUDA out of memory.", 3)],
 )
 @pytest.mark.parametrize("share", [1, 0.5])
-def test_a_bad_gpu_is_set_aside_and_its_trials_run_again(sweep, error, share):
+def test_a_bad_gpu_is_set_aside_and_its_trials_run_again(sweep, tmp_path, error, failures, share):
     def trial(config):
         if gpu() == "0":
+            note(tmp_path / "failed", gpu())
             raise RuntimeError(error)
+        # Otherwise the good GPUs may finish the run before the bad one has failed often enough.
+        wait_until(lambda: len(notes(tmp_path / "failed")) >= failures)
         return {"gpu": gpu()}
 
     stretto.init(num_gpus=3)

@@ -182,17 +182,16 @@ def test_a_program_is_stopped_while_it_is_paused(command, tmp_path, workers):
         """echo start $1 $$ >> log
         if [ $1 = 4 ]; then
             echo score=$1
-            until [ -e seen ]; do sleep 0.01; done
+            # It starts no child: a shell that is stopped in vfork shows as D, not as T.
+            until [ -e seen ]; do :; done
         else
             for first in $(awk '$2 == 4 { print $3 }' log); do
-                [ -e seen ] || until grep -q 'State:.T' /proc/$first/status; do sleep 0.01; done
+                until [ -e seen ] || grep -q 'State:.T' /proc/$first/status; do sleep 0.01; done
             done
             [ ${RANK:-0} = 1 ] || touch seen
             echo score=$1
         fi
-        for epoch in 2 3 4; do echo score=$1; done""".replace(
-            "[ -e seen ] || until", "until [ -e seen ] ||"
-        )
+        for epoch in 2 3 4; do echo score=$1; done"""
     )
     printed = command(
         *("run", "--param", "x=grid(4,3,2,1)", "--metric", "score", "--mode", "max"),
