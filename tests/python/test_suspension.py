@@ -180,6 +180,7 @@ def test_all_ranks_of_a_trainer_wait(sweep, tmp_path, nested):
 def test_a_program_is_stopped_while_it_is_paused(command, tmp_path, workers):
     (tmp_path / "train.sh").write_text(
         """echo start $1 $$ >> log
+        until [ "$RANK" = 1 ] || [ $(grep -c "start $1" log) -ge ${WORLD_SIZE:-1} ]; do :; done
         if [ $1 = 4 ]; then
             echo score=$1
             # It starts no child: a shell that is stopped in vfork shows as D, not as T.
