@@ -171,7 +171,8 @@ class Blob:
         self.imported = pickler.imported
         # It has only functions, modules and built-in data, so loading it runs nothing but imports.
         self.is_inert = pickler.is_inert
-        self.parts = [file.getbuffer(), *buffers]
+        # Not getbuffer(): Python 3.13 prints an error if it collects the file before that view.
+        self.parts = [memoryview(file.getvalue()), *buffers]
         self._sizes = [part.nbytes for part in self.parts]
         self.size = list(_offsets(self._sizes))[-1] + self._sizes[-1]
 
