@@ -124,6 +124,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/overhead.py
 	python benchmarks/set_up.py
 	python benchmarks/scaling.py
+	python benchmarks/uploads.py
 	python benchmarks/busy_slots.py
 	python benchmarks/training.py
 	python benchmarks/elastic.py
