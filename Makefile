@@ -140,6 +140,7 @@ benchmark-search: programs .venv/has-search-benchmark
 	python -m pip install --quiet --no-deps syne-tune neural-pipeline-search ifbo
 	python benchmarks/search/suggestions.py
 	python benchmarks/search/plain.py
+	python benchmarks/search/reruns.py
 	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --keep build/regret.jsonl --plot build/regret.svg)
 
 clean:

@@ -39,6 +39,7 @@ void bind_values(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_controller(nb::module_& module);
+void bind_steering(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_worker(nb::module_& module);
 

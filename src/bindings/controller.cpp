@@ -217,6 +217,7 @@ void bind_controller(nb::module_& module) {
   nb::class_<RunOptions>(module, "RunOptions")
       .def(nb::init())
       .def_rw("folder", &RunOptions::folder)
+      .def_rw("change", &RunOptions::change)
       .def_rw("platform", &RunOptions::platform)
       .def("set_fleet",
            [](RunOptions& options, std::string agent, std::vector<std::string> worker,

@@ -41,6 +41,7 @@ NB_MODULE(_core, module) {
   stretto::bind_cluster(module);
   stretto::bind_results(module);
   stretto::bind_search(module);
+  stretto::bind_steering(module);
   stretto::bind_controller(module);
   stretto::bind_worker(module);
   stretto::bind_data(module);

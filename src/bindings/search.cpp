@@ -116,7 +116,9 @@ std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   std::vector<Losses> losses;
   std::size_t tier = kTiers;
   for (const Trial& trial : run.trials()) {
-    if (!trial.last || trial.status == TrialStatus::failed || tier_of(trial) > tier) continue;
+    if (!trial.last || trial.status == TrialStatus::failed || tier_of(trial) > tier ||
+        !trial.meets_constraints())
+      continue;
     Losses own;
     for (const Objective& objective : objectives)
       own.push_back(-objective.score(trial.last->number(objective.metric).value_or(NAN)));

@@ -88,6 +88,8 @@ void bind_setting_table(nb::module_& module) {
       .def_ro("home", &Setting::home)
       .def_ro("type", &Setting::type)
       .def_prop_ro("is_stored", [](const Setting& it) { return it.field != nullptr; })
+      .def_prop_ro("is_live",
+                   [](const Setting& it) { return std::ranges::count(kLiveSettings, it.id) > 0; })
       .def_prop_ro("may_change",
                    [](const Setting& it) { return it.change != Setting::Change::never; })
       .def("get",
@@ -189,6 +191,10 @@ void bind_settings(nb::module_& module) {
       .def_rw("strict_metric", &Settings::strict_metric)
       .def("rank_checkpoints_by",
            [](Settings& settings, Objective by) { settings.checkpoints.rank_by = std::move(by); })
+      .def("add_constraint",
+           [](Settings& settings, std::string_view written) {
+             settings.constraints.push_back(parse_constraint(written));
+           })
       .def("change_max_t", change_max_t)
       .def("default_mutations", default_mutations)
       .def_prop_ro("clones",

@@ -14,8 +14,13 @@ int status_command(const Words& words);
 int why_command(const Words& words);
 int best_command(const Words& words);
 int logs_command(const Words& words);
-int stop_command(const Words& words);
 int export_command(const Words& words);
+
+int stop_command(const Words& words);
+int pause_command(const Words& words);
+int continue_command(const Words& words);
+int add_command(const Words& words);
+int set_command(const Words& words);
 
 int dashboard_command(const Words& words);
 int report_command(const Words& words);

@@ -1,11 +1,10 @@
-// The commands that look at a run, live or finished, and stretto stop.
+// The commands that look at a run, live or finished.
 
 #include <filesystem>
 #include <thread>
 
 #include "cli/commands.h"
 #include "control/destination.h"
-#include "control/inbox.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -13,8 +12,10 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "report/summary.h"
+#include "state/instructions.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
+#include "state/winner.h"
 #include "view/console.h"
 
 namespace stretto {
@@ -24,18 +25,6 @@ constexpr auto kLookInterval = std::chrono::milliseconds(200);
 constexpr std::size_t kReasonsShown = 20;
 
 Option json_option(bool& json) { return switch_option("json", "Print JSON", json); }
-
-// Its id, its number, or "best".
-const Trial& trial_named(const RunState& run, const std::string& name) {
-  if (const Trial* best = name == "best" ? trial_with_best_report(run) : nullptr) return *best;
-  Words ids;
-  for (const Trial& trial : run.trials()) {
-    ids.push_back(run.id_of(trial.id));
-    if (ids.back() == name || std::to_string(index_of(trial.id)) == name) return trial;
-  }
-  require(!ids.empty(), "The run has no trials yet.");
-  fail_unknown("trial", name, ids);
-}
 
 // Prints what a file has beyond `offset`, and returns whether there was any.
 bool print_more(const std::string& path, std::FILE* stream, std::size_t& offset) {
@@ -188,10 +177,11 @@ int best_command(const Words& words) {
   require(objective.complete(), "Say what is best, as in --metric loss --mode min.");
   const auto best = view.best_trial(objective, scope, true);
   if (!best) {
-    std::fputs(printable(format("No trial has a value of '{}'. Reported so far: {}.\n",
-                                objective.metric, join_some(view.metric_names(), 20)))
-                   .c_str(),
-               stderr);
+    std::string why = unmet_constraints(run);
+    if (why.empty())
+      why = format("No trial has a value of '{}'. Reported so far: {}.", objective.metric,
+                   join_some(view.metric_names(), 20));
+    std::fputs(printable(why + "\n").c_str(), stderr);
     return kTrialsFailed;
   }
   const Trial& trial = run.trial(*best);
@@ -212,6 +202,7 @@ int best_command(const Words& words) {
   if (const Value* value = summary.find("value");
       value != nullptr && *value != *summary.find("last_value"))
     append(said, "The trial's last {} is worse than this report's.\n", objective.metric);
+  if (trial.rerun_of) said += winner_text(run);
   print(printable(said));
   return kSuccess;
 }
@@ -251,36 +242,6 @@ int logs_command(const Words& words) {
     if (follow) std::this_thread::sleep_for(kLookInterval);
     print_more(paths[0], stdout, offsets[0]);
     if (paths[1] != paths[0]) print_more(paths[1], stderr, offsets[1]);
-  }
-  return kSuccess;
-}
-
-int stop_command(const Words& words) {
-  constexpr double kPatienceSeconds = 120;
-  bool json = false;
-  const RunLocation location = run_named_in(parse_arguments(
-      {"stop FOLDER",
-       "Stops a run cleanly, from any machine that sees its folder, and waits for that.",
-       {json_option(json)},
-       "stretto stop results/sweep"},
-      words));
-  const bool was_live = driver_of(location.folder).has_value();
-  if (was_live) send_instruction(location.folder, StopInstruction{});
-  const double deadline = steady_now() + kPatienceSeconds;
-  while (const auto driver = driver_of(location.folder)) {
-    if (steady_now() > deadline)
-      fail(ErrorKind::in_use,
-           "The driver, {}, has not stopped after {}. It may be in a callback, or suspended.",
-           driver->name, duration_text(kPatienceSeconds));
-    std::this_thread::sleep_for(kLookInterval / 10);
-  }
-  const RunView view = RunView::open(location);
-  if (json) {
-    print_json(run_summary(view));
-  } else {
-    print(was_live ? format("Stopped. To go on: {}",
-                            how_to_resume(view.state().settings(), location.path()))
-                   : "No driver is running it.");
   }
   return kSuccess;
 }

@@ -20,7 +20,7 @@ struct Subcommand {
   int (*run)(const Words&);
 };
 
-constexpr std::array<Subcommand, 12> kCommands = {{
+constexpr auto kCommands = std::to_array<Subcommand>({
     {"run", "Tune any program", run_command},
     {"resume", "Carry a run on, or extend it", resume_command},
     {"submit", "Submit a sweep as a Slurm job", submit_command},
@@ -28,12 +28,16 @@ constexpr std::array<Subcommand, 12> kCommands = {{
     {"why", "Say why trials wait or fail", why_command},
     {"best", "Show the best trial", best_command},
     {"logs", "Print a trial's output", logs_command},
-    {"stop", "Stop a run cleanly", stop_command},
+    {"stop", "Stop some trials, or a whole run", stop_command},
+    {"pause", "Hold trials back", pause_command},
+    {"continue", "Run trials on, past the scheduler", continue_command},
+    {"add", "Run a config of your own next", add_command},
+    {"set", "Change a run's space or its limits", set_command},
     {"export", "Write the results as CSV or JSON Lines", export_command},
     {"dashboard", "Serve a live page about a run", dashboard_command},
     {"report", "Write that page as one file", report_command},
     {"reference", "List the settings, searchers and schedulers", reference_command},
-}};
+});
 
 int dispatch(const Words& words) {
   const std::string name = words.empty() ? "--help" : words[0];

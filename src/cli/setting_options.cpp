@@ -11,7 +11,8 @@ Value parse_as(Setting::Type type, const std::string& written) {
     case Setting::Type::whole:
     case Setting::Type::seed: return parse_whole(written);
     case Setting::Type::real: return parse_real(written);
-    case Setting::Type::seconds: return parse_seconds(written);
+    // `stretto set` lifts a limit with -1, and all else refuses that.
+    case Setting::Type::seconds: return written == "-1" ? -1 : parse_seconds(written);
     case Setting::Type::bytes: return parse_bytes(written);
     case Setting::Type::flag: return parse_switch(written);
     default: return written;

@@ -32,6 +32,17 @@ Option algorithm_option(std::string_view id, Spec& target, Spec (*parse)(std::st
   return option;
 }
 
+// JSON, or "lr=0.01,layers=2".
+Value parse_point(const std::string& written) {
+  if (written.starts_with('{')) return parse_value(written);
+  Dict point;
+  for (const std::string& part : split(written, ',')) {
+    const auto [name, value] = parse_assignment(trimmed(part));
+    set(point, name, parse_scalar(value));
+  }
+  return point;
+}
+
 // "2", or the range "1..8".
 std::pair<double, double> parse_range(std::string_view written, double (*parse)(std::string_view)) {
   const std::size_t dots = written.find("..");
@@ -94,6 +105,7 @@ void Sweep::finalize() {
           "--metric and --mode go together, as in --metric loss --mode min.");
   settings.request = request_of(*this);
   if (most_trials) set(*settings.searcher.options.as<Dict>(), "most_trials", *most_trials);
+  if (!points.empty()) set(*settings.searcher.options.as<Dict>(), "points_to_evaluate", points);
   if (target) {
     require(objective.complete(), "A target needs --metric and --mode.");
     settings.stop_rules.push_back({"target", Dict{{"metric", objective.metric},
@@ -162,6 +174,14 @@ std::vector<Option> sweep_options(Sweep& sweep) {
        [&](Text value) { sweep.program.patterns.push_back(value); }},
       algorithm_option<SearcherKind>("search_alg", settings.searcher, parse_searcher),
       algorithm_option<SchedulerKind>("scheduler", settings.scheduler, parse_scheduler),
+      setting_option(
+          "points_to_evaluate",
+          [&](Given value) { sweep.points.push_back(parse_point(to_text(value))); },
+          "NAME=VALUE,..."),
+      setting_option(
+          "constraints",
+          [&](Given value) { settings.constraints.push_back(parse_constraint(to_text(value))); },
+          "LIMIT"),
       {"mutate", "NAME=DOMAIN", "What pbt changes (every searched parameter)",
        [&](Text value) {
          const auto [name, domain] = parse_assignment(value);

@@ -27,6 +27,8 @@ struct Sweep {
   // Unlike the number of samples, this also cuts a grid short.
   std::optional<std::int64_t> most_trials;
   std::optional<double> target;
+  // The configs that run first.
+  List points;
   NamedQuantities least;
   NamedQuantities most;
   std::int64_t workers = 0;

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "control/controller.h"
-#include "control/inbox.h"
 #include "core/error.h"
 #include "os/files.h"
 
@@ -30,9 +29,17 @@ void Controller::perform(Entry entry) {
     to_delete_.push_back(format("{}/{}", state().trial(removed->trial).path_in(location_.folder),
                                 checkpoint_name(removed->index)));
   }
-  if (const auto* instructed = std::get_if<Instructed>(&entry.fact))
-    to_delete_.push_back(format("{}/{}", inbox_directory(public_folder_), instructed->id));
+  if (std::holds_alternative<Instructed>(entry.fact)) on_instructed(entry);
   if (needs_.observe) unobserved_.push_back(std::move(entry));
+}
+
+void Controller::on_instructed(const Entry& entry) {
+  to_delete_.push_back(inbox_file(public_location(), std::get<Instructed>(entry.fact).id));
+  if (uploader_) uploader_->hurry();
+  if (options_.searcher || !outdates_searcher(entry)) return;
+  lease_->confirm();
+  journal_->flush();
+  search_.start_again(make_searcher(state().settings()), location_);
 }
 
 void Controller::perform(CommitCheckpoint commit) {

@@ -1,6 +1,7 @@
 #include "control/controller.h"
 
-#include "control/inbox.h"
+#include "control/mounted_store.h"
+#include "control/run_handle.h"
 #include "control/working_copy.h"
 #include "core/error.h"
 #include "diagnose/findings.h"
@@ -16,7 +17,7 @@ constexpr double kChoreSeconds = 0.1;
 constexpr double kStallSeconds = 1;
 // While reports come without the event loop, all else waits this long at most.
 constexpr double kTurnSeconds = 0.0005;
-constexpr double kInboxSeconds = 0.3;
+constexpr double kInboxSeconds = 0.25;
 
 // The journal gets every option, so that a restore is not changed by a later release's defaults.
 Settings checked_and_complete(Settings settings, const Platform& platform) {
@@ -37,8 +38,6 @@ std::unique_ptr<Lease> take_lease(RunLocation& location, bool resumes) {
   auto lease = std::make_unique<Lease>(lock_file(folder), folder);
   if (location.run == 0) location.run = newest_run(folder) + (resumes ? 0 : 1);
   lease->name_run(location.run);
-  // What is still there was meant for an earlier driver.
-  remove_wholly(inbox_directory(folder));
   return lease;
 }
 
@@ -75,13 +74,14 @@ Controller::Controller(const Settings& settings, RunOptions options, FrontEnd& f
       frontend_(frontend),
       engine_(checked_and_complete(settings, *options_.platform),
               {run_named_by(options_.folder).folder, needs_.review,
-               options_.resume.value_or(ResumeOptions{})}),
+               options_.resume.value_or(ResumeOptions{}), kept_place_of(options_.folder)}),
       location_(run_named_by(options_.folder)),
       public_folder_(options_.store.is_mounted ? options_.store.address : location_.folder),
       lease_(take_lease(location_, options_.resume.has_value())),
       files_(location_, state(), options_.files, options_.pickle_config),
       console_(state(), address_, options_.console),
-      search_(loop_, options_.searcher ? options_.searcher : make_searcher(settings)) {
+      search_(loop_, options_.searcher ? options_.searcher : make_searcher(settings),
+              settings.search_seed) {
   journal_end_ = read_journal(location_, [this](Entry&& entry, std::string_view) {
     engine_.replay(entry);
     search_.observe(entry);
@@ -91,10 +91,11 @@ Controller::Controller(const Settings& settings, RunOptions options, FrontEnd& f
 }
 
 RunView Controller::kept_view() const {
-  return {{public_folder_, location_.run}, engine_.share_state(), state_mutex_};
+  return {public_location(), engine_.share_state(), state_mutex_};
 }
 
 void Controller::run() {
+  const DrivingThread driving;
   try {
     begin();
     drive();
@@ -131,7 +132,8 @@ void Controller::begin() {
   }
   if (options_.store.store) start_uploads();
   if (FrontEndScheduler* scheduler = frontend_.scheduler()) replay_to(*scheduler, location_);
-  with_state_locked([&] { engine_.start(clock_.now()); });
+  if (options_.change) waiting_.push_back({new_instruction_id(), *options_.change});
+  with_state_locked([&] { engine_.start(clock_.now(), std::move(waiting_)); });
   if (engine_.has_work()) start_fleet();
   perform_commands();
   if (const std::string warning = options_.platform->warning(); !warning.empty())
@@ -149,7 +151,6 @@ void Controller::start_uploads() {
                                          options_.store.period_s, address_, frees_space);
   set_ahead(location_.folder, true);
   if (!options_.store.is_mounted) return;
-  remove_wholly(inbox_directory(public_folder_));
   console_.notice(format(
       "{0} cannot append to files or rename them, so the run works in {1} and is copied every {2}. "
       "If this machine is lost, so are the last {2} of results, and any checkpoint still being "
@@ -303,8 +304,13 @@ void Controller::look_at_inbox(double now) {
   next_inbox_look_ = now + kInboxSeconds;
   inbox_looks_.submit([this]() -> Background::Answer {
     journal_->require_in_place();
-    return [this, found = read_inbox(public_folder_)] {
-      for (const Instructed& instructed : found) feed(instructed);
+    return [this, found = read_inbox(public_location())] {
+      for (const Instructed& instructed : found) {
+        // An earlier driver may have been killed before it could delete the file.
+        if (state().receipt_for(instructed.id) != nullptr)
+          to_delete_.push_back(inbox_file(public_location(), instructed.id));
+        feed(instructed);
+      }
     };
   });
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "control/frontend.h"
+#include "control/inbox.h"
 #include "control/search_runner.h"
 #include "control/trial_maker.h"
 #include "engine/engine.h"
@@ -59,18 +60,20 @@ class Controller {
   void perform(Send send) { outbox_.push_back(std::move(send)); }
   void perform(CommitCheckpoint commit);
   void perform(FetchCheckpoint fetch);
-  void perform(Prepare request) { search_.request(request.trial, std::move(request.advice)); }
+  void perform(Prepare request) { search_.request(std::move(request)); }
   void perform(const Refit& refit);
   void perform(Explore request);
   void perform(AskStop ask);
   void perform(AskVerdict ask);
   void perform(AskChoice /*ask*/) { feed(frontend_.scheduler()->choose()); }
+  void on_instructed(const Entry& entry);
   void commit_batch();
   void let_frontend_observe();
 
   // What the user calls a run of this folder.
   std::string address_of(const RunLocation& run, bool is_newest) const;
   const RunState& state() const { return engine_.state(); }
+  RunLocation public_location() const { return {public_folder_, location_.run}; }
   void with_state_locked(const auto& change) {
     const std::scoped_lock lock(*state_mutex_);
     change();
@@ -85,6 +88,8 @@ class Controller {
   // The folder that other processes look at, and send their instructions to.
   std::string public_folder_;
   std::unique_ptr<Lease> lease_;
+  // These have come while no driver was running.
+  std::vector<Instructed> waiting_ = take_over_inbox(public_location());
   std::string address_ = address_of(location_, location_.path() == location_.folder);
   EventLoop loop_;
   JournalEnd journal_end_;

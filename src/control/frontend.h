@@ -73,6 +73,8 @@ struct RunOptions {
   std::string folder;
   // Set to carry on that run, and not start another.
   std::optional<ResumeOptions> resume;
+  // What the resume itself asks for, beyond its settings.
+  std::optional<SetInstruction> change;
   std::shared_ptr<Platform> platform;
   FleetOptions fleet;
   StoreOptions store;

@@ -10,23 +10,45 @@
 #include "os/secret.h"
 
 namespace stretto {
+namespace {
 
-std::string inbox_directory(const std::string& folder) {
-  return journal_directory(folder) + "/inbox";
+std::string inbox_directory(const RunLocation& run) {
+  return format("{}/inbox{}", journal_directory(run.folder), run.run);
 }
 
-void send_instruction(const std::string& folder, const Instruction& instruction) {
+}  // namespace
+
+std::string inbox_file(const RunLocation& run, const std::string& id) {
+  return format("{}/{}", inbox_directory(run), id);
+}
+
+std::string new_instruction_id() { return format("{:.0f}-{:.8}", unix_now() * 1e6, make_secret()); }
+
+std::string send_instruction(const RunLocation& run, const Instruction& instruction) {
   std::string bytes;
   Encoder(bytes).put(instruction);
-  const std::string id = format("{:.0f}-{:.8}", unix_now() * 1e6, make_secret());
-  make_directories(inbox_directory(folder));
+  std::string id = new_instruction_id();
+  make_directories(inbox_directory(run));
   // Some mounts cannot rename. A part does not decode, so the driver reads it again later.
-  write_file(format("{}/{}", inbox_directory(folder), id), bytes);
+  write_file(inbox_file(run, id), bytes);
+  return id;
 }
 
-std::vector<Instructed> read_inbox(const std::string& folder) {
-  const std::string inbox = inbox_directory(folder);
-  refresh_directory(journal_directory(folder));
+std::vector<Instructed> take_over_inbox(const RunLocation& run) {
+  std::vector<Instructed> waiting;
+  for (Instructed& instructed : read_inbox(run)) {
+    if (instructed.accepted<StopInstruction>() != nullptr) {
+      remove_wholly(inbox_file(run, instructed.id));
+    } else {
+      waiting.push_back(std::move(instructed));
+    }
+  }
+  return waiting;
+}
+
+std::vector<Instructed> read_inbox(const RunLocation& run) {
+  const std::string inbox = inbox_directory(run);
+  refresh_directory(journal_directory(run.folder));
   refresh_directory(inbox);
   std::vector<std::string> ids = list_directory(inbox);
   std::ranges::sort(ids);

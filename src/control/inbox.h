@@ -6,12 +6,17 @@
 #include <vector>
 
 #include "journal/facts.h"
+#include "journal/layout.h"
 
 namespace stretto {
 
-std::string inbox_directory(const std::string& folder);
-void send_instruction(const std::string& folder, const Instruction& instruction);
+std::string inbox_file(const RunLocation& run, const std::string& id);
+std::string new_instruction_id();
+// Returns its id.
+std::string send_instruction(const RunLocation& run, const Instruction& instruction);
 // Oldest first. A file that holds no instruction, such as one of a newer release, is passed over.
-std::vector<Instructed> read_inbox(const std::string& folder);
+std::vector<Instructed> read_inbox(const RunLocation& run);
+// What a driver carries out as it starts. A stop was meant for an earlier one, and is deleted.
+std::vector<Instructed> take_over_inbox(const RunLocation& run);
 
 }  // namespace stretto

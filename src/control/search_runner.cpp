@@ -1,5 +1,7 @@
 #include "control/search_runner.h"
 
+#include "journal/reader.h"
+
 namespace stretto {
 namespace {
 
@@ -8,11 +10,15 @@ constexpr std::size_t kMostUntold = 4096;
 
 }  // namespace
 
-SearchRunner::SearchRunner(EventLoop& loop, std::shared_ptr<Searcher> searcher)
-    : loop_(loop), searcher_(std::move(searcher)), learns_(searcher_->learns()) {}
+SearchRunner::SearchRunner(EventLoop& loop, std::shared_ptr<Searcher> searcher, std::uint64_t seed)
+    : loop_(loop), searcher_(std::move(searcher)), seed_(seed), uses_thread_(searcher_->learns()) {}
 
 void SearchRunner::observe(const Entry& entry) {
-  if (!learns_) return;
+  ++observed_;
+  if (!uses_thread_) {
+    if (concerns_any_searcher(entry)) tell(*searcher_, entry);
+    return;
+  }
   untold_.push_back(entry);
   if (untold_.size() >= kMostUntold) submit_entries();
 }
@@ -26,15 +32,29 @@ void SearchRunner::finish() {
   thread_.wait_until_idle();
 }
 
-void SearchRunner::request(TrialId trial, Advice advice) {
-  if (!learns_) {
-    answer_ = searcher_->suggest(trial);
+void SearchRunner::start_again(std::shared_ptr<Searcher> searcher, const RunLocation& location) {
+  // Reading a long journal would hold the run up.
+  uses_thread_ = true;
+  untold_.clear();
+  thread_.submit([this, searcher = std::move(searcher), location, count = observed_] {
+    searcher_ = searcher;
+    read_journal(location, [&, left = count](Entry&& entry, std::string_view) mutable {
+      const Entry next = std::move(entry);
+      tell(*searcher_, next);
+      return --left > 0;
+    });
+  });
+}
+
+void SearchRunner::request(Prepare prepare) {
+  if (prepare.config || !uses_thread_) {
+    answer_ = prepare.config ? *std::move(prepare.config) : answer_to(prepare, *searcher_, seed_);
     return;
   }
   submit_entries();
-  thread_.submit([this, trial, advice = std::move(advice)] {
-    searcher_->on_advice(advice);
-    loop_.post([this, suggestion = searcher_->suggest(trial)] { answer_ = suggestion; });
+  thread_.submit([this, prepare = std::move(prepare)] {
+    loop_.post(
+        [this, suggestion = answer_to(prepare, *searcher_, seed_)] { answer_ = suggestion; });
   });
 }
 

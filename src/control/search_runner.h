@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "journal/layout.h"
 #include "os/event_loop.h"
 #include "os/task_thread.h"
 #include "search/feed.h"
@@ -14,15 +15,18 @@ namespace stretto {
 // Runs a searcher that learns on a thread of its own, and any other in place.
 class SearchRunner {
  public:
-  SearchRunner(EventLoop& loop, std::shared_ptr<Searcher> searcher);
+  SearchRunner(EventLoop& loop, std::shared_ptr<Searcher> searcher, std::uint64_t seed);
 
   void observe(const Entry& entry);
   // Hands what has been observed to the searcher, unless it is busy. Rethrows what it has thrown.
   void flush();
   void finish();
+  // Goes on with another searcher, which first learns from the journal, as at a restore. All that
+  // has been observed must have been written.
+  void start_again(std::shared_ptr<Searcher> searcher, const RunLocation& location);
 
   // One at a time. The event loop wakes when the answer is there.
-  void request(TrialId trial, Advice advice);
+  void request(Prepare prepare);
   std::optional<Suggestion> take_answer() { return std::exchange(answer_, std::nullopt); }
 
  private:
@@ -30,7 +34,9 @@ class SearchRunner {
 
   EventLoop& loop_;
   std::shared_ptr<Searcher> searcher_;
-  bool learns_;
+  std::uint64_t seed_;
+  bool uses_thread_;
+  std::uint64_t observed_ = 0;
   std::vector<Entry> untold_;
   std::optional<Suggestion> answer_;
   TaskThread thread_;

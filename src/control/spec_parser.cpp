@@ -45,25 +45,7 @@ std::optional<Call> parse_call(std::string_view written) {
   return call;
 }
 
-struct Range {
-  std::string_view name;
-  SpaceKind kind;
-  bool log;
-  bool stepped;
-};
-
-constexpr std::array<Range, 10> kRanges = {{{"uniform", SpaceKind::real, false, false},
-                                            {"loguniform", SpaceKind::real, true, false},
-                                            {"quniform", SpaceKind::real, false, true},
-                                            {"qloguniform", SpaceKind::real, true, true},
-                                            {"randint", SpaceKind::integer, false, false},
-                                            {"lograndint", SpaceKind::integer, true, false},
-                                            {"qrandint", SpaceKind::integer, false, true},
-                                            {"qlograndint", SpaceKind::integer, true, true},
-                                            {"randn", SpaceKind::normal, false, false},
-                                            {"qrandn", SpaceKind::normal, false, true}}};
-
-Space make_range(const Range& range, const std::vector<std::string>& arguments) {
+Space make_range(const RangeName& range, const std::vector<std::string>& arguments) {
   require(arguments.size() == (range.stepped ? 3U : 2U), "{} takes {}{}.", range.name,
           range.kind == SpaceKind::normal ? "a mean, a deviation" : "a lower bound, an upper bound",
           range.stepped ? " and a step" : " and no more");
@@ -76,18 +58,6 @@ Space make_range(const Range& range, const std::vector<std::string>& arguments) 
   if (range.kind == SpaceKind::normal) return normal(numbers[0], numbers[1], numbers[2]);
   return (range.kind == SpaceKind::real ? real_range : integer_range)(numbers[0], numbers[1],
                                                                       numbers[2], range.log);
-}
-
-// JSON, or a list whose words need no quotes.
-Value parse_option(std::string_view written) {
-  if (!written.starts_with('[') && !written.starts_with('{')) return parse_scalar(written);
-  if (auto json = parse_json(written)) return *std::move(json);
-  require(written.starts_with('[') && written.ends_with(']'), "'{}' is not JSON.",
-          cut(written, 80));
-  List list;
-  for (const std::string& element : split(written.substr(1, written.size() - 2), ','))
-    list.push_back(parse_scalar(element));
-  return list;
 }
 
 template <typename Kind>
@@ -109,7 +79,7 @@ Spec parse_spec(std::string_view written) {
     const std::string name(trimmed(std::string_view(argument).substr(0, equals)));
     if (std::ranges::find(allowed, name) == allowed.end())
       fail_unknown("option of " + call.name, name, allowed);
-    set(options, name, parse_option(trimmed(std::string_view(argument).substr(equals + 1))));
+    set(options, name, parse_value(trimmed(std::string_view(argument).substr(equals + 1))));
   }
   return {std::string(algorithm.name), std::move(options)};
 }
@@ -130,6 +100,17 @@ Value parse_scalar(std::string_view written) {
       .value_or(Value(std::string(written)));
 }
 
+Value parse_value(std::string_view written) {
+  if (!written.starts_with('[') && !written.starts_with('{')) return parse_scalar(written);
+  if (auto json = parse_json(written)) return *std::move(json);
+  require(written.starts_with('[') && written.ends_with(']'), "'{}' is not JSON.",
+          cut(written, 80));
+  List list;
+  for (const std::string& element : split(written.substr(1, written.size() - 2), ','))
+    list.push_back(parse_scalar(element));
+  return list;
+}
+
 Space parse_domain(std::string_view written) {
   written = trimmed(written);
   const auto call = parse_call(written);
@@ -143,7 +124,7 @@ Space parse_domain(std::string_view written) {
   if (call->name == "choice" || call->name == "grid" || call->name == "grid_search") {
     std::vector<Space> options;
     for (const std::string& argument : call->arguments)
-      options.push_back(constant(parse_option(trimmed(argument))));
+      options.push_back(constant(parse_value(trimmed(argument))));
     // The values may come as one list, as in Python's choice([a, b]).
     if (const List* listed = options.size() == 1 ? options[0].value.as<List>() : nullptr) {
       const List values = *listed;
@@ -153,31 +134,11 @@ Space parse_domain(std::string_view written) {
     return (call->name == "choice" ? choice : grid)(std::move(options));
   }
   std::vector<std::string> names = {"choice", "grid"};
-  for (const Range& range : kRanges) {
+  for (const RangeName& range : kRangeNames) {
     if (range.name == call->name) return make_range(range, call->arguments);
     names.emplace_back(range.name);
   }
   fail_unknown("domain", call->name, names);
-}
-
-std::string describe(const Space& domain) {
-  std::vector<std::string> parts;
-  parts.reserve(domain.children.size());
-  for (std::size_t at = 0; at < domain.children.size(); ++at)
-    parts.push_back((at < domain.keys.size() ? to_text(domain.keys[at]) + "=" : "") +
-                    describe(domain.children[at]));
-  if (domain.kind == SpaceKind::choice || domain.kind == SpaceKind::grid)
-    return format("{}({})", domain.kind == SpaceKind::grid ? "grid" : "choice",
-                  join_some(parts, 12));
-  const bool stepped = domain.step != (domain.kind == SpaceKind::integer ? 1 : 0);
-  const std::string numbers = format("({:g}, {:g}{})", domain.lower, domain.upper,
-                                     stepped ? format(", {:g}", domain.step) : "");
-  if (domain.kind == SpaceKind::normal && domain.log) return "exp of randn" + numbers;
-  for (const Range& range : kRanges) {
-    if (range.kind == domain.kind && range.log == domain.log && range.stepped == stepped)
-      return std::string(range.name) + numbers;
-  }
-  return parts.empty() ? brief_text(domain.value) : format("({})", join(parts, ", "));
 }
 
 Spec parse_searcher(std::string_view written) { return parse_spec<SearcherKind>(written); }

@@ -37,6 +37,8 @@ class Uploader {
   void require_lease() const { lease_.require_held(); }
   void observe(const Entry& entry);
   bool due(double now) { return now >= next_round_ && idle(); }
+  // Someone waits to read the journal where it is kept.
+  void hurry() { next_round_ = 0; }
   // The journal must have been flushed. The round first waits for the trials' files, if it is given
   // something to wait for.
   void start_round(double now, std::shared_future<void> files_written = {});

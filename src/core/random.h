@@ -55,6 +55,7 @@ enum class SeedUse : std::uint8_t {
   exploit,
   mutation,
   forecast,
+  addition,
 };
 
 inline Random random_for(std::uint64_t seed, SeedUse use, std::uint64_t index) {

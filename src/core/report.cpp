@@ -16,6 +16,7 @@ std::string_view name_of(StopReason reason) {
     case StopReason::time_budget: return "time budget";
     case StopReason::run_stopped: return "run stopped";
     case StopReason::not_resumed: return "not resumed";
+    case StopReason::user: return "stopped by you";
   }
   return "";
 }

@@ -21,6 +21,7 @@ enum class StopReason : std::uint8_t {
   time_budget,
   run_stopped,
   not_resumed,
+  user,
 };
 
 std::string_view name_of(StopReason reason);
@@ -83,6 +84,11 @@ struct Report {
   std::optional<SetUpSeen> set_up;
   // The scheduler has judged the report by it.
   std::optional<ValueForecast> forecast;
+  // The trial is paused only to make room, and goes back into the queue.
+  bool requeues = false;
+  // How far the trial's latest values miss the run's constraints. It is 0 if they meet them, and
+  // NaN while one of the values has yet to be reported.
+  double violation = 0;
 
   // Whether a scheduler may pause the trial here, in one way or the other.
   bool can_wait() const { return can_pause || can_suspend; }

@@ -39,6 +39,8 @@ class Check {
 std::unique_ptr<Check> make_metric_check(const RunState& run, const Settings& settings);
 std::unique_ptr<Check> make_scheduler_check(const RunState& run, const Scheduler& scheduler);
 std::unique_ptr<Check> make_config_check(const RunState& run);
+std::unique_ptr<Check> make_bound_check(const RunState& run);
+std::unique_ptr<Check> make_constraint_check(const RunState& run);
 std::unique_ptr<Check> make_same_failure_check(const RunState& run);
 std::unique_ptr<Check> make_failure_region_check(const RunState& run);
 

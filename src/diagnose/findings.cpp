@@ -219,4 +219,14 @@ std::optional<Finding> gpu_unused(const RunState& run, const Trial& trial, doubl
       .trials = {trial.id}};
 }
 
+Finding waits_for_lent_gpus(const RunState& run, const Trial& trial) {
+  const std::string lent = join_some(run.settings().lent_gpus, 8);
+  return {.code = "gpus-lent",
+          .subject = lent,
+          .evidence = format("{} needs {}, and waits while the run leaves these GPUs alone: {}.",
+                             run.id_of(trial.id), describe(trial.request), lent),
+          .fix = "Take them back with: stretto set FOLDER --use-gpus all",
+          .trials = {trial.id}};
+}
+
 }  // namespace stretto

@@ -31,4 +31,6 @@ Finding too_many_threads(const RunState& run, const Trial& trial, std::uint32_t 
 // Returns nothing if the trial holds no GPU, or ran too briefly for that to matter.
 std::optional<Finding> gpu_unused(const RunState& run, const Trial& trial, double seconds);
 
+Finding waits_for_lent_gpus(const RunState& run, const Trial& trial);
+
 }  // namespace stretto

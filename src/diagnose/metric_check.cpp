@@ -23,6 +23,9 @@ class MetricCheck final : public Check {
     for (const Objective& own : search_objectives({settings.searcher, {}, objective})) {
       if (own.metric != target) awaited_.push_back({own.metric, true});
     }
+    for (const Constraint& constraint : settings.constraints) {
+      if (constraint.metric != target) awaited_.push_back({constraint.metric, true});
+    }
     for (const Spec& rule : settings.stop_rules) {
       const std::string metric = rule.string("metric");
       if (!metric.empty() && metric != target && metric != "done")

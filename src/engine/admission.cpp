@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/random.h"
 #include "diagnose/findings.h"
+#include "engine/reruns.h"
 
 namespace stretto {
 namespace {
@@ -18,10 +19,15 @@ bool can_be_cloned(const Trial& source) {
   return source.resume_point() != nullptr && !source.inherited;
 }
 
+std::pair<std::size_t, std::size_t> ended_and_running(const RunState& run) {
+  return {run.count(TrialStatus::terminated) + run.count(TrialStatus::failed),
+          run.running().size()};
+}
+
 }  // namespace
 
 bool Admission::has_work() const {
-  if (new_trials_wait()) return true;
+  if (new_trials_wait() || may_rerun()) return true;
   if (policies_.frontend_schedules()) return !run_.paused().empty() && !declined();
   return policies_.scheduler().next_to_resume(demand()).has_value();
 }
@@ -64,6 +70,7 @@ void Admission::stop_beaten_trials() {
 }
 
 void Admission::end_waiting_trial(TrialId id) {
+  if (run_.trial(id).order != Order::none) return;
   if (run_.suspended().contains(id)) return out_.release(run_.trial(id), StopReason::scheduler);
   out_.record(StatusChanged{id, TrialStatus::terminated, StopReason::scheduler});
 }
@@ -76,9 +83,24 @@ void Admission::place_first(const std::vector<TrialId>& trials) {
   if (head && !run_.running().contains(head->trial)) head_ = head;
 }
 
+void Admission::place_favoured() {
+  std::vector<TrialId> waiting;
+  for (const TrialId id : run_.favoured()) {
+    if (run_.pending().contains(id) && waiting.size() < kLookahead) waiting.push_back(id);
+  }
+  if (!waiting.empty()) place_first(waiting);
+}
+
 void Admission::fill_slots() {
+  // The user's trial is created at once, so that it can be seen waiting.
+  if (!preparing_ && !run_.additions().empty()) draw_addition();
+  place_favoured();
   wake_promoted();
-  if (policies_.frontend_schedules()) return offer_choice();
+  if (policies_.frontend_schedules()) {
+    offer_choice();
+    if (!choosing_ && may_rerun()) draw_rerun();
+    return;
+  }
   place_pending();
   // Clones come first, while their sources still stand where they were compared.
   const bool may_resume = !exploring_ && propose_clone();
@@ -87,6 +109,7 @@ void Admission::fill_slots() {
     if (!due || !try_to_place(run_.trial(*due))) break;
   }
   if (worth_drawing()) draw();
+  if (may_rerun()) draw_rerun();
 }
 
 void Admission::place_pending() {
@@ -120,6 +143,7 @@ bool Admission::try_to_place(const Trial& trial) {
   const Request& needed = raised ? *raised : trial.request;
   const auto refusal = cluster.refusal(needed);
   if (!refusal && !head_) head_ = {trial.id};
+  if (refusal && run_.needs_lent_gpus(needed)) out_.add_finding(waits_for_lent_gpus(run_, trial));
   if (!refusal || awaits_nodes_for(needed)) return false;
   out_.record(StatusChanged{trial.id, TrialStatus::failed, StopReason::none,
                             Failure{.kind = FailureKind::resources,
@@ -204,9 +228,11 @@ void Admission::on(const NodesAwaited& awaited) {
 
 // A config is drawn as late as possible, so that the searcher knows as much as possible.
 bool Admission::worth_drawing() const {
-  if (preparing_ || draw_again_at_ || out_.ending() || !run_.has_undrawn_trials() ||
-      !below_concurrency_limit())
-    return false;
+  return !draw_again_at_ && run_.has_undrawn_trials() && has_room_for_new_trial();
+}
+
+bool Admission::has_room_for_new_trial() const {
+  if (preparing_ || out_.ending() || !below_concurrency_limit()) return false;
   const Cluster& cluster = run_.cluster();
   const std::size_t waiting = run_.pending().size();
   if (!settings().request.empty())
@@ -215,17 +241,57 @@ bool Admission::worth_drawing() const {
 }
 
 void Admission::draw() {
+  if (must_end_search(run_, out_.now())) return out_.record(SearchEnded{});
   preparing_ = true;
   out_.command(Prepare{static_cast<TrialId>(run_.trials().size()), policies_.scheduler().advice()});
 }
 
+void Admission::draw_addition() {
+  const Addition& addition = run_.additions().front();
+  preparing_ = true;
+  adding_.emplace();
+  out_.command(Prepare{static_cast<TrialId>(run_.trials().size()), policies_.scheduler().advice(),
+                       addition.config, std::make_shared<Space>(addition.space)});
+}
+
+bool Admission::may_rerun() const {
+  return run_.reruns_left() > 0 && !run_.has_undrawn_trials() &&
+         no_rerun_at_ != ended_and_running(run_);
+}
+
+void Admission::draw_rerun() {
+  if (!run_.pending().empty() || !has_room_for_new_trial()) return;
+  const auto first = next_to_rerun(run_);
+  if (!first) {
+    no_rerun_at_ = ended_and_running(run_);
+    return;
+  }
+  preparing_ = true;
+  adding_ = {first};
+  out_.command(Prepare{.trial = static_cast<TrialId>(run_.trials().size()),
+                       .config = run_.trial(*first).config});
+}
+
 void Admission::on(Prepared prepared) {
   preparing_ = false;
-  out_.record(std::move(prepared.trial));
+  const auto adding = std::exchange(adding_, std::nullopt);
+  if (std::exchange(draw_is_stale_, false)) return;
+  TrialCreated& trial = prepared.trial;
+  trial.is_added = adding.has_value();
+  if (adding && adding->rerun_of) {
+    // The budget may have been lowered meanwhile.
+    if (run_.reruns_left() == 0) return;
+    trial.rerun_of = adding->rerun_of;
+  } else if (adding) {
+    const auto& origin = run_.additions().front().origin;
+    if (origin && run_.trial(origin->source).keeps(origin->checkpoint)) trial.origin = origin;
+  }
+  out_.record(std::move(trial));
 }
 
 void Admission::on(NotPrepared answer) {
   preparing_ = false;
+  if (std::exchange(draw_is_stale_, false)) return;
   if (answer.why == NoSuggestion::never_again) return out_.record(SearchEnded{});
   draw_again_at_ = out_.now() + kSearcherPauseSeconds;
   const double idle = out_.now() - run_.latest_time();

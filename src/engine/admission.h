@@ -23,7 +23,7 @@ class Admission {
   // A command of its own has not been answered yet.
   bool awaits_answer() const { return preparing_ || exploring_ || choosing_; }
   bool awaits_nodes_for(const Request& request) const {
-    return awaits_any_node_ || awaited_.capacity_for(request) > 0;
+    return awaits_any_node_ || awaited_.capacity_for(request) > 0 || run_.needs_lent_gpus(request);
   }
   // How many trials would start if there were room.
   std::int64_t queue_length() const;
@@ -38,6 +38,11 @@ class Admission {
 
   // The searcher may have been waiting for that.
   void wake_searcher() { draw_again_at_.reset(); }
+  // A config that is being drawn may be of the old space, or one too many.
+  void on_settings_changed() {
+    draw_is_stale_ = preparing_ && !adding_;
+    wake_searcher();
+  }
   void on(Prepared prepared);
   void on(NotPrepared answer);
   void on(const Chosen& chosen);
@@ -62,7 +67,12 @@ class Admission {
   bool may_pass(const Trial& trial, const Placement& placement);
   void end_waiting_trial(TrialId id);
   bool worth_drawing() const;
+  bool has_room_for_new_trial() const;
   void draw();
+  void draw_addition();
+  void draw_rerun();
+  bool may_rerun() const;
+  void place_favoured();
   // Returns false while a clone waits for its own suspended processes to end.
   bool propose_clone();
   void offer_choice();
@@ -82,6 +92,14 @@ class Admission {
   bool preparing_ = false;
   bool exploring_ = false;
   bool choosing_ = false;
+  // It is set if that Prepare is for a trial that is none of the searcher's own.
+  struct Adding {
+    std::optional<TrialId> rerun_of;
+  };
+  std::optional<Adding> adding_;
+  bool draw_is_stale_ = false;
+  // No config was ready for a rerun when this many trials had ended, and were running.
+  std::optional<std::pair<std::size_t, std::size_t>> no_rerun_at_;
   // The length of the journal when the front end's scheduler last chose no trial.
   std::uint64_t declined_at_ = 0;
   // Set while the searcher has asked for time.

@@ -32,11 +32,7 @@ void Engine::dispatch(Event event) {
                    attempts_.record_final_checkpoint(std::get<FinalCheckpoint>(held));
                    checkpoints_.prune();
                  },
-                 [&](Instructed& instructed) {
-                   if (run_.has_instruction(instructed.id)) return;
-                   record(std::move(instructed));
-                   stop_run(Ending::interrupted, "");
-                 },
+                 [&](Instructed& instructed) { on_instructed(std::move(instructed), true); },
                  [&](DriverStalled& stalled) {
                    for (const TrialId id : run_.running()) {
                      if (!attempts_.is_current(run_.trial(id).attempt())) continue;
@@ -116,6 +112,16 @@ void Engine::dispatch(NodeId node, Message message) {
       message);
 }
 
+void Engine::on_instructed(Instructed instructed, bool is_live) {
+  const bool stops_run = std::holds_alternative<StopInstruction>(instructed.instruction);
+  // What comes while the run is ending stays in the inbox, for the next resume. So it does when the
+  // driver has found nothing to do, and has started no nodes.
+  const bool is_over = ending_ || (is_live && !run_.cluster().any_up() && !has_work());
+  if (run_.receipt_for(instructed.id) != nullptr || (is_over && !stops_run)) return;
+  steering_.on(std::move(instructed), is_live);
+  if (stops_run) stop_run(Ending::interrupted, "");
+}
+
 void Engine::on_node_lost(const NodeLost& lost) {
   // The node may have been set aside already.
   if (run_.cluster().is_up(lost.node)) append(lost);
@@ -159,6 +165,7 @@ void Engine::on_report(const Trial& trial, ReportMessage part) {
   ranks_.on_step(trial.id);
   sent->report.node = trial.node();
   sent->report.can_suspend = suspender_.may_suspend(trial, *sent);
+  sent->report.violation = run_.violation_of(trial, sent->report);
   if (!sent->staged) return ask_about(*std::move(sent));
   attempts_.commit_checkpoint(trial, *std::move(sent), ranks_.savers(trial.id));
 }
@@ -179,6 +186,7 @@ void Engine::judge_report(ReportMessage sent, bool stopped_by_frontend) {
 void Engine::commit_report(ReportMessage sent, Decision decision) {
   const Trial& trial = run_.trial(sent.attempt.trial);
   if (decision.yields && admission_.new_trials_wait()) decision.verdict = Verdict::pause;
+  steering_.overrule(trial, sent.report, decision);
   checkpoints_.review(trial, sent, decision);
   if (sent.report.can_pause) resizer_.on_saved(trial.id);
   Reply reply = attempts_.record_report(sent, decision);
@@ -208,7 +216,7 @@ void Engine::on_suspended(const Trial& trial, const Suspended& suspended) {
   slot_clock_.suspend(trial.id);
   reschedule(trial.id);
   admission_.wake_searcher();
-  record(StatusChanged{.trial = trial.id, .status = TrialStatus::paused, .suspended = true});
+  record(StatusChanged{.trial = trial.id, .status = status_after_pause(trial), .suspended = true});
   const auto is_down = [&](const RankPlacement& rank) { return !run_.cluster().is_up(rank.node); };
   if (ending_ || std::ranges::any_of(trial.placement, is_down)) release(trial, std::nullopt);
 }
@@ -256,6 +264,8 @@ void Engine::end_attempt(Ended ended) {
   auto outcome = resizer_.outcome_of(trial, ended);
   if (!outcome) outcome = as_found;
   if (!outcome) outcome = outcome_of(settings_, trial, ended, end.verdict, ending_);
+  if (trial.order == Order::stop && outcome->status != TrialStatus::terminated)
+    outcome = {trial.id, TrialStatus::terminated, StopReason::user};
   const bool size_failed = outcome->size_failed;
 
   forget_attempt(trial, ended.busy_seconds.value_or(end.seconds));

@@ -15,14 +15,21 @@ void Engine::replay(const Entry& entry) {
   checkpoints_.observe(entry);
 }
 
-void Engine::start(double now) {
+void Engine::read_time_budget() {
+  budget_ends_at_ = now_ + run_.settings().time_budget_s.value_or(kNever) - run_.elapsed(now_);
+}
+
+void Engine::start(double now, std::vector<Instructed> waiting) {
   slot_clock_.advance(now_ = now);
   const bool had_completed = run_.ended() && run_.ended()->ending == Ending::completed;
+  for (Instructed& waited : waiting) drop_overridden(waited, run_.settings(), settings_);
   record(RunStarted{settings_});
-  if (settings_.time_budget_s) budget_ends_at_ = now + *settings_.time_budget_s - run_.elapsed(now);
+  read_time_budget();
+  for (Instructed& waited : waiting) on_instructed(std::move(waited), false);
   defers_pruning_ = true;
   for (const Trial& trial : run_.trials())
     restorer_.restore(trial, policies_.scheduler(), options_.resume);
+  steering_.enforce();
   defers_pruning_ = false;
   checkpoints_.prune();
   // Nodes are started only if there is work, and a forecast may find some among the paused trials.
@@ -55,6 +62,7 @@ void Engine::advance(double now) {
   if (now >= admission_.next_wakeup()) admission_.wake_searcher();
   nodes_.review();
   if (!ending_) {
+    steering_.enforce();
     admission_.stop_beaten_trials();
     if (run_.cluster().any_up()) {
       if (auto task = policies_.take_forecast_task())
@@ -68,7 +76,8 @@ void Engine::advance(double now) {
   catch_up();
   slot_clock_.set_idle_reason(admission_.idle_reason());
   const bool awaits_answer = admission_.awaits_answer() || policies_.awaits_forecast();
-  if (!run_.running().empty() || (!ending_ && (awaits_answer || has_work()))) return;
+  if (!run_.running().empty() || (!ending_ && (awaits_answer || admission_.has_work()))) return;
+  if (!ending_ && !run_.held().empty()) return steering_.on_only_held_trials();
   if (attempts_.empty()) return end_run();
   // The suspended trials end first, and nothing may be promoted meanwhile.
   if (!ending_) stop_run(Ending::completed, "");
@@ -100,6 +109,7 @@ void Engine::append(Fact fact) {
   const NewFindings found = policies_.absorb(entry);
   checkpoints_.observe(entry);
   nodes_.observe(entry);
+  steering_.observe(entry.fact);
   commands_.emplace_back(std::move(entry));
   add_findings(found);
 }
@@ -134,6 +144,12 @@ void Engine::record(Fact fact) {
                    lender_.on_node_lost(lost.node);
                  },
                  [&](const GpuChanged&) { slot_clock_.on_cluster_changed(); },
+                 [&](const Instructed& instructed) {
+                   if (instructed.accepted<SetInstruction>() == nullptr) return;
+                   read_time_budget();
+                   admission_.on_settings_changed();
+                   slot_clock_.on_cluster_changed();
+                 },
                  [](const auto&) {},
              },
              std::get<Entry>(commands_[position]).fact);
@@ -149,8 +165,10 @@ void Engine::send(const Trial& trial, Message message) {
 }
 
 void Engine::add_finding(Finding finding) {
-  if (!run_.has_finding(finding.code, finding.subject))
-    append(worded_for(settings_, std::move(finding)));
+  if (run_.has_finding(finding.code, finding.subject)) return;
+  finding = worded_for(settings_, std::move(finding));
+  finding.fix = replaced(std::move(finding.fix), " FOLDER", " " + shell_line({options_.address}));
+  append(std::move(finding));
 }
 
 void Engine::add_findings(const NewFindings& found) {
@@ -197,7 +215,7 @@ void Engine::reschedule(TrialId trial) {
 
 void Engine::end_run() {
   if (const auto reason = closing_reason(ending_.value_or(Ending::completed))) {
-    for (const TrialSet& waiting : {run_.pending(), run_.paused()}) {
+    for (const TrialSet& waiting : {run_.pending(), run_.paused(), run_.held()}) {
       for (const TrialId id : waiting) append(StatusChanged{id, TrialStatus::terminated, *reason});
     }
     checkpoints_.prune();

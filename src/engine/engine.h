@@ -9,6 +9,7 @@
 #include "engine/rank_watch.h"
 #include "engine/resizer.h"
 #include "engine/restorer.h"
+#include "engine/steering.h"
 #include "engine/suspender.h"
 #include "engine/wakeups.h"
 
@@ -20,6 +21,8 @@ struct EngineOptions {
   // The front end has a stop rule or an allocation function, which sees each report first.
   bool asks_stop = false;
   ResumeOptions resume;
+  // What a command that a finding suggests has in place of FOLDER.
+  std::string address = "FOLDER";
 };
 
 // Makes every decision of a run: events in, commands out. It has no thread, no I/O and no clock,
@@ -33,7 +36,8 @@ class Engine final : private Outbox {
   Engine(Settings settings, EngineOptions options);
 
   void replay(const Entry& entry);
-  void start(double now);
+  // The instructions are those that have come while no driver was running.
+  void start(double now, std::vector<Instructed> waiting = {});
   void handle(double now, Event event);
   // Acts on deadlines and fills free slots, in one pass however many events there were.
   void advance(double now);
@@ -43,7 +47,7 @@ class Engine final : private Outbox {
   double next_wakeup() const;
   bool finished() const { return run_.ended().has_value(); }
   // False for a restored run that has nothing left to do.
-  bool has_work() const { return admission_.has_work(); }
+  bool has_work() const { return admission_.has_work() || !run_.held().empty(); }
 
   bool is_releasing(TrialId trial) const override { return attempts_.is_releasing(trial); }
   const RunState& state() const { return run_; }
@@ -64,10 +68,12 @@ class Engine final : private Outbox {
   void append(Fact fact);
   void add_findings(const NewFindings& found);
   void end_run();
+  void read_time_budget();
 
   // dispatch.cpp: which parts each event and each message goes to.
   void dispatch(Event event);
   void dispatch(NodeId node, Message message);
+  void on_instructed(Instructed instructed, bool is_live);
   void on_node_lost(const NodeLost& lost);
   void launch(const Trial& trial);
   void launch_unsized_trials();
@@ -100,6 +106,7 @@ class Engine final : private Outbox {
   Checkpoints checkpoints_{run_, policies_.scheduler(), policies_.scheduler_clones(), *this};
   Restorer restorer_{run_, *this};
   Suspender suspender_{run_, policies_.scheduler(), *this};
+  Steering steering_{run_, attempts_, *this};
   SetUpWatch set_up_{run_};
   SlotClock slot_clock_{run_};
   Wakeups wakeups_;

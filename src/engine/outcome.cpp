@@ -40,7 +40,7 @@ std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
   const StopReason reason = trial.stop_reason;
   const bool has_more_time = trial.last && !scheduler.has_reached_max_t(*trial.last);
   if (reason == StopReason::not_promoted || reason == StopReason::time_budget) {
-    if (paused_at_last_report(trial)) return StatusChanged{trial.id, paused};
+    if (paused_at_last_report(trial)) return StatusChanged{trial.id, status_after_pause(trial)};
   }
   if (reason == StopReason::time_budget || (reason == StopReason::max_t && has_more_time)) {
     return StatusChanged{trial.id, pending};
@@ -49,6 +49,10 @@ std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
 }
 
 }  // namespace
+
+TrialStatus status_after_pause(const Trial& trial) {
+  return trial.last && trial.last->requeues ? pending : paused;
+}
 
 Decision decision_for(Verdict verdict, const Report& report) {
   if (verdict == Verdict::stop) return kStopEarly;
@@ -72,7 +76,8 @@ StatusChanged outcome_of(const Settings& settings, const Trial& trial, const End
   if (failure && failure->kind == FailureKind::storage) return {trial.id, pending};
   if (!failure || failure->infrastructure) {
     if (const auto stopped = fulfilled_stop(trial)) return *stopped;
-    if (verdict == Verdict::pause && paused_at_last_report(trial)) return {trial.id, paused};
+    if (verdict == Verdict::pause && paused_at_last_report(trial))
+      return {trial.id, status_after_pause(trial)};
   }
   if (failure) return after_failure(settings, trial, *failure);
   if (ended.busy_seconds) return {trial.id, terminated, StopReason::returned};
@@ -86,8 +91,8 @@ std::optional<StatusChanged> change_on_restore(const RunState& run, const Trial&
                                                const ResumeOptions& options) {
   switch (trial.status) {
     case running:
-      return fulfilled_stop(trial).value_or(
-          StatusChanged{trial.id, paused_at_last_report(trial) ? paused : pending});
+      return fulfilled_stop(trial).value_or(StatusChanged{
+          trial.id, paused_at_last_report(trial) ? status_after_pause(trial) : pending});
     case pending:
     case paused:
       if (options.unfinished) return std::nullopt;

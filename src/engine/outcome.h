@@ -12,6 +12,9 @@ namespace stretto {
 // Retries that the infrastructure may cause, with no checkpoint between them, before they count.
 constexpr std::uint32_t kMaxFreeRetries = 5;
 
+// A trial that has only made room is pending, since no scheduler would resume it.
+TrialStatus status_after_pause(const Trial& trial);
+
 // What the front end's scheduler gets for its verdict on the report.
 Decision decision_for(Verdict verdict, const Report& report);
 

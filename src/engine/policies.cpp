@@ -1,6 +1,7 @@
 #include "engine/policies.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/validate.h"
 
@@ -23,6 +24,10 @@ Policies::Policies(const Settings& settings) : kind_(scheduler_kind(settings)) {
   checks_.push_back(make_config_check(*run_));
   checks_.push_back(make_same_failure_check(*run_));
   checks_.push_back(make_failure_region_check(*run_));
+  checks_.push_back(make_constraint_check(*run_));
+  // Only these runs can take a wider domain.
+  if (!kind_.clones && settings.searcher.name != kFrontendAlgorithm)
+    checks_.push_back(make_bound_check(*run_));
 }
 
 void Policies::replay(const Entry& entry) {
@@ -44,6 +49,7 @@ NewFindings Policies::absorb(const Entry& entry) {
   run_->apply(entry);
   measurements_.observe(entry);
   scheduler_->observe(entry.fact);
+  if (awaits_forecast_ && changes_space(entry.fact)) forecast_is_stale_ = true;
   NewFindings found;
   if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
     for (const auto& check : checks_)
@@ -91,7 +97,7 @@ std::optional<ForecastTask> Policies::take_forecast_task() {
 
 void Policies::on_forecast(Forecast forecast) {
   awaits_forecast_ = false;
-  scheduler_->on_forecast(std::move(forecast));
+  if (!std::exchange(forecast_is_stale_, false)) scheduler_->on_forecast(std::move(forecast));
 }
 
 NewFindings Policies::review_finished_run() {

@@ -48,6 +48,8 @@ class Policies {
   std::vector<std::unique_ptr<Check>> checks_;
   Measurements measurements_{*run_};
   bool awaits_forecast_ = false;
+  // It is being fitted in a space that the run no longer has.
+  bool forecast_is_stale_ = false;
   // The number of reports after which every trial so far has returned; 0 once they differ.
   std::optional<std::uint64_t> length_;
 };

@@ -9,7 +9,7 @@
 #include "core/random.h"
 #include "journal/facts.h"
 #include "schedule/forecast.h"
-#include "search/searcher.h"
+#include "search/feed.h"
 #include "wire/messages.h"
 
 namespace stretto {
@@ -121,12 +121,8 @@ struct CommitCheckpoint {
   std::vector<std::uint32_t> ranks;
 };
 
-// Ask the searcher for a new trial's config, then fill in its computed parameters, request and
-// names.
-struct Prepare {
-  TrialId trial{};
-  Advice advice;
-};
+// There is also Prepare, of search/feed.h. Its config then gets its computed parameters, its
+// request and its names.
 
 // Call make_forecast() off the engine's thread.
 struct Refit {

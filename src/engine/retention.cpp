@@ -57,7 +57,7 @@ bool Retention::may_be_runs_best(const Trial& trial, std::uint32_t index) const 
   if (!has_run_limit && trial.checkpoints.back().objective_value == own_best->objective_value)
     return false;
   // Repeats rank by their mean, so a config's best is known only when the run has ended.
-  if (trial.repeat_of && tier_of(trial) == 0 && !has_run_limit) return true;
+  if (trial.rerun_of || (trial.repeat_of && tier_of(trial) == 0 && !has_run_limit)) return true;
   if (!trial.is_final()) {
     const auto& champion = champions_[0];
     return !champion ||

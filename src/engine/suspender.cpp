@@ -50,8 +50,8 @@ void Suspender::on_evicted(const Trial& trial, const Evicted& evicted) {
   ++use_.evictions;
   const KeptCheckpoint* saved = trial.resume_point();
   if (!trial.has_saved_last_report() || !saved->would_be_loaded) set_back_.insert(trial.id);
-  if (evicted.died || trial.status != TrialStatus::paused || !scheduler_.traits().pauses_judge ||
-      (saved != nullptr && saved->would_be_loaded))
+  if (evicted.died || trial.status != TrialStatus::paused || trial.order != Order::none ||
+      !scheduler_.traits().pauses_judge || (saved != nullptr && saved->would_be_loaded))
     return;
   // The run's best hope is worth starting again.
   if (scheduler_.next_to_resume(SlotDemand::last_call) != trial.id)

@@ -10,6 +10,7 @@
 
 #include "core/failure.h"
 #include "core/report.h"
+#include "journal/instructions.h"
 #include "journal/settings.h"
 #include "place/cluster.h"
 
@@ -31,6 +32,12 @@ struct NodeLost {
   std::string cause;
 };
 
+// The checkpoint of another trial, from which a new one starts.
+struct Origin {
+  TrialId source{};
+  std::uint32_t checkpoint = 0;
+};
+
 struct TrialCreated {
   TrialId trial{};
   Value config;
@@ -39,6 +46,11 @@ struct TrialCreated {
   std::string name;
   // Relative to the run, so that the folder can move.
   std::string directory;
+  // It is none of the searcher's own, but a rerun or else the user's oldest open AddInstruction.
+  bool is_added = false;
+  std::optional<Origin> origin;
+  // It runs that trial's config again, with a seed of its own.
+  std::optional<TrialId> rerun_of;
 };
 
 // A trial that is not running asks for other resources.
@@ -156,7 +168,8 @@ struct RunEnded {
   MemoryUse memory;
 };
 
-// The searcher has no more configs, although num_samples would allow them. A restore asks again.
+// The searcher has no more configs, although num_samples would allow them, or what is left of the
+// time budget is needed for reruns. A restore asks again.
 struct SearchEnded {};
 
 // A paused trial goes on with a new config, from another trial's checkpoint. That one is not
@@ -221,16 +234,6 @@ struct GpuChanged {
   // Its position in the node's gpu_names.
   std::uint32_t gpu = 0;
   bool usable = false;
-};
-
-// What someone outside the driver can ask of a run.
-struct StopInstruction {};
-using Instruction = std::variant<StopInstruction>;
-
-// An instruction has come through the run's inbox. One whose id is known is not carried out again.
-struct Instructed {
-  std::string id;
-  Instruction instruction;
 };
 
 using Fact =

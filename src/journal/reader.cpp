@@ -52,14 +52,19 @@ JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit, 
 
 Settings read_settings(const RunLocation& location) {
   std::optional<Settings> settings;
+  const auto follow = [&](Entry&& entry, std::string_view) {
+    const Entry next = std::move(entry);
+    if (const auto* started = std::get_if<RunStarted>(&next.fact)) settings = started->settings;
+    const auto* instructed = std::get_if<Instructed>(&next.fact);
+    if (const auto* change =
+            instructed == nullptr ? nullptr : instructed->accepted<SetInstruction>();
+        change != nullptr && settings)
+      settings = changed_by(*change, *std::move(settings));
+    return settings.has_value();
+  };
+  // The newest segment that opens with settings is the first that matters.
   for (std::uint32_t segment = location.segment_count(); segment > 0; --segment) {
-    const std::string path = location.segment_path(segment);
-    read_segment(open_segment(path).bytes(), path, [&](Entry&& entry, std::string_view) {
-      Entry first = std::move(entry);
-      if (auto* started = std::get_if<RunStarted>(&first.fact))
-        settings = std::move(started->settings);
-      return false;
-    });
+    read_journal(location, follow, {segment});
     if (settings) return *std::move(settings);
   }
   fail(ErrorKind::corrupt,

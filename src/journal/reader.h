@@ -21,7 +21,7 @@ struct JournalEnd {
 JournalEnd read_journal(const RunLocation& location, const EntryVisitor& visit,
                         JournalEnd from = {});
 
-// The settings that the run last started with, without reading all of it.
+// The settings that the run last started with, as instructions have changed them since.
 Settings read_settings(const RunLocation& location);
 
 // The newest run in a folder, or the one that a run's own path names. If there is none, the error

@@ -30,6 +30,16 @@ double checked_number(const Setting& setting, const Value& value) {
   return number;
 }
 
+std::optional<std::uint64_t> sampled_trials(const Settings& settings) {
+  if (checked_number(setting_with("num_samples"), settings.num_samples) == -1) return std::nullopt;
+  const Variants variants(settings.searcher, settings.space, 0);
+  const double count = std::min(variants.count(static_cast<double>(settings.num_samples)),
+                                settings.searcher.number("most_trials", HUGE_VAL));
+  // A run with more trials than ids can number is, in practice, one that something else ends.
+  if (count > UINT32_MAX) return std::nullopt;
+  return static_cast<std::uint64_t>(count);
+}
+
 }  // namespace
 
 Spelling Settings::spelling() const {
@@ -54,14 +64,29 @@ Objective Settings::effective_objective() const {
   return own;
 }
 
+// No point of a grid may be left out, so there the reruns come on top.
 std::optional<std::uint64_t> Settings::planned_trials() const {
-  if (checked_number(setting_with("num_samples"), num_samples) == -1) return std::nullopt;
-  const double count =
-      std::min(Variants(searcher, space, 0).count(static_cast<double>(num_samples)),
-               searcher.number("most_trials", HUGE_VAL));
-  // A run with more trials than ids can number is, in practice, one that something else ends.
-  if (count > UINT32_MAX) return std::nullopt;
-  return static_cast<std::uint64_t>(count);
+  const auto sampled = sampled_trials(*this);
+  return sampled && contains(space, SpaceKind::grid) ? *sampled + planned_reruns() : sampled;
+}
+
+std::uint64_t Settings::planned_reruns() const {
+  constexpr std::uint64_t kMostForEach = 4;
+  constexpr std::uint64_t kTrialsForEachRerun = 3;
+  if (!rerun_best) return 0;
+  const auto sampled = contains(space, SpaceKind::grid) ? std::nullopt : sampled_trials(*this);
+  const std::uint64_t affordable = sampled.value_or(UINT64_MAX) / kTrialsForEachRerun;
+  return finalist_count() * std::min(kMostForEach, affordable / finalist_count());
+}
+
+std::uint64_t Settings::finalist_count() const {
+  const auto best = std::clamp<std::int64_t>(rerun_best.value_or(1), 1, UINT32_MAX);
+  return static_cast<std::uint64_t>(best) + (has_starting_config() ? 1 : 0);
+}
+
+bool Settings::has_starting_config() const {
+  const Value* points = searcher.option("points_to_evaluate");
+  return points != nullptr && points->sequence() != nullptr && !points->sequence()->empty();
 }
 
 Value Setting::get(const Settings& settings) const {

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/constraint.h"
 #include "core/spec.h"
 #include "place/request.h"
 #include "space/space.h"
@@ -64,6 +65,11 @@ struct Settings {
   // These are bytes on each node. Unless set, they follow from the node's memory.
   std::optional<double> suspended_memory;
   std::optional<double> cache_memory;
+  // The run leaves these alone. Each is HOST:NAME.
+  std::vector<std::string> lent_gpus;
+  std::vector<Constraint> constraints;
+  // How many of the best configs run again at the end, with other seeds.
+  std::optional<std::int64_t> rerun_best;
 
   // What `stretto run` tunes; null for any other front end.
   const Value* program() const { return frontend.find("program"); }
@@ -73,8 +79,13 @@ struct Settings {
   std::string name_of(std::string_view id) const;
   // The run's objective, or else its scheduler's. Refuses a part that both set.
   Objective effective_objective() const;
-  // How many trials the whole run has; none if it has no end.
+  // How many trials the whole run has, but for those that the user adds; none if it has no end.
   std::optional<std::uint64_t> planned_trials() const;
+  // How many of them are reruns, and among how many configs those are shared.
+  std::uint64_t planned_reruns() const;
+  std::uint64_t finalist_count() const;
+  // The first of points_to_evaluate is what the user would have used without tuning.
+  bool has_starting_config() const;
 };
 
 struct Setting {
@@ -122,6 +133,13 @@ inline constexpr auto kSettings = [] {
        field_at<&S::num_samples>, upwards, true},
       {"search_alg", "TuneConfig", "search", text, "The searcher, which proposes the configs"},
       {"scheduler", "TuneConfig", "scheduler", text, "The scheduler, which stops poor trials"},
+      {"points_to_evaluate", "TuneConfig", "point", text,
+       "A config that runs first, such as your current one; it may be partial"},
+      {"constraints", "TuneConfig", "constraint", text,
+       "A limit on a reported value that the best result must meet, such as 'size < 50'"},
+      {"rerun_best", "TuneConfig", "rerun-best", count,
+       "Spends the end of the budget on running this many of the best configs with other seeds",
+       field_at<&S::rerun_best>, freely},
       {"seed", "TuneConfig", "seed", seed, "Repeats the suggestions and each trial's seed",
        field_at<&S::search_seed>},
       {"max_concurrent_trials", "TuneConfig", "max-concurrent", count,

@@ -39,11 +39,12 @@ RunView::RunView(RunLocation location, std::shared_ptr<const RunState> run,
     : location_(std::move(location)), run_(std::move(run)), mutex_(std::move(mutex)) {}
 
 RunView RunView::open(const RunLocation& location) {
-  read_settings(location);
   const auto run = std::make_shared<RunState>();
   RunView view(location, run, std::make_shared<std::recursive_mutex>());
   view.opened_ = run;
   view.catch_up();
+  // This says what is wrong with a journal that has no entries.
+  if (run->entry_count() == 0) read_settings(location);
   return view;
 }
 
@@ -98,14 +99,16 @@ std::vector<Report> RunView::checkpointed_reports(TrialId id) {
 std::optional<double> RunView::value_of(const Trial& trial, const Objective& objective,
                                         std::string_view scope) {
   const auto window = window_of(scope);
+  if (window && !trial.meets_constraints()) return std::nullopt;
   if (window == 1 && trial.last) {
     if (const auto value = trial.last->number(objective.metric)) return value;
     if (trial.value && objective.metric == run_->objective().metric) return trial.value;
   }
-  if (!window && trial.best.sequence > 0 && is_runs_own(*run_, objective)) return trial.best.value;
+  if (!window && trial.has_best() && is_runs_own(*run_, objective)) return trial.best.value;
   std::vector<double> values;
   for (const Report& report : reports(trial.id)) {
-    if (const auto value = report.number(objective.metric)) values.push_back(*value);
+    const auto value = report.number(objective.metric);
+    if (value && (window || report.violation == 0)) values.push_back(*value);
   }
   if (values.empty()) return std::nullopt;
   if (!window)
@@ -143,7 +146,7 @@ std::optional<Report> RunView::best_report(TrialId trial, const Objective& objec
   double best_score = 0;
   for (Report& report : reports(trial)) {
     const double value = report.number(objective.metric).value_or(NAN);
-    if (!std::isfinite(value) ||
+    if (!std::isfinite(value) || report.violation != 0 ||
         (kept_checkpoint && !has_kept_checkpoint(run_->trial(trial), report)))
       continue;
     // Of equals, the first that has a checkpoint is of most use.

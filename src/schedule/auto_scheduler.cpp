@@ -170,6 +170,10 @@ void AutoScheduler::on_fact(const Fact& fact) {
                        reported->report.verdict == Verdict::proceed;
   if (goes_on) ledger_.charge(reported->trial);
   if (goes_on || changes_plan(fact)) market_.reset();
+  if (changes_space(fact)) {
+    curves_.move_to_space_of(run());
+    forecaster_.forget_model();
+  }
 }
 
 void AutoScheduler::on_created(TrialId trial) {
@@ -177,7 +181,8 @@ void AutoScheduler::on_created(TrialId trial) {
   curves_.add(run().trial(trial).config);
   ledger_.add(is_audit);
   // The searcher's config stands in for the best candidate.
-  if (!is_audit && model() != nullptr) forecaster_.drop_candidate(market().best_candidate);
+  if (!is_audit && model() != nullptr && !run().trial(trial).is_added)
+    forecaster_.drop_candidate(market().best_candidate);
 }
 
 void AutoScheduler::on_phase(TrialId trial, Phase phase) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "search/model_searcher.h"
+#include "space/edit.h"
 
 namespace stretto {
 namespace {
@@ -12,28 +13,39 @@ constexpr double kEarliestShare = 1. / 200;
 constexpr double kLatestShare = 0.8;
 constexpr std::size_t kChampions = 3;
 
-Space with_grids_as_choices(Space space) {
-  if (space.kind == SpaceKind::grid) space.kind = SpaceKind::choice;
-  for (Space& child : space.children) child = with_grids_as_choices(std::move(child));
-  return space;
-}
-
 }  // namespace
 
 CurveStore::CurveStore(const Space& space, double first_rung, double most_time)
-    : encoding_(std::make_shared<Encoding>(with_grids_as_choices(space))),
-      // The user has asked for a grid's repeats, and computed values may tell configs apart.
-      may_repeat_(contains(space, SpaceKind::grid) || contains(space, SpaceKind::computed) ||
-                  encoding_->width() == 0),
-      first_time_(first_rung),
-      most_time_(most_time) {
+    : first_time_(first_rung), most_time_(most_time) {
+  take_space(space);
   update_span();
 }
 
+void CurveStore::take_space(const Space& space) {
+  encoding_ = std::make_shared<Encoding>(with_grids_as_choices(space));
+  // The user has asked for a grid's repeats, and computed values may tell configs apart.
+  may_repeat_ = contains(space, SpaceKind::grid) || contains(space, SpaceKind::computed) ||
+                encoding_->width() == 0;
+  tried_.clear();
+}
+
+Point CurveStore::place(const Value& config) {
+  Point point = encoding_->encode(config);
+  if (std::isfinite(encoding_->size()) && encoding_->holds(config))
+    tried_.insert(fingerprint(point));
+  return point;
+}
+
 void CurveStore::add(const Value& config) {
-  Curve curve{static_cast<TrialId>(trials_.size()), encoding_->encode(config)};
-  if (std::isfinite(encoding_->size())) tried_.insert(fingerprint(curve.point));
-  trials_.push_back({{std::move(curve)}});
+  trials_.push_back({{Curve{static_cast<TrialId>(trials_.size()), place(config)}}});
+}
+
+void CurveStore::move_to_space_of(const RunState& run) {
+  take_space(run.settings().space);
+  for (Record& record : trials_) {
+    Curve& curve = record.prospect.curve;
+    curve.point = place(run.trial(curve.trial).config);
+  }
 }
 
 bool CurveStore::has_tried(const Point& point) const {

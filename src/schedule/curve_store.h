@@ -18,6 +18,8 @@ class CurveStore {
   CurveStore(const Space& space, double first_rung, double most_time);
 
   void add(const Value& config);
+  // The curves stay, and their configs get their places in the run's present space.
+  void move_to_space_of(const RunState& run);
   // Returns whether the trial has reached a new rung.
   bool on_report(TrialId trial, double time, double loss, double total_seconds);
   void on_completed(TrialId trial);
@@ -57,11 +59,13 @@ class CurveStore {
     std::size_t rungs = 0;
   };
 
+  void take_space(const Space& space);
+  Point place(const Value& config);
   void end_curve(Record& record, double loss);
   void update_span();
 
   std::shared_ptr<const Encoding> encoding_;
-  bool may_repeat_;
+  bool may_repeat_ = false;
   double first_time_;
   double most_time_;
   std::vector<Record> trials_;

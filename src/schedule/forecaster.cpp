@@ -45,6 +45,13 @@ void Forecaster::drop_tried_candidates() {
   candidates_.resize(std::max<std::size_t>(candidates_.size() - tried.size(), 1));
 }
 
+void Forecaster::forget_model() {
+  model_.reset();
+  candidates_.clear();
+  readings_in_fit_ = 0;
+  fit_at_readings_ = kFirstReadings;
+}
+
 std::optional<ForecastTask> Forecaster::take_task(const Horizon& horizon, bool is_urgent) {
   if (readings_ == readings_in_fit_ || curves_.end_rung() == curves_.first_rung())
     return std::nullopt;

@@ -15,6 +15,9 @@ class Forecaster {
   // A trial has started in place of this candidate.
   void drop_candidate(std::size_t position);
 
+  // The model and the candidates are of a space that has changed, so a fit is due at once.
+  void forget_model();
+
   // It returns none until there is enough that is new, or anything new if it `is_urgent`.
   std::optional<ForecastTask> take_task(const Horizon& horizon, bool is_urgent);
   void on_forecast(Forecast forecast, const Horizon& horizon);

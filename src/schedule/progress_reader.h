@@ -14,7 +14,7 @@ class ProgressReader {
  public:
   struct Reading {
     double time = 0;
-    // More is better, and NaN is minus infinity.
+    // More is better. It is minus infinity for NaN, and for a report that misses a constraint.
     double score = 0;
     bool diverged = false;
   };
@@ -30,7 +30,8 @@ class ProgressReader {
     const auto time = report.number(time_attr_);
     const auto value = report.number(objective_.metric);
     if (!time || !value || !std::isfinite(*time)) return std::nullopt;
-    return Reading{*time, objective_.score(*value), std::isnan(*value)};
+    return Reading{*time, objective_.score(report.violation > 0 ? NAN : *value),
+                   std::isnan(*value)};
   }
 
  private:

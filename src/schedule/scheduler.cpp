@@ -6,7 +6,7 @@ namespace stretto {
 namespace {
 
 Phase phase_of(const Trial& trial, const Scheduler& scheduler) {
-  if (trial.status == TrialStatus::paused) return Phase::paused;
+  if (trial.status == TrialStatus::paused && trial.order == Order::none) return Phase::paused;
   // A restore with more time takes such a trial up again, and without, nothing more happens.
   if (!trial.is_final() || trial.stop_reason == StopReason::time_budget) return Phase::waiting;
   const bool max_t_was_raised = trial.stop_reason == StopReason::max_t && trial.last &&
@@ -22,6 +22,7 @@ bool Scheduler::has_reached_max_t(const Report& report) const {
 
 void Scheduler::observe(const Fact& fact) {
   if (const auto* created = std::get_if<TrialCreated>(&fact)) {
+    if (changes_plan(fact)) on_fact(fact);
     on_phase(created->trial, Phase::waiting);
   } else if (const auto* placed = std::get_if<AttemptPlaced>(&fact)) {
     on_phase(placed->trial, Phase::running);
@@ -29,6 +30,12 @@ void Scheduler::observe(const Fact& fact) {
     on_phase(change->trial, phase_of(run_.trial(change->trial), *this));
   } else {
     on_fact(fact);
+  }
+  const auto* instructed = std::get_if<Instructed>(&fact);
+  const auto* given = instructed == nullptr ? nullptr : instructed->accepted<TrialInstruction>();
+  if (given == nullptr) return;
+  for (const TrialId id : given->trials) {
+    if (run_.trial(id).status == TrialStatus::paused) on_phase(id, Phase::waiting);
   }
 }
 
@@ -42,7 +49,15 @@ AlgorithmOption time_attr_option(const char* fallback) {
 }
 
 bool changes_plan(const Fact& fact) {
-  return std::holds_alternative<RunStarted>(fact) || std::holds_alternative<SearchEnded>(fact);
+  if (const auto* created = std::get_if<TrialCreated>(&fact)) return created->rerun_of.has_value();
+  return std::holds_alternative<RunStarted>(fact) || std::holds_alternative<SearchEnded>(fact) ||
+         std::holds_alternative<Instructed>(fact);
+}
+
+bool changes_space(const Fact& fact) {
+  const auto* instructed = std::get_if<Instructed>(&fact);
+  const auto* change = instructed == nullptr ? nullptr : instructed->accepted<SetInstruction>();
+  return change != nullptr && !change->domains.empty();
 }
 
 const SchedulerKind& scheduler_kind(const Settings& settings) {

@@ -29,7 +29,7 @@ constexpr Decision kPause{Verdict::pause};
 
 // A trial's status, as far as it matters to a scheduler.
 enum class Phase : std::uint8_t {
-  // It is new, is to be retried, or is put aside until the run has more time.
+  // It is new, is to be retried, is in the user's hands, or is put aside until there is more time.
   waiting,
   running,
   paused,
@@ -157,6 +157,7 @@ std::unique_ptr<Scheduler> scheduler_of(const SchedulerTask& task) {
 AlgorithmOption time_attr_option(const char* fallback);
 // Whether the fact can change how many trials the run will have.
 bool changes_plan(const Fact& fact);
+bool changes_space(const Fact& fact);
 
 const SchedulerKind& scheduler_kind(const Settings& settings);
 // `run` must outlive the scheduler.

@@ -98,33 +98,46 @@ std::vector<double> Ranking::normal_scores() const {
 Ranking rank(const Observations& trials) {
   Observations scored;
   Observations lost;
+  Placed violating;
   scored.reserve(trials.size());
   for (const Observation* trial : trials) {
-    (trial->scored() ? scored : lost).push_back(trial);
+    if (trial->scored() && trial->violation > 0) {
+      violating.emplace_back(trial->violation, trial);
+    } else {
+      (trial->scored() ? scored : lost).push_back(trial);
+    }
   }
   const bool several = !scored.empty() && scored.front()->losses.size() > 1;
   Ranking ranking;
   ranking.trials.reserve(trials.size());
   ranking.places.reserve(trials.size());
-  ranking.by_final_loss = !several && have_run_their_course(scored);
+  ranking.by_final_loss = !several && violating.empty() && have_run_their_course(scored);
   for (const auto& [place, trial] : several ? place_by_fronts(scored) : place_by_curves(scored)) {
     ranking.trials.push_back(trial);
     ranking.places.push_back(place);
   }
+  sort_by_key(violating);
+  for (const auto& [violation, trial] : violating) {
+    ranking.places.push_back(static_cast<double>(ranking.size()));
+    ranking.trials.push_back(trial);
+  }
+  ranking.places.resize(trials.size(), static_cast<double>(ranking.size() + trials.size() - 1) / 2);
   ranking.trials.insert(ranking.trials.end(), lost.begin(), lost.end());
-  ranking.places.resize(trials.size(), static_cast<double>(scored.size() + trials.size() - 1) / 2);
   return ranking;
 }
 
-std::size_t Evidence::add(Point point) {
+std::size_t Evidence::add(Point point, bool counts) {
   trials_.emplace_back().point = std::move(point);
-  keep_in_view(trials_.back());
+  trials_.back().counts = counts;
+  if (counts) keep_in_view(trials_.back());
   return trials_.size() - 1;
 }
 
 void Evidence::on_report(std::size_t trial, const Report& report) {
   Record& record = trials_.at(trial);
+  if (!record.counts) return;
   record.end.reset();
+  record.violation = report.violation;
   Losses losses;
   for (const Objective& objective : objectives_) {
     const auto value = report.number(objective.metric);
@@ -142,6 +155,7 @@ void Evidence::on_report(std::size_t trial, const Report& report) {
 
 void Evidence::on_ended(std::size_t trial, TrialEnd end) {
   Record& record = trials_.at(trial);
+  if (!record.counts) return;
   record.end = end;
   if ((end == TrialEnd::paused || end == TrialEnd::cut_short) && !record.curve.empty())
     shortest_cut_ = std::min(shortest_cut_, record.curve.size());

@@ -19,6 +19,8 @@ struct Observation {
   Losses losses;
   // It is empty while the trial runs.
   std::optional<TrialEnd> end;
+  // That of its latest report.
+  double violation = 0;
 
   // It has values, and has neither failed nor diverged.
   bool scored() const;
@@ -41,7 +43,8 @@ struct Ranking {
 };
 
 // A trial that is still running, or was cut short, is compared with the others as they were after
-// as many reports. Those that are not scored() are last.
+// as many reports. Those that miss a constraint follow, by how far they miss it, and those that are
+// not scored() are last.
 Ranking rank(const Observations& trials);
 
 // A run's trials as models see them.
@@ -49,8 +52,8 @@ class Evidence {
  public:
   explicit Evidence(std::vector<Objective> objectives) : objectives_(std::move(objectives)) {}
 
-  // Trials are numbered in the order in which they are added.
-  std::size_t add(Point point);
+  // Trials are numbered in the order in which they are added. Models see only those that `count`.
+  std::size_t add(Point point, bool counts = true);
   void on_report(std::size_t trial, const Report& report);
   void on_ended(std::size_t trial, TrialEnd end);
 
@@ -68,6 +71,7 @@ class Evidence {
   struct Record : Observation {
     bool in_view = false;
     bool has_ended = false;
+    bool counts = true;
   };
 
   void keep_in_view(Record& record);

@@ -1,6 +1,10 @@
 #include "search/feed.h"
 
+#include <algorithm>
+
 #include "core/overloaded.h"
+#include "space/encoding.h"
+#include "space/sample.h"
 
 namespace stretto {
 namespace {
@@ -28,7 +32,10 @@ std::unique_ptr<Searcher> make_searcher(const Settings& settings) {
 
 void tell(Searcher& searcher, const Entry& entry) {
   std::visit(Overloaded{
-                 [&](const TrialCreated& fact) { searcher.on_created(fact.trial, fact.config); },
+                 [&](const TrialCreated& fact) {
+                   fact.is_added ? searcher.on_added(fact.trial, fact.config)
+                                 : searcher.on_created(fact.trial, fact.config);
+                 },
                  [&](const Reported& fact) { searcher.on_report(fact.trial, fact.report); },
                  [&](const StatusChanged& fact) {
                    if (const auto end = end_of(fact)) searcher.on_ended(fact.trial, *end);
@@ -36,6 +43,31 @@ void tell(Searcher& searcher, const Entry& entry) {
                  [](const auto&) {},
              },
              entry.fact);
+}
+
+bool concerns_any_searcher(const Entry& entry) {
+  const auto* created = std::get_if<TrialCreated>(&entry.fact);
+  return created != nullptr && created->is_added;
+}
+
+// Some searchers choose their model, or when it begins, by the number of samples.
+bool outdates_searcher(const Entry& entry) {
+  const auto* instructed = std::get_if<Instructed>(&entry.fact);
+  const auto* change = instructed == nullptr ? nullptr : instructed->accepted<SetInstruction>();
+  return change != nullptr && (!change->domains.empty() ||
+                               std::ranges::count(change->settings, "num_samples", &Item::key) > 0);
+}
+
+Suggestion answer_to(const Prepare& prepare, Searcher& searcher, std::uint64_t seed) {
+  if (prepare.config) return *prepare.config;
+  searcher.on_advice(prepare.advice);
+  if (!prepare.within) return searcher.suggest(prepare.trial);
+  Random random = random_for(seed, SeedUse::addition, index_of(prepare.trial));
+  const auto wanted = searcher.suggest_for_added(prepare.trial);
+  if (!wanted) return sample(*prepare.within, 0, random);
+  // What the searcher wants is kept as far as it lies within that part.
+  const Encoding encoding(*prepare.within);
+  return encoding.decode(encoding.snap(encoding.encode(*wanted), random));
 }
 
 }  // namespace stretto

@@ -61,7 +61,11 @@ void ModelSearcher::on_advice(const Advice& advice) {
 }
 
 Suggestion ModelSearcher::suggest(TrialId trial) {
-  if (index_of(trial) < presets_.preset_count()) return presets_.config_of(trial);
+  const TrialId own{index_of(trial) - added_};
+  return index_of(own) < presets_.preset_count() ? presets_.config_of(own) : propose(trial);
+}
+
+Value ModelSearcher::propose(TrialId trial) {
   Random random = random_for(seed_, SeedUse::suggestion, index_of(trial));
   std::vector<Point> wanted;
   if (model_ && encoding_.width() > 0) {
@@ -70,7 +74,8 @@ Suggestion ModelSearcher::suggest(TrialId trial) {
   }
   if (advice_.model && wanted.size() > 1) put_best_forecast_first(wanted, *advice_.model);
   if (wanted.empty()) {
-    const auto position = static_cast<std::uint32_t>(evidence_.size() - presets_.preset_count());
+    const auto position = static_cast<std::uint32_t>(
+        evidence_.size() - std::min(evidence_.size(), presets_.preset_count()));
     wanted.push_back(encoding_.snap(sobol_.point(position), random));
   }
   for (const Point& point : wanted) {
@@ -102,8 +107,14 @@ std::optional<Point> ModelSearcher::find_untried(const Point& wanted, Random& ra
 
 void ModelSearcher::on_created(TrialId /*trial*/, const Value& config) {
   Point point = encoding_.encode(config);
-  tried_.insert(fingerprint(point));
-  evidence_.add(std::move(point));
+  // A config outside the space gets the nearest point in it, which has not been tried by that.
+  if (encoding_.holds(config)) tried_.insert(fingerprint(point));
+  evidence_.add(std::move(point), !encoding_.is_far_outside(config));
+}
+
+void ModelSearcher::on_added(TrialId trial, const Value& config) {
+  ++added_;
+  on_created(trial, config);
 }
 
 void ModelSearcher::on_report(TrialId trial, const Report& report) {

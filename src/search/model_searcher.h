@@ -22,13 +22,16 @@ class ModelSearcher final : public Searcher {
   ModelSearcher(const SearchTask& task, const MakeModel& make_model);
 
   Suggestion suggest(TrialId trial) override;
+  std::optional<Value> suggest_for_added(TrialId trial) override { return propose(trial); }
   bool learns() const override { return true; }
   void on_advice(const Advice& advice) override;
   void on_created(TrialId trial, const Value& config) override;
+  void on_added(TrialId trial, const Value& config) override;
   void on_report(TrialId trial, const Report& report) override;
   void on_ended(TrialId trial, TrialEnd end) override;
 
  private:
+  Value propose(TrialId trial);
   void add_evaluated(const Value& evaluated);
   bool is_untried(const Point& point) const;
   std::optional<Point> find_untried(const Point& wanted, Random& random);
@@ -43,6 +46,7 @@ class ModelSearcher final : public Searcher {
   Evidence evidence_;
   // The evidence holds this many evaluated trials before the run's own.
   std::size_t evaluated_ = 0;
+  std::uint32_t added_ = 0;
   std::unordered_set<std::uint64_t> tried_;
   // Every config before this one in the encoding's order has been tried.
   std::uint64_t scanned_ = 0;

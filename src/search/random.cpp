@@ -9,10 +9,14 @@ class RandomSearcher final : public Searcher {
  public:
   explicit RandomSearcher(const SearchTask& task) : variants_(task.spec, task.space, task.seed) {}
 
-  Suggestion suggest(TrialId trial) override { return variants_.config_of(trial); }
+  Suggestion suggest(TrialId trial) override {
+    return variants_.config_of(TrialId{index_of(trial) - added_});
+  }
+  void on_added(TrialId /*trial*/, const Value& /*config*/) override { ++added_; }
 
  private:
   Variants variants_;
+  std::uint32_t added_ = 0;
 };
 
 SearcherKind describe_random_search() {

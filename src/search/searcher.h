@@ -38,12 +38,18 @@ class Searcher {
   // For the trial that is created next. It has been told of every trial before that one.
   virtual Suggestion suggest(TrialId trial) = 0;
 
-  // If not, it is told nothing, and suggest() is quick enough to call between two reports.
+  // What it would try in a trial that the user has added, some of whose values are already fixed.
+  virtual std::optional<Value> suggest_for_added(TrialId /*trial*/) { return std::nullopt; }
+
+  // If not, it is told only on_added(), and suggest() is quick enough to call between two reports.
   virtual bool learns() const { return false; }
   // It comes before each suggest().
   virtual void on_advice(const Advice& /*advice*/) {}
   // The config has its computed parameters filled in.
   virtual void on_created(TrialId /*trial*/, const Value& /*config*/) {}
+  // It takes the place of on_created() for a trial that is none of the searcher's own. Such a trial
+  // does not use up a point of a grid or of points_to_evaluate.
+  virtual void on_added(TrialId /*trial*/, const Value& /*config*/) {}
   // A report supersedes the trial's reports from its own position on.
   virtual void on_report(TrialId /*trial*/, const Report& /*report*/) {}
   virtual void on_ended(TrialId /*trial*/, TrialEnd /*end*/) {}

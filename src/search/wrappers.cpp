@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 #include <span>
+#include <unordered_map>
 
 namespace stretto {
 namespace {
@@ -19,9 +20,10 @@ class Repeated final : public Searcher {
         set_index_(set_index),
         objectives_(std::move(objectives)) {}
 
-  Suggestion suggest(TrialId trial) override {
-    const std::size_t index = index_of(trial) % repeat_;
-    Suggestion suggestion = index == 0 ? inner_->suggest(group_of(trial)) : newest_config_;
+  Suggestion suggest(TrialId /*trial*/) override {
+    const std::size_t index = members_.size() % repeat_;
+    Suggestion suggestion =
+        index == 0 ? inner_->suggest(group_of(members_.size())) : newest_config_;
     auto* config = std::get_if<Value>(&suggestion);
     if (config != nullptr && config->as<Dict>() != nullptr && set_index_)
       set(*config->as<Dict>(), kIndexKey, static_cast<std::int64_t>(index));
@@ -31,43 +33,52 @@ class Repeated final : public Searcher {
   bool learns() const override { return true; }
 
   void on_created(TrialId trial, const Value& config) override {
+    const std::size_t position = position_of_[trial] = members_.size();
     members_.emplace_back().values.resize(objectives_.size(), NAN);
-    if (index_of(trial) % repeat_ != 0) return;
+    if (position % repeat_ != 0) return;
     newest_config_ = config;
     if (auto* dict = newest_config_.as<Dict>(); dict != nullptr && set_index_)
       std::erase_if(*dict, [](const Item& item) { return item.key == kIndexKey; });
-    inner_->on_created(group_of(trial), newest_config_);
+    inner_->on_created(group_of(position), newest_config_);
   }
 
   void on_report(TrialId trial, const Report& report) override {
-    Member& member = members_.at(index_of(trial));
+    if (!position_of_.contains(trial)) return;
+    Member& member = members_[position_of_[trial]];
     member.end.reset();
+    member.violation = report.violation;
     for (std::size_t index = 0; index < objectives_.size(); ++index)
       member.values[index] =
           report.number(objectives_[index].metric).value_or(member.values[index]);
   }
 
   void on_ended(TrialId trial, TrialEnd end) override {
-    members_.at(index_of(trial)).end = end;
-    const std::size_t first = index_of(group_of(trial)) * repeat_;
+    if (!position_of_.contains(trial)) return;
+    members_[position_of_[trial]].end = end;
+    const TrialId number = group_of(position_of_[trial]);
+    const std::size_t first = index_of(number) * repeat_;
     if (first + repeat_ > members_.size()) return;
     const auto group = std::span(members_).subspan(first, repeat_);
     if (!std::ranges::all_of(group, [](const Member& each) { return each.end.has_value(); }))
       return;
     const bool failed = std::ranges::all_of(group, &Member::failed);
-    if (!failed) inner_->on_report(group_of(trial), {.sequence = 1, .metrics = means_of(group)});
-    inner_->on_ended(group_of(trial), failed ? TrialEnd::failed : TrialEnd::completed);
+    const double violation = std::ranges::max(group, {}, &Member::violation).violation;
+    if (!failed)
+      inner_->on_report(number,
+                        {.sequence = 1, .metrics = means_of(group), .violation = violation});
+    inner_->on_ended(number, failed ? TrialEnd::failed : TrialEnd::completed);
   }
 
  private:
   struct Member {
     std::vector<double> values;
     std::optional<TrialEnd> end;
+    double violation = 0;
 
     bool failed() const { return end == TrialEnd::failed; }
   };
 
-  TrialId group_of(TrialId trial) const { return static_cast<TrialId>(index_of(trial) / repeat_); }
+  TrialId group_of(std::size_t position) const { return static_cast<TrialId>(position / repeat_); }
 
   Dict means_of(std::span<const Member> group) const {
     Dict means;
@@ -89,6 +100,8 @@ class Repeated final : public Searcher {
   bool set_index_;
   std::vector<Objective> objectives_;
   std::vector<Member> members_;
+  // A trial that the user has added is in no group.
+  std::unordered_map<TrialId, std::size_t> position_of_;
   Value newest_config_;
 };
 
@@ -98,8 +111,17 @@ class Batched final : public Searcher {
       : inner_(std::move(inner)), size_(size) {}
 
   Suggestion suggest(TrialId trial) override {
-    if (index_of(trial) % size_ == 0 && !live_.empty()) return NoSuggestion::not_yet;
+    if ((index_of(trial) - added_) % size_ == 0 && !live_.empty()) return NoSuggestion::not_yet;
     return inner_->suggest(trial);
+  }
+
+  std::optional<Value> suggest_for_added(TrialId trial) override {
+    return inner_->suggest_for_added(trial);
+  }
+
+  void on_added(TrialId trial, const Value& config) override {
+    ++added_;
+    inner_->on_added(trial, config);
   }
 
   bool learns() const override { return true; }
@@ -121,6 +143,7 @@ class Batched final : public Searcher {
   std::unique_ptr<Searcher> inner_;
   std::size_t size_;
   std::set<TrialId> live_;
+  std::size_t added_ = 0;
 };
 
 class ByBestValues final : public Searcher {
@@ -129,7 +152,15 @@ class ByBestValues final : public Searcher {
       : inner_(std::move(inner)), objective_(std::move(objective)), impute_(std::move(impute)) {}
 
   Suggestion suggest(TrialId trial) override { return inner_->suggest(trial); }
+  std::optional<Value> suggest_for_added(TrialId trial) override {
+    return inner_->suggest_for_added(trial);
+  }
   bool learns() const override { return inner_->learns(); }
+
+  void on_added(TrialId trial, const Value& config) override {
+    trials_.resize(index_of(trial) + 1);
+    inner_->on_added(trial, config);
+  }
 
   void on_created(TrialId trial, const Value& config) override {
     trials_.emplace_back();
@@ -142,6 +173,7 @@ class ByBestValues final : public Searcher {
     Values& values = trials_.at(index_of(trial));
     if (report.sequence == 1) values = {};
     values.sequence = report.sequence;
+    values.violation = report.violation;
     if (std::isfinite(*value)) {
       values.latest = *value;
       if (objective_.score(*value) > objective_.score(values.best)) values.best = *value;
@@ -163,11 +195,13 @@ class ByBestValues final : public Searcher {
     std::uint64_t sequence = 0;
     double best = NAN;
     double latest = NAN;
+    double violation = 0;
   };
 
   void tell(TrialId trial, double value) {
     inner_->on_report(trial, {.sequence = trials_[index_of(trial)].sequence,
-                              .metrics = Dict{{objective_.metric, value}}});
+                              .metrics = Dict{{objective_.metric, value}},
+                              .violation = trials_[index_of(trial)].violation});
   }
 
   std::unique_ptr<Searcher> inner_;

@@ -5,6 +5,7 @@
 #include "journal/format.h"
 #include "search/feed.h"
 #include "sim/trace.h"
+#include "sim/user.h"
 
 namespace stretto::sim {
 
@@ -21,7 +22,7 @@ void Driver::replay() {
   for (const std::string& segment : world_.disk.segments) {
     previous_length_ = read_segment(segment, "a segment", [&](Entry&& entry, std::string_view) {
                          engine_.replay(entry);
-                         if (searcher_->learns()) tell(*searcher_, entry);
+                         tell_searcher(entry);
                          if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
                            to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
                          }
@@ -31,8 +32,14 @@ void Driver::replay() {
   if (world_.referee) world_.referee->compare(engine_.state());
 }
 
+void Driver::tell_searcher(const Entry& entry) {
+  if (world_.plan.faults.steering > 0) told_.push_back(entry);
+  if (searcher_->learns() || concerns_any_searcher(entry)) tell(*searcher_, entry);
+}
+
 void Driver::start() {
-  engine_.start(world_.timeline.now());
+  if (engine_.state().entry_count() > 0) maybe_steer(world_, engine_.state());
+  engine_.start(world_.timeline.now(), world_.instructions);
   if (engine_.has_work()) {
     engine_.handle(world_.timeline.now(), NodesAwaited{world_.plan.nodes});
     for (const NodeSpec& spec : world_.plan.nodes) join(spec);
@@ -51,6 +58,8 @@ void Driver::process_events() {
     const Event instructed = Instructed{std::to_string(world_.tally.interrupts)};
     world_.inbox.insert(world_.inbox.end(), 2, world_.happens(0.5) ? instructed : StopRun{});
   }
+  if (maybe_steer(world_, engine_.state()))
+    world_.inbox.insert(world_.inbox.end(), world_.instructions.begin(), world_.instructions.end());
   for (Event& event : world_.inbox) feed(std::move(event));
   world_.inbox.clear();
   take_suggestion();
@@ -63,6 +72,8 @@ void Driver::process_events() {
     take_suggestion();
   }
   commit_batch();
+  if (!engine_.finished() && run.running().empty() && let_go_of_a_trial(world_, run))
+    world_.inbox.emplace_back(world_.instructions.back());
   // No paused trial resumes while a clone's config is being fitted, and a trial whose processes are
   // being released cannot start yet.
   if (world_.referee && !exploring_ &&
@@ -84,28 +95,38 @@ void Driver::feed(Event event) {
 
 void Driver::perform_commands() {
   const auto on_entry = [&](Entry& entry) {
-    if (searcher_->learns()) tell(*searcher_, entry);
+    tell_searcher(entry);
+    if (outdates_searcher(entry)) {
+      searcher_ = make_searcher(engine_.state().settings());
+      for (const Entry& earlier : told_) tell(*searcher_, earlier);
+    }
     const Cluster& cluster = engine_.state().cluster();
-    if (std::holds_alternative<NodeJoined>(entry.fact)) {
+    if (const auto* joined = std::get_if<NodeJoined>(&entry.fact)) {
+      specs_.resize(cluster.node_count());
+      specs_.back() = joined->spec;
       machines_.resize(cluster.node_count());
       machines_.back() =
           std::make_unique<Machine>(world_, static_cast<NodeId>(machines_.size() - 1));
     } else if (const auto* lost = std::get_if<NodeLost>(&entry.fact)) {
       world_.timeline.after(world_.plan.faults.repair_seconds,
-                            [this, spec = cluster.spec(lost->node)] { join(spec); });
+                            [this, spec = specs_.at(index_of(lost->node))] { join(spec); });
     } else if (const auto* removed = std::get_if<CheckpointRemoved>(&entry.fact)) {
       to_delete_.push_back(checkpoint_path(removed->trial, removed->index));
     } else if (const auto* change = std::get_if<StatusChanged>(&entry.fact)) {
       if (change->suspended && change->status == TrialStatus::pending) ++world_.tally.delayed_wakes;
     } else if (const auto* resized = std::get_if<Allocated>(&entry.fact)) {
       world_.tally.resizes += resized->former ? 1 : 0;
+    } else if (const auto* created = std::get_if<TrialCreated>(&entry.fact)) {
+      if (created->is_added)
+        ++(created->rerun_of ? world_.tally.reruns : world_.tally.added_trials);
+    } else if (const auto* reported = std::get_if<Reported>(&entry.fact)) {
+      world_.tally.requeues += reported->report.requeues ? 1 : 0;
     }
     unwritten_.push_back(std::move(entry));
   };
   const auto on_prepare = [&](const Prepare& request) {
     preparing_ = true;
-    searcher_->on_advice(request.advice);
-    Suggestion suggestion = searcher_->suggest(request.trial);
+    Suggestion suggestion = answer_to(request, *searcher_, engine_.state().settings().search_seed);
     if (const double delay = world_.delay(); delay > 0) {
       world_.timeline.after(delay, [this, suggestion] { suggestion_ = suggestion; });
     } else {
@@ -223,6 +244,10 @@ void Driver::write_entries() {
     if (world_.plan.trace) world_.trace("journal: {}", describe(entry.fact));
     if (world_.referee) world_.referee->on_written(entry);
     if (world_.plan.observe) world_.plan.observe(entry);
+    // The file of an instruction may outlast its record, and then comes again.
+    const auto* instructed = std::get_if<Instructed>(&entry.fact);
+    if (instructed != nullptr && world_.happens(0.5))
+      std::erase_if(world_.instructions, [&](const auto& it) { return it.id == instructed->id; });
   }
   unwritten_.clear();
   if (torn) throw Crash{};

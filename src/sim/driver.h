@@ -26,6 +26,7 @@ class Driver {
 
  private:
   void replay();
+  void tell_searcher(const Entry& entry);
   void join(const NodeSpec& spec);
   void feed(Event event);
   void perform_commands();
@@ -41,7 +42,10 @@ class Driver {
   World& world_;
   Engine engine_;
   std::unique_ptr<Searcher> searcher_;
-  // It is indexed by node.
+  // A searcher that is made anew learns from these.
+  std::vector<Entry> told_;
+  // These two are indexed by node. The cluster's own specs lack the GPUs that are not in use.
+  std::vector<NodeSpec> specs_;
   std::vector<std::unique_ptr<Machine>> machines_;
   bool keeps_journal_;
   bool segment_exists_ = false;

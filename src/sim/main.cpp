@@ -38,11 +38,12 @@ int check(std::uint64_t first, std::uint64_t count, bool traced) {
   print(format(
       "{} of {} seeds failed. The others had {} events, {} clones, {} resizes, {} crashes, {} torn "
       "writes, {} interrupts, {} duplicates, {} broken links, {} killed and {} stubborn workers, "
-      "{} late answers, {} wakes ({} delayed), {} refused suspensions and {} evictions.",
+      "{} late answers, {} wakes ({} delayed), {} refused suspensions, {} evictions, {} "
+      "instructions, {} added trials, {} reruns and {} pauses to make room.",
       failures, count, total.events, total.clones, total.resizes, total.crashes, total.torn_writes,
       total.interrupts, total.duplicates, total.broken_links, total.killed_workers,
       total.stubborn_workers, total.late_answers, total.wakes, total.delayed_wakes, total.refusals,
-      total.evictions));
+      total.evictions, total.instructions, total.added_trials, total.reruns, total.requeues));
   return failures == 0 ? 0 : 1;
 }
 

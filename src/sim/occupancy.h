@@ -37,6 +37,15 @@ class Occupancy {
   }
   void give_back(const Holding& holding) { add(holding, 1); }
 
+  // What is on them stays there, and nothing more fits.
+  void lend_gpus(NodeId id, std::vector<std::string> names) {
+    if (nodes_.contains(id)) nodes_[id].lent = std::move(names);
+  }
+  bool is_on_lent_gpu(const Holding& holding) const {
+    const std::vector<std::string>& lent = nodes_.at(holding.node).lent;
+    return std::ranges::find_first_of(lent, holding.gpu_names) != lent.end();
+  }
+
   bool has_room(const Request& request) const {
     std::int64_t ranks = 0;
     for (const auto& [id, node] : nodes_) {
@@ -51,6 +60,7 @@ class Occupancy {
   struct Node {
     std::map<std::string, std::int64_t> free;
     std::map<std::string, std::int64_t> gpus;
+    std::vector<std::string> lent;
   };
 
   static std::int64_t ranks_on(const Node& node, const Resources& each) {
@@ -60,7 +70,8 @@ class Occupancy {
       if (wanted.name == kGpu) {
         const std::int64_t share = std::min(wanted.units, kWhole);
         free = 0;
-        for (const auto& [name, left] : node.gpus) free += left / share * share;
+        for (const auto& [name, left] : node.gpus)
+          free += std::ranges::count(node.lent, name) > 0 ? 0 : left / share * share;
       }
       ranks = std::min(ranks, free / wanted.units);
     }

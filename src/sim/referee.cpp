@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "engine/engine.h"
+#include "space/encoding.h"
 
 namespace stretto::sim {
 namespace {
@@ -44,13 +45,44 @@ void Referee::on(const NodeJoined& fact) {
   nodes_.push_back(fact.spec);
   promised_.add(id, fact.spec);
   held_.add(id, fact.spec);
+  lend_gpus();
+}
+
+void Referee::lend_gpus() {
+  for (std::uint32_t node = 0; node < nodes_.size(); ++node) {
+    std::vector<std::string> names = nodes_[node].gpu_names;
+    std::erase_if(names, [&](const std::string& name) {
+      return std::ranges::count(settings_.lent_gpus, nodes_[node].hostname + ":" + name) == 0;
+    });
+    promised_.lend_gpus(NodeId{node}, std::move(names));
+  }
 }
 
 void Referee::on(const NodeLost& fact) { promised_.remove(fact.node); }
 
 void Referee::on(const TrialCreated& fact) {
-  expect(has_undrawn_trials(), fact.trial, "is more than the run asked for");
-  accounts_.push_back({.config = fact.config, .request = fact.request, .waits_since = placements_});
+  const bool is_within_budget =
+      accounts_.size() - additions_made_ < settings_.planned_trials().value_or(UINT64_MAX);
+  if (fact.rerun_of) {
+    expect(is_within_budget && fact.config == account(*fact.rerun_of).config, fact.trial,
+           "is a rerun beyond the budget, or of another config");
+    ++reruns_;
+  } else if (fact.is_added) {
+    expect(++additions_made_ <= additions_asked_for_, fact.trial, "was added by nobody");
+  } else {
+    expect(has_undrawn_trials() && is_within_budget, fact.trial, "is more than the run asked for");
+    expect(
+        contains(settings_.space, SpaceKind::grid) || Encoding(settings_.space).holds(fact.config),
+        fact.trial, "is drawn from a space that the run no longer has");
+  }
+  accounts_.push_back({.order = fact.rerun_of ? Order::run_on : Order::none,
+                       .config = fact.config,
+                       .request = fact.request,
+                       .waits_since = placements_});
+  if (!fact.origin) return;
+  expect(account(fact.origin->source).listed.contains(fact.origin->checkpoint), fact.trial,
+         "starts from a checkpoint that is gone");
+  accounts_.back().inherited = checkpoint_path(fact.origin->source, fact.origin->checkpoint);
 }
 
 void Referee::on(const RequestChanged& fact) { account(fact.trial).request = fact.request; }
@@ -59,6 +91,8 @@ void Referee::on(const AttemptPlaced& fact) {
   expect_no_idling();
   Account& trial = account(fact.trial);
   expect(trial.status == pending || trial.status == paused, fact.trial, "starts out of turn");
+  expect(trial.order != Order::stop && trial.order != Order::hold, fact.trial,
+         "starts against the user's order");
   occupy(fact.trial, trial.request, fact.placement);
   ++placements_;
   trial.status = running;
@@ -103,6 +137,7 @@ void Referee::occupy(TrialId id, const Request& request, const Placement& placem
     for (const std::uint32_t gpu : place.gpus)
       holding.gpu_names.push_back(nodes_.at(index_of(place.node)).gpu_names.at(gpu));
     expect(promised_.take(holding), id, "is placed where there is no room");
+    expect(!promised_.is_on_lent_gpu(holding), id, "is placed on a GPU that is lent");
   }
 }
 
@@ -117,9 +152,16 @@ void Referee::on(const Reported& fact) {
   expect(report.verdict != Verdict::pause || report.can_wait(), fact.trial,
          "is paused where it cannot be");
   expect(report.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
+  const bool is_cut_short = report.stop_reason == StopReason::scheduler ||
+                            (report.verdict == Verdict::pause && !report.requeues);
+  expect(trial.order != Order::run_on || !is_cut_short, fact.trial,
+         "is held up by the scheduler against the user's order");
+  expect(trial.order != Order::hold || !report.can_wait() || report.verdict != Verdict::proceed,
+         fact.trial, "goes on although the user has paused it");
   trial.was_to_suspend = report.verdict == Verdict::pause && report.can_suspend;
   trial.told_to_go = report.verdict != Verdict::proceed && !trial.was_to_suspend;
-  if (report.sequence == 1) trial.inherited.clear();
+  // An added trial's first report follows on from its source's checkpoint.
+  if (report.sequence == 1 && trial.saved > 0) trial.inherited.clear();
   trial.history.resize(report.sequence - 1);
   trial.history.push_back({report.pid});
   std::erase_if(trial.listed, [&](const auto& listed) {
@@ -208,6 +250,15 @@ void Referee::on(const SearchEnded& /*fact*/) { search_ended_ = true; }
 
 void Referee::on(const Instructed& fact) {
   expect(instructions_.insert(fact.id).second, "An instruction is recorded twice");
+  if (const auto* given = fact.accepted<TrialInstruction>()) {
+    for (const TrialId id : given->trials) account(id).order = given->order;
+  } else if (const auto* change = fact.accepted<SetInstruction>()) {
+    settings_ = changed_by(*change, settings_);
+    search_ended_ = false;
+    lend_gpus();
+  } else if (fact.accepted<AddInstruction>() != nullptr) {
+    ++additions_asked_for_;
+  }
 }
 
 void Referee::on(const Cloned& fact) {
@@ -225,7 +276,7 @@ void Referee::on(const Cloned& fact) {
 void Referee::check_checkpoint_limits() const {
   const CheckpointPolicy& policy = settings_.checkpoints;
   // The run's best checkpoint stays on top of either limit.
-  expect(std::ssize(listed_paths_) - 1 <= policy.keep_per_run.value_or(INT64_MAX),
+  expect(std::ssize(listed_paths_) - 1 - reruns_ <= policy.keep_per_run.value_or(INT64_MAX),
          "The run keeps more checkpoints than its limit");
   for (const Account& trial : accounts_) {
     // The newest stays on top of the best.
@@ -322,7 +373,9 @@ std::size_t Referee::count(TrialStatus status) const {
 
 bool Referee::has_undrawn_trials() const {
   const auto planned = settings_.planned_trials();
-  return !search_ended_ && accounts_.size() < planned.value_or(UINT64_MAX);
+  return additions_made_ < additions_asked_for_ ||
+         (!search_ended_ && accounts_.size() - additions_made_ + settings_.planned_reruns() <
+                                planned.value_or(UINT64_MAX));
 }
 
 bool Referee::room_may_be_kept() const {
@@ -348,13 +401,14 @@ void Referee::on_idle(bool awaits_searcher) {
 }
 
 std::optional<std::string> Referee::work_that_could_start(bool may_draw) const {
-  if (promised_.empty() || std::cmp_equal(count(running), settings_.max_concurrent.value_or(-1))) {
+  if (promised_.empty() ||
+      std::cmp_greater_equal(count(running), settings_.max_concurrent.value_or(INT64_MAX))) {
     return std::nullopt;
   }
   if (room_may_be_kept()) return std::nullopt;
   std::size_t waiting = 0;
   for (std::size_t index = 0; index < accounts_.size() && waiting < kQueueDepth; ++index) {
-    if (accounts_[index].status != pending) continue;
+    if (accounts_[index].status != pending || accounts_[index].order == Order::hold) continue;
     if (!accounts_[index].suspension.empty()) {
       if (could_wake(accounts_[index])) return format("trial {} could wake", index);
       continue;

@@ -210,6 +210,10 @@ Simulation random_scenario(std::uint64_t seed) {
   run.fault_seed = dice.bits();
   run.workload.suspends = dice.chance(0.8);
   run.faults.full_memory = dice.rate(0.8);
+  run.faults.steering = dice.rate(0.3);
+  if (settings.num_samples >= 6 && !scheduler_kind(settings).clones && run.sequels.empty() &&
+      dice.chance(0.3))
+    settings.rerun_best = settings.num_samples >= 12 ? 2 : 1;
   run.checked = true;
   return run;
 }

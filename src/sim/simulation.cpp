@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "sim/driver.h"
+#include "sim/user.h"
 
 namespace stretto::sim {
 namespace {
@@ -30,7 +31,7 @@ void drive(World& world, Driver& driver) {
 
 // Null if the driver was killed or interrupted.
 std::shared_ptr<const RunState> run_one_driver(World& world, const Sequel& start) {
-  Driver driver(world, start.settings, start.resume);
+  Driver driver(world, with_users_changes(world, start.settings), start.resume);
   bool crashed = false;
   try {
     drive(world, driver);
@@ -54,7 +55,8 @@ Tally& Tally::operator+=(const Tally& other) {
        {&Tally::events, &Tally::clones, &Tally::resizes, &Tally::crashes, &Tally::torn_writes,
         &Tally::interrupts, &Tally::duplicates, &Tally::broken_links, &Tally::killed_workers,
         &Tally::stubborn_workers, &Tally::late_answers, &Tally::wakes, &Tally::refusals,
-        &Tally::evictions, &Tally::delayed_wakes}) {
+        &Tally::evictions, &Tally::delayed_wakes, &Tally::instructions, &Tally::added_trials,
+        &Tally::reruns, &Tally::requeues}) {
     this->*counter += other.*counter;
   }
   return *this;
@@ -66,6 +68,7 @@ Outcome simulate(const Simulation& simulation) {
   starts.insert(starts.begin(), {simulation.settings, {}});
   std::shared_ptr<const RunState> run;
   for (const Sequel& start : starts) {
+    world.first_segment = world.disk.segments.size();
     while ((run = run_one_driver(world, start)) == nullptr) {
       world.timeline.advance_to(world.timeline.now() + world.some_time());
     }

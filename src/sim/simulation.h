@@ -73,7 +73,10 @@ struct Faults {
   double stubborn_worker = 0;
   // An agent has no room for a trial that is to be suspended, or needs the room back later.
   double full_memory = 0;
-  // Crashes, interrupts, broken links and kills end after this many, so that the run can.
+  // The user sends an instruction. It may come while no driver is running.
+  double steering = 0;
+  // Crashes, interrupts, broken links, kills and instructions end after this many, so that the run
+  // can.
   std::uint32_t most = 0;
   // A lost node joins again after this long.
   double repair_seconds = 0;
@@ -129,6 +132,11 @@ struct Tally {
   std::uint64_t delayed_wakes = 0;
   // Commits, downloads and fits that took time.
   std::uint64_t late_answers = 0;
+  std::uint64_t instructions = 0;
+  std::uint64_t added_trials = 0;
+  std::uint64_t reruns = 0;
+  // Pauses that only made room.
+  std::uint64_t requeues = 0;
 
   Tally& operator+=(const Tally& other);
 };

@@ -46,6 +46,11 @@ struct World {
   std::unique_ptr<Referee> referee;
   // Has reached the driver, which has not looked yet.
   std::vector<Event> inbox;
+  // The user has sent these, and the journal does not have them yet.
+  std::vector<Instructed> instructions;
+  // The first that was written under the present sequel's settings.
+  std::size_t first_segment = 0;
+  std::uint64_t instructions_sent = 0;
   Tally tally;
   std::uint32_t setbacks = 0;
   std::int32_t last_pid = 0;

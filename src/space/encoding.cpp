@@ -13,6 +13,8 @@ namespace {
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 // A normal domain is cut off where this much is left in each tail, at 3.7 deviations.
 constexpr double kNormalTail = 1e-4;
+// A number is far outside its range if it is out by more than this share of the range.
+constexpr double kFarOutside = 0.25;
 
 bool is_plain_number(const Space& option) {
   return option.kind == SpaceKind::constant && option.value.as<bool>() == nullptr &&
@@ -70,6 +72,13 @@ class Scale {
     number = std::clamp(counted() ? std::round(number / step_) : number, first_, last_);
     const double along = counted() ? std::midpoint(warp(number), warp(number + 1)) : warp(number);
     return ((along / 2) - (warp(first_) / 2)) / ((warp(end()) / 2) - (warp(first_) / 2));
+  }
+
+  bool is_far_from(double number) const {
+    if (kind_ == SpaceKind::normal) return false;
+    const double along = warp(counted() ? number / step_ : number);
+    const double margin = kFarOutside * (warp(end()) - warp(first_));
+    return !(along >= warp(first_) - margin && along <= warp(end()) + margin);
   }
 
   double snap(double unit) const {
@@ -235,6 +244,27 @@ struct Encoding::Node {
     }
   }
 
+  // Constants are not compared, since an object may come back from the front end as another.
+  bool holds(const Value& given) const {
+    if (is_domain() || kind == SpaceKind::choice) return fit(given) >= 0;
+    for (std::size_t index = 0; index < children.size(); ++index) {
+      const Value* member = member_of(given, index);
+      if (member != nullptr && !children[index].holds(*member)) return false;
+    }
+    return true;
+  }
+
+  bool is_far_from(const Value& given) const {
+    if (is_domain()) return given.number() && scale.is_far_from(*given.number());
+    // A config that fits no branch is encoded without that part.
+    if (kind == SpaceKind::choice) return false;
+    for (std::size_t index = 0; index < children.size(); ++index) {
+      const Value* member = member_of(given, index);
+      if (member != nullptr && children[index].is_far_from(*member)) return true;
+    }
+    return false;
+  }
+
   void locate(double index, Point& out) const {
     if (is_domain()) out[axis] = scale.unit_of_level(index);
     for (std::size_t at = 0; at < children.size() && index >= 0; ++at) {
@@ -270,6 +300,10 @@ Point Encoding::encode(const Value& config) const {
   root_->encode(config, point);
   return point;
 }
+
+bool Encoding::holds(const Value& config) const { return root_->holds(config); }
+
+bool Encoding::is_far_outside(const Value& config) const { return root_->is_far_from(config); }
 
 double Encoding::size() const { return root_->size; }
 

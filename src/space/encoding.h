@@ -46,6 +46,10 @@ class Encoding {
   Value decode(const Point& point) const;
   // A number out of range counts as the nearest in range, and any other stray value as inactive.
   Point encode(const Value& config) const;
+  // Whether the config could have been drawn from the space.
+  bool holds(const Value& config) const;
+  // Some number lies so far out of its range that the config says little of any in the space.
+  bool is_far_outside(const Value& config) const;
 
   // How many configs there are, which may be infinite; and one of them, if it is not.
   double size() const;

@@ -5,16 +5,21 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/text.h"
+#include "state/winner.h"
+
 namespace stretto {
 namespace {
 
 struct Ranked {
   const Trial* trial = nullptr;
+  // That of its config among those that were run again.
+  std::size_t place = SIZE_MAX;
   std::size_t tier = 0;
   double config_score = 0;
   double score = 0;
 
-  auto order() const { return std::tuple(tier, -config_score, -score, trial->id); }
+  auto order() const { return std::tuple(place, tier, -config_score, -score, trial->id); }
 };
 
 struct Mean {
@@ -49,11 +54,17 @@ std::vector<const Trial*> best_trials(const RunState& run, const Objective& obje
                                       const ValueOf& value_of, std::size_t most) {
   std::vector<Ranked> all;
   std::unordered_map<TrialId, Mean> means;
+  const bool is_runs_own =
+      objective.metric == run.objective().metric && objective.mode == run.objective().mode;
+  const auto finalists = is_runs_own ? ranked_finalists(run) : std::vector<Finalist>();
   for (const Trial& trial : run.trials()) {
     const auto value = value_of(trial);
     if (!value) continue;
     const double score = objective.score(*value);
-    all.push_back({&trial, tier_of(trial), score, score});
+    const auto own = std::ranges::find(finalists, trial.completed() ? trial.rerun_of : std::nullopt,
+                                       &Finalist::first);
+    all.push_back(
+        {&trial, static_cast<std::size_t>(own - finalists.begin()), tier_of(trial), score, score});
     if (trial.repeat_of && is_repeat(trial) && trial.completed() && std::isfinite(score)) {
       Mean& mean = means[*trial.repeat_of];
       mean.sum += score;
@@ -76,17 +87,43 @@ std::vector<const Trial*> best_trials(const RunState& run, const Objective& obje
 std::vector<const Trial*> leaders(const RunState& run, std::size_t most) {
   if (!run.objective().complete()) return {};
   const auto latest = [](const Trial& trial) {
-    return std::isfinite(trial.value.value_or(NAN)) ? trial.value : std::nullopt;
+    const bool counts = std::isfinite(trial.value.value_or(NAN)) && trial.meets_constraints();
+    return counts ? trial.value : std::nullopt;
   };
   return best_trials(run, run.objective(), latest, most);
 }
 
 const Trial* trial_with_best_report(const RunState& run) {
   const auto own_best = [](const Trial& trial) {
-    return trial.best.sequence > 0 ? std::optional(trial.best.value) : std::nullopt;
+    return trial.has_best() ? std::optional(trial.best.value) : std::nullopt;
   };
   const auto best = best_trials(run, run.objective(), own_best, 1);
   return best.empty() ? nullptr : best[0];
+}
+
+std::string unmet_constraints(const RunState& run) {
+  const std::vector<Constraint>& constraints = run.settings().constraints;
+  if (constraints.empty()) return "";
+  const Trial* closest = nullptr;
+  double least = NAN;
+  for (const Trial& trial : run.trials()) {
+    if (!trial.last) continue;
+    if (trial.meets_constraints()) return "";
+    if (!std::isnan(least) && !(trial.last->violation < least)) continue;
+    closest = &trial;
+    least = trial.last->violation;
+  }
+  if (closest == nullptr) return "";
+  std::vector<std::string> wanted;
+  std::vector<std::string> found;
+  for (const Constraint& constraint : constraints) {
+    const auto value = closest->constrained.at(wanted.size());
+    wanted.push_back(describe(constraint));
+    found.push_back(value ? format("{}={:.4g}", constraint.metric, *value)
+                          : "no reported " + constraint.metric);
+  }
+  return format("No trial meets {}, so there is no best result. The closest is {}, with {}.",
+                join(wanted, " and "), run.id_of(closest->id), join(found, " and "));
 }
 
 }  // namespace stretto

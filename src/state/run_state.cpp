@@ -124,21 +124,33 @@ void RunState::apply(const Entry& entry) {
     earlier_seconds_ = elapsed(latest_time_);
     started_at_ = entry.time;
   }
-  std::visit([this](const auto& fact) { on(fact); }, entry.fact);
   latest_time_ = entry.time;
+  std::visit([this](const auto& fact) { on(fact); }, entry.fact);
   ++entry_count_;
 }
 
-void RunState::on(const RunStarted& fact) {
-  expect(is_well_formed(fact.settings.space) && is_well_formed(fact.settings.mutations),
+void RunState::take_settings(Settings settings) {
+  expect(is_well_formed(settings.space) && is_well_formed(settings.mutations),
          "a malformed search space");
-  settings_ = fact.settings;
+  settings_ = std::move(settings);
   objective_ = settings_.effective_objective();
   score_attribute_ = settings_.checkpoints.rank_by;
   if (objective_.complete() && score_attribute_.metric == objective_.metric)
     score_attribute_ = objective_;
   parameters_ = parameters_of(settings_.space);
-  planned_trials_ = settings_.planned_trials();
+  planned_reruns_ = settings_.planned_reruns();
+  search_limit_ = settings_.planned_trials();
+  if (search_limit_) *search_limit_ += added_count_ - planned_reruns_;
+}
+
+std::uint64_t RunState::reruns_left() const {
+  const auto planned = planned_trials();
+  if (!planned || !search_limit_) return 0;
+  return planned_reruns_ - std::min(planned_reruns_, *planned - *search_limit_);
+}
+
+void RunState::on(const RunStarted& fact) {
+  take_settings(fact.settings);
   ended_.reset();
   // Agents end with their driver.
   while (!suspended_.empty()) set_suspension(known(*suspended_.begin()), nullptr);
@@ -150,7 +162,7 @@ void RunState::on(const NodeJoined& fact) {
   expect(fact.spec.resources.units(kGpu) ==
              static_cast<std::int64_t>(fact.spec.gpu_names.size()) * kWhole,
          "a node whose GPUs and their names do not match");
-  cluster_.add_node(fact.spec);
+  review_gpus(cluster_.add_node(fact.spec));
 }
 
 void RunState::on(const NodeLost& fact) {
@@ -162,7 +174,9 @@ void RunState::on(const GpuChanged& fact) {
   expect(index_of(fact.node) < cluster_.node_count() &&
              fact.gpu < cluster_.spec(fact.node).gpu_names.size(),
          "a change to an unknown GPU");
-  cluster_.set_gpu_usable(fact.node, fact.gpu, fact.usable);
+  faulty_gpus_.erase({fact.node, fact.gpu});
+  if (!fact.usable) faulty_gpus_.emplace(fact.node, fact.gpu);
+  review_gpus(fact.node);
 }
 
 void RunState::on(const TrialCreated& fact) {
@@ -181,6 +195,7 @@ void RunState::on(const TrialCreated& fact) {
   ++counts_.at(static_cast<std::size_t>(trial.status));
   // Where nothing is searched, there is no other config to rank a mean against.
   if (!parameters_.empty()) find_repeats(trial);
+  if (fact.is_added) take_added_trial(trial, fact);
 }
 
 void RunState::find_repeats(Trial& trial) {
@@ -202,6 +217,8 @@ void RunState::on(const AttemptPlaced& fact) {
   Trial& trial = known(fact.trial);
   expect(fact.wakes == (trial.suspension != nullptr), "a start that ignores a suspension");
   set_status(trial, TrialStatus::running);
+  trial.placed_at = elapsed(latest_time_);
+  if (trial.is_added && trial.order == Order::none) favoured_.erase(trial.id);
   if (fact.wakes) {
     allocate(trial, *trial.suspension);
     return set_suspension(trial, nullptr);
@@ -224,6 +241,7 @@ void RunState::on(const Reported& fact) {
   expect(report.metrics.as<Dict>() != nullptr, "a result that is not a dict");
   if (report.sequence <= trial.sequence()) supersede(trial, report.sequence);
   trial.from_scratch = false;
+  if (!settings_.constraints.empty()) note_constraints(trial, report);
   trial.last = report;
   set_up_.on_report(trial.id, report);
   if (report.forecast) trial.forecast = std::make_shared<ValueForecast>(*report.forecast);
@@ -231,11 +249,39 @@ void RunState::on(const Reported& fact) {
   const auto value = report.number(objective_.metric);
   if (report.sequence == 1) trial.first_value = value;
   if (value) trial.value = value;
-  if (value && std::isfinite(*value) && objective_.complete() &&
+  if (value && std::isfinite(*value) && objective_.complete() && !(report.violation > 0) &&
       (trial.best.sequence == 0 || objective_.score(*value) > objective_.score(trial.best.value)))
     trial.best = {report.sequence, *value};
   if (report.verdict == Verdict::stop) trial.stop_order = {report.sequence, report.stop_reason};
   if (report.checkpoint) keep_checkpoint(trial, *trial.last, *report.checkpoint);
+}
+
+double RunState::violation_of(const Trial& trial, const Report& report) const {
+  double sum = 0;
+  bool all_known = true;
+  for (std::size_t at = 0; at < settings_.constraints.size(); ++at) {
+    const Constraint& constraint = settings_.constraints[at];
+    auto value = report.number(constraint.metric);
+    if (!value && at < trial.constrained.size()) value = trial.constrained[at];
+    if (value) sum += constraint.violation(*value);
+    all_known = all_known && value;
+  }
+  return all_known || sum > 0 ? sum : NAN;
+}
+
+void RunState::note_constraints(Trial& trial, const Report& report) const {
+  trial.constrained.resize(settings_.constraints.size());
+  for (std::size_t at = 0; at < trial.constrained.size(); ++at) {
+    if (const auto value = report.number(settings_.constraints[at].metric))
+      trial.constrained[at] = value;
+  }
+  // A value that comes late, such as the model's size, holds for the reports before it too.
+  if (!(report.violation > 0) || !trial.last || !std::isnan(trial.last->violation)) return;
+  trial.best = {};
+  for (KeptCheckpoint& kept : trial.checkpoints) {
+    kept.value = kept.objective_value = NAN;
+    kept.best_so_far = {};
+  }
 }
 
 void RunState::supersede(Trial& trial, std::uint64_t sequence) {
@@ -268,6 +314,8 @@ void RunState::keep_checkpoint(Trial& trial, Report& report, std::uint32_t index
   trial.checkpoints.push_back({index, report.sequence, report.total_seconds, value.value_or(NAN),
                                report.number(objective_.metric).value_or(NAN), trial.best,
                                report.can_pause});
+  if (report.violation > 0)
+    trial.checkpoints.back().value = trial.checkpoints.back().objective_value = NAN;
   trial.free_retries = 0;
   drop_inherited_checkpoint(trial);
 }
@@ -286,14 +334,18 @@ void RunState::on(const Cloned& fact) {
   Trial& trial = known(fact.trial);
   if (trial.status != TrialStatus::paused || !trial.last)
     fail(ErrorKind::corrupt, "a clone of a trial that is not paused");
-  expect(known(fact.source).keeps(fact.checkpoint), "a clone of an unknown checkpoint");
+  inherit(trial, fact.source, fact.checkpoint);
+  trial.former_configs.push_back({trial.sequence(), std::exchange(trial.config, fact.config)});
+}
+
+void RunState::inherit(Trial& trial, TrialId source, std::uint32_t checkpoint) {
+  expect(known(source).keeps(checkpoint), "a clone of an unknown checkpoint");
   drop_inherited_checkpoint(trial);
-  trial.source = fact.source;
-  trial.ancestor = known(fact.source).ancestor.value_or(fact.source);
-  trial.inherited = {fact.checkpoint, trial.last->sequence, trial.last->total_seconds, NAN, NAN,
-                     trial.best};
-  checkpoint_users_.emplace(std::pair(fact.source, fact.checkpoint), trial.id);
-  trial.former_configs.push_back({trial.last->sequence, std::exchange(trial.config, fact.config)});
+  trial.source = source;
+  trial.ancestor = known(source).ancestor.value_or(source);
+  const double seconds = trial.last ? trial.last->total_seconds : 0;
+  trial.inherited = {checkpoint, trial.sequence(), seconds, NAN, NAN, trial.best};
+  checkpoint_users_.emplace(std::pair(source, checkpoint), trial.id);
 }
 
 void RunState::on(const FormatOneLoan& /*fact*/) { expect(false, "a loan that was not upgraded"); }
@@ -349,7 +401,11 @@ void RunState::drop_inherited_checkpoint(Trial& trial) {
 
 bool RunState::is_pinned(TrialId id, std::uint32_t checkpoint) const {
   const auto [first, last] = checkpoint_users_.equal_range({id, checkpoint});
-  return std::any_of(first, last, [&](const auto& user) { return !trial(user.second).is_final(); });
+  const auto will_need_it = [&](const Addition& it) {
+    return it.origin && it.origin->source == id && it.origin->checkpoint == checkpoint;
+  };
+  return std::ranges::any_of(additions_, will_need_it) ||
+         std::any_of(first, last, [&](const auto& user) { return !trial(user.second).is_final(); });
 }
 
 void RunState::on(const StatusChanged& fact) {
@@ -357,6 +413,12 @@ void RunState::on(const StatusChanged& fact) {
   expect(fact.status != TrialStatus::running, "a trial that runs nowhere");
   expect(fact.status != TrialStatus::failed || fact.failure, "a failure without a cause");
   const bool reopened = trial.is_final();
+  if (trial.status == TrialStatus::running)
+    trial.earlier_seconds += elapsed(latest_time_) - trial.placed_at;
+  if (is_full_course(fact.reason)) {
+    ++completed_count_;
+    completed_seconds_ += trial.earlier_seconds;
+  }
   const auto held = trial.suspension ? trial.suspension : trial.allocation;
   set_status(trial, fact.status);
   expect(!fact.suspended || (held && !held->placement.empty() && !trial.is_final()),
@@ -364,6 +426,12 @@ void RunState::on(const StatusChanged& fact) {
   set_suspension(trial, fact.suspended ? held : nullptr);
   allocate(trial, std::nullopt);
   trial.stop_reason = fact.reason;
+  trial.is_to_reopen = false;
+  if (trial.is_final()) {
+    favoured_.erase(trial.id);
+  } else if (trial.order == Order::run_on) {
+    favoured_.insert(trial.id);
+  }
   trial.from_scratch = trial.from_scratch || fact.from_scratch;
   if (reopened) {
     trial.stop_order.reset();
@@ -402,7 +470,9 @@ void RunState::on(const Finding& fact) {
 
 void RunState::on(const RunEnded& fact) { ended_ = fact; }
 
-void RunState::on(const SearchEnded& /*fact*/) { planned_trials_ = trials_.size(); }
+void RunState::on(const SearchEnded& /*fact*/) {
+  search_limit_ = std::min(search_limit_.value_or(UINT64_MAX), trials_asked_for());
+}
 
 Trial& RunState::known(TrialId id) {
   expect(index_of(id) < trials_.size(), "a record of an unknown trial");
@@ -416,6 +486,8 @@ Trial& RunState::known_running(TrialId id) {
 }
 
 TrialSet* RunState::set_of(const Trial& trial) {
+  if (trial.order == Order::hold && trial.status != TrialStatus::running && !trial.is_final())
+    return &held_;
   switch (trial.status) {
     case TrialStatus::pending: return trial.suspension ? &promoted_ : &pending_;
     case TrialStatus::running: return &running_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -16,6 +17,23 @@
 #include "state/trial.h"
 
 namespace stretto {
+
+// What has become of an instruction.
+struct Receipt {
+  std::string refusal;
+  // The one that it has added, once that exists.
+  std::optional<TrialId> trial;
+};
+
+// A trial that the user has asked for, and that has yet to be created.
+struct Addition {
+  std::string id;
+  // The run's, with the user's values fixed.
+  Space space;
+  // These two are set if it goes on from another trial.
+  std::optional<Value> config;
+  std::optional<Origin> origin;
+};
 
 // The state of a run: the sum of its journal's entries, and nothing else. The engine and a reader
 // of a folder build it in the same way, through apply().
@@ -39,7 +57,17 @@ class RunState {
   // Oldest first. Those that changed a trial's size from its last attempt's.
   const std::vector<Allocated>& resizes() const { return resizes_; }
   bool has_elastic_trials() const { return has_elastic_trials_; }
-  bool has_instruction(const std::string& id) const { return instructions_.contains(id); }
+  // Null for an instruction that has not been recorded.
+  const Receipt* receipt_for(const std::string& id) const;
+  // Oldest first.
+  const std::deque<Addition>& additions() const { return additions_; }
+  // Refuses values that the space cannot take, and a source without a checkpoint.
+  Addition addition_for(const AddInstruction& added) const;
+  bool holds_lent_gpu(const Trial& trial) const;
+  // The request fits only once the run has some of its GPUs back.
+  bool needs_lent_gpus(const Request& request) const;
+  // What the report's `violation` is to be.
+  double violation_of(const Trial& trial, const Report& report) const;
   bool has_finding(std::string_view code, std::string_view subject) const;
 
   // References to trials stay valid.
@@ -53,6 +81,12 @@ class RunState {
   const SetUpClock& set_up() const { return set_up_; }
   const TrialSet& running() const { return running_; }
   const TrialSet& paused() const { return paused_; }
+  // Those that the user holds back. They are not among the pending, promoted or paused ones.
+  const TrialSet& held() const { return held_; }
+  // These get a free slot before any other, whenever they wait for one.
+  const TrialSet& favoured() const { return favoured_; }
+  // Oldest first.
+  const std::vector<TrialId>& reruns() const { return reruns_; }
   // Running trials that wait for room for their workers, longest first.
   const std::vector<TrialId>& borrowers() const { return borrowers_; }
   // Those that have a process there.
@@ -68,9 +102,22 @@ class RunState {
   std::string id_of(TrialId trial) const;
   std::string name_of(const Trial& trial) const;
 
-  // Returns nothing if the run has no end.
-  std::optional<std::uint64_t> planned_trials() const { return planned_trials_; }
-  bool has_undrawn_trials() const { return !planned_trials_ || trials_.size() < *planned_trials_; }
+  // Returns nothing if the run has no end. Reruns count only once they exist.
+  std::optional<std::uint64_t> planned_trials() const {
+    return search_limit_ ? std::optional(std::max(*search_limit_, trials_asked_for()))
+                         : std::nullopt;
+  }
+  bool has_undrawn_trials() const {
+    return !search_limit_ || trials_.size() < *search_limit_ || !additions_.empty();
+  }
+  // Those that exist, and the user's additions.
+  std::uint64_t trials_asked_for() const { return trials_.size() + additions_.size(); }
+  std::uint64_t added_count() const { return added_count_; }
+  // How often a trial has run its course, and for how long those have run together.
+  std::uint64_t completed_count() const { return completed_count_; }
+  double completed_seconds() const { return completed_seconds_; }
+  // Those that the budget still allows.
+  std::uint64_t reruns_left() const;
 
   // Seconds for which a driver has been running, over all restores.
   double elapsed(double now) const { return earlier_seconds_ + (now - started_at_); }
@@ -98,10 +145,17 @@ class RunState {
   void on(const RanksTimed& fact);
   void on(const Reconfigured& fact);
   void on(const Allocated& fact);
-  void on(const Instructed& fact) { instructions_.insert(fact.id); }
+  void on(const Instructed& fact);
   void on(const GpuChanged& fact);
   void on(const SuspensionEnded& fact);
 
+  void take_settings(Settings settings);
+  void take_added_trial(Trial& trial, const TrialCreated& fact);
+  void set_order(Trial& trial, Order order);
+  void review_gpus(NodeId node);
+  bool is_lent(NodeId node, std::uint32_t gpu) const;
+  void inherit(Trial& trial, TrialId source, std::uint32_t checkpoint);
+  void note_constraints(Trial& trial, const Report& report) const;
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
   void set_status(Trial& trial, TrialStatus status);
@@ -121,7 +175,12 @@ class RunState {
   // It maps the hash of a config to the first trial that has it.
   std::unordered_map<std::size_t, TrialId> first_with_config_;
   std::vector<Parameter> parameters_;
-  std::optional<std::uint64_t> planned_trials_;
+  // The searcher is asked until the run has this many trials.
+  std::optional<std::uint64_t> search_limit_;
+  std::uint64_t planned_reruns_ = 0;
+  std::vector<TrialId> reruns_;
+  std::uint64_t completed_count_ = 0;
+  double completed_seconds_ = 0;
   Cluster cluster_;
   std::deque<Trial> trials_;
   TrialSet pending_;
@@ -129,11 +188,16 @@ class RunState {
   TrialSet paused_;
   TrialSet promoted_;
   TrialSet suspended_;
+  TrialSet held_;
+  TrialSet favoured_;
   SetUpClock set_up_;
   std::vector<TrialId> borrowers_;
   std::array<std::size_t, 5> counts_{};
   std::vector<Finding> findings_;
-  std::set<std::string> instructions_;
+  std::map<std::string, Receipt> receipts_;
+  std::deque<Addition> additions_;
+  std::uint64_t added_count_ = 0;
+  std::set<std::pair<NodeId, std::uint32_t>> faulty_gpus_;
   std::vector<Allocated> resizes_;
   bool has_elastic_trials_ = false;
   // It maps a trial and one of its checkpoints to the trials that have inherited that.
@@ -148,6 +212,9 @@ class RunState {
 std::string_view name_of(TrialStatus status);
 
 std::string_view name_of(Outcome outcome);
+
+// "node3:0".
+std::string gpu_address(const NodeSpec& node, const std::string& gpu);
 
 // "ab12c_00003", for a trial that may not have been created yet.
 std::string trial_id_text(const Settings& settings, TrialId trial);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -66,12 +67,21 @@ struct Trial {
   TrialStatus status = TrialStatus::pending;
   StopReason stop_reason = StopReason::none;
   bool from_scratch = false;
+  Order order = Order::none;
+  // It had ended when the user told it to run on.
+  bool is_to_reopen = false;
+  // It is the user's, or a rerun, and none of the searcher's own.
+  bool is_added = false;
   Value config;
   Request request;
   std::string custom_name;
   std::string directory;
 
   std::uint32_t attempts = 0;
+  // When it last got a slot.
+  double placed_at = 0;
+  // For how long it has had slots before that.
+  double earlier_seconds = 0;
   // Where the latest attempt's processes were started.
   Placement placement;
   // Set if that attempt has another size than the least that its request allows.
@@ -99,6 +109,9 @@ struct Trial {
   std::shared_ptr<const ValueForecast> forecast;
   // The first trial with this config, if there are several; it may be this one.
   std::optional<TrialId> repeat_of;
+  std::optional<TrialId> rerun_of;
+  // Its latest value for each of the run's constraints.
+  std::vector<std::optional<double>> constrained;
   std::optional<StopOrder> stop_order;
   // Oldest first.
   std::vector<KeptCheckpoint> checkpoints;
@@ -150,6 +163,9 @@ struct Trial {
     return last && !will_report ? config_at(last->sequence) : config;
   }
   bool completed() const { return is_full_course(stop_reason); }
+  bool meets_constraints() const { return !last || last->violation == 0; }
+  // Its best report is known to meet the constraints.
+  bool has_best() const { return best.sequence > 0 && last && !std::isnan(last->violation); }
   Outcome outcome() const;
 };
 

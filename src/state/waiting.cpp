@@ -31,6 +31,8 @@ std::string reason_for(const RunState& run, const Request& request, bool live) {
     return run.settings().program() != nullptr
                ? "waits for the agents, which are starting"
                : "waits for the warm Python, which is starting and importing modules";
+  if (run.needs_lent_gpus(request))
+    return "waits for GPUs that the run was told to leave alone (see stretto set --use-gpus)";
   if (cluster.capacity_for(request) == 0)
     return format("waits for nodes that can hold {}", request.empty() ? "it" : describe(request));
   if (const auto lacking = cluster.shortfall(request)) {
@@ -66,12 +68,17 @@ std::string waiting_reason(const RunState& run, const Trial& trial, bool live) {
   if (trial.is_final()) return "";
   if (!live) return std::string(kNoDriver);
   if (trial.awaits_loan()) return reason_for(run, trial.allocation->request(), live);
+  if (trial.order == Order::hold) {
+    return trial.status == TrialStatus::running
+               ? "pauses at its next report at which no work would be lost"
+               : "was paused by you, and waits for stretto continue";
+  }
   if (trial.status == TrialStatus::running) return "";
   if (trial.status == TrialStatus::paused) {
     return format("waits for the scheduler to promote it (paused after {})",
                   count_of(static_cast<double>(trial.sequence()), "result"));
   }
-  if (trial.suspension) {
+  if (trial.suspension && !(trial.last && trial.last->requeues)) {
     return format("is promoted, and waits for room on {}, where its process is suspended",
                   run.cluster().spec(trial.node()).hostname);
   }

@@ -8,6 +8,8 @@
 #include "os/terminal.h"
 #include "search/auto.h"
 #include "search/feed.h"
+#include "state/instructions.h"
+#include "state/winner.h"
 
 namespace stretto {
 namespace {
@@ -68,8 +70,15 @@ void Console::observe(const Entry& entry) {
                  [&](const Allocated& resized) {
                    if (resized.former) notice(resize_text(run_, resized));
                  },
-                 [&](const Instructed&) {
-                   notice("`stretto stop` has asked the run to stop. All results so far are kept.");
+                 [&](const Instructed& instructed) {
+                   if (instructed.accepted<StopInstruction>() != nullptr)
+                     return notice(
+                         "`stretto stop` has asked the run to stop. All results so far are kept.");
+                   const std::string asked = describe(run_, instructed.instruction);
+                   if (instructed.refusal.empty())
+                     return notice(format("As you asked: {}.", asked));
+                   warn(format("Refused to {}: {}", asked,
+                               spell_settings(instructed.refusal, run_.settings().spelling())));
                  },
                  [&](const RunEnded& ended) { on_end(ended, entry.time); },
                  [](const auto&) {},
@@ -98,7 +107,8 @@ void Console::on_start(double now) {
   const auto planned = run_.planned_trials();
   std::string line = format(
       "{} {}: {}", run_.trials().empty() ? "Tuning" : "Resuming", printable(settings.trainable),
-      planned ? count_of(static_cast<double>(*planned), "trial") : "trials until stopped");
+      planned ? count_of(static_cast<double>(*planned + run_.reruns_left()), "trial")
+              : "trials until stopped");
   if (ended_before_ > 0) append(line, " ({} done)", ended_before_);
   if (!settings.request.empty()) append(line, ", each with {}", describe(settings.request));
   notice(format("{}. Results go to {}", line, folder_));
@@ -209,7 +219,7 @@ void Console::on_end(const RunEnded& ended, double now) {
     options_.show(options_.style == ConsoleStyle::notebook ? notebook_html(status) : "");
   std::vector<std::string> lines = {
       format("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity),
-      status.best, best_checkpoint_text(run_, run_named_by(folder_).folder)};
+      status.best, winner_text(run_), best_checkpoint_text(run_, run_named_by(folder_).folder)};
   if (options_.style != ConsoleStyle::notebook && status.trials.size() > 1) {
     const std::size_t width =
         options_.style == ConsoleStyle::terminal ? screen_size().columns : 200;

@@ -104,7 +104,7 @@ void add_progress(Status& status, const RunState& run, double now, std::size_t e
   const double elapsed = run.elapsed(now);
   std::optional<double> left;
   if (const auto planned = run.planned_trials()) {
-    const auto total = static_cast<double>(std::max<std::uint64_t>(*planned, run.trials().size()));
+    const auto total = static_cast<double>(*planned + run.reruns_left());
     status.fraction = done / total;
     status.progress = format("{:.0f}/{}", done, count_of(total, "trial"));
     const double done_here = done - static_cast<double>(ended_before);

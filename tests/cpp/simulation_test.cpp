@@ -15,7 +15,8 @@ TEST(Simulation, InvariantsHoldUnderEveryKindOfFault) {
   for (const std::uint64_t faults :
        {total.clones, total.resizes, total.crashes, total.torn_writes, total.interrupts,
         total.duplicates, total.broken_links, total.killed_workers, total.stubborn_workers,
-        total.late_answers, total.wakes, total.refusals, total.evictions, total.delayed_wakes}) {
+        total.late_answers, total.wakes, total.refusals, total.evictions, total.delayed_wakes,
+        total.instructions, total.added_trials, total.reruns, total.requeues}) {
     EXPECT_GT(faults, 50);
   }
 }

@@ -123,6 +123,10 @@ class RunConfig:
 class TuneConfig:
     """What to optimise, and how.
 
+    `metric` and `mode` may be lists, to search for the best trade-offs among several metrics.
+    `points_to_evaluate` are configs that run first, and may be partial. `constraints`, such as
+    "size < 50", are limits on reported values that the best result must meet. `rerun_best` spends
+    the end of the budget on running that many of the best configs again with other seeds.
     `seed` makes the suggestions and each trial's default random state repeatable.
     `trial_timeout_s` kills a trial that has run for that long. `silence_warning_s` is the
     shortest silence of a trial that can give a finding; it is 30 unless set.
@@ -130,8 +134,8 @@ class TuneConfig:
     results of `@stretto.cache` keep on each node.
     """
 
-    mode: str | None = None
-    metric: str | None = None
+    mode: str | Sequence[str] | None = None
+    metric: str | Sequence[str] | None = None
     search_alg: "Searcher | BasicVariantGenerator | str | None" = None
     scheduler: "TrialScheduler | str | None" = None
     num_samples: int = 1
@@ -146,6 +150,16 @@ class TuneConfig:
     silence_warning_s: float | datetime.timedelta | None = None
     suspended_memory: float | None = None
     cache_memory: float | None = None
+    points_to_evaluate: Sequence[Mapping[str, Any]] | None = None
+    constraints: str | Sequence[str] | None = None
+    rerun_best: int | None = None
 
     def __post_init__(self) -> None:
-        _arguments.objective(self.metric, self.mode)
+        metrics, modes = _arguments.listed(self.metric), _arguments.listed(self.mode)
+        if not metrics or len(metrics) != len(modes):
+            raise ValueError(
+                f"metric={self.metric!r} and mode={self.mode!r} do not go together. Give a mode "
+                'for each metric, as in metric=["loss", "size"], mode=["min", "min"].'
+            )
+        for metric, mode in zip(metrics, modes, strict=True):
+            _arguments.objective(metric, mode)

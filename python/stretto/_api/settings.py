@@ -12,7 +12,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 STORED = {setting.id: setting for setting in _core.Setting.all() if setting.is_stored}
 
 
-def _plain(setting: _core.Setting, value: Any) -> Any:
+def plain(setting: _core.Setting, value: Any) -> Any:
     kind, name = _core.SettingType, setting.id
     if setting.type is kind.FLAG:
         return bool(value)
@@ -31,7 +31,7 @@ def apply(given: Mapping[str, Any], settings: _core.Settings, *, restores: bool 
     for name, setting in STORED.items():
         if (value := given.get(name)) is not None:
             change = setting.change_on_restore if restores else setting.set
-            change(settings, _plain(setting, value))
+            change(settings, plain(setting, value))
 
 
 def takes_settings(*, on_restore: bool) -> Callable[[_Function], _Function]:

@@ -119,6 +119,10 @@ def seconds(name: str, value: Any) -> float:
     return value.total_seconds() if isinstance(value, datetime.timedelta) else number(name, value)
 
 
+def listed(one_or_several: Any) -> list[Any]:
+    return list(one_or_several) if isinstance(one_or_several, list | tuple) else [one_or_several]
+
+
 def objective(metric: str | None, mode: str | None) -> _core.Objective:
     instance("metric", metric, str, "a string")
     instance("mode", mode, str, '"min" or "max"')

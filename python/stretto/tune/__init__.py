@@ -9,6 +9,7 @@ from stretto._api.context import TuneContext, get_context
 from stretto._api.resources import PlacementGroupFactory, ScalingConfig
 from stretto._api.results.result import Result
 from stretto._api.results.run import Diagnosis
+from stretto._api.results.winner import Winner
 from stretto._api.retired import (
     checkpoint_dir,
     get_trial_dir,
@@ -26,6 +27,7 @@ from stretto.tune.callback import Callback
 from stretto.tune.experiment import Experiment
 from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
 from stretto.tune.result_grid import ResultGrid
+from stretto.tune.run_handle import RunHandle
 from stretto.tune.schedulers import create_scheduler
 from stretto.tune.search import create_searcher
 from stretto.tune.search.sample import (
@@ -65,6 +67,7 @@ __all__ = [
     "Result",
     "ResultGrid",
     "RunConfig",
+    "RunHandle",
     "ScalingConfig",
     "Stopper",
     "Study",
@@ -75,6 +78,7 @@ __all__ = [
     "TuneContext",
     "TuneError",
     "Tuner",
+    "Winner",
     "checkpoint_dir",
     "choice",
     "create_scheduler",

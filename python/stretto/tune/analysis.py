@@ -67,7 +67,7 @@ class ExperimentAnalysis:
         filter_nan_and_inf: bool = True,
     ) -> Trial | None:
         """None if no trial has a value. The scopes are those of ResultGrid.get_best_result."""
-        if self._run.view.trial_count() == 1:
+        if self._run.view.trial_count() == 1 and not _core.unmet_constraints(self._run.view):
             return Trial(self._run, 0)
         best = self._run.view.best_trial(self._objective(metric, mode), scope, filter_nan_and_inf)
         return None if best is None else Trial(self._run, best)

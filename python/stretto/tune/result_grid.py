@@ -8,6 +8,7 @@ from stretto import _core
 from stretto._api.results.plot import Plot
 from stretto._api.results.result import Result
 from stretto._api.results.run import Diagnosis, Run
+from stretto._api.results.winner import Winner, winner_of
 from stretto._shared import arguments as _arguments
 from stretto._shared.objects.opaque import encode_option
 from stretto.tune.analysis import ExperimentAnalysis
@@ -93,6 +94,11 @@ class ResultGrid:
         """What the queue waits for, the samples not yet drawn included; None if nothing waits."""
         return self._run.view.queue_summary() or None
 
+    @property
+    def winner(self) -> Winner | None:
+        """What the reruns of `TuneConfig(rerun_best=...)` have shown; None without any."""
+        return winner_of(self._run)
+
     @_arguments.spell_checked
     def get_best_result(
         self,
@@ -105,8 +111,9 @@ class ResultGrid:
 
         The scope only picks the trial: `metrics` is still its last report. A pruned or failed trial
         is the best only if no other has the metric, and repeats of a config rank by their mean.
+        It meets the run's constraints. With `rerun_best`, it is a rerun of the `winner`.
         """
-        if len(self) == 1:
+        if len(self) == 1 and not _core.unmet_constraints(self._run.view):
             return self[0]
         return self[self._best(self._run.objective(metric, mode), scope, filter_nan_and_inf)]
 
@@ -139,6 +146,8 @@ class ResultGrid:
         best = self._run.view.best_trial(objective, scope, finite)
         if best is not None:
             return best
+        if unmet := _core.unmet_constraints(self._run.view):
+            raise RuntimeError(unmet)
         names = self._run.view.metric_names()
         if not names:
             why = f"None of the {len(self)} trials reported anything; {self.num_errors} failed."

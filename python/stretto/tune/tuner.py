@@ -7,7 +7,7 @@ from typing import Any
 from stretto import _core
 from stretto._api.configs import FailureConfig, RunConfig, SyncConfig, TuneConfig
 from stretto._api.results.run import Run
-from stretto._api.settings import takes_settings
+from stretto._api.settings import STORED, takes_settings
 from stretto._api.trainable import Bound
 from stretto._shared import arguments as _arguments
 from stretto._shared.storage.location import Location
@@ -62,6 +62,7 @@ class Tuner:
         param_space: Mapping[str, Any] | None = None,
         storage_filesystem: Any = None,
         *,
+        domains: Mapping[str, Any] | None = None,
         max_t: float | None = None,
         failure_config: FailureConfig | None = None,
         stop: Any = None,
@@ -77,12 +78,14 @@ class Tuner:
         """A Tuner whose `fit` carries on the run in `path`, with all the settings that it had.
 
         Failed trials go on from a checkpoint with `resume_errored`, or start again with
-        `restart_errored`. `param_space` is needed only to replace references from `put`. The other
+        `restart_errored`. `param_space` is needed only to replace references from `put`. `domains`
+        are new ones for some parameters, such as {"lr": tune.loguniform(1e-5, 1)}. The other
         arguments replace the stored setting; `num_samples`, `max_t` and `time_budget_s` are totals
         for the whole run, so raising one extends it.
         """
         changes = {
             **settings,
+            "domains": domains,
             "max_t": max_t,
             "sync_config": sync_config,
             "worker_runtime_env": worker_runtime_env,
@@ -127,5 +130,8 @@ class Tuner:
         for config in self._configs:
             options.update({k: v for k, v in vars(config).items() if v is not None})
         destination = choose_destination(self._trainable.__name__, self._configs[1])
-        make = Plan.restored if destination.was_begun else Plan.new
-        return make(destination, self._trainable, self._param_space, options)
+        if not destination.was_begun:
+            return Plan.new(destination, self._trainable, self._param_space, options)
+        # The same script has been started again by Slurm, and must not undo what was steered.
+        options.update({name: None for name, setting in STORED.items() if setting.is_live})
+        return Plan.restored(destination, self._trainable, self._param_space, options)

@@ -195,6 +195,8 @@ def _options(
     options.ignores_config = never_reads_first_argument(plan.trainable.target)
     if plan.resume:
         options.set_resume(*plan.resume)
+    if plan.change:
+        options.change = plan.change
     out, err = preferences.output_files or ("stdout", "stderr")
     asked_for = any(isinstance(it, TBXLoggerCallback) for it in preferences.callbacks)
     tensorboard = asked_for or _has_package("tensorboardX") or _has_package("tensorboard")

@@ -16,10 +16,15 @@ from stretto._api.trainable import Bound, overrides
 from stretto._shared import arguments as _arguments
 from stretto._shared.objects import script, store
 from stretto._shared.objects.opaque import Codec
-from stretto.tune._driver import allocation, scheduling, searching, stopping
+from stretto.tune._driver import allocation, goals, scheduling, searching, stopping
 from stretto.tune._driver.destination import Destination
 from stretto.tune._driver.preferences import Preferences
-from stretto.tune._driver.space import refuse_searched_parameters, to_space, trainers_space
+from stretto.tune._driver.space import (
+    named_domains,
+    refuse_searched_parameters,
+    to_space,
+    trainers_space,
+)
 from stretto.tune.callback import Callback
 from stretto.tune.progress_reporter import ProgressReporter
 from stretto.tune.search.sample import _drawn_seed
@@ -57,6 +62,8 @@ class Plan:
         self.preferences = Preferences.stored_in(settings, self.codec)
         # Whether to resume unfinished trials, resume failed ones, and restart failed ones.
         self.resume: tuple[bool, bool, bool] | None = None
+        # The domains that a restore changes.
+        self.change: _core.SetInstruction | None = None
         # The script's classes and functions in a stored space, as they are now.
         self.definitions: list[Any] = []
         trainable.check_signature()
@@ -91,10 +98,12 @@ class Plan:
         if trainable.is_gang and callable(trainable.resources) and "scaling_config" not in space:
             # All trials are alike, so one that can never fit is refused before anything starts.
             settings.request, plan.preferences.resources = to_request(trainable.resources({})), None
-        search = searching.Search(options.get("search_alg") or "random")
+        search = searching.Search(options.get("search_alg") or goals.default_searcher(options))
         settings.space = to_space(search.whole_space(space), plan.codec)
         plan._apply(options)
-        search.apply(settings, plan.preferences, plan.codec, folder, space)
+        goals.add_constraints(options, settings)
+        more = goals.searcher_options(options)
+        search.apply(settings, plan.preferences, plan.codec, folder, space, more)
         plan.preferences.store_in(settings, plan.codec)
         return plan
 
@@ -107,6 +116,9 @@ class Plan:
         plan.resume = (True, False, False)
         if space is not None:
             plan._rebind(trainers_space(trainable, space))
+        if domains := options.get("domains"):
+            changes = named_domains(domains, plan.codec)
+            plan.change = _core.domain_changes(destination.location.run_path, changes)
         script.adopted.clear()
         settings.space.decode_constants(plan._require_usable)
         plan.definitions = list(script.adopted.values())
@@ -122,7 +134,7 @@ class Plan:
         if changed:
             warnings.warn(
                 f"param_space differs from the stored one in {', '.join(changed)}. The run keeps "
-                "its stored space; start a new run to search another.",
+                "its stored space; to change it, pass domains= to Tuner.restore.",
                 stacklevel=5,
             )
 
@@ -140,6 +152,7 @@ class Plan:
     def _apply(self, options: Mapping[str, Any]) -> None:
         """`options` are named as in the config classes. What is None stays as it is."""
         given = {name: value for name, value in options.items() if value is not None}
+        given = goals.with_first_metric(given)
         self._apply_settings(given)
         self._apply_search(given)
         self._apply_environment(given)

@@ -63,7 +63,9 @@ class Search:
         codec: Codec,
         folder: str,
         space: Any,
+        more: Mapping[str, Any] | None = None,
     ) -> None:
+        """`more` are the options that TuneConfig gives to any searcher."""
         searcher, seed = self._searcher, None
         if isinstance(searcher, BasicVariantGenerator):
             name, options = "random", searcher._options
@@ -81,7 +83,17 @@ class Search:
                 {"metric": searcher.metric, "mode": searcher.mode},
             )
             preferences.searcher = OwnSearcher(searcher, space)
-        settings.searcher = _core.Spec(name, {**options, **self._options}, codec.encode)
+        options = {**options, **self._options}
+        for option, value in (more or {}).items():
+            if preferences.searcher:
+                raise ValueError(
+                    f"TuneConfig cannot pass {option}={value!r:.60} on to "
+                    f"{type(searcher).__name__}. Give it to the searcher itself."
+                )
+            if options.get(option) not in (None, [], value):
+                raise ValueError(f"Both TuneConfig and the searcher set {option}. Remove one.")
+            options[option] = value
+        settings.searcher = _core.Spec(name, options, codec.encode)
         if seed is not None:
             settings.search_seed = seed
         if self._limits:

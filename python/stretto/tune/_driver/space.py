@@ -6,6 +6,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._api.trainable import Bound
+from stretto._shared import arguments as _arguments
 from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver.find_domains import is_grid, refuse_undrawn, undrawn_in
 from stretto.tune.search.sample import Categorical, Domain, Function, _Numeric, _options
@@ -69,6 +70,22 @@ def _dict_space(value: dict[Any, Any], codec: Codec, name: str) -> _core.Space:
         refuse_undrawn(key, f"A key of {name}")
     members = [_convert(member, codec, f"{name}[{key!r}]") for key, member in value.items()]
     return _core.Space.dict_of(list(value), members, codec.encode)
+
+
+def named_domains(given: Any, codec: Codec, prefix: str = "") -> list[tuple[str, _core.Space]]:
+    """The leaves of a part of a param_space, by their names."""
+    _arguments.instance("domains", given, Mapping, 'a dict such as {"lr": tune.uniform(0, 1)}')
+    found = []
+    for key, value in given.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, Mapping) and value and not is_grid(value):
+            found += named_domains(value, codec, f"{name}/")
+            continue
+        domain = _convert(value, codec, name)
+        if domain.has_computed:
+            raise ValueError(f"{name} cannot become a sample_from once the run has begun.")
+        found.append((name, domain))
+    return found
 
 
 def trainers_space(trainable: Bound, space: Any) -> Any:

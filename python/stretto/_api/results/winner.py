@@ -1,0 +1,45 @@
+"""What the reruns of a run's best configs have shown."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from stretto import _core
+from stretto._api.results.result import Result
+from stretto._api.results.run import Run
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The config with the best mean over its reruns. Intervals hold with a chance of 95%."""
+
+    config: dict[str, Any]
+    mean: float
+    interval: tuple[float, float]
+    #: The last value of each rerun. That of the search was picked for being good, and is left out.
+    values: tuple[float, ...]
+    #: Whether it is surely better than the first of `points_to_evaluate`; None without one.
+    beats_start: bool | None
+    #: By how much it is better than that config, if it is another.
+    gain: float | None
+    gain_interval: tuple[float, float] | None
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def winner_of(run: Run) -> Winner | None:
+    found, text = _core.winner_of(run.view)
+    if found is None:
+        return None
+    value, gain = found.value, found.gain
+    return Winner(
+        config=Result(run, found.first).config,
+        mean=value.mean,
+        interval=(value.low, value.high),
+        values=tuple(found.values),
+        beats_start=found.beats_starting_config if gain or found.is_starting_config else None,
+        gain=gain.mean if gain else None,
+        gain_interval=(gain.low, gain.high) if gain else None,
+        _text=text,
+    )
