@@ -1,8 +1,11 @@
-"""Mean rank after 100 evaluations, one at a time, of Stretto's searchers and Optuna's samplers."""
+"""Mean rank after 100 evaluations, one at a time, of Stretto's searchers, Optuna's and SMAC."""
 
 import argparse
 import functools
+import tempfile
 import warnings
+from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +17,9 @@ from scipy.stats import rankdata
 from store import Store
 
 EVALUATIONS = 100
-PEERS = {
-    "Optuna TPE": optuna.samplers.TPESampler,
-    "Optuna GP": optuna.samplers.GPSampler,
-    "Optuna CMA-ES": optuna.samplers.CmaEsSampler,
-}
 
 
-def optuna_best(objective: Objective, sampler: str, seed: int) -> float:
+def optuna_best(sampler: type, objective: Objective, seed: int) -> float:
     def suggest(trial: optuna.Trial, name: str, domain: Domain) -> Any:
         if isinstance(domain, list):
             return trial.suggest_categorical(name, domain)
@@ -31,9 +29,46 @@ def optuna_best(objective: Objective, sampler: str, seed: int) -> float:
     def loss(trial: optuna.Trial) -> float:
         return objective.loss({k: suggest(trial, k, d) for k, d in objective.space.items()})
 
-    study = optuna.create_study(sampler=PEERS[sampler](seed=seed))
+    study = optuna.create_study(sampler=sampler(seed=seed))
     study.optimize(loss, EVALUATIONS)
     return study.best_value
+
+
+def smac_best(objective: Objective, seed: int) -> float:
+    import ConfigSpace
+    import smac
+
+    def convert(name: str, domain: Domain) -> Any:
+        if isinstance(domain, list):
+            return ConfigSpace.Categorical(name, domain)
+        kind, low, high, log = domain
+        make = ConfigSpace.Integer if kind == "int" else ConfigSpace.Float
+        return make(name, (low, high), log=log)
+
+    losses = []
+
+    def loss(config: Any, seed: int) -> float:
+        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in dict(config).items()}
+        losses.append(objective.loss(values))
+        return losses[-1]
+
+    space = ConfigSpace.ConfigurationSpace(seed=seed)
+    space.add([convert(name, domain) for name, domain in objective.space.items()])
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = smac.Scenario(
+            space, output_directory=Path(folder), deterministic=True, n_trials=EVALUATIONS, seed=seed
+        )
+        smac.HyperparameterOptimizationFacade(scenario, loss, logging_level=False).optimize()
+    return float(min(losses))
+
+
+# The package whose version a stored run is kept under, and the tuner.
+PEERS: dict[str, tuple[str, Callable[[Objective, int], float]]] = {
+    "Optuna TPE": ("optuna", functools.partial(optuna_best, optuna.samplers.TPESampler)),
+    "Optuna GP": ("optuna", functools.partial(optuna_best, optuna.samplers.GPSampler)),
+    "Optuna CMA-ES": ("optuna", functools.partial(optuna_best, optuna.samplers.CmaEsSampler)),
+    "SMAC": ("smac", smac_best),
+}
 
 
 def native_best(objective: Objective, name: str, seed: int) -> float:
@@ -63,8 +98,8 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", default=["5", "live"], help="BBOB dimensions, live")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--keep", type=Path, help="a file that keeps Optuna's runs")
-    parser.add_argument("--seconds", type=float, help="start none of its runs after this long")
+    parser.add_argument("--keep", type=Path, help="a file that keeps the peers' runs")
+    parser.add_argument("--seconds", type=float, help="start none of their runs after this long")
     given = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
@@ -78,8 +113,10 @@ def main() -> None:
             tasks = objectives.live(seed) if suite == "live" else objectives.bbob(int(suite), seed)
             for task in tasks:
                 theirs = [
-                    store.get((s, task.name, seed), functools.partial(optuna_best, task, s, seed))
-                    for s in PEERS
+                    store.get(
+                        (peer, version(package), task.name, seed), functools.partial(run, task, seed)
+                    )
+                    for peer, (package, run) in PEERS.items()
                 ]
                 if None not in theirs:
                     ours = [native_best(task, name, seed) for name in given.searchers]

@@ -21,7 +21,8 @@ constexpr double kEdgeShare = 0.1;
 // A model may settle on a bound of a parameter that does not matter. So among the trials that
 // were spread out at the start, those nearer to that end must have done better too.
 constexpr std::size_t kEarlyTrials = 32;
-constexpr double kLeastCorrelation = 0.3;
+// Chance alone gives such a correlation one time in a hundred.
+constexpr double kLeastStandardErrors = 2.33;
 
 // The range with as much again beyond that end, or a decade more. None if the end is a natural one,
 // such as 0, or 1 for a probability.
@@ -111,7 +112,8 @@ class BoundCheck final : public Check {
     };
     const auto near = static_cast<double>(std::ranges::count_if(best, is_near));
     const auto wider = widened(domain, upwards);
-    if (!wider || std::abs(trend) < kLeastCorrelation ||
+    const double errors = std::abs(trend) * std::sqrt(static_cast<double>(early.size()));
+    if (!wider || errors < kLeastStandardErrors ||
         near < kCrowdingShare * static_cast<double>(crowd) || !is_near(best.front()))
       return;
     const char* end = upwards ? "upper" : "lower";
