@@ -42,5 +42,6 @@ void bind_controller(nb::module_& module);
 void bind_steering(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_worker(nb::module_& module);
+void bind_replay(nb::module_& module);
 
 }  // namespace stretto

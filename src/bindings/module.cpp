@@ -44,5 +44,6 @@ NB_MODULE(_core, module) {
   stretto::bind_steering(module);
   stretto::bind_controller(module);
   stretto::bind_worker(module);
+  stretto::bind_replay(module);
   stretto::bind_data(module);
 }

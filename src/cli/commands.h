@@ -22,11 +22,16 @@ int continue_command(const Words& words);
 int add_command(const Words& words);
 int set_command(const Words& words);
 
+int list_command(const Words& words);
+int replay_command(const Words& words);
+int clean_command(const Words& words);
+
 int dashboard_command(const Words& words);
 int report_command(const Words& words);
 int reference_command(const Words& words);
 
-// The path that is the first of the words, of which there may be `most`, and the run there.
+// The first of the words, of which there may be `most`, is a run's folder or name. These return its
+// path, and the run there.
 std::string path_named_in(const Words& words, std::size_t most = 1);
 RunLocation run_named_in(const Words& words, std::size_t most = 1);
 void print_json(const Value& value);

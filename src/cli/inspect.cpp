@@ -1,10 +1,8 @@
 // The commands that look at a run, live or finished.
 
-#include <filesystem>
 #include <thread>
 
 #include "cli/commands.h"
-#include "control/destination.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -63,19 +61,6 @@ void append_lines(std::string& said, const Dict& trials, const auto& text_of) {
 }
 
 }  // namespace
-
-std::string path_named_in(const Words& words, std::size_t most) {
-  require(!words.empty(), "Name a run's folder: the one after \"Results go to\".");
-  require(words.size() <= most, "'{}' is one word too many.", words.back());
-  std::string folder =
-      std::filesystem::absolute(without_local_scheme(words[0], "The folder")).lexically_normal();
-  if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
-  return folder;
-}
-
-RunLocation run_named_in(const Words& words, std::size_t most) {
-  return locate_run(path_named_in(words, most));
-}
 
 void print_json(const Value& value) { print(strict_json(value)); }
 

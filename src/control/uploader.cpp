@@ -25,14 +25,14 @@ bool has_grown_a_little(std::uint64_t stored, std::uint64_t size) {
   return stored > kAlwaysSentBytes && size > stored && size < stored + (stored / 4);
 }
 
+}  // namespace
+
 Lease::Record lease_in(const std::shared_ptr<Store>& store) {
   const std::string name = relative(store_lease_file("."));
   return {[store, name] { return store->read(name); },
           [store, name](const std::string& record) { store->write(name, record); },
           kRenewalSeconds};
 }
-
-}  // namespace
 
 void drop_checkpoints(const RunState& run, const std::string& folder) {
   for (const Trial& trial : run.trials()) {

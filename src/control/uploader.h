@@ -21,6 +21,9 @@ namespace stretto {
 // size. Otherwise the traffic would grow with the square of the run's length.
 constexpr std::uint64_t kStoredSegmentBytes = std::uint64_t{256} << 10U;
 
+// The record of the lease that whoever writes a run in a store holds.
+Lease::Record lease_in(const std::shared_ptr<Store>& store);
+
 // Deletes a working copy's checkpoints. Call it only once they are all in the store.
 void drop_checkpoints(const RunState& run, const std::string& folder);
 

@@ -43,7 +43,7 @@ bool is_in_step(const std::string& folder, const std::map<std::string, std::uint
         !MappedFile(path).bytes().starts_with(read_start(name, std::min(size, kSegmentStart))))
       return false;
   }
-  return !newest.empty() || path_exists(ahead_file(folder));
+  return !newest.empty() || is_ahead(folder);
 }
 
 }  // namespace
@@ -54,12 +54,14 @@ void set_ahead(const std::string& folder, bool ahead) {
   write_file(ahead_file(folder), "");
 }
 
+bool is_ahead(const std::string& folder) { return path_exists(ahead_file(folder)); }
+
 std::vector<std::string> reconcile(const std::string& folder,
                                    const std::map<std::string, std::uint64_t>& stored,
                                    const ReadStart& read_start) {
   if (newest_run(folder) > 0 && !is_in_step(folder, stored, read_start)) {
     // What never got uploaded is kept all the same.
-    if (path_exists(ahead_file(folder))) {
+    if (is_ahead(folder)) {
       rename_path(folder, format("{}.superseded-{:.6}", folder, make_secret()));
     } else {
       remove_wholly(folder);

@@ -11,6 +11,7 @@ namespace stretto {
 
 // Marks a working copy for as long as it may hold something that the store does not.
 void set_ahead(const std::string& folder, bool ahead);
+bool is_ahead(const std::string& folder);
 
 // Gives up to `size` bytes from the start of a stored file.
 using ReadStart = std::function<std::string(const std::string& name, std::uint64_t size)>;

@@ -38,8 +38,8 @@ void change_mask(int how, Signal signal) {
 
 int signal_number(Signal signal) {
   // These are in the order of the enum.
-  constexpr std::array kNumbers = {SIGHUP,  SIGKILL, SIGTERM, SIGCONT,
-                                   SIGUSR1, SIGPIPE, SIGURG,  SIGSTOP};
+  constexpr std::array kNumbers = {SIGHUP,  SIGKILL, SIGTERM, SIGCONT, SIGUSR1,
+                                   SIGPIPE, SIGURG,  SIGSTOP, SIGINT};
   return kNumbers.at(static_cast<std::size_t>(signal));
 }
 

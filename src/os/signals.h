@@ -18,6 +18,7 @@ enum class Signal : std::uint8_t {
   broken_pipe,
   urgent,
   stop,
+  interrupt,
 };
 
 int signal_number(Signal signal);

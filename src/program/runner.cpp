@@ -40,6 +40,12 @@ std::vector<std::string> common_environment() {
   return variables;
 }
 
+// pdb says where it has stopped before its first prompt, as in "> train.py(12)main()".
+bool is_from_debugger(std::string_view line) {
+  return (line.starts_with("> ") && line.find(".py(") != std::string_view::npos) ||
+         line.starts_with("(Pdb) ") || line.starts_with("(gdb) ") || line.starts_with("(lldb) ");
+}
+
 class Runner {
  public:
   // `cold_cause` says why a Python program has no warm child.
@@ -47,24 +53,13 @@ class Runner {
       : program_(std::move(program)),
         session_(std::move(socket)),
         warm_(std::move(warm)),
-        cold_cause_(std::move(cold_cause)) {
-    // The agent's SIGTERM goes to the whole group, and the program is to have time to act on it.
-    block_signal(Signal::terminate);
-  }
+        cold_cause_(std::move(cold_cause)) {}
 
   [[noreturn]] void work() {
+    // The agent's SIGTERM goes to the whole group, and the program is to have time to act on it.
+    block_signal(Signal::terminate);
     while (auto launch = session_.await_launch()) {
-      launch_ = *std::move(launch);
-      launch_.config = config_for(program_, launch_.config);
-      std::optional<Failure> failure;
-      try {
-        failure = run();
-      } catch (const Error& error) {
-        child_.kill_all();
-        failure = {
-            .kind = error.kind() == ErrorKind::storage ? FailureKind::storage : FailureKind::exit,
-            .message = error.what()};
-      }
+      std::optional<Failure> failure = attempt(*std::move(launch));
       // A program that catches SIGTERM and exits with 0 has not done its work.
       if (is_pending(Signal::terminate)) unblock_signal(Signal::terminate);
       // A warm child serves one trial.
@@ -73,7 +68,34 @@ class Runner {
     session_.leave();
   }
 
+  bool work_in_foreground() {
+    in_foreground_ = true;
+    // Ctrl-C is the program's, or its debugger's.
+    ignore_signal(Signal::interrupt);
+    if (auto launch = session_.await_launch()) session_.finish(attempt(*std::move(launch)), false);
+    return has_met_debugger_;
+  }
+
  private:
+  std::optional<Failure> attempt(Launch launch) {
+    launch_ = std::move(launch);
+    launch_.config = config_for(program_, launch_.config);
+    try {
+      return run();
+    } catch (const Error& error) {
+      child_.kill_all();
+      return Failure{
+          .kind = error.kind() == ErrorKind::storage ? FailureKind::storage : FailureKind::exit,
+          .message = error.what()};
+    }
+  }
+
+  // What a debugger prints can look like reports, and must not get the program stopped.
+  bool may_be_report(const Child::Line& line) {
+    has_met_debugger_ = has_met_debugger_ || (in_foreground_ && is_from_debugger(line.text));
+    return launch_.rank.index == 0 && !has_met_debugger_;
+  }
+
   std::optional<Failure> run() {
     const bool reports = launch_.rank.index == 0;
     prepare_folders();
@@ -84,7 +106,7 @@ class Runner {
     has_reported_ = last_has_checkpoint_ = names_checkpoints_ = false;
     MetricLines lines(program_.metric, patterns_);
     const auto status = child_.follow(
-        {[&](const Child::Line& line) { return !reports || send(lines.read(line)); },
+        {[&](const Child::Line& line) { return !may_be_report(line) || send(lines.read(line)); },
          reports ? -1 : session_.socket(), [this] { return !session_.hears_stop(); }});
     // A failure is not to hide behind a scheduler's verdict on the last drawing of a bar.
     const bool ran_its_course = status == 0 && reports && send(lines.finish());
@@ -103,10 +125,12 @@ class Runner {
               : WarmChild::Answer{0, std::exchange(cold_cause_, {})};
     if (!answer.remark.empty()) session_.send_cold_start(answer.remark);
     if (answer.pid != 0) return answer.pid;
-    return spawn({.command = command,
-                  .environment = environment,
-                  .descriptors = {{out, kStdoutFd}, {err, kStderrFd}},
-                  .same_group = true});
+    SpawnOptions options{.command = command,
+                         .environment = environment,
+                         .descriptors = {{out, kStdoutFd}, {err, kStderrFd}},
+                         .same_group = true};
+    if (in_foreground_) options.descriptors.emplace_back(kStdinFd, kStdinFd);
+    return spawn(options);
   }
 
   // Names a folder inside the trial's that no other rank uses.
@@ -232,9 +256,17 @@ class Runner {
   bool has_reported_ = false;
   bool last_has_checkpoint_ = false;
   bool names_checkpoints_ = false;
+  bool in_foreground_ = false;
+  bool has_met_debugger_ = false;
 };
 
 }  // namespace
+
+bool run_in_foreground(Program program, Fd socket) {
+  // As in a worker, what the program leaves running is found and ended.
+  adopt_orphans();
+  return Runner(std::move(program), std::move(socket), std::nullopt, "").work_in_foreground();
+}
 
 void serve_programs() {
   std::optional<WarmChild> warm_child = WarmChild::inherit();

@@ -375,7 +375,8 @@ def test_a_python_run_is_exported_safely(command, sweep):
         ("run ./train", "A command goes after --"),
         ("run -- no-such-program", "There is no program"),
         ("run --storage s3://bucket -- true", "only from Python"),
-        ("status nowhere", "does not exist"),
+        ("status nowhere", "no run named 'nowhere'"),
+        ("status ./nowhere", "does not exist"),
         ("submit --nodes 2", "Name a script"),
     ],
 )

@@ -78,3 +78,9 @@ def test_links_lead_somewhere(page):
         assert anchor in [
             re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
         ], link
+
+
+def test_the_example_of_stored_runs_runs():
+    (example,) = snippets("docs/runs.md", "sh")
+    said = subprocess.check_output(["sh", "-ec", example], text=True, stderr=subprocess.STDOUT)
+    assert "The same values as in the run" in said and "Deleted" in said

@@ -55,10 +55,13 @@ class _Cached:
         own_key = keys.in_this_process(bound.arguments)
         if own_key in self._results:
             return self._results[own_key]
-        if folder is None:
+        if folder is None and trial is None:
             return self._results.setdefault(own_key, compute())
 
         key, seed = keys.of(self.__wrapped__, bound.arguments)
+        if folder is None:
+            # A replay has no other trial to share with, and must draw as the trial did.
+            return self._results.setdefault(own_key, _compute_apart(compute, seed))
         try:
             with contextlib.closing(_core.CacheCall(folder)) as call:
                 result = self._share(call, key, functools.partial(_compute_apart, compute, seed))

@@ -57,6 +57,8 @@ class Meter:
     def stop(self) -> None:
         self.beat()
         self._stopped = True
+        if self._step_hook is not None:
+            self._step_hook.remove()
 
     def read_unsplit(self, fingerprint: int, source: str, *, is_loader: bool) -> None:
         known = self.stats.fingerprints

@@ -31,7 +31,7 @@ class RunningTrial:
         session: _core.Session,
         launch: _core.Launch,
         job: Job,
-        shutdown: "Shutdown",
+        shutdown: "Shutdown | None",
         seeds: "Seeds",
     ) -> None:
         self.session = session
@@ -39,6 +39,7 @@ class RunningTrial:
         self.job = job
         self.seeds = seeds
         self.is_class = False
+        # It is None in a replay, whose process is the user's and is never ended.
         self._shutdown = shutdown
         self._stops = 0
         # Set while a resumed trial draws the random numbers of its set-up again.
@@ -87,7 +88,7 @@ class RunningTrial:
         if verdict is _core.Verdict.PROCEED:
             return
         self._stops += 1
-        if self._stops > _MOST_IGNORED_STOPS:
+        if self._shutdown and self._stops > _MOST_IGNORED_STOPS:
             self.session.finish(None, may_reuse=False)
             self._shutdown.finish()
             _core.exit_worker()

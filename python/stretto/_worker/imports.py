@@ -1,10 +1,11 @@
 """Makes imports give the user's modules as they were when the run began."""
 
+import contextlib
 import importlib.util
 import linecache
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
@@ -93,3 +94,15 @@ def keep_to(sources: Mapping[str, bytes]) -> None:
 def call_after_import(name: str, call: Callable[[str], None]) -> None:
     _finder.after_import[name] = call
     _install()
+
+
+@contextlib.contextmanager
+def calls_undone() -> Iterator[None]:
+    """Whatever is given to `call_after_import` meanwhile is forgotten at the end."""
+    before, was_installed = dict(_finder.after_import), _finder in sys.meta_path
+    try:
+        yield
+    finally:
+        _finder.after_import = before
+        if not was_installed and _finder in sys.meta_path:
+            sys.meta_path.remove(_finder)

@@ -3,6 +3,7 @@
 Lightning would run the main script again, which here would start another sweep.
 """
 
+import contextlib
 import os
 import sys
 from typing import Any
@@ -12,6 +13,7 @@ from stretto._worker import imports
 from stretto._worker.threads import set_thread_count
 
 _PACKAGES = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
+_LAUNCHERS = [f"{package}.strategies.launchers.subprocess_script" for package in _PACKAGES]
 
 
 def observe(trial: _session.RunningTrial) -> None:
@@ -56,6 +58,30 @@ def replace_launchers() -> None:
     """Call it before Lightning is imported."""
     connectors = "pytorch_lightning.trainer.connectors"
     imports.call_after_import(f"{connectors}.accelerator_connector", _prefer_ddp)
-    for package in _PACKAGES:
-        module = f"{package}.strategies.launchers.subprocess_script"
+    for module in _LAUNCHERS:
         imports.call_after_import(module, _patch_launcher)
+
+
+def refuse_ranks(undo: contextlib.ExitStack) -> None:
+    """For a replay, which has no agent to start them."""
+
+    def patch(module: str) -> None:
+        launcher_class = sys.modules[module]._SubprocessScriptLauncher
+        original = launcher_class._call_children_scripts
+
+        def refuse(launcher: Any) -> None:
+            if launcher.num_processes > 1:
+                raise RuntimeError(
+                    f"A replay is one process, and Lightning wants {launcher.num_processes}. Pass "
+                    "devices=1 to its Trainer for the replay."
+                )
+            original(launcher)
+
+        launcher_class._call_children_scripts = refuse
+        undo.callback(setattr, launcher_class, "_call_children_scripts", original)
+
+    for module in _LAUNCHERS:
+        if module in sys.modules:
+            patch(module)
+        else:
+            imports.call_after_import(module, patch)

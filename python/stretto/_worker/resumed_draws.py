@@ -126,8 +126,16 @@ class ResumedDraws:
                 return None
             return on_line
 
+        def on_call(frame: FrameType, event: str, argument: object) -> Any:
+            return on_line if frame.f_code in loops else None
+
+        def stop_tracing() -> None:
+            # A debugger may have taken over meanwhile.
+            if sys.gettrace() is on_call:
+                sys.settrace(None)
+
         for frame in frames:
             if frame.f_code in loops:
                 frame.f_trace = on_line
-        sys.settrace(lambda frame, event, argument: on_line if frame.f_code in loops else None)
-        self._undo.callback(sys.settrace, None)
+        sys.settrace(on_call)
+        self._undo.callback(stop_tracing)

@@ -1,26 +1,22 @@
 """A worker: runs the attempts that it is given, on its main thread."""
 
-import inspect
-import os
 import sys
 import traceback
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from stretto import _core
 from stretto._api import session as _session
-from stretto._api.retired import retired_argument
 from stretto._api.trainable import Bound
 from stretto._shared.job import Job
 from stretto._shared.objects import store
 from stretto._shared.objects.opaque import Codec
 from stretto._shared.objects.script import publish_script_names
-from stretto._worker import lightning_ranks
+from stretto._worker import attempt, lightning_ranks
 from stretto._worker.class_trials import ClassTrials
 from stretto._worker.failure import describe
 from stretto._worker.import_caches import refreshers
 from stretto._worker.seeds import Seeds
 from stretto._worker.shutdown import Shutdown, flush_output
-from stretto._worker.threads import set_thread_count
 
 
 class Worker:
@@ -72,47 +68,21 @@ class Worker:
     def _run(self, trial: _session.RunningTrial) -> _core.Failure | None:
         launch = trial.launch
         try:
-            self._set_up(trial)
+            attempt.set_up(trial, self._refreshers)
             trainable = self._load_trainable(launch)
             trial.draws = self._seeds.resumed
             config = launch.config(Codec(self._job.folder, self._job.rebound).decode)
             if launch.rank.added:
                 lightning_ranks.observe(trial)
-            trial.is_class = trainable.is_class
-            if trainable.is_class:
-                self._classes.run(trial, trainable, config)
-            else:
-                self._run_function(trial, trainable, config)
+            attempt.run(trial, trainable, config, self._classes)
         except BaseException as error:
-            if isinstance(error, _session.TrialStopped) or (
-                type(error) is SystemExit and error.code in (None, 0)
-            ):
+            if attempt.is_clean_exit(error):
                 return None
             if trial.is_class or not trial.session.stopped():
                 return describe(error, self._job)
             # The function had done its work, and failed while SystemExit unwound it.
             traceback.print_exc()
         return None
-
-    def _set_up(self, trial: _session.RunningTrial) -> None:
-        launch = trial.launch
-        for name, value in launch.environment(self._job.sees_gangs_gpus):
-            os.environ[name] = value
-        for refresh in self._refreshers:
-            refresh()
-        if launch.threads and (
-            launch.rank.added or os.environ.get("OMP_NUM_THREADS") != str(launch.threads)
-        ):
-            set_thread_count(launch.threads)
-        if self._job.working_directory == "temporary":
-            trial.session.enter_temporary_folder()
-        elif self._job.working_directory == "results":
-            os.makedirs(launch.trial_path, exist_ok=True)
-            os.chdir(launch.trial_path)
-        elif self._job.working_directory == "driver":
-            os.chdir(self._job.driver_directory)
-        else:
-            trial.session.enter_working_folder()
 
     def _load_trainable(self, launch: _core.Launch) -> Bound:
         # Seeded first, so that a seed which the user's module sets on import wins.
@@ -128,12 +98,3 @@ class Worker:
                 # The trial may next start in a process that has done its imports.
                 self._seeds.begin(launch)
         return self._trainable
-
-    def _run_function(self, trial: _session.RunningTrial, function: Bound, config: Any) -> None:
-        trial.session.begin(is_reused=self._job.reuse)
-        returned = function(config, **{it: retired_argument(it) for it in self._job.retired})
-        for value in returned if inspect.isgenerator(returned) else [returned]:
-            if value is not None:
-                trial.report(_session.as_metrics(value, f"{function.__name__} may return or yield"))
-        if trial.unreported:
-            trial.report(trial.last_metrics)

@@ -26,6 +26,7 @@ from stretto.tune.analysis import ExperimentAnalysis
 from stretto.tune.callback import Callback
 from stretto.tune.experiment import Experiment
 from stretto.tune.progress_reporter import CLIReporter, JupyterNotebookReporter, ProgressReporter
+from stretto.tune.replays import ReplayResult, replay
 from stretto.tune.result_grid import ResultGrid
 from stretto.tune.run_handle import RunHandle
 from stretto.tune.schedulers import create_scheduler
@@ -64,6 +65,7 @@ __all__ = [
     "JupyterNotebookReporter",
     "PlacementGroupFactory",
     "ProgressReporter",
+    "ReplayResult",
     "Result",
     "ResultGrid",
     "RunConfig",
@@ -104,6 +106,7 @@ __all__ = [
     "randint",
     "randn",
     "register_trainable",
+    "replay",
     "report",
     "result",
     "run",

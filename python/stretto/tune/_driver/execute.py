@@ -218,6 +218,10 @@ def execute(
     runtime: _runtime.Runtime | None = None,
 ) -> tuple[Run, bool]:
     """Returns the run, and whether Ctrl-C stopped it. `on_start` is given it while it is live."""
+    if _core.REPLAY_VARIABLE in os.environ:
+        from stretto.tune._driver.replay import replay_in_place_of
+
+        replay_in_place_of(plan)
     runtime = runtime or _runtime.current()
     plan.settings.check(runtime._platform)
     if runtime._platform.spans_machines and _has_package("_ssl"):

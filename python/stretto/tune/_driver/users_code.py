@@ -136,3 +136,14 @@ def keep_record(
         )
     records = [*earlier, record] if changes or not earlier else earlier
     settings.set_frontend({**settings.get_frontend(_core.Opaque), "code": records}, str)
+
+
+def changes_since(record: Mapping[str, Any]) -> list[str]:
+    """Files that only one side uses are left out, since another script may be asking."""
+    now = UsersCode([os.path.abspath(path) for path in sys.path], []).record()
+    shared = now["files"].keys() & record["files"].keys()
+    before, after = (
+        {**side, "files": {name: side["files"][name] for name in sorted(shared)}, "git_commit": ""}
+        for side in (record, now)
+    )
+    return list(_changes(before, after))[:_MOST_CHANGES_NAMED]
