@@ -12,14 +12,17 @@
 namespace stretto {
 namespace {
 
+void require_unchanged(bool is_unchanged, const RunView& view) {
+  if (is_unchanged) return;
+  fail(ErrorKind::in_use, "{} has changed meanwhile, so nothing was deleted. Clean it again.",
+       view.location().path());
+}
+
 JournalEnd end_if_unchanged(const RunView& view) {
   std::uint64_t entries = 0;
   const JournalEnd end =
       read_journal(view.location(), [&](Entry&&, std::string_view) { return ++entries > 0; });
-  if (entries != view.state().entry_count()) {
-    fail(ErrorKind::in_use, "{} has changed meanwhile, so nothing was deleted. Clean it again.",
-         view.location().path());
-  }
+  require_unchanged(entries == view.state().entry_count(), view);
   return end;
 }
 
@@ -63,6 +66,7 @@ void require_cleanable(const RunLocation& location) {
 
 void free_checkpoints(const RunView& view, const CleanPlan& plan) {
   require_cleanable(view.location());
+  require_unchanged(trials_called_on(view.location()) == plan.called_on, view);
   std::vector<Entry> entries;
   for (const CleanPlan::Removal& removal : plan.removals) {
     // With the time of the last entry, the run's elapsed time stays what it was.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "control/inbox.h"
 #include "core/error.h"
 #include "os/files.h"
 #include "report/summary.h"
@@ -20,9 +21,9 @@ using SparedCheckpoints = std::map<CheckpointId, SpareReason>;
 // failed trials retried. A reason that is not listed here counts as one that a restore undoes.
 bool may_go_on(const RunState& run, const Trial& trial) {
   using enum StopReason;
-  constexpr std::array kForGood = {returned,  reported_done, stop_rule,
-                                   scheduler, run_stopped,   not_resumed};
-  return trial.status != TrialStatus::terminated || run.settings().training ||
+  constexpr std::array kForGood = {returned,    reported_done, stop_rule, scheduler,
+                                   run_stopped, not_resumed,   user};
+  return trial.status != TrialStatus::terminated || run.settings().training || trial.is_to_reopen ||
          std::ranges::count(kForGood, trial.stop_reason) == 0;
 }
 
@@ -78,7 +79,6 @@ void spare_front(const RunState& run, const std::vector<Objective>& objectives,
 
 void spare_needed(RunView& view, const Trial& trial, SparedCheckpoints& spared) {
   const RunState& run = view.state();
-  if (!may_go_on(run, trial)) return;
   if (trial.inherited)
     spared.try_emplace({trial.resumes_from(), trial.inherited->index}, SpareReason::cloned);
   if (trial.checkpoints.empty()) return;
@@ -89,7 +89,8 @@ void spare_needed(RunView& view, const Trial& trial, SparedCheckpoints& spared) 
     spared.try_emplace({trial.id, best_checkpoint_of(view, trial, run.objective())}, reason);
 }
 
-SparedCheckpoints spared_checkpoints(RunView& view, const Objective& asked) {
+SparedCheckpoints spared_checkpoints(RunView& view, const Objective& asked,
+                                     const std::set<TrialId>& called_on) {
   const RunState& run = view.state();
   SparedCheckpoints spared;
   std::vector<Objective> objectives = objectives_of(run);
@@ -99,7 +100,9 @@ SparedCheckpoints spared_checkpoints(RunView& view, const Objective& asked) {
   for (const Objective& objective : objectives) {
     if (seen.emplace(objective.metric, objective.mode).second) spare_best(view, objective, spared);
   }
-  for (const Trial& trial : run.trials()) spare_needed(view, trial, spared);
+  for (const Trial& trial : run.trials()) {
+    if (may_go_on(run, trial) || called_on.contains(trial.id)) spare_needed(view, trial, spared);
+  }
   return spared;
 }
 
@@ -148,14 +151,26 @@ std::uint64_t CleanPlan::bytes() const {
   return sum;
 }
 
+std::set<TrialId> trials_called_on(const RunLocation& location) {
+  std::set<TrialId> trials;
+  for (const Instructed& waiting : read_inbox(location)) {
+    const auto* ordered = waiting.accepted<TrialInstruction>();
+    if (ordered != nullptr && ordered->order == Order::run_on)
+      trials.insert(ordered->trials.begin(), ordered->trials.end());
+    const auto* added = waiting.accepted<AddInstruction>();
+    if (added != nullptr && added->source) trials.insert(*added->source);
+  }
+  return trials;
+}
+
 CleanPlan plan_clean(RunView& view, const CleanRule& rule) {
   const RunState& run = view.state();
-  CleanPlan plan;
+  CleanPlan plan{.called_on = trials_called_on(view.location())};
   if (std::ranges::all_of(run.trials(), [](const Trial& it) { return it.next_checkpoint == 0; }))
     return plan;
   const Objective objective = objective_for(view, rule);
   const std::set<CheckpointId> kept = kept_by_rule(view, rule, objective);
-  const SparedCheckpoints spared = spared_checkpoints(view, objective);
+  const SparedCheckpoints spared = spared_checkpoints(view, objective, plan.called_on);
   for (const Trial& trial : run.trials()) {
     for (std::uint32_t index = 0; index < trial.next_checkpoint; ++index) {
       const std::string path =

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,9 +40,14 @@ struct CleanPlan {
   // How many the rule keeps, and how many more stay for each reason.
   std::size_t kept = 0;
   std::map<SpareReason, std::size_t> spared;
+  // What trials_called_on() gave when the plan was made.
+  std::set<TrialId> called_on;
 
   std::uint64_t bytes() const;
 };
+
+// The trials that instructions in the inbox will have the next driver carry on, or start from.
+std::set<TrialId> trials_called_on(const RunLocation& location);
 
 // It only reads. A rule that needs a metric is refused if there is none to rank by.
 CleanPlan plan_clean(RunView& view, const CleanRule& rule);

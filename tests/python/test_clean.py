@@ -146,6 +146,19 @@ def test_a_failed_trial_keeps_what_a_retry_starts_from(sweep, command):
     assert left() == [[0, 1, 2, 3], [2]]
 
 
+def test_what_waiting_instructions_need_stays(sweep, command):
+    scheduler = ASHAScheduler(max_t=9, grace_period=2, reduction_factor=2)
+    sweep(dips, {"x": tune.grid_search([0, 10, 20, 25])}, **LOSS, scheduler=scheduler, cpus=1)
+    assert left() == [[0, 1, 2, 3], [0, 1], [0, 1], [0, 1]]
+    command("continue", "run", 1)
+    command("add", "run", "--from", 2)
+    command("clean", "run", "--keep-trials", 1, "--yes")
+    assert left() == [[0, 1, 2, 3], [1], [1], []]
+    results = tune.Tuner.restore("run", dips).fit()
+    assert results[1].metrics["iterations_since_restore"] == 2
+    assert results[4].metrics_dataframe["loss"][0] == 21
+
+
 def test_a_live_run_is_refused_and_a_killed_one_goes_on(command):
     Path("train.sh").write_text(WAITS)
     options = "--storage . --name run --param x=grid(1,-1) --metric loss --mode min --total-cpus 2"

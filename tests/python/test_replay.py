@@ -192,6 +192,13 @@ def test_a_clone(sweep, capsys):
     assert losses_in(tune.replay("run", Walk, 1, last_start=True)) == losses(clone)[2:]
 
 
+def test_a_trial_that_was_added_from_another(sweep, command):
+    sweep(Walk, {"x": 1}, stop={"training_iteration": 2})
+    command("add", "run", "--from", 0)
+    added = tune.Tuner.restore("run", Walk).fit()[1]
+    assert losses_in(tune.replay("run", Walk, 1)) == losses(added)
+
+
 def ranks_loop():
     train.report({"loss": random.random(), "size": train.get_context().get_world_size()})
 
