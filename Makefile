@@ -130,6 +130,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/elastic.py
 	python benchmarks/cluster.py
 	python benchmarks/command.py
+	python benchmarks/optuna_studies.py
 	python benchmarks/to_accuracy.py --keep build/to-accuracy.jsonl
 	build/release/bench-elastic-simulated
 	build/release/bench-journal-open

@@ -56,7 +56,11 @@ def smac_best(objective: Objective, seed: int) -> float:
     space.add([convert(name, domain) for name, domain in objective.space.items()])
     with tempfile.TemporaryDirectory() as folder:
         scenario = smac.Scenario(
-            space, output_directory=Path(folder), deterministic=True, n_trials=EVALUATIONS, seed=seed
+            space,
+            output_directory=Path(folder),
+            deterministic=True,
+            n_trials=EVALUATIONS,
+            seed=seed,
         )
         smac.HyperparameterOptimizationFacade(scenario, loss, logging_level=False).optimize()
     return float(min(losses))
@@ -114,7 +118,8 @@ def main() -> None:
             for task in tasks:
                 theirs = [
                     store.get(
-                        (peer, version(package), task.name, seed), functools.partial(run, task, seed)
+                        (peer, version(package), task.name, seed),
+                        functools.partial(run, task, seed),
                     )
                     for peer, (package, run) in PEERS.items()
                 ]

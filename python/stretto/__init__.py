@@ -18,7 +18,7 @@ from stretto._shared.objects.store import ObjectRef, get, put
 from stretto._shared.ray_names import submodule as _submodule
 
 if _TYPE_CHECKING:
-    from stretto import air, data, train, tune
+    from stretto import air, data, optuna, train, tune
 
 __version__: str = _core.VERSION
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "get_gpu_ids",
     "init",
     "is_initialized",
+    "optuna",
     "put",
     "shutdown",
     "train",
@@ -42,4 +43,4 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        return _submodule(__name__, name, ("air", "data", "train", "tune"))
+        return _submodule(__name__, name, ("air", "data", "optuna", "train", "tune"))

@@ -40,6 +40,7 @@ void bind_settings(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_controller(nb::module_& module);
 void bind_steering(nb::module_& module);
+void bind_definitions(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_worker(nb::module_& module);
 void bind_replay(nb::module_& module);

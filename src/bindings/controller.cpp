@@ -149,6 +149,7 @@ class PythonRun final : private FrontEnd, private FrontEndScheduler {
     const Gil gil;
     const auto why = nb::cast<std::string>(hooks_.attr("should_end")());
     if (why.empty()) return std::nullopt;
+    if (why == "drain") return Ending::drained;
     return why == "stopper" ? Ending::stopper : Ending::interrupted;
   }
 
@@ -218,6 +219,7 @@ void bind_controller(nb::module_& module) {
       .def(nb::init())
       .def_rw("folder", &RunOptions::folder)
       .def_rw("change", &RunOptions::change)
+      .def_rw("most_trials", &RunOptions::most_trials)
       .def_rw("platform", &RunOptions::platform)
       .def("set_fleet",
            [](RunOptions& options, std::string agent, std::vector<std::string> worker,

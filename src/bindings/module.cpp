@@ -45,5 +45,6 @@ NB_MODULE(_core, module) {
   stretto::bind_controller(module);
   stretto::bind_worker(module);
   stretto::bind_replay(module);
+  stretto::bind_definitions(module);
   stretto::bind_data(module);
 }

@@ -200,6 +200,7 @@ void bind_settings(nb::module_& module) {
       .def_prop_ro("clones",
                    [](const Settings& settings) { return scheduler_kind(settings).clones; })
       .def_rw("training", &Settings::training)
+      .def_rw("defined_by_trials", &Settings::defined_by_trials)
       .def("get_frontend",
            [](const Settings& settings, nb::handle decode) -> AnyObject {
              return to_python(settings.frontend, decode);

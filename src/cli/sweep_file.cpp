@@ -125,6 +125,7 @@ void read_sweep(const Node& file, Sweep& sweep) {
   for (const Option& option : options) keys.push_back(replaced(option.name, "-", "_"));
   file.allow_only(keys);
   read_command(file, sweep.program);
+  sweep.program.may_use_wandb = true;
   read_method(file, sweep);
   if (const Node* rule = file.find("early_terminate"))
     sweep.settings.scheduler = rule->blaming([&] { return read_early_terminate(*rule); });

@@ -29,14 +29,17 @@ void Controller::perform(Entry entry) {
     to_delete_.push_back(format("{}/{}", state().trial(removed->trial).path_in(location_.folder),
                                 checkpoint_name(removed->index)));
   }
-  if (std::holds_alternative<Instructed>(entry.fact)) on_instructed(entry);
+  if (const auto* instructed = std::get_if<Instructed>(&entry.fact)) on_instructed(*instructed);
+  if (!options_.searcher && outdates_searcher(entry)) renew_searcher();
   if (needs_.observe) unobserved_.push_back(std::move(entry));
 }
 
-void Controller::on_instructed(const Entry& entry) {
-  to_delete_.push_back(inbox_file(public_location(), std::get<Instructed>(entry.fact).id));
+void Controller::on_instructed(const Instructed& instructed) {
+  to_delete_.push_back(inbox_file(public_location(), instructed.id));
   if (uploader_) uploader_->hurry();
-  if (options_.searcher || !outdates_searcher(entry)) return;
+}
+
+void Controller::renew_searcher() {
   lease_->confirm();
   journal_->flush();
   search_.start_again(make_searcher(state().settings()), location_);

@@ -66,7 +66,8 @@ class Controller {
   void perform(AskStop ask);
   void perform(AskVerdict ask);
   void perform(AskChoice /*ask*/) { feed(frontend_.scheduler()->choose()); }
-  void on_instructed(const Entry& entry);
+  void on_instructed(const Instructed& instructed);
+  void renew_searcher();
   void commit_batch();
   void let_frontend_observe();
 

@@ -75,6 +75,8 @@ struct RunOptions {
   std::optional<ResumeOptions> resume;
   // What the resume itself asks for, beyond its settings.
   std::optional<SetInstruction> change;
+  // As in EngineOptions.
+  std::optional<std::uint64_t> most_trials;
   std::shared_ptr<Platform> platform;
   FleetOptions fleet;
   StoreOptions store;

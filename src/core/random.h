@@ -56,6 +56,7 @@ enum class SeedUse : std::uint8_t {
   mutation,
   forecast,
   addition,
+  rerun,
 };
 
 inline Random random_for(std::uint64_t seed, SeedUse use, std::uint64_t index) {

@@ -16,8 +16,8 @@ class SameFailureCheck final : public Check {
 
   void on_trial_end(const Trial& trial, NewFindings& out) override {
     const RunState& run = state();
-    if (trial.status != TrialStatus::failed || run.count(TrialStatus::terminated) > 0 ||
-        run.has_finding("same-failure", "")) {
+    if (trial.status != TrialStatus::failed || trial.was_caught() ||
+        run.count(TrialStatus::terminated) > 0 || run.has_finding("same-failure", "")) {
       return;
     }
     const std::vector<TrialId> streak = first_trials_failing_like(*trial.failure);

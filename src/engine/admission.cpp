@@ -26,6 +26,15 @@ std::pair<std::size_t, std::size_t> ended_and_running(const RunState& run) {
 
 }  // namespace
 
+void Admission::limit_trials(std::uint64_t more) {
+  most_trials_ = std::min<std::uint64_t>(most_trials_, ended_and_running(run_).first + more);
+}
+
+bool Admission::is_drained() const {
+  const auto [ended, running] = ended_and_running(run_);
+  return ended + running >= most_trials_;
+}
+
 bool Admission::has_work() const {
   if (new_trials_wait() || may_rerun()) return true;
   if (policies_.frontend_schedules()) return !run_.paused().empty() && !declined();
@@ -58,7 +67,8 @@ SlotDemand Admission::demand() const {
 }
 
 bool Admission::below_concurrency_limit() const {
-  return std::cmp_less(run_.running().size(), settings().max_concurrent.value_or(INT64_MAX));
+  return std::cmp_less(run_.running().size(), settings().max_concurrent.value_or(INT64_MAX)) &&
+         !is_drained();
 }
 
 void Admission::stop_beaten_trials() {
@@ -275,7 +285,7 @@ void Admission::draw_rerun() {
 void Admission::on(Prepared prepared) {
   preparing_ = false;
   const auto adding = std::exchange(adding_, std::nullopt);
-  if (std::exchange(draw_is_stale_, false)) return;
+  if (std::exchange(draw_is_stale_, false) || (!adding && is_drained())) return;
   TrialCreated& trial = prepared.trial;
   trial.is_added = adding.has_value();
   if (adding && adding->rerun_of) {

@@ -18,6 +18,9 @@ class Admission {
   Admission(const Policies& policies, Outbox& out, bool requests_change)
       : policies_(policies), run_(policies.state()), out_(out), requests_change_(requests_change) {}
 
+  // From now on, at most this many more trials end. Those that are running count among them.
+  void limit_trials(std::uint64_t more);
+  bool is_drained() const;
   bool has_work() const;
   bool new_trials_wait() const;
   // A command of its own has not been answered yet.
@@ -83,6 +86,8 @@ class Admission {
   Outbox& out_;
   bool requests_change_;
 
+  // No trial starts once this many have ended or are running.
+  std::uint64_t most_trials_ = UINT64_MAX;
   std::optional<Head> head_;
   // The same for the promoted trials, which can use only the nodes that they are suspended on.
   std::optional<Head> promoted_head_;

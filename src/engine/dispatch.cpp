@@ -1,6 +1,7 @@
 // Which of the engine's parts each event and each message goes to.
 #include "core/overloaded.h"
 #include "diagnose/findings.h"
+#include "engine/definitions.h"
 #include "engine/engine.h"
 
 namespace stretto {
@@ -42,7 +43,10 @@ void Engine::dispatch(Event event) {
                    }
                  },
                  [&](Forecasted& answer) { policies_.on_forecast(std::move(*answer.forecast)); },
-                 [&](StopRun& stop) { stop_run(stop.ending, std::move(stop.message)); },
+                 [&](StopRun& stop) {
+                   if (stop.ending == Ending::drained) return admission_.limit_trials(0);
+                   stop_run(stop.ending, std::move(stop.message));
+                 },
                  [&](NodeJoined& joined) { record(std::move(joined)); },
                  [&](NodeLost& lost) { on_node_lost(lost); },
                  [&](GpusOccupied& occupied) { nodes_.on(occupied); },
@@ -68,6 +72,10 @@ void Engine::dispatch(NodeId node, Message message) {
         [&](Ended& ended) {
           auto whole = ranks_.merge(trial, std::move(ended));
           if (whole && !attempts_.postpones(*whole)) end_attempt(*std::move(whole));
+        },
+        [&](Define& define) {
+          define.said.trial = trial.id;
+          if (settings_.defined_by_trials) record(as_fact(run_, std::move(define.said)));
         },
         [&](Borrow& borrow) { lender_.on_borrow(trial, borrow.request); },
         [&](StartAgent& asked) { lender_.on(asked); },
@@ -187,9 +195,12 @@ void Engine::commit_report(ReportMessage sent, Decision decision) {
   const Trial& trial = run_.trial(sent.attempt.trial);
   if (decision.yields && admission_.new_trials_wait()) decision.verdict = Verdict::pause;
   steering_.overrule(trial, sent.report, decision);
+  const bool advises_stop = settings_.defined_by_trials && decision.reason == StopReason::scheduler;
+  if (advises_stop) decision = {.forecast = decision.forecast};
   checkpoints_.review(trial, sent, decision);
   if (sent.report.can_pause) resizer_.on_saved(trial.id);
   Reply reply = attempts_.record_report(sent, decision);
+  reply.advises_stop = advises_stop;
   if (reply.verdict == Verdict::proceed && resizer_.may_resize(trial) &&
       !attempts_.was_killed(trial.id) && resizer_.begin(trial, sent, rivals()))
     attempts_.stop_for_resize(reply);
@@ -277,7 +288,8 @@ void Engine::end_attempt(Ended ended) {
   }
   if (ended.failure && ended.failure->kind == FailureKind::storage)
     stop_run(Ending::storage, ended.failure->message);
-  if (trial.status == TrialStatus::failed && settings_.fail_fast) stop_run(Ending::fail_fast, "");
+  if (trial.status == TrialStatus::failed && settings_.fail_fast && !trial.was_caught())
+    stop_run(Ending::fail_fast, "");
 }
 
 }  // namespace stretto

@@ -31,6 +31,7 @@ void Engine::start(double now, std::vector<Instructed> waiting) {
     restorer_.restore(trial, policies_.scheduler(), options_.resume);
   steering_.enforce();
   defers_pruning_ = false;
+  if (options_.most_trials) admission_.limit_trials(*options_.most_trials);
   checkpoints_.prune();
   // Nodes are started only if there is work, and a forecast may find some among the paused trials.
   if (auto task = had_completed ? std::nullopt : policies_.take_forecast_task())
@@ -76,6 +77,8 @@ void Engine::advance(double now) {
   catch_up();
   slot_clock_.set_idle_reason(admission_.idle_reason());
   const bool awaits_answer = admission_.awaits_answer() || policies_.awaits_forecast();
+  if (!ending_ && !awaits_answer && run_.running().empty() && admission_.is_drained())
+    stop_run(Ending::drained, "");
   if (!run_.running().empty() || (!ending_ && (awaits_answer || admission_.has_work()))) return;
   if (!ending_ && !run_.held().empty()) return steering_.on_only_held_trials();
   if (attempts_.empty()) return end_run();

@@ -23,6 +23,8 @@ struct EngineOptions {
   ResumeOptions resume;
   // What a command that a finding suggests has in place of FOLDER.
   std::string address = "FOLDER";
+  // The driver ends once it has brought this many trials to their end.
+  std::optional<std::uint64_t> most_trials;
 };
 
 // Makes every decision of a run: events in, commands out. It has no thread, no I/O and no clock,

@@ -73,6 +73,9 @@ std::vector<Launch> launch_orders(const RunState& run, const Trial& trial,
     first.resume = {resume_path(run, trial, folder), resumed->sequence, resumed->total_seconds};
   Random seeds = random_for(run.settings().trial_seed, SeedUse::trial,
                             index_of(trial.ancestor.value_or(trial.id)));
+  // Finalists are compared on the same seeds, so that an easy split favours none of them.
+  if (trial.rerun_of)
+    seeds = random_for(run.settings().trial_seed, SeedUse::rerun, trial.rerun_round);
   // The same at each start, so that a split which the trial draws survives a pause.
   first.seed = seeds.stream(0).bits();
   first.trial_seed = seeds.bits();

@@ -50,6 +50,10 @@ std::optional<StatusChanged> reopened(const RunState& run, const Trial& trial,
 
 }  // namespace
 
+StopReason reason_for_return(const Trial& trial) {
+  return trial.own_end == TrialDefined::End::pruned ? StopReason::scheduler : StopReason::returned;
+}
+
 TrialStatus status_after_pause(const Trial& trial) {
   return trial.last && trial.last->requeues ? pending : paused;
 }
@@ -80,7 +84,7 @@ StatusChanged outcome_of(const Settings& settings, const Trial& trial, const End
       return {trial.id, status_after_pause(trial)};
   }
   if (failure) return after_failure(settings, trial, *failure);
-  if (ended.busy_seconds) return {trial.id, terminated, StopReason::returned};
+  if (ended.busy_seconds) return {trial.id, terminated, reason_for_return(trial)};
   // We killed it.
   const auto reason = ending ? closing_reason(*ending) : std::nullopt;
   return {trial.id, reason ? terminated : pending, reason.value_or(StopReason::none)};

@@ -12,6 +12,9 @@ namespace stretto {
 // Retries that the infrastructure may cause, with no checkpoint between them, before they count.
 constexpr std::uint32_t kMaxFreeRetries = 5;
 
+// A trial that returns has run its course, unless it has said that it gives up.
+StopReason reason_for_return(const Trial& trial);
+
 // A trial that has only made room is pending, since no scheduler would resume it.
 TrialStatus status_after_pause(const Trial& trial);
 

@@ -20,13 +20,14 @@ Policies::Policies(const Settings& settings) : kind_(scheduler_kind(settings)) {
   scheduler_ = make_scheduler(settings, *run_);
   for (const Spec& rule : settings.stop_rules) stop_rules_.push_back(make_stop_rule(rule));
   checks_.push_back(make_metric_check(*run_, settings));
-  checks_.push_back(make_scheduler_check(*run_, *scheduler_));
+  // A study has a pruner by default, which most objectives never ask.
+  if (!settings.defined_by_trials) checks_.push_back(make_scheduler_check(*run_, *scheduler_));
   checks_.push_back(make_config_check(*run_));
   checks_.push_back(make_same_failure_check(*run_));
   checks_.push_back(make_failure_region_check(*run_));
   checks_.push_back(make_constraint_check(*run_));
   // Only these runs can take a wider domain.
-  if (!kind_.clones && settings.searcher.name != kFrontendAlgorithm)
+  if (!kind_.clones && settings.searcher.name != kFrontendAlgorithm && !settings.defined_by_trials)
     checks_.push_back(make_bound_check(*run_));
 }
 

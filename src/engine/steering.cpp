@@ -44,6 +44,8 @@ void check_given(const RunState& run, const SetInstruction& given, bool /*is_liv
   require(given.domains.empty() || before.searcher.name != kFrontendAlgorithm,
           "This run's searcher is a Python object of your own, which was given its space at the "
           "start and cannot take another.");
+  require(given.domains.empty() || !before.defined_by_trials,
+          "This run's trials ask for their own ranges. Change those in the objective.");
   require(given.domains.empty() || !scheduler_kind(before).clones,
           "Population based training draws new values from its mutations and not from the space, "
           "so a new domain would have no effect.");
@@ -136,8 +138,10 @@ void Steering::enforce() {
 
 void Steering::enforce(const Trial& trial) {
   if (trial.order == Order::run_on) {
-    if (trial.is_to_reopen || trial.outcome() == Outcome::pruned ||
-        trial.status == TrialStatus::paused) {
+    // One that gives up of its own accord would do so for ever.
+    const bool was_pruned =
+        trial.outcome() == Outcome::pruned && trial.own_end != TrialDefined::End::pruned;
+    if (trial.is_to_reopen || was_pruned || trial.status == TrialStatus::paused) {
       out_.record(StatusChanged{.trial = trial.id,
                                 .status = TrialStatus::pending,
                                 .suspended = trial.suspension != nullptr});

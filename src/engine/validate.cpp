@@ -63,6 +63,11 @@ void validate(const Settings& settings) {
           setting_name("constraints"), setting_name("metric", R"("loss")"),
           setting_name("mode", R"("min")"));
   if (settings.rerun_best) validate_reruns(settings);
+  require(!settings.defined_by_trials ||
+              (settings.searcher.name != kFrontendAlgorithm &&
+               settings.searcher.option("repeat") == nullptr && !scheduler_kind(settings).clones),
+          "An objective that asks for its parameters has no space to give to a searcher of your "
+          "own, a Repeater or population based training. Use one of Stretto's searchers.");
 
   const bool searcher_learns = make_searcher(settings)->learns();
   make_scheduler(settings, RunState());

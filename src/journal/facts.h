@@ -154,6 +154,8 @@ enum class Ending : std::uint8_t {
   refused,
   // A trainer was started again and loaded no checkpoint, so it belongs in a new run.
   started_afresh,
+  // It was to start no more trials, and those that ran have ended. Any that wait stay as they are.
+  drained,
 };
 
 // The message of a run that its job's time limit has interrupted.
@@ -236,11 +238,33 @@ struct GpuChanged {
   bool usable = false;
 };
 
+// What a trial that asks for its own parameters has said about itself.
+struct TrialDefined {
+  // With `pruned` it gives up of its own accord, and with `caught` it fails in a way that the user
+  // has allowed for.
+  enum class End : std::uint8_t { none, ended, pruned, caught };
+
+  TrialId trial{};
+  // It takes the place of the one that the trial was offered.
+  Value config;
+  // Each is new to the run's space, or takes the place of a narrower one.
+  std::vector<DomainChange> domains;
+  End end = End::none;
+  // It is added to that of the trial's later reports.
+  double violation = 0;
+  // The front end's own, such as the user's attributes.
+  Value notes;
+};
+
 using Fact =
     std::variant<RunStarted, NodeJoined, NodeLost, TrialCreated, RequestChanged, AttemptPlaced,
                  Reported, CheckpointAdded, CheckpointRemoved, StatusChanged, Finding, RunEnded,
                  SearchEnded, Cloned, FormatOneLoan, RanksTimed, Reconfigured, Allocated,
-                 GpuChanged, Instructed, SuspensionEnded>;
+                 GpuChanged, Instructed, SuspensionEnded, TrialDefined>;
+
+// The settings as that fact leaves them; none if it changes nothing, or starts a driver.
+std::optional<Settings> settings_after(const Fact& fact, const Settings& settings);
+bool changes_space(const Fact& fact);
 
 struct Entry {
   // Unix seconds.

@@ -55,11 +55,8 @@ Settings read_settings(const RunLocation& location) {
   const auto follow = [&](Entry&& entry, std::string_view) {
     const Entry next = std::move(entry);
     if (const auto* started = std::get_if<RunStarted>(&next.fact)) settings = started->settings;
-    const auto* instructed = std::get_if<Instructed>(&next.fact);
-    if (const auto* change =
-            instructed == nullptr ? nullptr : instructed->accepted<SetInstruction>();
-        change != nullptr && settings)
-      settings = changed_by(*change, *std::move(settings));
+    if (auto changed = settings ? settings_after(next.fact, *settings) : std::nullopt)
+      settings = std::move(changed);
     return settings.has_value();
   };
   // The newest segment that opens with settings is the first that matters.

@@ -70,6 +70,9 @@ struct Settings {
   std::vector<Constraint> constraints;
   // How many of the best configs run again at the end, with other seeds.
   std::optional<std::int64_t> rerun_best;
+  // Trials ask for their parameters as they run, and the space grows by what they ask for. They
+  // also end themselves, so a scheduler's stop is only advice.
+  bool defined_by_trials = false;
 
   // What `stretto run` tunes; null for any other front end.
   const Value* program() const { return frontend.find("program"); }

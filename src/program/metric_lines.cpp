@@ -12,6 +12,8 @@ namespace {
 
 // Each file that a program downloads may have a bar of its own.
 constexpr std::size_t kMostBars = 64;
+// It must agree with wandb_bridge.py.
+constexpr std::string_view kWandbMark = "wandb.log: ";
 
 // Such a key, which Stretto adds to results, would end a trial or move it in time.
 bool is_reserved(const std::string& name) {
@@ -64,6 +66,34 @@ std::vector<Pair> MetricLines::pairs_of(std::string_view line) const {
 }
 
 std::vector<PrintedReport> MetricLines::read(const Child::Line& line) {
+  if (const std::size_t mark = line.text.find(kWandbMark); mark != std::string::npos) {
+    if (line.is_whole) read_logged(trimmed(line.text.substr(mark + kWandbMark.size())));
+  } else if (!has_logged_metric_) {
+    read_printed(line);
+    if (logged_) std::ranges::move(std::exchange(ready_, {}), std::back_inserter(held_back_));
+  }
+  return std::exchange(ready_, {});
+}
+
+void MetricLines::read_logged(std::string_view json) {
+  const auto values = parse_json(json);
+  // A pattern is the user's own word on where the metrics are.
+  if (!values || values->as<Dict>() == nullptr || !patterns_.empty()) return;
+  if (!logged_) logged_.emplace(target_);
+  if (values->as<Dict>()->empty()) return;
+  if (auto report = logged_->add(pairs_of_json(*values, target_))) {
+    has_logged_metric_ = true;
+    ready_.push_back(*std::move(report));
+  }
+}
+
+Dict MetricLines::take_rest() {
+  Value rest = has_logged_metric_ ? Dict() : builder_.take_rest();
+  if (logged_) merge_into(rest, logged_->take_rest());
+  return *rest.as<Dict>();
+}
+
+void MetricLines::read_printed(const Child::Line& line) {
   const std::string plain = without_controls(line.text);
   std::string_view words = trimmed(plain);
   if (!words.empty()) ++drawings_;
@@ -85,7 +115,6 @@ std::vector<PrintedReport> MetricLines::read(const Child::Line& line) {
   std::vector<Pair>& drawn = drawn_.at(line.is_error ? 1 : 0);
   if (!pairs.empty() && (has_target(pairs) || !has_target(drawn))) drawn = std::move(pairs);
   if (line.is_whole && !drawn.empty()) on_line(std::exchange(drawn, {}));
-  return std::exchange(ready_, {});
 }
 
 void MetricLines::on_bar(BarDrawing drawing, bool ends_line) {
@@ -146,6 +175,8 @@ void MetricLines::report_bars() {
 }
 
 std::vector<PrintedReport> MetricLines::finish() {
+  if (has_logged_metric_) return {};
+  ready_ = std::exchange(held_back_, {});
   report_keras_bar();
   for (std::vector<Pair>& drawn : drawn_) {
     if (!drawn.empty()) on_line(std::exchange(drawn, {}));

@@ -23,7 +23,7 @@ class MetricLines {
   // The reports that waited to see whether they would be drawn over.
   std::vector<PrintedReport> finish();
   // The metrics that no report has followed.
-  Dict take_rest() { return builder_.take_rest(); }
+  Dict take_rest();
 
  private:
   // A bar gives one report, from its last drawing, each time that it starts again.
@@ -36,6 +36,8 @@ class MetricLines {
     bool is_redundant = false;
   };
 
+  void read_printed(const Child::Line& line);
+  void read_logged(std::string_view json);
   std::vector<Pair> pairs_of(std::string_view line) const;
   std::vector<Pair> free_pairs(std::string_view line) const;
   void on_bar(BarDrawing drawing, bool ends_line);
@@ -56,6 +58,11 @@ class MetricLines {
   std::uint64_t drawings_ = 0;
   bool bars_report_ = false;
   std::vector<PrintedReport> ready_;
+  // Once a program has started a W&B run, what it prints counts only if it never logs the metric.
+  // It may well print a training loss under the name that it logs its validation loss by.
+  std::optional<ReportBuilder> logged_;
+  bool has_logged_metric_ = false;
+  std::vector<PrintedReport> held_back_;
 };
 
 }  // namespace stretto

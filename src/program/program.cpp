@@ -151,6 +151,7 @@ Value Program::to_value() const {
   if (!withheld.empty()) set(stored, "withheld", withheld);
   if (!variables.empty()) set(stored, "variables", variables);
   if (starts_cold) set(stored, "starts_cold", true);
+  if (may_use_wandb) set(stored, "may_use_wandb", true);
   return stored;
 }
 
@@ -171,7 +172,8 @@ Program Program::from(const Value& stored) {
           strings_at(stored, "whole_numbers"),
           dict_at("withheld"),
           dict_at("variables"),
-          stored.find("starts_cold") != nullptr};
+          stored.find("starts_cold") != nullptr,
+          stored.find("may_use_wandb") != nullptr};
 }
 
 std::vector<std::string> command_for(const Program& program, const Value& config,

@@ -27,6 +27,8 @@ struct Program {
   Dict variables;
   // The user wants no warm Python.
   bool starts_cold = false;
+  // It comes from a sweep file, and may be written for W&B's agent.
+  bool may_use_wandb = false;
 
   // Returns the form that the settings store.
   Value to_value() const;

@@ -14,6 +14,7 @@
 #include "program/child.h"
 #include "program/metric_lines.h"
 #include "program/program.h"
+#include "program/standalone.h"
 #include "program/warm_python.h"
 #include "worker/fork_server.h"
 #include "worker/rank_environment.h"
@@ -175,10 +176,16 @@ class Runner {
     }
     add(format("STRETTO_SEED={}", launch_.seed % INT32_MAX));
     if (launch_.threads > 0) add(format("OMP_NUM_THREADS={}", launch_.threads));
+    if (program_.may_use_wandb) add("STRETTO_METRIC=" + program_.metric);
     std::vector<std::string> all = own;
     std::ranges::copy_if(inherited_, std::back_inserter(all), [&](const std::string& entry) {
       return std::ranges::find(own, variable_name_in(entry), variable_name_in) == own.end();
     });
+    if (!program_.may_use_wandb) return all;
+    // A replay has no fork server to write it.
+    if (in_foreground_) write_wandb_bridge(launch_.scratch);
+    load_wandb_bridge(all,
+                      in_foreground_ ? launch_.scratch : get_env("STRETTO_SCRATCH").value_or(""));
     return all;
   }
 
@@ -282,6 +289,7 @@ void serve_programs() {
 
   const std::string scratch = get_env("STRETTO_SCRATCH").value_or("");
   set_oom_preference(own_pid(), OomPreference::early);
+  if (program.may_use_wandb) write_wandb_bridge(scratch);
   auto warm = std::make_unique<WarmPython>(program, common_environment(), scratch);
   Fd{kObjectsFd}.close();
   Fd socket = std::get<Fd>(

@@ -12,10 +12,8 @@
 #include "program/child.h"
 #include "program/python_command.h"
 #include "program/runner.h"
+#include "program/standalone.h"
 #include "wire/messages.h"
-
-// The files of python/stretto/_standalone, each after a line with a form feed and its name.
-extern "C" const char stretto_standalone[];  // NOLINT(*-avoid-c-arrays, *-identifier-naming)
 
 namespace stretto {
 namespace {
@@ -45,14 +43,6 @@ class Brief {
   std::string bytes_;
 };
 
-void write_package(const std::string& folder) {
-  make_directories(folder);
-  for (const std::string& part : split(static_cast<const char*>(stretto_standalone), '\f')) {
-    if (const std::size_t end = part.find('\n'); end != std::string::npos)
-      write_file(format("{}/{}", folder, part.substr(0, end)), part.substr(end + 1));
-  }
-}
-
 }  // namespace
 
 WarmPython::WarmPython(const Program& program, std::vector<std::string> environment,
@@ -73,7 +63,8 @@ WarmPython::WarmPython(const Program& program, std::vector<std::string> environm
     std::erase_if(environment, [&](const std::string& old) { return old.starts_with(name + "="); });
     (entry.find('{') == std::string::npos ? environment : varying).push_back(entry);
   }
-  write_package(scratch + "/warm/stretto_warm");
+  if (program.may_use_wandb) load_wandb_bridge(environment, scratch);
+  write_standalone_package(scratch + "/warm/stretto_warm");
   const Fd brief = Brief()
                        .add('i', python->interpreter)
                        .add('t', python->target)

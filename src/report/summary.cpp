@@ -15,6 +15,7 @@ std::string state_of(const RunView& view) {
   if (!ended) return view.live() ? "running" : "killed";
   switch (ended->ending) {
     case Ending::completed:
+    case Ending::drained:
     case Ending::time_budget:
     case Ending::stopper: return "finished";
     case Ending::interrupted: return "interrupted";

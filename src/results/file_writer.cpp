@@ -97,6 +97,12 @@ void FileWriter::observe(const Entry& entry) {
                        },
                        encoded_size(reported.report.metrics));
                  },
+                 [&](const TrialDefined& defined) {
+                   push([this, id = defined.trial, config = defined.config,
+                         pickled = pickle_config_(defined.config)] {
+                     if (open_.contains(id)) open_.at(id).folder.change_params(config, pickled);
+                   });
+                 },
                  [&](const StatusChanged& change) { on_status(run_.trial(change.trial), change); },
                  [](const auto&) {},
              },

@@ -47,6 +47,12 @@ void TrialFolder::write_params(const std::string& pickled_config) const {
   }
 }
 
+void TrialFolder::change_params(Value config, const std::string& pickled_config) {
+  if (config == config_) return;
+  config_ = std::move(config);
+  write_params(pickled_config);
+}
+
 void TrialFolder::write_params_with_next_report(std::string pickled_config) {
   next_params_ = std::move(pickled_config);
 }

@@ -27,6 +27,8 @@ class TrialFolder {
   TrialFolder(std::string path, Value config, const FileOptions& options, std::uint64_t reports);
 
   void write_params(const std::string& pickled_config) const;
+  // For a trial that has asked for other parameters than it was offered.
+  void change_params(Value config, const std::string& pickled_config);
   // For a new config, so that the files never show one that has made none of the results.
   void write_params_with_next_report(std::string pickled_config);
   void write_error(const Failure& failure) const;

@@ -173,6 +173,9 @@ void AutoScheduler::on_fact(const Fact& fact) {
   if (changes_space(fact)) {
     curves_.move_to_space_of(run());
     forecaster_.forget_model();
+    market_.reset();
+  } else if (const auto* defined = std::get_if<TrialDefined>(&fact)) {
+    curves_.move(defined->trial, defined->config);
   }
 }
 

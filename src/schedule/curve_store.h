@@ -18,6 +18,7 @@ class CurveStore {
   CurveStore(const Space& space, double first_rung, double most_time);
 
   void add(const Value& config);
+  void move(TrialId trial, const Value& config) { at(trial).curve.point = place(config); }
   // The curves stay, and their configs get their places in the run's present space.
   void move_to_space_of(const RunState& run);
   // Returns whether the trial has reached a new rung.

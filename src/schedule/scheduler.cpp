@@ -54,12 +54,6 @@ bool changes_plan(const Fact& fact) {
          std::holds_alternative<Instructed>(fact);
 }
 
-bool changes_space(const Fact& fact) {
-  const auto* instructed = std::get_if<Instructed>(&fact);
-  const auto* change = instructed == nullptr ? nullptr : instructed->accepted<SetInstruction>();
-  return change != nullptr && !change->domains.empty();
-}
-
 const SchedulerKind& scheduler_kind(const Settings& settings) {
   return Registered<SchedulerKind>::find(settings.scheduler.name);
 }

@@ -157,7 +157,6 @@ std::unique_ptr<Scheduler> scheduler_of(const SchedulerTask& task) {
 AlgorithmOption time_attr_option(const char* fallback);
 // Whether the fact can change how many trials the run will have.
 bool changes_plan(const Fact& fact);
-bool changes_space(const Fact& fact);
 
 const SchedulerKind& scheduler_kind(const Settings& settings);
 // `run` must outlive the scheduler.

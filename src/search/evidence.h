@@ -54,6 +54,7 @@ class Evidence {
 
   // Trials are numbered in the order in which they are added. Models see only those that `count`.
   std::size_t add(Point point, bool counts = true);
+  void move(std::size_t trial, Point point) { trials_.at(trial).point = std::move(point); }
   void on_report(std::size_t trial, const Report& report);
   void on_ended(std::size_t trial, TrialEnd end);
 

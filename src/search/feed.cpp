@@ -36,6 +36,7 @@ void tell(Searcher& searcher, const Entry& entry) {
                    fact.is_added ? searcher.on_added(fact.trial, fact.config)
                                  : searcher.on_created(fact.trial, fact.config);
                  },
+                 [&](const TrialDefined& fact) { searcher.on_defined(fact.trial, fact.config); },
                  [&](const Reported& fact) { searcher.on_report(fact.trial, fact.report); },
                  [&](const StatusChanged& fact) {
                    if (const auto end = end_of(fact)) searcher.on_ended(fact.trial, *end);
@@ -54,8 +55,8 @@ bool concerns_any_searcher(const Entry& entry) {
 bool outdates_searcher(const Entry& entry) {
   const auto* instructed = std::get_if<Instructed>(&entry.fact);
   const auto* change = instructed == nullptr ? nullptr : instructed->accepted<SetInstruction>();
-  return change != nullptr && (!change->domains.empty() ||
-                               std::ranges::count(change->settings, "num_samples", &Item::key) > 0);
+  return changes_space(entry.fact) ||
+         (change != nullptr && std::ranges::count(change->settings, "num_samples", &Item::key) > 0);
 }
 
 Suggestion answer_to(const Prepare& prepare, Searcher& searcher, std::uint64_t seed) {

@@ -117,6 +117,12 @@ void ModelSearcher::on_added(TrialId trial, const Value& config) {
   on_created(trial, config);
 }
 
+void ModelSearcher::on_defined(TrialId trial, const Value& config) {
+  Point point = encoding_.encode(config);
+  if (encoding_.holds(config)) tried_.insert(fingerprint(point));
+  evidence_.move(evaluated_ + index_of(trial), std::move(point));
+}
+
 void ModelSearcher::on_report(TrialId trial, const Report& report) {
   evidence_.on_report(evaluated_ + index_of(trial), report);
 }

@@ -27,6 +27,7 @@ class ModelSearcher final : public Searcher {
   void on_advice(const Advice& advice) override;
   void on_created(TrialId trial, const Value& config) override;
   void on_added(TrialId trial, const Value& config) override;
+  void on_defined(TrialId trial, const Value& config) override;
   void on_report(TrialId trial, const Report& report) override;
   void on_ended(TrialId trial, TrialEnd end) override;
 

@@ -50,6 +50,8 @@ class Searcher {
   // It takes the place of on_created() for a trial that is none of the searcher's own. Such a trial
   // does not use up a point of a grid or of points_to_evaluate.
   virtual void on_added(TrialId /*trial*/, const Value& /*config*/) {}
+  // The trial has taken this config in place of the one that it was offered.
+  virtual void on_defined(TrialId /*trial*/, const Value& /*config*/) {}
   // A report supersedes the trial's reports from its own position on.
   virtual void on_report(TrialId /*trial*/, const Report& /*report*/) {}
   virtual void on_ended(TrialId /*trial*/, TrialEnd /*end*/) {}

@@ -124,6 +124,10 @@ class Batched final : public Searcher {
     inner_->on_added(trial, config);
   }
 
+  void on_defined(TrialId trial, const Value& config) override {
+    inner_->on_defined(trial, config);
+  }
+
   bool learns() const override { return true; }
 
   void on_created(TrialId trial, const Value& config) override {

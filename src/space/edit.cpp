@@ -185,6 +185,22 @@ Value config_with_value(const Space& space, Value config, const std::string& nam
   return config;
 }
 
+Space with_fixed_values(Space space, const Dict& values) {
+  // A grid's values are fixed already.
+  const auto key = std::ranges::find(space.keys, Value(std::string(kFixedKey)));
+  const List* earlier =
+      key == space.keys.end()
+          ? nullptr
+          : space.children[static_cast<std::size_t>(key - space.keys.begin())].value.sequence();
+  List names = earlier == nullptr ? List() : *earlier;
+  for (const auto& [name, value] : values) {
+    set_member(space, to_text(name), constant(value));
+    names.push_back(name);
+  }
+  set_member(space, std::string(kFixedKey), constant(std::move(names)));
+  return with_grids_as_choices(std::move(space));
+}
+
 std::optional<Space> domain_of(Space space, const std::string& name) {
   std::vector<Space*> parts;
   find_parts(space, name, parts);

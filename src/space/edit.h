@@ -24,6 +24,12 @@ Space with_value(Space space, const std::string& name, const Value& value);
 Value config_with_value(const Space& space, Value config, const std::string& name,
                         const Value& value);
 
+// In the config of a trial that asks for its parameters, this lists those which it must take as
+// they are. It may refuse the others, which are only offers.
+constexpr std::string_view kFixedKey = "__fixed__";
+// The space from which such a trial is drawn. It need not have those parameters yet.
+Space with_fixed_values(Space space, const Dict& values);
+
 // The domain of a parameter, if it has the same one wherever it occurs.
 std::optional<Space> domain_of(Space space, const std::string& name);
 

@@ -194,7 +194,7 @@ void RunState::on(const TrialCreated& fact) {
   pending_.insert(trial.id);
   ++counts_.at(static_cast<std::size_t>(trial.status));
   // Where nothing is searched, there is no other config to rank a mean against.
-  if (!parameters_.empty()) find_repeats(trial);
+  if (!parameters_.empty() && !settings_.defined_by_trials) find_repeats(trial);
   if (fact.is_added) take_added_trial(trial, fact);
 }
 
@@ -229,6 +229,7 @@ void RunState::on(const AttemptPlaced& fact) {
   trial.resized.reset();
   has_elastic_trials_ = has_elastic_trials_ || trial.request.is_elastic();
   trial.failure.reset();
+  trial.own_end = TrialDefined::End::none;
   ++trial.attempts;
 }
 
@@ -257,7 +258,7 @@ void RunState::on(const Reported& fact) {
 }
 
 double RunState::violation_of(const Trial& trial, const Report& report) const {
-  double sum = 0;
+  double sum = trial.own_violation;
   bool all_known = true;
   for (std::size_t at = 0; at < settings_.constraints.size(); ++at) {
     const Constraint& constraint = settings_.constraints[at];
@@ -445,6 +446,20 @@ void RunState::on(const SuspensionEnded& fact) {
   Trial& trial = known(fact.trial);
   expect(trial.suspension != nullptr, "the end of a suspension that never began");
   set_suspension(trial, nullptr);
+}
+
+void RunState::on(const TrialDefined& fact) {
+  Trial& trial = known(fact.trial);
+  expect(fact.config.as<Dict>() != nullptr, "a config that is not a dict");
+  trial.config = fact.config;
+  trial.own_end = fact.end;
+  trial.own_violation = fact.violation;
+  trial.notes = std::make_shared<Value>(fact.notes);
+  if (fact.violation > 0) trial.best = {};
+  if (fact.domains.empty()) return;
+  settings_ = settings_after(fact, settings_).value_or(settings_);
+  expect(is_well_formed(settings_.space), "a malformed search space");
+  parameters_ = parameters_of(settings_.space);
 }
 
 void RunState::set_suspension(Trial& trial, std::shared_ptr<const Allocation> suspension) {

@@ -148,9 +148,11 @@ class RunState {
   void on(const Instructed& fact);
   void on(const GpuChanged& fact);
   void on(const SuspensionEnded& fact);
+  void on(const TrialDefined& fact);
 
   void take_settings(Settings settings);
   void take_added_trial(Trial& trial, const TrialCreated& fact);
+  void count_addition();
   void set_order(Trial& trial, Order order);
   void review_gpus(NodeId node);
   bool is_lent(NodeId node, std::uint32_t gpu) const;

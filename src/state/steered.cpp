@@ -24,12 +24,16 @@ void RunState::on(const Instructed& fact) {
   } else if (const auto* added = fact.accepted<AddInstruction>()) {
     additions_.push_back(addition_for(*added));
     additions_.back().id = fact.id;
-    ++added_count_;
-    if (search_limit_) ++*search_limit_;
+    count_addition();
   } else if (const auto* change = fact.accepted<SetInstruction>()) {
     take_settings(changed_by(*change, settings_));
     for (std::uint32_t node = 0; node < cluster_.node_count(); ++node) review_gpus(NodeId{node});
   }
+}
+
+void RunState::count_addition() {
+  ++added_count_;
+  if (search_limit_) ++*search_limit_;
 }
 
 Addition RunState::addition_for(const AddInstruction& added) const {
@@ -37,6 +41,8 @@ Addition RunState::addition_for(const AddInstruction& added) const {
   if (!added.source) {
     for (const auto& [name, value] : added.values)
       addition.space = with_value(std::move(addition.space), to_text(name), value);
+    if (settings_.defined_by_trials)
+      addition.space = with_fixed_values(std::move(addition.space), added.values);
     return addition;
   }
   require(index_of(*added.source) < trials_.size(), "There is no trial {}.", id_of(*added.source));
@@ -56,10 +62,13 @@ void RunState::take_added_trial(Trial& trial, const TrialCreated& fact) {
   trial.is_added = true;
   if (fact.rerun_of) {
     trial.rerun_of = known(*fact.rerun_of).id;
+    const auto is_of_same = [&](TrialId id) { return known(id).rerun_of == fact.rerun_of; };
+    trial.rerun_round = static_cast<std::uint32_t>(std::ranges::count_if(reruns_, is_of_same));
     reruns_.push_back(trial.id);
     return set_order(trial, Order::run_on);
   }
-  if (additions_.empty()) fail(ErrorKind::corrupt, "an added trial that nobody has asked for");
+  // A study adds its trials itself, without an instruction.
+  if (additions_.empty()) return count_addition();
   receipts_[additions_.front().id].trial = trial.id;
   additions_.pop_front();
   favoured_.insert(trial.id);

@@ -110,6 +110,12 @@ struct Trial {
   // The first trial with this config, if there are several; it may be this one.
   std::optional<TrialId> repeat_of;
   std::optional<TrialId> rerun_of;
+  // How many reruns that trial had before this one.
+  std::uint32_t rerun_round = 0;
+  // These three are as the trial has last defined itself, if it does that.
+  TrialDefined::End own_end = TrialDefined::End::none;
+  double own_violation = 0;
+  std::shared_ptr<const Value> notes;
   // Its latest value for each of the run's constraints.
   std::vector<std::optional<double>> constrained;
   std::optional<StopOrder> stop_order;
@@ -163,6 +169,8 @@ struct Trial {
     return last && !will_report ? config_at(last->sequence) : config;
   }
   bool completed() const { return is_full_course(stop_reason); }
+  // The user has allowed for its failure, which is then no reason to end the run.
+  bool was_caught() const { return own_end == TrialDefined::End::caught; }
   bool meets_constraints() const { return !last || last->violation == 0; }
   // Its best report is known to meet the constraints.
   bool has_best() const { return best.sequence > 0 && last && !std::isnan(last->violation); }

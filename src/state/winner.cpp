@@ -31,16 +31,21 @@ Estimate estimate(double mean, double variance, double freedom, std::size_t riva
   return {mean, mean - reach, mean + reach};
 }
 
-// This is Welch's interval, since configs differ in how noisy they are.
-Estimate gain_over(const Objective& objective, const Finalist& winner, const Finalist& start,
-                   std::size_t rivals) {
-  const double own = variance_of_mean(winner);
-  const double other = variance_of_mean(start);
-  const double freedom =
-      (own + other) * (own + other) /
-      ((own * own / (count_in(winner) - 1)) + (other * other / (count_in(start) - 1)));
-  return estimate(objective.score(winner.mean()) - objective.score(start.mean()), own + other,
-                  freedom, rivals);
+Estimate mean_of(const Finalist& finalist, std::size_t rivals) {
+  return estimate(finalist.mean(), variance_of_mean(finalist), count_in(finalist) - 1, rivals);
+}
+
+// Reruns with the same seed share their luck, such as an easy split, which a difference cancels.
+std::optional<Estimate> gain_over(const Objective& objective, const Finalist& winner,
+                                  const Finalist& start, std::size_t rivals) {
+  Finalist gains;
+  for (std::size_t at = 0; at < winner.values.size(); ++at) {
+    const auto same = std::ranges::find(start.rounds, winner.rounds[at]);
+    if (same == start.rounds.end()) continue;
+    const double other = start.values[static_cast<std::size_t>(same - start.rounds.begin())];
+    gains.values.push_back(objective.score(winner.values[at]) - objective.score(other));
+  }
+  return gains.values.size() < 2 ? std::nullopt : std::optional(mean_of(gains, rivals));
 }
 
 std::string text_of(const Estimate& it) {
@@ -60,7 +65,10 @@ std::vector<Finalist> ranked_finalists(const RunState& run) {
     const TrialId first = rerun.rerun_of.value_or(id);
     Finalist& finalist = by_first.try_emplace(first, Finalist{first}).first->second;
     const double value = rerun.value.value_or(NAN);
-    if (rerun.completed() && std::isfinite(value)) finalist.values.push_back(value);
+    if (rerun.completed() && std::isfinite(value)) {
+      finalist.values.push_back(value);
+      finalist.rounds.push_back(rerun.rerun_round);
+    }
     if (rerun.status == TrialStatus::failed ||
         (rerun.completed() && (!std::isfinite(value) || !rerun.meets_constraints())))
       finalist.is_unreliable = true;
@@ -88,8 +96,7 @@ std::optional<Winner> winner_of(const RunState& run) {
   };
   const auto best = std::ranges::find_if(ranked, has_result);
   if (best == ranked.end()) return std::nullopt;
-  Winner winner{
-      *best, estimate(best->mean(), variance_of_mean(*best), count_in(*best) - 1, ranked.size())};
+  Winner winner{*best, mean_of(*best, ranked.size())};
   const auto start = std::ranges::find(ranked, starting_trial(run), &Finalist::first);
   winner.is_starting_config = start == best;
   if (start != ranked.end() && start != best)

@@ -22,6 +22,8 @@ struct Finalist {
   TrialId first{};
   // The last values of the reruns that have completed.
   std::vector<double> values;
+  // The round of each. The reruns of one round have the same seed.
+  std::vector<std::uint32_t> rounds;
   // A rerun has failed or missed a constraint, so the others flatter the config.
   bool is_unreliable = false;
 

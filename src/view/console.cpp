@@ -23,7 +23,8 @@ constexpr double kLineIntervalSeconds = 0.5;
 
 std::string ending_text(Ending ending) {
   switch (ending) {
-    case Ending::completed: return "Finished";
+    case Ending::completed:
+    case Ending::drained: return "Finished";
     case Ending::interrupted: return "Interrupted";
     case Ending::time_budget: return "Time budget used";
     case Ending::stopper: return "Ended by a stopper";

@@ -120,6 +120,8 @@ struct Reply {
   bool wants_checkpoint = false;
   // It comes with a pause. The trial saves if it would for one, and then waits for Wake.
   std::optional<Promise> suspends;
+  // The scheduler would stop a trial that decides that itself.
+  bool advises_stop = false;
 };
 
 // Ends a suspension: the trial proceeds, or pauses as it would have without one.
@@ -242,6 +244,12 @@ struct StartedCold {
 struct FinalCheckpoint {
   AttemptId attempt;
   std::uint64_t serial = 0;
+};
+
+// The config in it has only what the trial has asked for, and the domains are all of those.
+struct Define {
+  AttemptId attempt;
+  TrialDefined said;
 };
 
 // Where a gang's ranks meet. Rank 0 sends it, and it is passed on to every rank.
@@ -475,6 +483,6 @@ using Message =
                  Inspection, Leaving, Rendezvous, Borrow, Lent, RankStats, Returned, Greeting,
                  Hello, Heartbeat, Warned, FileChunk, Gather, AddRanks, Wake, Waiting, Suspended,
                  RoomToSuspend, Evicted, MemoryUsed, SetUpProfile, StartedCold, CacheFull, CacheAsk,
-                 CacheOffer, CacheAnswer, StartAgent, EndAgent, FetchWhole>;
+                 CacheOffer, CacheAnswer, StartAgent, EndAgent, FetchWhole, Define>;
 
 }  // namespace stretto

@@ -231,6 +231,7 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
        copied_at},
       measured_seconds < SpinWait::kSeconds);
   progress_.verdict = reply.verdict;
+  progress_.advises_stop = reply.advises_stop;
   if (reply.suspends) progress_.suspension = reply;
   progress_.checkpoint_wanted =
       reply.wants_checkpoint || reply.verdict == Verdict::pause || reply.verdict == Verdict::resize;
@@ -238,6 +239,18 @@ Verdict Session::report(Value metrics, const std::string& checkpoint) {
   progress_.step_started = steady_now();
   if (!abilities.saves_on_request) wait_if_suspended();
   return progress_.verdict;
+}
+
+void Session::define(TrialDefined said) {
+  require_own_process();
+  const std::scoped_lock lock(mutex_);
+  require(encoded_size(said.notes) <= kMaxReportBytes,
+          "The trial's attributes are larger than {}. Save large data in a file.",
+          bytes_text(kMaxReportBytes));
+  // A report that went past the agent could overtake it.
+  direct_link_.reset();
+  progress_.quick_steps = 0;
+  send(Define{launch_.attempt, std::move(said)});
 }
 
 // After a step that is not quick, nobody would notice the time that these ways save.

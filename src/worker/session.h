@@ -60,6 +60,9 @@ class Session {
   // folder, or empty. After the trial has been stopped, this records nothing. A trial that is
   // suspended waits here, unless it saves on request.
   Verdict report(Value metrics, const std::string& checkpoint);
+  // These two are for a trial that asks for its own parameters, and ends itself.
+  void define(TrialDefined said);
+  bool advises_stop() const { return progress_.advises_stop; }
   // A loader that keeps a global batch calls it as it enters and leaves an epoch.
   void note_epoch(std::uint32_t global_batch, bool entered);
   // Whether the scheduler has asked for a checkpoint of the last report.
@@ -134,6 +137,7 @@ class Session {
     double busy_seconds = 0;
     Verdict verdict = Verdict::proceed;
     bool checkpoint_wanted = false;
+    bool advises_stop = false;
     std::uint32_t global_batch = 0;
     bool mid_epoch = false;
     bool has_added_ranks = false;

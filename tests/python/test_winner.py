@@ -21,7 +21,9 @@ def sized(config):
 
 
 def noisy(config):
-    return {"loss": config["x"] + random.gauss(0, 0.05)}
+    """Some of its luck comes with the seed alone, and some with the config too."""
+    own = random.Random(f"{config} {random.random()}")
+    return {"loss": config["x"] + random.gauss(0, 0.05) + own.gauss(0, 0.02)}
 
 
 @pytest.mark.parametrize("search_alg", [None, "tpe"])
@@ -95,12 +97,19 @@ def test_the_winner_has_the_best_mean_of_its_reruns_within_the_budget(sweep, com
     assert winner.config == found.get_best_result().config == {"x": best}
     assert found.get_best_result().metrics["loss"] in winner.values == tuple(values[best])
     own = stats.ttest_1samp(values[best], 0).confidence_interval(1 - 0.05 / 4)
-    gain = stats.ttest_ind(values[0.9], values[best], equal_var=False).confidence_interval(
-        1 - 0.05 / 3
-    )
+    gain = stats.ttest_rel(values[0.9], values[best]).confidence_interval(1 - 0.05 / 3)
     assert (*winner.interval, *winner.gain_interval) == pytest.approx((*own, *gain))
     assert winner.beats_start is True
     assert "beats your starting config" in str(winner) in command("best", "run")
+
+
+def test_the_reruns_of_a_round_share_their_seed(sweep):
+    def train(config):
+        return {"loss": config["x"], "draw": random.random()}
+
+    found = sweep(train, SQUARE, cpus=1, num_samples=24, rerun_best=2, **LOSS)
+    draws = [it.metrics["draw"] for it in found]
+    assert draws[16::2] == draws[17::2] and len(set(draws)) == 20
 
 
 def test_a_lucky_config_is_not_said_to_beat_the_starting_one(sweep):

@@ -195,6 +195,8 @@ def _options(
     options.ignores_config = never_reads_first_argument(plan.trainable.target)
     if plan.resume:
         options.set_resume(*plan.resume)
+    if plan.most_trials is not None:
+        options.most_trials = plan.most_trials
     if plan.change:
         options.change = plan.change
     out, err = preferences.output_files or ("stdout", "stderr")

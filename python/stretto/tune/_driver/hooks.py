@@ -57,6 +57,8 @@ class Hooks:
     def should_end(self) -> str:
         if self._interrupts.received is not None:
             return "interrupt"
+        if self._plan.should_drain and self._plan.should_drain():
+            return "drain"
         return "stopper" if any(rule.stop_all() for rule in self._plan.preferences.stop) else ""
 
     def pickle_config(self, config: Any) -> bytes:

@@ -3,12 +3,13 @@
 import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from stretto import _core
 from stretto._api import runtime as _runtime
 from stretto._api import settings as _settings
+from stretto._api.asking.objective import Evaluation, InWorker, asks_for_parameters
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.configs import CheckpointConfig, FailureConfig, SyncConfig
 from stretto._api.resources import to_request
@@ -64,6 +65,9 @@ class Plan:
         self.resume: tuple[bool, bool, bool] | None = None
         # The domains that a restore changes.
         self.change: _core.SetInstruction | None = None
+        # With these two, the run at some point starts no more trials, and lets the rest end.
+        self.most_trials: int | None = None
+        self.should_drain: Callable[[], bool] | None = None
         # The script's classes and functions in a stored space, as they are now.
         self.definitions: list[Any] = []
         trainable.check_signature()
@@ -92,6 +96,10 @@ class Plan:
         settings.trial_seed = _drawn_seed(None) >> 32 << 32
         settings.strict_metric = os.environ.get("TUNE_DISABLE_STRICT_METRIC_CHECKING") != "1"
         plan = cls(destination, trainable, settings)
+        is_function = not trainable.is_class and not trainable.is_gang
+        settings.defined_by_trials = (
+            not space and is_function and asks_for_parameters(trainable.target)
+        )
         if {**os.environ, **_runtime.current()._environment}.get("RAY_CHDIR_TO_TRIAL_DIR") == "0":
             plan.preferences.working_directory = "driver"
         space = trainers_space(trainable, {} if space is None else space)
@@ -103,7 +111,13 @@ class Plan:
         plan._apply(options)
         goals.add_constraints(options, settings)
         more = goals.searcher_options(options)
+        if settings.defined_by_trials and "points_to_evaluate" in more:
+            raise ValueError(
+                "An objective that asks for its parameters has no space for points_to_evaluate. "
+                "Use stretto.optuna.create_study, and its enqueue_trial."
+            )
         search.apply(settings, plan.preferences, plan.codec, folder, space, more)
+        plan._wrap_objective()
         plan.preferences.store_in(settings, plan.codec)
         return plan
 
@@ -123,8 +137,22 @@ class Plan:
         settings.space.decode_constants(plan._require_usable)
         plan.definitions = list(script.adopted.values())
         plan._apply({**options, "seed": None})
+        plan._wrap_objective()
         plan.preferences.store_in(settings, plan.codec)
         return plan
+
+    def _wrap_objective(self) -> None:
+        """One that asks for its parameters gets a trial in place of a config."""
+        if not self.settings.defined_by_trials or isinstance(self.trainable.target, InWorker):
+            return
+        metrics = [it.metric for it in _core.search_objectives(self.settings)] or ["_metric"]
+        self.trainable = Bound(self.trainable)
+        self.trainable.target = InWorker(
+            Evaluation(self.trainable.target),
+            self.trainable.__name__,
+            metrics,
+            self.settings.search_seed,
+        )
 
     def _rebind(self, space: Any) -> None:
         """The stored space stays, so that old and new trials compare, but takes the new objects."""

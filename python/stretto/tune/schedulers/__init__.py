@@ -11,6 +11,7 @@ from stretto.tune.schedulers.hyperband import HyperBandScheduler
 from stretto.tune.schedulers.median_stopping_rule import MedianStoppingRule
 from stretto.tune.schedulers.pb2 import PB2
 from stretto.tune.schedulers.pbt import PopulationBasedTraining
+from stretto.tune.schedulers.percentile import PercentileRule
 from stretto.tune.schedulers.resource_changing_scheduler import ResourceChangingScheduler
 from stretto.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
@@ -23,6 +24,7 @@ __all__ = [
     "HyperBandForBOHB",
     "HyperBandScheduler",
     "MedianStoppingRule",
+    "PercentileRule",
     "PopulationBasedTraining",
     "ResourceChangingScheduler",
     "TrialScheduler",

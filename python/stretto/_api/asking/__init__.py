@@ -1,0 +1,1 @@
+"""Objectives that ask for their parameters as they run, as Optuna's do."""
