@@ -127,7 +127,11 @@ def test_writes_to_the_scripts_variables_come_back_or_are_named():
 @pytest.mark.filterwarnings("error")
 def test_an_objective_that_only_reads_gets_no_warning():
     table = {"offset": [1, 2]}
-    optuna.create_study().optimize(lambda it: square(it) + table["offset"][0], n_trials=4, n_jobs=2)
+
+    def objective(trial):
+        return square(trial) + table["offset"][0] + len(os.environ) + len(optuna.__all__)
+
+    optuna.create_study().optimize(objective, n_trials=4, n_jobs=2)
 
 
 @BOTH_WAYS

@@ -58,8 +58,8 @@ def test_a_script_gets_its_config_and_reports_with_no_account(options):
 
 
 def test_the_users_own_logging_goes_on():
-    found = sweep_of(TRAIN, "--env", "WANDB_MODE=offline")
-    assert [values(it, "val.loss") for it in found] == [[(1,), (2,)], [(2,), (3,)]]
+    found = sweep_of(TRAIN + "with run: run.summary['val.loss'] = 0", "--env", "WANDB_MODE=offline")
+    assert [values(it, "val.loss") for it in found] == [[(1,), (2,), (0,)], [(2,), (3,), (0,)]]
     logs = [it.read_bytes() for it in Path().glob("wandb/offline-run-*/*.wandb")]
     assert len(logs) == 2 and all(b"train_loss" in it for it in logs)
 
@@ -69,6 +69,7 @@ def test_the_users_own_logging_goes_on():
     [
         "run.summary['val.loss'] = run.config.lr; wandb.finish()",
         "run.summary['val.loss'] = run.config.lr",
+        "with run: run.summary['val.loss'] = run.config.lr",
         "run.log({'other': 1}); print(f'val.loss={run.config.lr}')",
     ],
 )

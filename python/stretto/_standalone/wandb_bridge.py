@@ -56,12 +56,15 @@ def _is_logged_in() -> bool:
 
 def _follow(wandb: Any, run: Any) -> None:
     import atexit
+    import functools
     import json
 
     with open(os.environ["STRETTO_PARAMS_FILE"]) as file:
         # As under W&B's own agent, the script's defaults cannot replace them later.
         run.config.merge_locked(json.load(file), user="sweep", _allow_val_change=True)
-    target, log, finish = os.environ["STRETTO_METRIC"], run.log, run.finish
+    target, log = os.environ["STRETTO_METRIC"], run.log
+    # The second is what the end of a `with` block calls.
+    endings = {name: getattr(run, name) for name in ("finish", "_finish")}
     unsaid: dict[str, Any] = {}
     latest: dict[str, Any] = {}
 
@@ -78,6 +81,7 @@ def _follow(wandb: Any, run: Any) -> None:
 
     def report_summary() -> None:
         atexit.unregister(report_summary)
+        vars(run).update(endings)
         summary = dict(_numbers_in({target: run.summary.get(target)})) if target else {}
         if summary and summary[target] != latest.get(target):
             report(summary)
@@ -85,14 +89,14 @@ def _follow(wandb: Any, run: Any) -> None:
             # With these, the run can say which name was meant.
             _say(unsaid)
 
-    def report_and_finish(*arguments: Any, **options: Any) -> None:
+    def report_and_finish(finish: Any, *arguments: Any, **options: Any) -> None:
         report_summary()
-        run.finish = finish
         finish(*arguments, **options)
 
     run.log = wandb.log = log_and_report
-    run.finish = report_and_finish
-    run._reports_to_stretto = True
+    vars(run).update(
+        {name: functools.partial(report_and_finish, it) for name, it in endings.items()}
+    )
     atexit.register(report_summary)
     _say({})
 
@@ -100,6 +104,7 @@ def _follow(wandb: Any, run: Any) -> None:
 def _patch(wandb: Any) -> None:
     init, login = wandb.init, wandb.login
     has_account = _is_logged_in()
+    followed: list[Any] = []
 
     def login_if_possible(*arguments: Any, **options: Any) -> Any:
         nonlocal has_account
@@ -111,7 +116,8 @@ def _patch(wandb: Any) -> None:
         if not has_account and mode not in ("offline", "dryrun"):
             options["mode"] = "disabled"
         run = init(*arguments, **options)
-        if "_reports_to_stretto" not in vars(run):
+        if all(run is not it for it in followed):
+            followed.append(run)
             _follow(wandb, run)
         return run
 

@@ -157,7 +157,8 @@ class StudyFolder:
         """Without a sampler or a pruner, the stored one stays."""
         settings.num_samples = 1 if settings.space.has_grid else -1
         if pruner:
-            settings.scheduler = _core.Spec(*pruner._scheduler, encode_option)
+            name, options = pruner._scheduler
+            settings.scheduler = _core.Spec(name, options, encode_option)
         if sampler:
             if bool(sampler._grid) != settings.space.has_grid:
                 raise ValueError("A study has its GridSampler from its start, and keeps it.")

@@ -116,7 +116,7 @@ class Session:
         evaluation: Evaluation,
         notes: Mapping[str, Any] | None = None,
     ) -> None:
-        more = functools.partial(dict, notes or {})
+        more = dict(notes or {}).copy
         if state is TrialState.COMPLETE:
             return self.finish(trial, lambda: evaluation.complete(trial, values, more), ())
         is_pruned = state is TrialState.PRUNED

@@ -1,5 +1,6 @@
 """A study's trials as a dataframe, with Optuna's columns."""
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ COLUMNS = (
 def _cells(trial: FrozenTrial, attribute: str, value_names: Sequence[Any]) -> dict[Any, Any]:
     """By the second part of their columns' names."""
     if attribute in ("value", "values"):
-        return dict(zip(value_names, trial.values or [None] * len(value_names), strict=True))
+        return dict(itertools.zip_longest(value_names, trial.values or ()))
     value = trial.state.name if attribute == "state" else getattr(trial, attribute)
     return value if isinstance(value, dict) else {"": value}
 

@@ -72,7 +72,7 @@ def create_study(
     modes = [_mode_of(it) for it in directions or [direction or "minimize"]]
     name, place = study_name or f"study-{uuid.uuid4().hex[:12]}", place_of(storage)
     if not place or not _exists(place, name):
-        return new_study(place and place.study_folder(name), name, modes, sampler, pruner)
+        return new_study(place.study_folder(name) if place else None, name, modes, sampler, pruner)
     if not load_if_exists:
         raise DuplicatedStudyError(
             f"The storage has a study named '{name}'. To go on with it, pass load_if_exists=True."

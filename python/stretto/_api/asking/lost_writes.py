@@ -1,8 +1,10 @@
 """Notices what an objective has written to variables that only its own process has."""
 
+import collections
 import functools
+import sys
 import types
-from collections.abc import Iterator, Mapping, MutableSequence, MutableSet
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stretto._standalone.installed import is_library
@@ -20,13 +22,14 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 
 
 def _is_users(value: Any) -> bool:
-    return not _is_library(getattr(value, "__module__", None) or "builtins")
+    module = getattr(value, "__module__", None) or "builtins"
+    return module.partition(".")[0] not in sys.stdlib_module_names and not _is_library(module)
 
 
 def _mark_of(value: Any) -> object:
     """It differs once the variable is bound to another object, or its container has changed."""
-    if isinstance(value, Mapping | MutableSequence | MutableSet):
-        members = value.values() if isinstance(value, Mapping) else value
+    if isinstance(value, dict | list | set | collections.deque):
+        members = value.values() if isinstance(value, dict) else value
         return id(value), len(value), len(value) <= _MOST_COMPARED and list(map(id, members))
     return value if isinstance(value, int | float | str | None) else id(value)
 

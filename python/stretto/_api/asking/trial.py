@@ -197,7 +197,7 @@ class Trial(Suggesting):
             )
         self._constraints.setdefault(key, float(value))
 
-    def _define(self, end: _core.DefinedEnd, names: Sequence[str], **more: Any) -> None:
+    def _define(self, end: _core.DefinedEnd, names: Sequence[str], /, **more: Any) -> None:
         encode = functools.partial(encoded, self._link.codec)
         notes = {
             "distributions": {name: it._stored() for name, it in self._distributions.items()},
@@ -212,5 +212,5 @@ class Trial(Suggesting):
         violation = sum(it for it in self._constraints.values() if it > 0)
         self._link.define(_core.TrialDefined(self._params, domains, end, violation, notes, encode))
 
-    def _close(self, end: _core.DefinedEnd, **more: Any) -> None:
+    def _close(self, end: _core.DefinedEnd, /, **more: Any) -> None:
         self._define(end, list(self._params), **more)
