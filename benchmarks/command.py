@@ -1,5 +1,6 @@
-"""`stretto run` beside xargs, on trials that do nothing; and the dashboard at 10,000 trials."""
+"""`stretto run` beside xargs, on trials that do nothing; and the reports of large runs."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -90,7 +91,22 @@ def dashboard(folder: str) -> None:
     )
 
 
+def largest_report(folder: str) -> None:
+    aim = ["--metric", "loss", "--mode", "min"]
+    seconds(sweep(folder, "largest", 200_000, *aim, "--", "echo", "loss={x}"))
+    started = time.perf_counter()
+    writer = subprocess.Popen(["stretto", "report", f"{folder}/largest"], stdout=subprocess.DEVNULL)
+    peak_bytes = os.wait4(writer.pid, 0)[2].ru_maxrss * 1024
+    written = time.perf_counter() - started
+    size = Path(folder, "largest", "report.html").stat().st_size
+    print(
+        f"200,000 trials of one report: {size / 1e6:.1f} MB written in {written:.1f} s, "
+        f"with {peak_bytes / 1e6:.0f} MB of memory"
+    )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
         rates(scratch)
         dashboard(scratch)
+        largest_report(scratch)

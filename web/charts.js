@@ -19,6 +19,9 @@ function picker(name, options, usual, redraw) {
 const scalePicker = (name, redraw) => picker(name, ["auto scale", "linear", "log"], "auto scale", redraw);
 const isLog = (select) => ({ linear: false, log: true })[select.value];
 
+// Each record holds until the next, and the last until `end`.
+const stepsOf = (records, end) => records.flatMap(([from, value], at) => [from, value, records[at + 1]?.[0] ?? end, value]);
+
 function dotsFor(trials, pointOf) {
   const opacity = opacityFor(trials.length, 0.75);
   return forDrawing(trials, 4000)
@@ -31,10 +34,9 @@ function drawBest() {
   if (!run.objective) return holder.replaceChildren(placeholder("This run has no metric and mode."));
   const scale = scalePicker("Scale of the best value", drawBest);
   toolsOf(holder).replaceChildren(scale);
-  const steps = run.records.flatMap(([time, value], at) => [time, value, run.records[at + 1]?.[0] ?? run.summary.seconds, value]);
   plot(holder, [
     ...dotsFor(run.chosen, (trial) => [trial.reportedAt, run.objective.of(trial)]),
-    { points: steps, colour: themed("text"), width: 2 },
+    { points: stepsOf(run.records, run.summary.seconds), colour: themed("text"), width: 2 },
   ], { x: { write: duration, log: false }, y: { label: run.objective.name, log: isLog(scale) } });
 }
 
@@ -49,13 +51,13 @@ function drawCurves() {
   const opacity = opacityFor(trials.length, 0.55);
   const lines = trials.map((trial, at) => {
     const leads = at >= trials.length - 3;
-    return { trial, points: curves[trial.number] ?? [], colour: rankColour(trial.rank, leads ? 1 : opacity), width: leads ? 2 : 1, radius: 2 };
+    return { trial, points: curves[trial.at] ?? [], colour: rankColour(trial.rank, leads ? 1 : opacity), width: leads ? 2 : 1, radius: 2 };
   });
   // More than a few would hide the curves, so the filter chooses whose are seen.
   const promising = run.chosen.filter((trial) => trial.forecast && metric.selectedIndex === 0)
     .sort(compareBy((trial) => trial.forecast.expected, run.objective?.direction)).slice(0, 3);
   holder.dataset.forecasts = promising.map((trial) => trial.number);
-  const forecasts = promising.flatMap((trial) => forecastMarks(trial, curves[trial.number] ?? [], rankColour(trial.rank, 0.8)));
+  const forecasts = promising.flatMap((trial) => forecastMarks(trial, curves[trial.at] ?? [], rankColour(trial.rank, 0.8)));
   plot(holder, [...lines, ...forecasts], { x: { label: "report", log: false, whole: true }, y: { label: metric.value, log: isLog(scale) } });
 }
 
@@ -87,14 +89,17 @@ function drawPareto() {
   const pointOf = (trial) => [x.of(trial), y.of(trial)];
   const candidates = run.chosen.filter((trial) => trial.status !== "ERROR" && !pointOf(trial).includes(null));
   candidates.sort(compareBy(y.of, y.direction)).sort(compareBy(x.of, x.direction));
+  // Between the run's own objectives, a pruned trial must not seem to beat one on the run's front.
+  const showsOwnFront = x.key !== y.key && [x, y].every((aim) => aim.at < run.modes.length);
   const front = [];
   for (const trial of candidates) {
+    if (showsOwnFront && !trial.onFront) continue;
     if (!front.length || compareBy(y.of, y.direction)(trial, front.at(-1)) < 0) front.push(trial);
   }
   holder.dataset.front = front.map((trial) => trial.number);
   plot(holder, [
     ...dotsFor(candidates, pointOf),
     { points: front.flatMap(pointOf), colour: themed("text"), width: 1.5 },
-    ...front.map((trial) => ({ trial, points: pointOf(trial), colour: themed("text"), radius: 3.5 })),
+    ...(showsOwnFront ? candidates.filter((trial) => trial.onFront) : front).map((trial) => ({ trial, points: pointOf(trial), colour: themed("text"), radius: 3.5 })),
   ], { x: { label: x.name, write: x.write }, y: { label: y.name, write: y.write } });
 }

@@ -12,10 +12,21 @@ const pairs = (rows) => rows.length > 0 && element("table", {}, rows.map((row) =
 // Without colour codes, and with only the last state of a line that was drawn over.
 const block = (text) => text && element("pre", {}, text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "").replace(/^[^\n]*\r(?=[^\n])/gm, ""));
 
+// A large report has only the table's row of some trials.
+function detailsFromRow(trial) {
+  const valuesOf = (columns) => Object.fromEntries(columns.map((column) => [column.name, column.of(trial)]));
+  return {
+    path: `The report had no room for this trial's logs and details. For its output, run: stretto logs ${run.summary.path} ${trial.number}`,
+    config: valuesOf(parametersOf(trial)),
+    metrics: valuesOf(run.metricColumns),
+    checkpoints: [],
+  };
+}
+
 async function openDetails(trial) {
-  const details = run.details?.[trial.number] ?? (await fetched(`trial?number=${trial.number}`));
+  const details = embedded ? run.details[trial.number] ?? detailsFromRow(trial) : await fetched("trial", { number: trial.number });
   const dialog = byId("details");
-  const points = run.curves[0]?.[trial.number] ?? [];
+  const points = run.curves[0]?.[trial.at] ?? [];
   const { forecast } = trial;
   const curve = (points.length > 2 || forecast) && element("div", { className: "plot" });
   dialog.replaceChildren(element("div", {},

@@ -29,6 +29,7 @@ function duration(seconds) {
   return seconds < 7200 ? `${Number((seconds / 60).toFixed(1))} min` : `${Number((seconds / 3600).toFixed(1))} h`;
 }
 
+const counted = (count) => count.toLocaleString("en");
 const percent = (share) => `${Math.round(100 * share)}%`;
 const clipped = (text, letters) => (text.length > letters ? `${text.slice(0, letters - 1)}…` : text);
 
@@ -62,7 +63,7 @@ function pointAtTrials(target, trialAt) {
     tip.hidden = !trial;
     target.style.cursor = trial ? "pointer" : "";
     if (!trial) return;
-    const columns = [...run.metricColumns.slice(0, 2), ...run.parameterColumns.slice(0, 8)];
+    const columns = [...run.metricColumns.slice(0, 2), ...parametersOf(trial).slice(0, 8)];
     tip.textContent = [trial.id, ...columns.map((column) => `${column.name}: ${shown(column.of(trial))}`)].join("\n");
     tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8)}px`;
     tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;

@@ -1,32 +1,63 @@
 // The top of the page, and keeping all of it up to date.
 
+let findingsDrawn = "";
+// Only when they have changed, since that closes their details.
+function drawFindings(findings) {
+  const standing = findings.map(({ code, resolved }) => `${code} ${resolved}`).join();
+  if (standing === findingsDrawn) return;
+  findingsDrawn = standing;
+  const drawn = findings.toSorted((left, right) => left.resolved - right.resolved).map(({ code, evidence, fix, details, resolved }) => (
+    element("div", { className: resolved ? "finding resolved" : "finding" },
+      element("code", {}, code), resolved && [element("b", {}, "Resolved:"), " its trials have since succeeded. It said: "], evidence,
+      !resolved && element("div", { className: "fix" }, `Fix: ${fix}`),
+      details && element("details", {}, element("summary", {}, "Details"), block(details)))));
+  byId("findings").replaceChildren(...drawn);
+}
+
+function drawLeftOut() {
+  const [all, kept] = [run.summary.trials, run.trials.length];
+  const detailed = embedded ? Object.keys(run.details).length : kept;
+  const sentences = [
+    kept < all && `This report has ${counted(kept)} of the run's ${counted(all)} trials: the best, a failure of each cause, and an even sample of the rest. The tiles, the line of the best so far and the importance are from the whole run.`,
+    detailed < kept && `The logs and details of ${counted(kept - detailed)} of these trials are left out, and the best have theirs.`,
+  ].filter(Boolean);
+  byId("left-out").hidden = !sentences.length;
+  byId("left-out").replaceChildren(`${sentences.join(" ")} `, element("code", {}, "stretto dashboard"), " shows all, and ", element("code", {}, "stretto export"), " writes every trial.");
+}
+
+// With several objectives the front is the run's answer, so it takes the first chart's place.
+function placeFront() {
+  const [best, front] = ["best", "pareto"].map((id) => byId(id).parentElement);
+  const [first, second] = run.modes.length > 1 ? [front, best] : [best, front];
+  if (first.nextElementSibling === byId("curves").parentElement) return;
+  byId("curves").parentElement.before(first);
+  byId("importance").parentElement.after(second);
+}
+
 function drawHeadline() {
   const { name, state, path, findings, queue, seconds, counts, planned_trials: planned } = run.summary;
   document.title = `${name} · Stretto`;
   byId("name").textContent = name;
   byId("path").textContent = path;
   Object.assign(byId("state"), { textContent: state, className: state });
-  if (byId("findings").childElementCount !== findings.length) {
-    byId("findings").replaceChildren(...findings.map(({ code, evidence, fix, details }) => element("div", { className: "finding" },
-      element("code", {}, code), evidence,
-      element("div", { className: "fix" }, `Fix: ${fix}`),
-      details && element("details", {}, element("summary", {}, "Details"), block(details)))));
-  }
+  drawFindings(findings);
 
   const tile = (label, value, note) => element("div", { className: "tile", title: note },
     element("span", { className: "note" }, label), element("b", {}, value), element("span", { className: "note" }, note));
   const { best } = run.summary;
-  const bestTrial = best && run.trials[best.number];
+  const bestTrial = best && run.byNumber.get(best.number);
   const worse = best && best.value !== best.last_value ? ` (its last is worse: ${shown(best.last_value)})` : "";
   const { lanes } = run.timeline;
   const { set_up_seconds: setUp, training_seconds: training } = run.summary;
   const ended = counts.TERMINATED + counts.ERROR;
-  const reports = run.trials.reduce((sum, trial) => sum + trial.steps, 0);
+  const objectives = run.modes.map((mode, at) => `${mode} ${run.metrics[at]}`);
   byId("tiles").replaceChildren(
-    best ? tile(`Best ${run.objective.name}${worse}`, shown(best.value), run.parameterColumns.map((it) => `${it.name}=${shown(it.of(bestTrial))}`).join(", ") || bestTrial.id) : "",
-    best?.checkpoint_iteration ? tile("Best checkpoint", `iteration ${best.checkpoint_iteration}`, `${best.checkpoint.split("/").pop()} of ${bestTrial.id}`) : "",
-    tile("Trials", planned ? `${ended} of ${planned}` : String(ended), run.activity),
-    tile("Time", duration(seconds), queue || `${reports.toLocaleString("en")} reports`),
+    run.front.count ? tile("Pareto front", `${counted(run.front.count)} ${run.front.count === 1 ? "trial" : "trials"}`, objectives.join(", ")) : "",
+    best ? tile(`Best ${run.objective.name}${worse}`, shown(best.value), parametersOf(bestTrial).map((it) => `${it.name}=${shown(it.of(bestTrial))}`).join(", ") || bestTrial.id) : "",
+    best?.checkpoint_iteration ? tile("Best checkpoint", `iteration ${best.checkpoint_iteration}`, `${best.checkpoint} of ${bestTrial.id}`) : "",
+    planned && planned < 10000 ? tile("Trials", `${ended} of ${planned}`, run.summary.activity)
+      : tile(planned ? `Trials, of ${counted(planned)}` : "Trials", counted(ended), run.summary.activity),
+    tile("Time", duration(seconds), queue || `${counted(run.summary.reports)} reports`),
     setUp + training > 0 ? tile("Set-up", percent(setUp / (setUp + training)), `${duration(setUp)}, beside ${duration(training)} of training`) : "",
     lanes.length ? tile("Hardware busy", percent(busyShare()), `over ${lanes.length} ${lanes[0].includes("GPU") ? "GPUs" : "slots"}`) : "",
   );
@@ -39,6 +70,7 @@ function refilter() {
 
 let refiltering = false;
 function refilterSoon() {
+  if (comparison) return drawComparison();
   if (refiltering || !run) return;
   refiltering = true;
   requestAnimationFrame(() => {
@@ -48,28 +80,30 @@ function refilterSoon() {
 }
 
 function show(data) {
+  if (data.runs) {
+    comparison = data;
+    return drawComparison();
+  }
+  if (access.has("run")) byId("legend").replaceChildren(element("a", { className: "note", href: addressOfRun(null) }, "Compare the runs"));
   run = readRun(data);
   run.axes = parallelAxes();
+  placeFront();
   drawHeadline();
+  drawLeftOut();
   drawImportance();
   refilter();
-}
-
-// Null if nothing has changed.
-async function fetched(request) {
-  const answer = await fetch(`${request}&token=${new URLSearchParams(location.search).get("token")}`);
-  if (!answer.ok) throw new Error(await answer.text());
-  return answer.status === 204 ? null : answer.json();
 }
 
 async function follow() {
   const started = performance.now();
   // A redraw would take away a menu that is open, or what the pointer is about to click.
   const inUse = document.activeElement.tagName === "SELECT" || !byId("tip").hidden;
+  const seen = (run ?? comparison)?.version ?? "";
   try {
-    const data = run && (document.hidden || inUse) ? null : await fetched(`run?seen=${run?.version}`);
+    const data = seen && (document.hidden || inUse) ? null : await fetched("run", { seen });
     if (data) show(data);
     else if (run) drawHeadline();
+    else byId("state").textContent = "";
   } catch (error) {
     Object.assign(byId("state"), { textContent: `no answer from the server: ${error.message}`, className: "killed" });
   }
@@ -80,6 +114,5 @@ async function follow() {
 byId("filter").oninput = refilterSoon;
 addEventListener("resize", refilterSoon);
 matchMedia("(prefers-color-scheme: dark)").onchange = refilterSoon;
-const embedded = JSON.parse(byId("data").textContent);
 if (embedded) show(embedded);
 else follow();

@@ -22,14 +22,29 @@ function axisOf(column) {
     placeOf = (value) => places.get(value);
     ticks = levels.filter((_, at) => at % Math.ceil(levels.length / 12) === 0).map((value) => [placeOf(value), value]);
   }
+  if (values.includes(null)) ticks.push([ABSENT, "none"]);
   return { key: column.key, name: column.name, ticks, places: values.map((value) => (value === null ? ABSENT : placeOf(value))) };
 }
 
 function parallelAxes() {
   const shareOf = (column) => run.importance?.shares[column.at] ?? 0;
+  // The parameters of a choice's branches, such as model/depth, stay beside that choice.
+  const choiceOf = (column) => run.parameterColumns.find((it) => it === column || column.name.startsWith(`${it.name}/`));
+  const mostImportant = run.parameterColumns.toSorted((left, right) => shareOf(left) - shareOf(right)).slice(-MOST_AXES);
+  const groups = new Map();
+  for (const column of run.parameterColumns.filter((it) => mostImportant.includes(it))) {
+    groups.set(choiceOf(column), [...(groups.get(choiceOf(column)) ?? []), column]);
+  }
   // The more that a parameter matters, the nearer it stands to the metric.
-  const parameters = run.parameterColumns.toSorted((left, right) => shareOf(left) - shareOf(right)).slice(-MOST_AXES);
+  const shareOfAll = (columns) => columns.reduce((sum, column) => sum + shareOf(column), 0);
+  const parameters = [...groups.values()].sort((left, right) => shareOfAll(left) - shareOfAll(right)).flat();
   return [...parameters, ...run.metricColumns.slice(0, Math.max(run.modes.length, 1))].map(axisOf);
+}
+
+// The end of a long path says more than its start.
+function shortPath(path, letters) {
+  const slash = path.indexOf("/");
+  return path.length > letters && slash >= 0 ? shortPath(path.slice(slash + 1), letters) : clipped(path, letters);
 }
 
 function drawParallel() {
@@ -45,9 +60,9 @@ function drawParallel() {
   const drawLine = (trial, colour, thickness) => {
     pen.beginPath();
     axes.forEach((axis, at) => {
-      const [left, height] = [across(at), down(axis.places[trial.number])];
+      const [left, height] = [across(at), down(axis.places[trial.at])];
       if (at === 0) pen.moveTo(left, height);
-      else pen.bezierCurveTo(left - gap * 0.6, down(axes[at - 1].places[trial.number]), left - gap * 0.4, height, left, height);
+      else pen.bezierCurveTo(left - gap * 0.6, down(axes[at - 1].places[trial.at]), left - gap * 0.4, height, left, height);
     });
     Object.assign(pen, { strokeStyle: colour, lineWidth: thickness });
     pen.stroke();
@@ -64,7 +79,7 @@ function drawParallel() {
     pen.fillStyle = themed("soft");
     pen.fillRect(across(at) - 0.5, top, 1, length);
     Object.assign(pen, { fillStyle: themed("text"), textAlign: "center", font: `600 ${CANVAS_FONT}` });
-    pen.fillText(clipped(axis.name, Math.min(Math.max(gap / 7, 4), 20)), across(at), 10);
+    pen.fillText(shortPath(axis.name, Math.min(Math.max(gap / 7, 4), 20)), across(at), 10);
     Object.assign(pen, { textAlign: "right", font: CANVAS_FONT });
     for (const [place, value] of axis.ticks) {
       for (const write of ["strokeText", "fillText"]) pen[write](clipped(shown(value), 12), across(at) - 5, down(place));

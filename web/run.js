@@ -26,9 +26,11 @@ function compareBy(of, direction) {
   };
 }
 
+// A report may leave trials out, so a trial's place `at` in these lists need not be its `number`.
 function readRun(data) {
-  const trials = data.trials.map(([id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast], number) => (
-    { number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast, rank: null }
+  const front = new Set(data.front.trials);
+  const trials = data.trials.map(([number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast], at) => (
+    { at, number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast, rank: null, onFront: front.has(number) }
   ));
   const columnsOf = (kind) => data[kind].map((name, at) => ({ key: `${kind} ${name}`, name, at, of: (trial) => trial[kind][at] }));
   const metricColumns = columnsOf("metrics");
@@ -48,15 +50,19 @@ function readRun(data) {
     ...metricColumns,
     ...parameterColumns,
   ];
-  return { ...data, trials, ranked, objective, columns, timeColumn, metricColumns, parameterColumns, chosen: trials };
+  const byNumber = new Map(trials.map((trial) => [trial.number, trial]));
+  return { ...data, trials, byNumber, ranked, objective, columns, timeColumn, metricColumns, parameterColumns, chosen: trials };
 }
+
+// Without those of the branches that it did not take.
+const parametersOf = (trial) => run.parameterColumns.filter((column) => column.of(trial) !== null);
 
 // Each word must hold: "lr<0.01" compares a column, and any other is looked for in the row's text.
 function testFor(word) {
   const [, name, sign, wanted] = word.match(/^(.+?)(<=|>=|!=|<|>|=)(.+)$/) ?? [];
   const column = run.columns.findLast((it) => it.name === name);
   if (!column) {
-    const textOf = (trial) => (trial.text ??= [trial.id, trial.status, trial.condition, ...trial.parameters.map(shown)].join(" ").toLowerCase());
+    const textOf = (trial) => (trial.text ??= [trial.id, trial.status, trial.condition, trial.onFront ? "front" : "", ...trial.parameters.map(shown)].join(" ").toLowerCase());
     return (trial) => textOf(trial).includes(word.toLowerCase());
   }
   const number = Number(wanted);
@@ -77,7 +83,7 @@ function applyFilter() {
   const tests = words.map(testFor);
   for (const axis of run.axes) {
     const [from, to] = brushes.get(axis.key) ?? [];
-    if (from !== undefined) tests.push((trial) => axis.places[trial.number] >= from && axis.places[trial.number] <= to);
+    if (from !== undefined) tests.push((trial) => axis.places[trial.at] >= from && axis.places[trial.at] <= to);
   }
   run.chosen = run.trials.filter((trial) => tests.every((test) => test(trial)));
 }

@@ -4,17 +4,17 @@ const ROW_HEIGHT = 30;
 const ROWS_MADE = 24;
 let sorting = null;
 
-function rowFor(trial) {
-  const columns = run.columns.slice(2);
+function rowFor(trial, columns) {
   const early = trial.status === "TERMINATED" && trial.condition !== "completed";
   return element("tr", {
     tabIndex: 0,
     onclick: () => openDetails(trial),
     onkeyup: (event) => event.key === "Enter" && openDetails(trial),
   },
-  element("td", {}, element("span", { className: "dot", style: `background: ${rankColour(trial.rank)}` }), trial.id),
+  element("td", {}, element("span", { className: "dot", style: `background: ${rankColour(trial.rank)}` }), trial.id,
+    trial.onFront && element("span", { className: "tag" }, "front")),
   element("td", { className: early ? "early" : trial.status }, trial.condition),
-  columns.map((column) => element("td", {}, (column.write ?? shown)(column.of(trial)))));
+  columns.slice(2).map((column) => element("td", {}, (column.write ?? shown)(column.of(trial)))));
 }
 
 function drawTable() {
@@ -22,9 +22,14 @@ function drawTable() {
   const sorted = run.columns.find((column) => column.key === sorting?.key) ?? run.objective ?? run.columns[0];
   const direction = sorting?.direction ?? sorted.direction ?? 1;
   const rows = run.chosen.toSorted(compareBy(sorted.of, direction));
-  byId("shown").textContent = rows.length === run.trials.length ? String(rows.length) : `${rows.length} of ${run.trials.length}`;
+  // With several objectives the front leads, until the user sorts by a column.
+  if (!sorting && run.front.count) rows.sort((left, right) => right.onFront - left.onFront);
+  byId("shown").textContent = rows.length === run.summary.trials ? String(rows.length) : `${rows.length} of ${run.summary.trials}`;
 
-  const headings = run.columns.map((column) => element("th", {
+  // A filter on one branch of the space hides the other branches' parameters.
+  const isUsed = (column) => !run.parameterColumns.includes(column) || !rows.length || rows.some((trial) => column.of(trial) !== null);
+  const columns = run.columns.filter(isUsed);
+  const headings = columns.map((column) => element("th", {
     ariaSort: column === sorted ? (direction > 0 ? "ascending" : "descending") : null,
     onclick: () => {
       sorting = { key: column.key, direction: column === sorted ? -direction : (column.direction ?? 1) };
@@ -41,7 +46,7 @@ function drawTable() {
     if (made === first) return;
     made = first;
     const inView = rows.slice(first, first + ROWS_MADE);
-    body.replaceChildren(filler(first), ...inView.map(rowFor), filler(rows.length - first - inView.length));
+    body.replaceChildren(filler(first), ...inView.map((trial) => rowFor(trial, columns)), filler(rows.length - first - inView.length));
   };
   const { scrollTop } = holder;
   fill(scrollTop);

@@ -1,8 +1,7 @@
 // A row for each GPU or slot, with its trials, its idle gaps and its resizes.
 
 function busyShare() {
-  const { lanes, spans } = run.timeline;
-  const busy = spans.reduce((sum, [, start, end]) => sum + end - start, 0);
+  const { lanes, busy } = run.timeline;
   return lanes.length ? Math.min(busy / (lanes.length * run.summary.seconds), 1) : null;
 }
 
@@ -15,11 +14,11 @@ function tickStep(seconds) {
 
 function drawTimeline() {
   const holder = byId("timeline");
-  const { lanes, spans } = run.timeline;
-  const resizes = run.resizes.slice(-5).map((line) => element("div", {}, `◆ ${line}`));
-  byId("resizes").replaceChildren(...resizes, run.resizes.length > 5 ? `and ${run.resizes.length - 5} earlier` : "");
+  const { lanes, spans, others } = run.timeline;
+  const { latest, count } = run.resizes;
+  byId("resizes").replaceChildren(...latest.map((line) => element("div", {}, `◆ ${line}`)), count > latest.length ? `and ${count - latest.length} earlier` : "");
   if (!lanes.length) return holder.replaceChildren(placeholder("No trial has started."));
-  byId("busy").textContent = `${percent(busyShare())} busy. Grey is idle, and red a trial that failed`;
+  byId("busy").textContent = `${percent(busyShare())} busy. ${others.length ? "Pale grey is idle, dark grey trials that are left out," : "Grey is idle,"} and red a trial that failed`;
 
   const pitch = Math.min(Math.max(480 / lanes.length, 1), 22);
   const height = lanes.length * pitch;
@@ -40,8 +39,10 @@ function drawTimeline() {
   }
   const [failed, dimmed, text] = ["bad", "line", "text"].map(themed);
   const chosen = new Set(run.chosen);
+  pen.fillStyle = rankColour(null, 0.6);
+  for (const [lane, start, end] of others) pen.fillRect(left + start * scale, lane * pitch, (end - start) * scale, thickness);
   for (const [lane, start, end, number] of spans) {
-    const trial = run.trials[number];
+    const trial = run.byNumber.get(number);
     const length = (end - start) * scale;
     pen.fillStyle = !chosen.has(trial) ? dimmed : trial.status === "ERROR" ? failed : rankColour(trial.rank);
     pen.fillRect(left + start * scale, lane * pitch, length > 3 ? length - 1 : length, thickness);
@@ -52,6 +53,6 @@ function drawTimeline() {
   }
   pointAtTrials(canvas, (x, y) => {
     const [row, time] = [Math.floor(y / pitch), (x - left) / scale];
-    return run.trials[spans.find(([lane, start, end]) => lane === row && start <= time && time <= end)?.[3]];
+    return run.byNumber.get(spans.find(([lane, start, end]) => lane === row && start <= time && time <= end)?.[3]);
   });
 }

@@ -16,6 +16,7 @@
 #include "results/result.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
+#include "view/findings.h"
 
 namespace stretto {
 namespace {
@@ -116,6 +117,7 @@ std::vector<AnyDict> findings_of(RunView& view) {
     fields["fix"] = to_str(finding.fix);
     fields["details"] = to_str(finding.details);
     fields["trial_ids"] = nb::tuple(trials);
+    fields["resolved"] = is_resolved(view.state(), finding);
   }
   return findings;
 }

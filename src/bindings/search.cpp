@@ -12,9 +12,8 @@
 #include "results/result.h"
 #include "results/run_view.h"
 #include "search/feed.h"
-#include "search/pareto.h"
 #include "space/sample.h"
-#include "state/ranking.h"
+#include "view/front.h"
 
 namespace stretto {
 namespace {
@@ -102,7 +101,6 @@ std::optional<std::uint32_t> number_of(std::optional<TrialId> trial) {
   return trial ? std::optional(index_of(*trial)) : std::nullopt;
 }
 
-// Each trial that has not failed is judged by its last report.
 std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   const auto lock = view.lock();
   const RunState& run = view.state();
@@ -113,30 +111,12 @@ std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
           R"(A Pareto front needs metrics and their modes, as in metrics=["loss", "accuracy"], )"
           R"(modes=["min", "max"].)");
   std::vector<std::uint32_t> trials;
-  std::vector<Losses> losses;
-  std::size_t tier = kTiers;
-  for (const Trial& trial : run.trials()) {
-    if (!trial.last || trial.status == TrialStatus::failed || tier_of(trial) > tier ||
-        !trial.meets_constraints())
-      continue;
-    Losses own;
-    for (const Objective& objective : objectives)
-      own.push_back(-objective.score(trial.last->number(objective.metric).value_or(NAN)));
-    if (!std::ranges::all_of(own, [](double loss) { return std::isfinite(loss); })) continue;
-    if (std::exchange(tier, tier_of(trial)) != tier_of(trial)) {
-      trials.clear();
-      losses.clear();
-    }
-    trials.push_back(index_of(trial.id));
-    losses.push_back(std::move(own));
-  }
+  for (const Trial* trial : front_of(run, objectives)) trials.push_back(index_of(trial->id));
   require(!trials.empty(),
           "No trial's last report has a number for each of these metrics. The "
           "trials reported: {}.",
           join_some(view.metric_names(), 20));
-  std::vector<std::uint32_t> front;
-  for (const std::size_t index : pareto_front(losses)) front.push_back(trials[index]);
-  return front;
+  return trials;
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ int list_command(const Words& words);
 int replay_command(const Words& words);
 int clean_command(const Words& words);
 
+int compare_command(const Words& words);
 int dashboard_command(const Words& words);
 int report_command(const Words& words);
 int reference_command(const Words& words);
@@ -34,6 +35,8 @@ int reference_command(const Words& words);
 // path, and the run there.
 std::string path_named_in(const Words& words, std::size_t most = 1);
 RunLocation run_named_in(const Words& words, std::size_t most = 1);
+// Each word names a run. It refuses none, and one that is named twice.
+std::vector<RunLocation> runs_named_in(const Words& words);
 void print_json(const Value& value);
 
 }  // namespace stretto

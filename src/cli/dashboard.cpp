@@ -2,8 +2,10 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/comparison.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "journal/reader.h"
 #include "os/files.h"
 #include "os/http.h"
 #include "os/network.h"
@@ -14,32 +16,20 @@
 namespace stretto {
 namespace {
 
+// None unless the text is a whole number below `count`.
+std::optional<std::uint32_t> index_below(std::size_t count, std::string_view written) {
+  const Value parsed = parse_number(written).value_or(Value());
+  const auto* index = parsed.as<std::int64_t>();
+  if (index == nullptr || *index < 0 || static_cast<std::size_t>(*index) >= count)
+    return std::nullopt;
+  return static_cast<std::uint32_t>(*index);
+}
+
 // Reads the journal again only when it has grown.
 class Watched {
  public:
   explicit Watched(std::string path) : path_(std::move(path)) {}
 
-  HttpAnswer answer(const HttpRequest& request) {
-    if (request.path == "/") return {200, "text/html; charset=utf-8", live_page()};
-    refresh();
-    if (request.path == "/run") {
-      if (request.query("seen") == version_) return {204};
-      if (data_.empty()) {
-        Dict data = page_data(*view_, history_);
-        set(data, "version", version_);
-        data_ = strict_json(data);
-      }
-      return {200, "application/json", data_};
-    }
-    const auto number =
-        parse_number(request.query("number")).value_or(Value()).number().value_or(-1);
-    const bool exists = number >= 0 && number < static_cast<double>(view_->state().trials().size());
-    if (request.path != "/trial" || !exists) return {404};
-    return {200, "application/json",
-            strict_json(trial_details(*view_, static_cast<TrialId>(number)))};
-  }
-
- private:
   void refresh() {
     const RunLocation location = locate_run(path_);
     if (!view_ || view_->location().run != location.run) {
@@ -52,6 +42,27 @@ class Watched {
     data_.clear();
   }
 
+  // These are as of the last refresh.
+  const RunView& view() const { return *view_; }
+  const std::string& version() const { return version_; }
+
+  HttpAnswer answer(const HttpRequest& request) {
+    refresh();
+    if (request.path == "/run") {
+      if (request.query("seen") == version_) return {204};
+      if (data_.empty()) {
+        Dict data = page_data(*view_, history_);
+        set(data, "version", version_);
+        data_ = strict_json(data);
+      }
+      return {200, "application/json", data_};
+    }
+    const auto number = index_below(view_->state().trials().size(), request.query("number"));
+    if (request.path != "/trial" || !number) return {404};
+    return {200, "application/json", strict_json(trial_details(*view_, TrialId{*number}))};
+  }
+
+ private:
   std::string path_;
   std::string version_;
   std::unique_ptr<RunView> view_;
@@ -59,14 +70,39 @@ class Watched {
   std::string data_;
 };
 
+HttpAnswer answer_with_comparison(std::deque<Watched>& runs, const HttpRequest& request) {
+  if (request.path != "/run") return {404};
+  std::vector<RunView> views;
+  std::string version;
+  for (Watched& run : runs) {
+    run.refresh();
+    views.push_back(run.view());
+    append(version, "{}_", run.version());
+  }
+  if (request.query("seen") == version) return {204};
+  Dict data = comparison_page_data(views);
+  set(data, "version", version);
+  return {200, "application/json", strict_json(data)};
+}
+
+HttpAnswer answer_about(std::deque<Watched>& runs, const HttpRequest& request) {
+  if (request.path == "/") return {200, "text/html; charset=utf-8", live_page()};
+  const std::string chosen = request.query("run");
+  if (chosen.empty())
+    return runs.size() == 1 ? runs[0].answer(request) : answer_with_comparison(runs, request);
+  const auto index = index_below(runs.size(), chosen);
+  return index ? runs[*index].answer(request) : HttpAnswer{404, "text/plain", "No such run."};
+}
+
 }  // namespace
 
 int dashboard_command(const Words& words) {
   std::string host = "127.0.0.1";
   std::int64_t port = 0;
-  const RunLocation location = run_named_in(parse_arguments(
-      {"dashboard FOLDER",
-       "Serves a live page about a run, until Ctrl-C. Only the printed address opens it.",
+  const std::vector<RunLocation> locations = runs_named_in(parse_arguments(
+      {"dashboard RUN...",
+       "Serves a live page about a run, or one that compares several, until Ctrl-C. Only the\n"
+       "printed address opens it.",
        {text_option("host", "ADDRESS", "What to listen on (127.0.0.1). Traffic is not encrypted",
                     host),
         {"port", "N", "Which port (any that is free)",
@@ -79,25 +115,34 @@ int dashboard_command(const Words& words) {
   const std::string token = make_secret();
   print(format("http://{}:{}/?token={}", host == "0.0.0.0" ? host_name() : host,
                local_port(listener.get()), token));
-  Watched run(location.path());
+  std::deque<Watched> runs;
+  for (const RunLocation& location : locations) runs.emplace_back(location.path());
   serve_http(listener.get(), [&](const HttpRequest& request) -> HttpAnswer {
     if (!same_secret(request.query("token"), token))
       return {403, "text/plain",
               "Open the address that `stretto dashboard` printed, with its token.\n"};
-    return run.answer(request);
+    return answer_about(runs, request);
   });
 }
 
 int report_command(const Words& words) {
   std::string output;
-  RunView view = RunView::open(run_named_in(parse_arguments(
-      {"report FOLDER",
-       "Writes the dashboard as one HTML file that needs no server and no network.",
-       {text_option("output", "FILE", "Where (report.html in the run's folder)", output)},
-       "stretto report results/sweep --output sweep.html"},
-      words)));
-  if (output.empty()) output = view.location().folder + "/report.html";
-  write_file(output, whole_page(view));
+  const std::vector<RunLocation> locations = runs_named_in(parse_arguments(
+      {"report RUN...",
+       "Writes the dashboard as one HTML file that needs no server and no network. Of several "
+       "runs,\n"
+       "it writes their comparison.",
+       {text_option("output", "FILE",
+                    "Where (report.html in the run's folder, or comparison.html here)", output)},
+       "stretto report results/sweep --output sweep.html\n"
+       "stretto report results/first results/second"},
+      words));
+  std::vector<RunView> runs;
+  std::ranges::transform(locations, std::back_inserter(runs), RunView::open);
+  if (output.empty())
+    output = runs.size() == 1 ? locations[0].folder + "/report.html" : "comparison.html";
+  write_file(output,
+             runs.size() == 1 ? whole_page(runs[0]) : page_with(comparison_page_data(runs)));
   print(std::filesystem::absolute(output).lexically_normal().string());
   return kSuccess;
 }

@@ -15,6 +15,7 @@
 #include "state/waiting.h"
 #include "state/winner.h"
 #include "view/console.h"
+#include "view/findings.h"
 
 namespace stretto {
 namespace {
@@ -78,13 +79,14 @@ int status_command(const Words& words) {
   }
   const Status status = status_now(view);
   Words lines = {
-      format("{}: {}. {} ({}).", status.name, state_of(view), status.progress, status.activity)};
+      format("{}: {}. {} ({}).", status.name, state_of(view), status.progress, status.activity),
+      status.front};
   if (status.trials.size() > 1)
     std::ranges::copy(table_lines(status.trials, 160), std::back_inserter(lines));
   lines.insert(lines.end(), {status.best, status.queue});
-  if (const auto count = static_cast<double>(view.state().findings().size()); count > 0)
-    lines.push_back(format("{}: {}", count_of(count, "finding"),
-                           shell_line({"stretto", "why", view.location().path()})));
+  if (const std::string count = findings_count_text(view.state()); !count.empty())
+    lines.push_back(
+        format("{}: {}", count, shell_line({"stretto", "why", view.location().path()})));
   std::erase(lines, "");
   print(join(lines, "\n"));
   return kSuccess;
@@ -127,9 +129,7 @@ int why_command(const Words& words) {
   std::string said;
   if (const auto& ended = run.ended(); ended && !ended->message.empty())
     append(said, "The run has stopped: {}\n", trimmed(ended->message));
-  for (const Finding& finding : run.findings())
-    append(said, "[{}] {}\n{}  Fix: {}\n", finding.code, finding.evidence,
-           indent(finding.details, "  "), finding.fix);
+  for (const Finding& finding : run.findings()) said += finding_text(run, finding);
   append_lines(said, failed, [](const Value& why) { return "failed: " + to_text(why); });
   append_lines(said, waiting, [](const Value& why) { return to_text(why); });
   append_lines(said, forecasts, [&](const Value& it) { return forecast_text(run, it); });

@@ -37,6 +37,7 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"export", "Write the results as CSV or JSON Lines", export_command},
     {"replay", "Run one trial again in the foreground", replay_command},
     {"clean", "Delete checkpoints by a rule", clean_command},
+    {"compare", "Set runs side by side", compare_command},
     {"dashboard", "Serve a live page about a run", dashboard_command},
     {"report", "Write that page as one file", report_command},
     {"reference", "List the settings, searchers and schedulers", reference_command},

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "search/forest.h"
+#include "view/parameters.h"
 
 namespace stretto {
 namespace {
@@ -32,18 +33,17 @@ std::vector<double> ranks_of(std::vector<double> values) {
 }
 
 // Adds a coordinate to each trial's point.
-Axis add_axis(const Parameter& parameter, const std::vector<const Trial*>& trials,
+Axis add_axis(const ParameterColumn& parameter, const std::vector<const Trial*>& trials,
               std::vector<Point>& points) {
   const auto value_in = [&](const Trial* trial) { return parameter.in(trial->shown_config()); };
-  const bool numeric = std::ranges::all_of(trials, [&](const Trial* trial) {
-    return value_in(trial) == nullptr || value_in(trial)->number();
-  });
+  const bool numeric = std::ranges::all_of(
+      trials, [&](const Trial* trial) { return !value_in(trial) || value_in(trial)->number(); });
   std::map<std::string, double> levels;
   std::vector<double> column;
   for (const Trial* trial : trials) {
-    const Value* value = value_in(trial);
-    if (value == nullptr || numeric) {
-      column.push_back(value != nullptr ? value->number().value_or(kInactive) : kInactive);
+    const auto value = value_in(trial);
+    if (!value || numeric) {
+      column.push_back(value ? value->number().value_or(kInactive) : kInactive);
     } else {
       column.push_back(levels.try_emplace(to_text(*value), levels.size()).first->second);
     }
@@ -54,6 +54,38 @@ Axis add_axis(const Parameter& parameter, const std::vector<const Trial*>& trial
                                  : (column[at] + 0.5) / static_cast<double>(levels.size()));
   return {static_cast<double>(levels.size()), numeric};
 }
+
+// Draws a point's value of one parameter anew, as the space itself would allow.
+class Shuffler {
+ public:
+  Shuffler(const std::vector<ParameterColumn>& parameters, const std::vector<Point>& points)
+      : donors_(parameters.size()), inner_axes_(parameters.size()) {
+    for (std::size_t axis = 0; axis < parameters.size(); ++axis) {
+      for (const Point& point : points) {
+        if (is_active(point[axis])) donors_[axis].push_back(&point);
+      }
+      for (std::size_t inner = 0; inner < parameters.size(); ++inner) {
+        if (parameters[inner].name().starts_with(parameters[axis].name() + "/"))
+          inner_axes_[axis].push_back(inner);
+      }
+    }
+  }
+
+  // A parameter changes only in the branches that have it, or it would get their credit. Another
+  // branch comes with its own parameters.
+  Point shuffled(Point point, std::size_t axis, Random& random) const {
+    if (!is_active(point[axis])) return point;
+    const Point& donor = *donors_[axis][random.below(donors_[axis].size())];
+    if (donor[axis] == point[axis]) return point;
+    point[axis] = donor[axis];
+    for (const std::size_t inner : inner_axes_[axis]) point[inner] = donor[inner];
+    return point;
+  }
+
+ private:
+  std::vector<std::vector<const Point*>> donors_;
+  std::vector<std::vector<std::size_t>> inner_axes_;
+};
 
 }  // namespace
 
@@ -67,7 +99,7 @@ std::optional<Importance> importance_of(const RunState& run, const Objective& ob
     if (trial.status != TrialStatus::running && std::isfinite(value_of(trial)))
       trials.push_back(&trial);
   }
-  const auto& parameters = run.parameters();
+  const auto parameters = parameter_columns(run.settings().space);
   if (trials.size() < kFewestTrials || parameters.empty() || parameters.size() > kMostParameters)
     return std::nullopt;
   Random random(0);
@@ -82,8 +114,10 @@ std::optional<Importance> importance_of(const RunState& run, const Objective& ob
   std::vector<Point> points(trials.size());
   std::vector<Axis> axes;
   axes.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) axes.push_back(add_axis(parameter, trials, points));
+  for (const ParameterColumn& parameter : parameters)
+    axes.push_back(add_axis(parameter, trials, points));
 
+  const Shuffler shuffler(parameters, points);
   Importance importance{std::vector<double>(axes.size())};
   const std::size_t repeats = kPredictionsWanted / points.size();
   double error = 0;
@@ -106,9 +140,8 @@ std::optional<Importance> importance_of(const RunState& run, const Objective& ob
       variance += std::pow(targets[at] - 0.5, 2);
       for (std::size_t draw = 0; draw < repeats * axes.size(); ++draw) {
         const std::size_t axis = draw % axes.size();
-        Point changed = points[at];
-        changed[axis] = points[random.below(points.size())][axis];
-        importance.shares[axis] += error_at(changed) - own_error;
+        importance.shares[axis] +=
+            error_at(shuffler.shuffled(points[at], axis, random)) - own_error;
       }
     }
   }

@@ -8,7 +8,7 @@
 namespace stretto {
 
 struct Importance {
-  // One for each of the run's parameters. They add up to 1, unless all are 0.
+  // One for each of the run's parameter columns. They add up to 1, unless all are 0.
   std::vector<double> shares;
   // How much of the variance in the trials' ranks the model explains on trials that it has not
   // seen.

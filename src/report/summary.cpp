@@ -4,9 +4,10 @@
 
 #include "core/text.h"
 #include "os/clock.h"
-#include "search/feed.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
+#include "view/findings.h"
+#include "view/front.h"
 
 namespace stretto {
 
@@ -23,6 +24,10 @@ std::string state_of(const RunView& view) {
   }
 }
 
+double seconds_of(const RunView& view) {
+  return view.state().elapsed(view.live() ? unix_now() : view.state().latest_time());
+}
+
 Status status_now(const RunView& view) {
   const RunState& run = view.state();
   Status status = status_of(run, {}, view.live() ? unix_now() : run.latest_time(), 0);
@@ -33,10 +38,6 @@ Status status_now(const RunView& view) {
 const Trial* leader_of(const RunState& run) {
   const auto best = leaders(run, 1);
   return best.empty() ? nullptr : best[0];
-}
-
-std::vector<Objective> objectives_of(const RunState& run) {
-  return search_objectives(search_task(run.settings()));
 }
 
 std::array<std::string, 2> output_paths(const RunView& view, const Trial& trial) {
@@ -60,7 +61,8 @@ List findings_of(const RunState& run) {
                                {"evidence", finding.evidence},
                                {"fix", finding.fix},
                                {"details", finding.details},
-                               {"trials", std::move(trials)}});
+                               {"trials", std::move(trials)},
+                               {"resolved", is_resolved(run, finding)}});
   }
   return findings;
 }
@@ -117,7 +119,7 @@ Value best_report_summary(RunView& view, const Trial& trial, const Objective& ob
   return summary;
 }
 
-Value run_summary(RunView view) {
+Dict run_progress(const RunView& view) {
   const RunState& run = view.state();
   Dict counts;
   for (const TrialStatus status : {TrialStatus::pending, TrialStatus::running, TrialStatus::paused,
@@ -127,21 +129,30 @@ Value run_summary(RunView view) {
   for (const auto& [outcome, count] : count_outcomes(run))
     outcomes.push_back({std::string(name_of(outcome)), static_cast<std::int64_t>(count)});
   const auto planned = run.planned_trials();
+  return Dict{{"name", run.settings().name},
+              {"path", view.location().path()},
+              {"state", state_of(view)},
+              {"seconds", seconds_of(view)},
+              {"planned_trials",
+               planned ? Value(static_cast<std::int64_t>(*planned + run.reruns_left())) : Value()},
+              {"counts", std::move(counts)},
+              {"outcomes", std::move(outcomes)},
+              {"set_up_seconds", run.set_up().seconds()},
+              {"training_seconds", run.set_up().training_seconds()},
+              {"queue", status_now(view).queue}};
+}
+
+Value run_summary(RunView view) {
+  const RunState& run = view.state();
+  Dict summary = run_progress(view);
   const Trial* best = trial_with_best_report(run);
-  return Dict{
-      {"name", run.settings().name},
-      {"path", view.location().path()},
-      {"state", state_of(view)},
-      {"seconds", run.elapsed(view.live() ? unix_now() : run.latest_time())},
-      {"planned_trials",
-       planned ? Value(static_cast<std::int64_t>(*planned + run.reruns_left())) : Value()},
-      {"counts", std::move(counts)},
-      {"outcomes", std::move(outcomes)},
-      {"set_up_seconds", run.set_up().seconds()},
-      {"training_seconds", run.set_up().training_seconds()},
-      {"queue", status_now(view).queue},
-      {"best", best != nullptr ? best_report_summary(view, *best, run.objective()) : Value()},
-      {"findings", findings_of(run)}};
+  set(summary, "best",
+      best != nullptr ? best_report_summary(view, *best, run.objective()) : Value());
+  List front;
+  for (const Trial* trial : front_of(run)) front.push_back(trial_summary(view, *trial));
+  set(summary, "front", std::move(front));
+  set(summary, "findings", findings_of(run));
+  return summary;
 }
 
 }  // namespace stretto

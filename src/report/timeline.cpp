@@ -12,6 +12,9 @@ namespace {
 
 // A node may declare any number of CPUs.
 constexpr std::uint64_t kMostIdleSlots = 256;
+// These bound a page that keeps only some trials.
+constexpr std::size_t kMostSpans = 30'000;
+constexpr std::size_t kMostJoinedSpans = 20'000;
 
 bool uses_gpus(const RunState& whole) {
   return std::ranges::any_of(whole.trials(), [](const Trial& trial) {
@@ -99,7 +102,26 @@ void Timeline::close(TrialId trial, double now) {
   }
 }
 
-Dict Timeline::finish(double end) {
+std::vector<Timeline::Span> Timeline::joined(std::vector<Span> spans, double end) {
+  std::ranges::sort(spans, {}, [](const Span& span) { return std::pair(span.lane, span.start); });
+  // The first gap is narrower than a pixel.
+  for (int parts = 4096; parts > 0; parts /= 2) {
+    std::vector<Span> fewer;
+    for (const Span& span : spans) {
+      if (!fewer.empty() && fewer.back().lane == span.lane &&
+          span.start - fewer.back().end <= end / parts) {
+        fewer.back().end = span.end;
+      } else {
+        fewer.push_back(span);
+      }
+    }
+    spans = std::move(fewer);
+    if (spans.size() <= kMostJoinedSpans) break;
+  }
+  return spans;
+}
+
+Dict Timeline::finish(double end, const KeptTrials& kept) {
   while (!open_.empty()) close(open_.begin()->first, end);
   std::vector<std::size_t> order(lanes_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -121,10 +143,24 @@ Dict Timeline::finish(double end) {
   }
   List spans;
   const auto rounded = [](double seconds) { return std::round(seconds * 1e4) / 1e4; };
-  for (const Span& span : closed_)
-    spans.emplace_back(List{row_of[span.lane], rounded(span.start), rounded(span.end),
-                            std::int64_t{index_of(span.trial)}, span.resized});
-  return {{"lanes", std::move(names)}, {"spans", std::move(spans)}};
+  std::vector<Span> left_out;
+  double busy = 0;
+  for (const Span& span : closed_) {
+    busy += span.end - span.start;
+    if (kept.empty() || (is_among(kept, span.trial) && spans.size() < kMostSpans)) {
+      spans.emplace_back(List{row_of[span.lane], rounded(span.start), rounded(span.end),
+                              std::int64_t{index_of(span.trial)}, span.resized});
+    } else {
+      left_out.push_back(span);
+    }
+  }
+  List others;
+  for (const Span& span : joined(std::move(left_out), end))
+    others.emplace_back(List{row_of[span.lane], rounded(span.start), rounded(span.end)});
+  return {{"lanes", std::move(names)},
+          {"spans", std::move(spans)},
+          {"others", std::move(others)},
+          {"busy", busy}};
 }
 
 }  // namespace stretto

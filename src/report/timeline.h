@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "report/selection.h"
 #include "state/run_state.h"
 
 namespace stretto {
@@ -18,7 +19,9 @@ class Timeline {
   bool suits(const RunState& whole) const;
   void observe(const Entry& entry);
   // "lanes": their names. "spans": lane, start, end, trial, and whether it began with a resize.
-  Dict finish(double end);
+  // "others": lane, start and end of the stretches in which trials ran that have no span, since
+  // they are not kept or there are too many. "busy": the seconds of both, over all lanes.
+  Dict finish(double end, const KeptTrials& kept);
 
  private:
   // A host, and one of its GPUs or else nothing.
@@ -39,6 +42,8 @@ class Timeline {
     std::set<std::size_t> free;
   };
 
+  // Joins neighbours in each lane, across the shortest gaps that leave few enough.
+  static std::vector<Span> joined(std::vector<Span> spans, double end);
   void add_node(const NodeSpec& node);
   std::size_t add_lane(const Device& device);
   void open(const Trial& trial, double now, bool resized);

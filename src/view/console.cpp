@@ -10,6 +10,7 @@
 #include "search/feed.h"
 #include "state/instructions.h"
 #include "state/winner.h"
+#include "view/findings.h"
 
 namespace stretto {
 namespace {
@@ -220,7 +221,8 @@ void Console::on_end(const RunEnded& ended, double now) {
     options_.show(options_.style == ConsoleStyle::notebook ? notebook_html(status) : "");
   std::vector<std::string> lines = {
       format("{}: {} ({}).", ending_text(ended.ending), status.progress, status.activity),
-      status.best, winner_text(run_), best_checkpoint_text(run_, run_named_by(folder_).folder)};
+      status.best, winner_text(run_), best_checkpoint_text(run_, run_named_by(folder_).folder),
+      status.front};
   if (options_.style != ConsoleStyle::notebook && status.trials.size() > 1) {
     const std::size_t width =
         options_.style == ConsoleStyle::terminal ? screen_size().columns : 200;
@@ -232,13 +234,12 @@ void Console::on_end(const RunEnded& ended, double now) {
     lines.push_back(memory_use_text(ended.memory));
     if (run_.settings().program() == nullptr) lines.push_back(range_advice_text(run_, ended));
   }
-  const auto findings = static_cast<double>(run_.findings().size());
-  if (findings > 0 && run_.settings().program() != nullptr) {
+  const std::string findings = findings_count_text(run_);
+  if (!findings.empty() && run_.settings().program() != nullptr) {
+    lines.push_back(format("{}: {}", findings, shell_line({"stretto", "why", folder_})));
+  } else if (!findings.empty())
     lines.push_back(
-        format("{}: {}", count_of(findings, "finding"), shell_line({"stretto", "why", folder_})));
-  } else if (findings > 0)
-    lines.push_back(format("{} in {}.diagnoses.", count_of(findings, "finding"),
-                           run_.settings().training ? "result" : "results"));
+        format("{} in {}.diagnoses.", findings, run_.settings().training ? "result" : "results"));
   if (ended.ending == Ending::interrupted)
     lines.push_back(
         format("The results are partial. To go on: {}", how_to_resume(run_.settings(), folder_)));
@@ -305,7 +306,8 @@ void Console::show_status(double now) {
     options_.show(notebook_html(status));
     next_status_ = now + 0.5;
   } else {
-    std::vector<std::string> parts = {status.progress, status.activity, status.queue, status.best};
+    std::vector<std::string> parts = {status.progress, status.activity, status.queue, status.best,
+                                      status.front};
     std::erase(parts, "");
     notice(join(parts, ". ") + ".");
     next_status_ = now + options_.status_interval_s;

@@ -7,6 +7,8 @@
 #include "journal/layout.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
+#include "view/front.h"
+#include "view/parameters.h"
 
 namespace stretto {
 namespace {
@@ -14,12 +16,14 @@ namespace {
 constexpr std::size_t kLeadersShown = 5;
 constexpr std::size_t kRowsShown = 8;
 constexpr std::size_t kMetricsShown = 3;
+// A live view is drawn several times a second, on the loop that answers reports.
+constexpr std::size_t kMostTrialsForLiveFront = 2000;
 
 std::string values_text(const RunState& run, const Value& config) {
   std::vector<std::string> parts;
-  for (const Parameter& parameter : run.parameters()) {
-    if (const Value* value = parameter.in(config))
-      parts.push_back(format("{}={}", parameter.name, brief_text(*value)));
+  for (const ParameterColumn& column : parameter_columns(run.settings().space)) {
+    if (const auto value = column.in(config))
+      parts.push_back(format("{}={}", column.name(), brief_text(*value)));
   }
   return printable(join_some(parts, 12));
 }
@@ -35,6 +39,12 @@ std::string best_text(const RunState& run, const Trial& trial) {
   if (tier_of(trial) > 0) append(line, ", a {} trial", name_of(trial.outcome()));
   const std::string parameters = values_text(run, trial.config_at(best.sequence));
   return parameters.empty() ? line : format("{}, with {}", line, parameters);
+}
+
+std::string front_text(const RunState& run, std::size_t on_front, std::size_t shown) {
+  return format("Pareto front of {}: {}{}", printable(objectives_text(objectives_of(run))),
+                count_of(static_cast<double>(on_front), "trial"),
+                shown < on_front ? format(", of which {} are shown", shown) : "");
 }
 
 std::vector<const Trial*> with_active_trials(const RunState& run, std::vector<const Trial*> shown) {
@@ -55,6 +65,9 @@ std::vector<std::string> metric_columns(const RunState& run,
                                         const std::vector<const Trial*>& shown) {
   std::vector<std::string> names;
   if (!run.objective().metric.empty()) names.push_back(run.objective().metric);
+  for (const Objective& objective : objectives_of(run)) {
+    if (std::ranges::count(names, objective.metric) == 0) names.push_back(objective.metric);
+  }
   for (const Trial* trial : shown) {
     if (!trial->last) continue;
     for (const auto& [name, value] : flatten(trial->last->metrics)) {
@@ -73,11 +86,25 @@ std::string metric_cell(const RunState& run, const Trial& trial, const std::stri
   return number ? brief_text(*number) : "";
 }
 
+std::string parameter_cell(const std::vector<ParameterColumn>& known, const Trial& trial,
+                           const std::string& name) {
+  const auto column = std::ranges::find(known, name, &ParameterColumn::name);
+  if (column != known.end()) return brief_text(column->in(trial.shown_config()).value_or(""));
+  const Value* value = trial.shown_config().find(name);
+  return value != nullptr ? brief_text(*value) : "";
+}
+
 Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, Columns columns) {
   if (columns.metrics.empty()) columns.metrics = metric_columns(run, shown);
+  const std::vector<ParameterColumn> known = parameter_columns(run.settings().space);
   if (columns.parameters.empty()) {
-    for (const Parameter& parameter : run.parameters())
-      columns.parameters.push_back(parameter.name);
+    // The parameters of branches that none of these trials took would only take up room.
+    for (const ParameterColumn& column : known) {
+      if (std::ranges::any_of(shown, [&](const Trial* trial) {
+            return column.parameter.in(trial->shown_config()) != nullptr;
+          }))
+        columns.parameters.push_back(column.name());
+    }
   }
   Table table = {{"trial", "status", "iter", "time"}};
   for (const std::string& name : columns.metrics) table[0].push_back(brief_text(name));
@@ -89,10 +116,8 @@ Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, C
               trial->last ? duration_text(trial->last->total_seconds) : ""};
     for (const std::string& name : columns.metrics)
       report.push_back(metric_cell(run, *trial, name));
-    for (const std::string& name : columns.parameters) {
-      const Value* value = trial->shown_config().find(name);
-      report.push_back(value != nullptr ? brief_text(*value) : "");
-    }
+    for (const std::string& name : columns.parameters)
+      report.push_back(parameter_cell(known, *trial, name));
   }
   return table;
 }
@@ -197,6 +222,12 @@ Status status_of(const RunState& run, const Columns& columns, double now,
     std::erase(best, first);
     best.insert(best.begin(), first);
   }
+  std::vector<const Trial*> front;
+  if (run.ended() || run.trials().size() <= kMostTrialsForLiveFront) front = front_of(run);
+  if (!front.empty()) {
+    best = evenly_spread(front, run.ended() ? kRowsShown : kLeadersShown);
+    status.front = front_text(run, front.size(), best.size());
+  }
   status.trials = trial_table(run, with_active_trials(run, best), columns);
   if (!run.ended()) status.queue = queue_summary(run, true);
   return status;
@@ -211,10 +242,11 @@ std::string terminal_frame(const Status& status, std::size_t width, std::size_t 
       status.fraction ? format("{} {}", bar(*status.fraction, colour), status.progress)
                       : status.progress};
   if (!status.best.empty()) lines.push_back(styled("1", status.best));
+  if (!status.front.empty()) lines.push_back(styled("1", status.front));
   std::vector<std::string> table = table_lines(status.trials, width);
   // A frame taller than the screen cannot be erased.
-  constexpr std::size_t kOtherLines = 5;
-  table.resize(std::min(table.size(), height - std::min(height, kOtherLines)));
+  const std::size_t other_lines = status.front.empty() ? 5 : 6;
+  table.resize(std::min(table.size(), height - std::min(height, other_lines)));
   if (table.size() > 1) {
     table[0] = styled("2", table[0]);
     lines.insert(lines.end(), table.begin(), table.end());
@@ -227,8 +259,11 @@ std::string terminal_frame(const Status& status, std::size_t width, std::size_t 
 std::string notebook_html(const Status& status) {
   std::string html = format("<div><p><b>{}</b> ", escape_html(status.name));
   if (status.fraction) append(html, R"(<progress value="{:.3f}"></progress> )", *status.fraction);
-  append(html, "{}</p><p><b>{}</b></p>{}<p>{}<br>{}</p></div>", escape_html(status.progress),
-         escape_html(status.best), table_html(status.trials), escape_html(status.activity),
+  append(html, "{}</p>", escape_html(status.progress));
+  for (const std::string& line : {status.best, status.front}) {
+    if (!line.empty()) append(html, "<p><b>{}</b></p>", escape_html(line));
+  }
+  append(html, "{}<p>{}<br>{}</p></div>", table_html(status.trials), escape_html(status.activity),
          escape_html(status.queue));
   return html;
 }

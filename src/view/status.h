@@ -24,7 +24,9 @@ struct Status {
   std::string progress;
   // The run's best report.
   std::string best;
-  // The leaders, and then trials that are running.
+  // With several objectives: how many trials lie on the Pareto front.
+  std::string front;
+  // The leaders or trials from along that front, and then trials that are running.
   Table trials;
   std::string activity;
   std::string queue;

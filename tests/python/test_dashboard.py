@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import stretto
 from stretto import tune
+from stretto.tune.search.optuna import OptunaSearch
 from support import ROOT, need, report_with_state, touch, wait_for_file, wait_until
 
 pytestmark = pytest.mark.browser
@@ -48,9 +49,9 @@ def page():
 def serve():
     started = []
 
-    def start(folder):
+    def start(*words):
         started.append(
-            subprocess.Popen(["stretto", "dashboard", folder], stdout=subprocess.PIPE, text=True)
+            subprocess.Popen(["stretto", "dashboard", *words], stdout=subprocess.PIPE, text=True)
         )
         return started[-1].stdout.readline().strip()
 
@@ -197,6 +198,141 @@ def test_of_10000_trials_only_the_rows_in_view_are_made(page, command):
     worst = tune.ResultGrid.from_path("ray_results/run").get_best_result("loss", "max")
     expect(rows(page).last).to_contain_text(worst.trial_id)
     expect(rows(page)).to_have_count(24)
+
+
+def test_a_report_stays_small_keeps_what_matters_and_says_what_it_left_out(page, sweep):
+    # Few trials with wide configs fill the file as very many would.
+    def learn(config):
+        print("x is", config["x"])
+        assert config["x"] != 700, "the only failure"
+        tune.report({"loss": abs(config["x"] - 500)})
+
+    wide = {f"p{number:03}": tune.choice(["<" * 200]) for number in range(30)}
+    results = sweep(
+        learn, {"x": tune.grid_search(range(800)), **wide}, metric="loss", mode="min", verbose=0
+    )
+    report = Path(results.plot("page.html").path)
+    assert report.stat().st_size < 20e6
+    page.goto(report.as_uri())
+    expect(page.locator("#left-out")).to_contain_text("of the run's 800 trials")
+    expect(page.locator("#tiles")).to_contain_text("800 of 800")
+    expect(page.locator("#tiles")).to_contain_text("799 reports")
+    page.fill("#filter", "loss<=20")
+    expect(page.locator("#shown")).to_have_text("41 of 800")
+    rows(page).first.click()
+    expect(page.locator("dialog pre")).to_have_text("x is 500")
+    page.keyboard.press("Escape")
+    page.fill("#filter", "failed")
+    expect(rows(page)).to_have_count(1)
+    rows(page).click()
+    expect(page.locator("dialog pre").first).to_contain_text("the only failure")
+
+
+def test_a_trial_whose_details_do_not_fit_still_opens(page, sweep):
+    def learn(config):
+        tune.report({"loss": config["x"], "text": "<" * 100_000})
+
+    results = sweep(learn, {"x": tune.grid_search(range(40))}, metric="loss", mode="min", verbose=0)
+    report = Path(results.plot("page.html").path)
+    assert report.stat().st_size < 20e6
+    page.goto(report.as_uri())
+    expect(page.locator("#shown")).to_have_text("40")
+    expect(page.locator("#left-out")).to_contain_text("logs and details of")
+    page.fill("#filter", "x=39")
+    expect(rows(page)).to_have_count(1)
+    rows(page).click()
+    expect(page.locator("dialog")).to_contain_text(f"stretto logs {results.experiment_path} 39")
+
+
+def test_branches_are_axes_and_the_front_leads(page, sweep):
+    def learn(config):
+        size = config["model"].get("depth", 20)
+        return {"error": 1 / size + (size == 20), "size": size}
+
+    models = [
+        {"family": "rf", "depth": tune.randint(1, 9)},
+        {"family": "svm", "C": tune.uniform(0, 1)},
+    ]
+    searcher = OptunaSearch(metric=["error", "size"], mode=["min", "min"], seed=0)
+    results = sweep(learn, {"model": tune.choice(models)}, search_alg=searcher, num_samples=20)
+    page.goto(Path(results.plot("page.html").path).as_uri())
+
+    expect(page.locator("#table th")).to_contain_text(["model", "model/C", "model/depth"])
+    axes = page.evaluate("run.axes.map((axis) => [axis.name, axis.ticks.map((tick) => tick[1])])")
+    assert [name for name, _ in axes] == ["model", "model/C", "model/depth", "error", "size"]
+    assert axes[0][1] == ["rf", "svm"]
+    front = len(results.get_pareto_front())
+    assert 1 < front < 20
+    expect(page.locator(".tile").first).to_contain_text(f"Pareto front{front} trials")
+    expect(page.locator("#one-run h2").first).to_contain_text("Pareto front")
+    expect(rows(page).nth(front - 1).locator(".tag")).to_have_text("front")
+    for words, count in [("front", front), ("model=svm", 20 - front)]:
+        page.fill("#filter", words)
+        expect(page.locator("#shown")).to_have_text(f"{count} of 20")
+    expect(page.locator("#table th", has_text="model/")).to_have_text(["model/C"])
+
+
+def test_a_branchs_parameters_get_no_credit_for_the_branch(page, sweep):
+    models = [{"family": "a", "u": tune.uniform(0, 1)}, {"family": "b", "v": tune.uniform(0, 1)}]
+    options = {"metric": "loss", "mode": "min", "num_samples": 40, "seed": 0}
+    results = sweep(
+        lambda config: {"loss": ord(config["m"]["family"])}, {"m": tune.choice(models)}, **options
+    )
+    page.goto(Path(results.plot("page.html").path).as_uri())
+    shares = dict(zip(*page.evaluate("[run.parameters, run.importance.shares]"), strict=True))
+    assert shares["m"] > 0.9
+
+
+def test_the_live_page_sees_a_finding_resolved(page, sweep, serve, tmp_path):
+    def learn(config):
+        return {"loss": config["x"] + float((tmp_path / "data").read_text())}
+
+    sweep(learn, {"x": tune.uniform(0, 1)}, num_samples=8, cpus=1)
+    page.goto(serve("run"))
+    expect(page.locator(".finding")).to_contain_text("Fix:")
+    (tmp_path / "data").write_text("1")
+    tune.Tuner.restore(str(tmp_path / "run"), learn, restart_errored=True).fit()
+    expect(page.locator(".finding.resolved")).to_contain_text("Resolved")
+    expect(page.locator(".finding")).not_to_contain_text("Fix:")
+
+
+def test_runs_are_compared_in_a_file_and_live(page, sweep, serve, command):
+    def learn(config):
+        for epoch in (1, 2, 3):
+            tune.report({"loss": config["x"] / epoch, "score": config["x"]})
+
+    by_loss = {"metric": "loss", "mode": "min"}
+    sweep(learn, {"x": tune.grid_search([6, 9]), NASTY: NASTY}, name="first", **by_loss)
+    sweep(learn, {"x": tune.grid_search([3]), NASTY: NASTY}, name="second", **by_loss)
+    sweep(learn, {"x": 1, NASTY: NASTY}, name="third", metric="score", mode="max")
+    sweep(lambda config: None, {NASTY: NASTY}, name="empty")
+    page.goto(Path(command("report", "first", "second", "third", "empty").strip()).as_uri())
+
+    def cells(name):
+        row = page.locator("#compared tr", has=page.get_by_text(name, exact=True))
+        return row.first.locator("td")
+
+    expect(cells("best value")).to_have_text(["2", "1", "1", ""])
+    expect(cells(NASTY)).to_have_text([NASTY] * 4)
+    page.get_by_label("Only differences").check()
+    expect(cells(NASTY)).to_have_count(0)
+    expect(page.locator("#several-runs canvas")).to_have_count(2)
+    expect(page.locator("#compared-best")).to_have_attribute("data-runs", "0,1")
+    page.get_by_label("Compared against").select_option("by time")
+    page.get_by_label("Compared metric").select_option("score")
+    expect(page.locator("#compared-best")).to_have_attribute("data-runs", "2")
+
+    page.goto(serve("first", "second"))
+    expect(cells("best value")).to_have_text(["2", "1"])
+    sweep(learn, {"x": 1.5}, name="second", **by_loss)
+    expect(cells("best value")).to_have_text(["2", "0.5"])
+    page.locator("#legend a", has_text="first").click()
+    expect(rows(page)).to_have_count(2)
+    rows(page).first.click()
+    expect(page.locator("dialog")).to_contain_text("/first/")
+    page.keyboard.press("Escape")
+    page.get_by_text("Compare the runs").click()
+    expect(page.locator("#name")).to_have_text("2 runs")
 
 
 def test_runs_with_no_results_and_runs_of_earlier_releases_have_a_page(page, sweep):

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -105,6 +106,8 @@ def test_a_function_that_ignores_its_config(sweep):
     assert "never reads its config" in only_finding(unread, "config-ignored").evidence
     defaulted = sweep(lambda c: {"score": c.get("X", 0.37)}, SPACE, num_samples=5, **BY_SCORE)
     assert "all gave exactly score=0.37" in only_finding(defaulted, "config-ignored").evidence
+    # Its trials have all succeeded, which does not make it untrue.
+    assert not only_finding(defaulted, "config-ignored").resolved
 
 
 def test_a_loop_that_starts_over_after_loading_its_checkpoint(sweep):
@@ -123,6 +126,30 @@ def test_trials_that_all_die_alike_stop_the_run(sweep, capsys):
     results = sweep(lambda config: config["typo"], SPACE, num_samples=1000)
     assert "KeyError: 'typo'" in only_finding(results, "same-failure").evidence
     assert len(results) < 100 and capsys.readouterr().err.count("Traceback") == 1
+
+
+def test_a_finding_is_resolved_once_all_its_trials_have_succeeded(sweep, command, tmp_path):
+    def train(config):
+        assert (tmp_path / "mended").exists() and (
+            tune.get_context().get_trial_id()[-5:] != "00000" or (tmp_path / "all").exists()
+        )
+        return {"score": config["x"]}
+
+    def retry(mended):
+        (tmp_path / mended).touch()
+        return tune.Tuner.restore(str(tmp_path / "run"), train, restart_errored=True).fit()
+
+    assert not only_finding(sweep(train, SPACE, num_samples=9, cpus=1), "same-failure").resolved
+    assert not only_finding(retry("mended"), "same-failure").resolved
+    assert "Fix:" in command("why", "run") and "1 finding:" in command("status", "run")
+
+    finding = only_finding(retry("all"), "same-failure")
+    assert finding.resolved and "Resolved" in str(finding)
+    assert "[same-failure] Resolved" in command("why", "run") and "Fix:" not in command(
+        "why", "run"
+    )
+    assert "1 resolved finding:" in command("status", "run")
+    assert json.loads(command("why", "run", "--json"))["findings"][0]["resolved"]
 
 
 def test_failures_in_one_region(sweep):

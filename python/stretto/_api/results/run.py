@@ -23,15 +23,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """A finding about a run. docs/findings.md has an entry for each `code`."""
+    """A finding about a run. docs/findings.md has an entry for each `code`.
+
+    It is `resolved` if it says that trials failed or hung, and all of them have since succeeded.
+    """
 
     code: str
     evidence: str
     fix: str
     details: str
     trial_ids: tuple[str, ...]
+    resolved: bool = False
 
     def __str__(self) -> str:
+        if self.resolved:
+            return f"[{self.code}] Resolved. It said: {self.evidence}"
         return f"[{self.code}] {self.evidence} Fix: {self.fix}"
 
 
