@@ -27,7 +27,7 @@ function(read_all variable)
   set(${variable} "${whole}" PARENT_SCOPE)
 endfunction()
 
-set(scripts elements server run plot charts parallel timeline table details comparison main)
+set(scripts elements server run plot charts parallel timeline table controls details comparison main)
 list(TRANSFORM scripts REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/\\0.js")
 read_all(PAGE_LIBRARY ${UPLOT_DIR}/uPlot.iife.js)
 read_all(PAGE_SCRIPTS ${scripts})

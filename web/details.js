@@ -33,6 +33,7 @@ async function openDetails(trial) {
     element("h2", {}, trial.id, element("span", { className: `note ${trial.status}` }, details.waiting || trial.condition),
       element("span", { className: "tools" }, element("button", { onclick: () => dialog.close() }, "Close"))),
     element("div", { className: "note" }, details.path),
+    run.controls && controlsOfTrial(trial, details.checkpoints.length > 0),
     section("Error", block(details.error)),
     section("Config", pairs(flattened(details.config))),
     section(run.metrics[0], curve),

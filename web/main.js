@@ -41,6 +41,8 @@ function drawHeadline() {
   byId("path").textContent = path;
   Object.assign(byId("state"), { textContent: state, className: state });
   drawFindings(findings);
+  const verdict = run.summary.unmet || run.summary.winner;
+  Object.assign(byId("verdict"), { textContent: verdict, hidden: !verdict });
 
   const tile = (label, value, note) => element("div", { className: "tile", title: note },
     element("span", { className: "note" }, label), element("b", {}, value), element("span", { className: "note" }, note));
@@ -90,6 +92,7 @@ function show(data) {
   placeFront();
   drawHeadline();
   drawLeftOut();
+  drawControls();
   drawImportance();
   refilter();
 }

@@ -29,16 +29,16 @@ function compareBy(of, direction) {
 // A report may leave trials out, so a trial's place `at` in these lists need not be its `number`.
 function readRun(data) {
   const front = new Set(data.front.trials);
-  const trials = data.trials.map(([number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast], at) => (
-    { at, number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast, rank: null, onFront: front.has(number) }
+  const trials = data.trials.map(([number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast, missesConstraint], at) => (
+    { at, number, id, status, condition, steps, seconds, reportedAt, parameters, metrics, tier, forecast, missesConstraint, rank: null, onFront: front.has(number) }
   ));
   const columnsOf = (kind) => data[kind].map((name, at) => ({ key: `${kind} ${name}`, name, at, of: (trial) => trial[kind][at] }));
   const metricColumns = columnsOf("metrics");
   data.modes.forEach((mode, at) => (metricColumns[at].direction = mode === "min" ? 1 : -1));
   const objective = data.modes.length ? metricColumns[0] : null;
   const ranked = objective ? trials.filter((trial) => objective.of(trial) !== null) : [];
-  // Pruned trials come after the others, and failed ones last.
-  ranked.sort(compareBy(objective?.of, objective?.direction)).sort((a, b) => a.tier - b.tier);
+  // Pruned trials come after the others, then failed ones, and last those that miss a constraint.
+  ranked.sort(compareBy(objective?.of, objective?.direction)).sort((a, b) => a.missesConstraint - b.missesConstraint || a.tier - b.tier);
   ranked.forEach((trial, place) => (trial.rank = place / Math.max(ranked.length - 1, 1)));
   const timeColumn = { key: "time", name: "time", of: (trial) => trial.seconds, write: duration, direction: 1 };
   const parameterColumns = columnsOf("parameters");

@@ -12,7 +12,8 @@ function rowFor(trial, columns) {
     onkeyup: (event) => event.key === "Enter" && openDetails(trial),
   },
   element("td", {}, element("span", { className: "dot", style: `background: ${rankColour(trial.rank)}` }), trial.id,
-    trial.onFront && element("span", { className: "tag" }, "front")),
+    trial.onFront && element("span", { className: "tag" }, "front"),
+    trial.missesConstraint && element("span", { className: "tag misses", title: "It misses a constraint" }, "unfit")),
   element("td", { className: early ? "early" : trial.status }, trial.condition),
   columns.slice(2).map((column) => element("td", {}, (column.write ?? shown)(column.of(trial)))));
 }
@@ -22,8 +23,8 @@ function drawTable() {
   const sorted = run.columns.find((column) => column.key === sorting?.key) ?? run.objective ?? run.columns[0];
   const direction = sorting?.direction ?? sorted.direction ?? 1;
   const rows = run.chosen.toSorted(compareBy(sorted.of, direction));
-  // With several objectives the front leads, until the user sorts by a column.
-  if (!sorting && run.front.count) rows.sort((left, right) => right.onFront - left.onFront);
+  // Until the user sorts by a column, the front leads and those that miss a constraint come last.
+  if (!sorting) rows.sort((left, right) => right.onFront - left.onFront || left.missesConstraint - right.missesConstraint);
   byId("shown").textContent = rows.length === run.summary.trials ? String(rows.length) : `${rows.length} of ${run.summary.trials}`;
 
   // A filter on one branch of the space hides the other branches' parameters.

@@ -13,6 +13,7 @@
 #include "search/searcher.h"
 #include "space/domain_text.h"
 #include "state/ranking.h"
+#include "state/winner.h"
 #include "view/findings.h"
 #include "view/front.h"
 
@@ -92,6 +93,7 @@ Dict outcome_facts(const RunView& view) {
   }
   if (const auto front = static_cast<double>(front_of(run).size()); front > 0)
     set(facts, "Pareto front", count_of(front, "trial"));
+  set(facts, "reruns", run.ended() ? winner_text(run) : "");
   set(facts, "searcher", algorithm_text<SearcherKind>(run.settings().searcher));
   set(facts, "scheduler", algorithm_text<SchedulerKind>(run.settings().scheduler));
   set(facts, "findings", findings_count_text(run));

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/comparison.h"
+#include "cli/controls.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "journal/reader.h"
@@ -25,10 +26,16 @@ std::optional<std::uint32_t> index_below(std::size_t count, std::string_view wri
   return static_cast<std::uint32_t>(*index);
 }
 
+struct DashboardOptions {
+  std::string host = "127.0.0.1";
+  bool is_read_only = false;
+};
+
 // Reads the journal again only when it has grown.
 class Watched {
  public:
-  explicit Watched(std::string path) : path_(std::move(path)) {}
+  Watched(std::string path, DashboardOptions options)
+      : path_(std::move(path)), options_(std::move(options)) {}
 
   void refresh() {
     const RunLocation location = locate_run(path_);
@@ -47,12 +54,17 @@ class Watched {
   const std::string& version() const { return version_; }
 
   HttpAnswer answer(const HttpRequest& request) {
+    if (request.path == "/steer") {
+      if (options_.is_read_only) return {403, "text/plain", "This dashboard is --read-only.\n"};
+      return answer_instruction(request, locate_run(path_), options_.host);
+    }
     refresh();
     if (request.path == "/run") {
       if (request.query("seen") == version_) return {204};
       if (data_.empty()) {
         Dict data = page_data(*view_, history_);
         set(data, "version", version_);
+        if (!options_.is_read_only) set(data, "controls", controls_for(*view_));
         data_ = strict_json(data);
       }
       return {200, "application/json", data_};
@@ -64,6 +76,7 @@ class Watched {
 
  private:
   std::string path_;
+  DashboardOptions options_;
   std::string version_;
   std::unique_ptr<RunView> view_;
   std::optional<RunHistory> history_;
@@ -97,16 +110,19 @@ HttpAnswer answer_about(std::deque<Watched>& runs, const HttpRequest& request) {
 }  // namespace
 
 int dashboard_command(const Words& words) {
-  std::string host = "127.0.0.1";
+  DashboardOptions options;
+  std::string& host = options.host;
   std::int64_t port = 0;
   const std::vector<RunLocation> locations = runs_named_in(parse_arguments(
       {"dashboard RUN...",
        "Serves a live page about a run, or one that compares several, until Ctrl-C. Only the\n"
-       "printed address opens it.",
+       "printed address opens it, and whoever has that can steer the runs.",
        {text_option("host", "ADDRESS", "What to listen on (127.0.0.1). Traffic is not encrypted",
                     host),
         {"port", "N", "Which port (any that is free)",
-         [&](const std::string& value) { port = parse_whole(value); }}},
+         [&](const std::string& value) { port = parse_whole(value); }},
+        switch_option("read-only", "Leave out the controls, and take no instructions",
+                      options.is_read_only)},
        "stretto dashboard results/sweep\nssh -L 8000:127.0.0.1:8000 login stretto dashboard "
        "results/sweep --port 8000"},
       words));
@@ -116,7 +132,7 @@ int dashboard_command(const Words& words) {
   print(format("http://{}:{}/?token={}", host == "0.0.0.0" ? host_name() : host,
                local_port(listener.get()), token));
   std::deque<Watched> runs;
-  for (const RunLocation& location : locations) runs.emplace_back(location.path());
+  for (const RunLocation& location : locations) runs.emplace_back(location.path(), options);
   serve_http(listener.get(), [&](const HttpRequest& request) -> HttpAnswer {
     if (!same_secret(request.query("token"), token))
       return {403, "text/plain",

@@ -5,8 +5,8 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
 #include <memory>
 
 #include "core/text.h"
@@ -21,12 +21,16 @@ using boost::system::error_code;
 using Answerer = std::function<HttpAnswer(const HttpRequest&)>;
 
 constexpr auto kHttpTimeout = std::chrono::seconds(30);
+constexpr std::uint64_t kMostBodyBytes = std::uint64_t{64} << 10U;
 
 // One request and its answer. Beast only parses, since its streams are very slow to compile.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
   HttpConnection(tcp::socket socket, const Answerer& answer)
-      : socket_(std::move(socket)), timer_(socket_.get_executor()), answer_(answer) {}
+      : socket_(std::move(socket)), timer_(socket_.get_executor()), answer_(answer) {
+    parser_.eager(true);
+    parser_.body_limit(kMostBodyBytes);
+  }
 
   void start() {
     restart_timer();
@@ -48,21 +52,28 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
                             });
   }
 
-  // The parser refuses a header that is too long, which bounds what is kept here.
+  // The parser refuses a header or a body that is too long, which bounds what is kept here.
   void parse(std::size_t count) {
     unparsed_.append(chunk_.data(), count);
     error_code error;
     unparsed_.erase(0, parser_.put(asio::buffer(unparsed_), error));
+    if (error == http::error::body_limit)
+      return respond({413, "text/plain", "The request is too long.\n"});
     if (error && error != http::error::need_more) return;
-    parser_.is_header_done() ? respond(answer()) : read();
+    parser_.is_done() ? respond(answer()) : read();
   }
 
   HttpAnswer answer() const {
-    if (parser_.get().method() != http::verb::get) return {405, "text/plain"};
-    const std::string target(parser_.get().target());
+    const auto& request = parser_.get();
+    const bool is_post = request.method() == http::verb::post;
+    if (!is_post && request.method() != http::verb::get) return {405, "text/plain"};
+    const std::string target(request.target());
     const std::size_t mark = std::min(target.find('?'), target.size());
     try {
-      return answer_({target.substr(0, mark), target.substr(std::min(mark + 1, target.size()))});
+      return answer_({target.substr(0, mark), target.substr(std::min(mark + 1, target.size())),
+                      is_post, std::string(request[http::field::host]),
+                      std::string(request[http::field::origin]),
+                      std::string(request[http::field::content_type]), request.body()});
     } catch (const std::exception& error) {
       return {500, "text/plain", error.what()};
     }
@@ -72,7 +83,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     response_ = format(
         "HTTP/1.1 {} {}\r\nConnection: close\r\nContent-Type: {}\r\nContent-Length: {}\r\n"
         "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
-        "Referrer-Policy: no-referrer\r\n\r\n",
+        "Referrer-Policy: no-referrer\r\nX-Frame-Options: DENY\r\n\r\n",
         given.status, std::string(http::obsolete_reason(http::int_to_status(given.status))),
         given.type, given.body.size());
     response_ += given.body;
@@ -92,7 +103,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   tcp::socket socket_;
   asio::steady_timer timer_;
   const Answerer& answer_;
-  http::request_parser<http::empty_body> parser_;
+  http::request_parser<http::string_body> parser_;
   std::array<char, 4096> chunk_{};
   std::string unparsed_;
   std::string response_;

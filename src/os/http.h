@@ -9,6 +9,12 @@ namespace stretto {
 struct HttpRequest {
   std::string path;
   std::string query_string;
+  bool is_post = false;
+  // These headers are empty if they are absent.
+  std::string host;
+  std::string origin;
+  std::string content_type;
+  std::string body;
 
   // Empty if it is absent. It is not percent-decoded.
   std::string query(std::string_view name) const;
@@ -20,7 +26,7 @@ struct HttpAnswer {
   std::string body;
 };
 
-// Answers GET requests for ever, one at a time. A slow client holds up no other.
+// Answers GET and POST requests for ever, one at a time. A slow client holds up no other.
 [[noreturn]] void serve_http(int listener,
                              const std::function<HttpAnswer(const HttpRequest&)>& answer);
 

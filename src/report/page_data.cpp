@@ -9,6 +9,7 @@
 #include "report/summary.h"
 #include "state/ranking.h"
 #include "state/waiting.h"
+#include "state/winner.h"
 #include "view/findings.h"
 #include "view/front.h"
 
@@ -68,6 +69,8 @@ Dict summary_for_page(const RunView& view) {
   Dict summary = run_progress(view);
   summary.insert(summary.end(), {{"best", best_for_page(run)},
                                  {"findings", findings_for_page(run)},
+                                 {"winner", run.ended() ? winner_text(run) : ""},
+                                 {"unmet", unmet_constraints(run)},
                                  {"activity", status_now(view).activity},
                                  {"trials", std::ssize(run.trials())},
                                  {"reports", static_cast<std::int64_t>(reports)}});
@@ -134,7 +137,8 @@ Value TrialRows::row_of(const Trial& trial, double reported_at) const {
               std::move(config),
               std::move(values),
               static_cast<std::int64_t>(tier_of(trial)),
-              forecast_summary(trial)};
+              forecast_summary(trial),
+              !trial.meets_constraints()};
 }
 
 Dict page_data(RunView& view, std::optional<RunHistory>& history, const KeptTrials& kept) {
@@ -164,6 +168,7 @@ Dict page_data(RunView& view, std::optional<RunHistory>& history, const KeptTria
                {"metrics", List(rows.metrics.begin(), rows.metrics.end())},
                {"parameters", std::move(parameters)},
                {"records", history->records()},
+               {"instructions", history->instructions()},
                {"importance", std::move(importance)},
                {"front", front_for_page(run, kept)},
                {"resizes", resizes_for_page(run)}};

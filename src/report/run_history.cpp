@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "state/instructions.h"
 #include "view/front.h"
 
 namespace stretto {
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t kMostPoints = 300'000;
 constexpr std::size_t kMostPointsEach = 200;
 constexpr std::size_t kMostRecords = 2000;
+constexpr std::ptrdiff_t kMostInstructions = 200;
+constexpr std::size_t kLongestInstruction = 500;
 
 }  // namespace
 
@@ -41,6 +44,11 @@ void RunHistory::catch_up(const RunView& view) {
       reported->report.metrics = Dict{};
     } else if (auto* created = std::get_if<TrialCreated>(&entry.fact)) {
       created->config = Dict{};
+    } else if (auto* instructed = std::get_if<Instructed>(&entry.fact)) {
+      on_instruction(*instructed, so_far_.elapsed(entry.time));
+      // The values could not be laid over a source's config, which is not there.
+      if (auto* added = std::get_if<AddInstruction>(&instructed->instruction))
+        added->values.clear();
     }
     so_far_.apply(entry);
     timeline_.observe(entry);
@@ -77,6 +85,21 @@ List RunHistory::curves() const {
   return all;
 }
 
+Dict RunHistory::instructions() const {
+  const std::ptrdiff_t count = std::ssize(instructions_);
+  return {{"count", count},
+          {"latest",
+           List(instructions_.end() - std::min(count, kMostInstructions), instructions_.end())}};
+}
+
+void RunHistory::on_instruction(const Instructed& instructed, double now) {
+  const auto brief = [](const std::string& text) {
+    return std::string(cut(text, kLongestInstruction));
+  };
+  instructions_.emplace_back(List{shortened(now), brief(describe(so_far_, instructed.instruction)),
+                                  brief(spell_settings(instructed.refusal, Spelling::command))});
+}
+
 void RunHistory::on_report(const Reported& reported, double now) {
   const Report& report = reported.report;
   reported_at_[index_of(reported.trial)] = now;
@@ -88,7 +111,8 @@ void RunHistory::on_report(const Reported& reported, double now) {
       curve.emplace_back(report.sequence, value);
   }
   const double value = objective_.complete() ? report.number(objective_.metric).value_or(NAN) : NAN;
-  if (!std::isfinite(value) || objective_.score(value) <= best_score_) return;
+  if (!std::isfinite(value) || report.violation > 0 || objective_.score(value) <= best_score_)
+    return;
   best_score_ = objective_.score(value);
   records_.emplace_back(now, value, reported.trial);
 }

@@ -24,6 +24,8 @@ class RunHistory {
   double reported_at(TrialId trial) const { return reported_at_.at(index_of(trial)); }
   // The time, the value and the trial of each new best value; of very many, an even sample.
   List records() const;
+  // The time, the text and any refusal of the latest instructions, and how many there have been.
+  Dict instructions() const;
   Dict timeline(double end) const { return Timeline(timeline_).finish(end, kept_); }
   // Each metric has a list for each kept trial, in which steps and values alternate.
   List curves() const;
@@ -31,6 +33,7 @@ class RunHistory {
  private:
   using Curve = std::vector<std::pair<std::uint64_t, double>>;
 
+  void on_instruction(const Instructed& instructed, double now);
   void on_report(const Reported& reported, double now);
 
   std::vector<std::string> metrics_;
@@ -44,6 +47,7 @@ class RunHistory {
   std::vector<double> reported_at_;
   double best_score_ = -HUGE_VAL;
   std::vector<std::tuple<double, double, TrialId>> records_;
+  List instructions_;
 };
 
 // Six digits are more than a chart shows, and a third of the text.

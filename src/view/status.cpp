@@ -186,6 +186,8 @@ std::string bar(double fraction, bool colour) {
 }  // namespace
 
 std::string condition_text(const Trial& trial) {
+  if (trial.order == Order::hold && !trial.is_final())
+    return trial.status == TrialStatus::running ? "running (to pause)" : "paused (by you)";
   switch (trial.status) {
     case TrialStatus::pending: return "queued";
     case TrialStatus::running:
