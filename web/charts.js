@@ -93,7 +93,7 @@ function drawPareto() {
   const showsOwnFront = x.key !== y.key && [x, y].every((aim) => aim.at < run.modes.length);
   const front = [];
   for (const trial of candidates) {
-    if (showsOwnFront && !trial.onFront) continue;
+    if (trial.missesConstraint || (showsOwnFront && !trial.onFront)) continue;
     if (!front.length || compareBy(y.of, y.direction)(trial, front.at(-1)) < 0) front.push(trial);
   }
   holder.dataset.front = front.map((trial) => trial.number);

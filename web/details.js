@@ -23,6 +23,15 @@ function detailsFromRow(trial) {
   };
 }
 
+// The rest of the details stay as they were when opened, so that they keep still for reading.
+function updateOpenTrial() {
+  const label = byId("details").querySelector("h2 .note");
+  const trial = label && run.byNumber.get(Number(label.dataset.number));
+  if (!trial || trial.condition === label.dataset.condition) return;
+  Object.assign(label, { textContent: trial.condition, className: `note ${trial.status}` });
+  label.dataset.condition = trial.condition;
+}
+
 async function openDetails(trial) {
   const details = embedded ? run.details[trial.number] ?? detailsFromRow(trial) : await fetched("trial", { number: trial.number });
   const dialog = byId("details");
@@ -43,6 +52,7 @@ async function openDetails(trial) {
     section("Checkpoints", pairs(details.checkpoints.map(([name, step]) => [name, `after report ${step}`]))),
     section("Output", block(details.stdout)),
     section("Error output", block(details.stderr))));
+  Object.assign(dialog.querySelector("h2 .note").dataset, { number: trial.number, condition: trial.condition });
   dialog.onclick = (event) => event.target === dialog && dialog.close();
   byId("tip").hidden = true;
   dialog.showModal();

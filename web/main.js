@@ -3,13 +3,14 @@
 let findingsDrawn = "";
 // Only when they have changed, since that closes their details.
 function drawFindings(findings) {
-  const standing = findings.map(({ code, resolved }) => `${code} ${resolved}`).join();
+  const standing = findings.map(({ code, resolution }) => `${code} ${resolution}`).join();
   if (standing === findingsDrawn) return;
   findingsDrawn = standing;
-  const drawn = findings.toSorted((left, right) => left.resolved - right.resolved).map(({ code, evidence, fix, details, resolved }) => (
-    element("div", { className: resolved ? "finding resolved" : "finding" },
-      element("code", {}, code), resolved && [element("b", {}, "Resolved:"), " its trials have since succeeded. It said: "], evidence,
-      !resolved && element("div", { className: "fix" }, `Fix: ${fix}`),
+  const openFirst = (left, right) => Boolean(left.resolution) - Boolean(right.resolution);
+  const drawn = findings.toSorted(openFirst).map(({ code, evidence, fix, details, resolution }) => (
+    element("div", { className: resolution ? "finding resolved" : "finding" },
+      element("code", {}, code), resolution && [element("b", {}, "Resolved:"), ` ${resolution}. It said: `], evidence,
+      !resolution && element("div", { className: "fix" }, `Fix: ${fix}`),
       details && element("details", {}, element("summary", {}, "Details"), block(details)))));
   byId("findings").replaceChildren(...drawn);
 }
@@ -61,7 +62,7 @@ function drawHeadline() {
       : tile(planned ? `Trials, of ${counted(planned)}` : "Trials", counted(ended), run.summary.activity),
     tile("Time", duration(seconds), queue || `${counted(run.summary.reports)} reports`),
     setUp + training > 0 ? tile("Set-up", percent(setUp / (setUp + training)), `${duration(setUp)}, beside ${duration(training)} of training`) : "",
-    lanes.length ? tile("Hardware busy", percent(busyShare()), `over ${lanes.length} ${lanes[0].includes("GPU") ? "GPUs" : "slots"}`) : "",
+    lanes.length ? tile("Hardware busy", percent(busyShare()), `over ${lanes.length} ${lanes[0].includes("GPU") ? "GPU" : "slot"}${lanes.length > 1 ? "s" : ""}`) : "",
   );
 }
 
@@ -93,6 +94,7 @@ function show(data) {
   drawHeadline();
   drawLeftOut();
   drawControls();
+  updateOpenTrial();
   drawImportance();
   refilter();
 }

@@ -57,7 +57,7 @@ List findings_for_page(const RunState& run) {
                                {"evidence", finding.evidence},
                                {"fix", finding.fix},
                                {"details", std::string(cut(finding.details, kMostFindingBytes))},
-                               {"resolved", is_resolved(run, finding)}});
+                               {"resolution", resolution_of(run, finding)}});
   }
   return findings;
 }

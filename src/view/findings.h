@@ -7,8 +7,11 @@
 
 namespace stretto {
 
-// Whether it says that trials failed or hung, and each of them has since ended well.
-bool is_resolved(const RunState& run, const Finding& finding);
+// Why it no longer holds, such as "its trials have since succeeded"; empty if it may still hold.
+std::string resolution_of(const RunState& run, const Finding& finding);
+inline bool is_resolved(const RunState& run, const Finding& finding) {
+  return !resolution_of(run, finding).empty();
+}
 
 // With its details and its fix, unless it is resolved.
 std::string finding_text(const RunState& run, const Finding& finding);

@@ -391,10 +391,10 @@ def test_trials_are_steered_from_their_details(page, live_run, serve):
 
     page.goto(serve("run"))
     expect(press(1, "Pause")).to_contain_text("Done: pause")
-    page.keyboard.press("Escape")
-    expect(row_of(page, 1)).to_contain_text("running (to pause)")
+    expect(page.locator("dialog h2")).to_contain_text("running (to pause)")
     touch("after1")
-    expect(row_of(page, 1)).to_contain_text("paused (by you)")
+    expect(page.locator("dialog h2")).to_contain_text("paused (by you)")
+    page.keyboard.press("Escape")
     expect(row_of(page, 2)).to_contain_text("running")
     expect(press(1, "Continue")).to_contain_text("Done: continue")
     page.keyboard.press("Escape")
@@ -504,6 +504,8 @@ def test_trials_that_miss_a_constraint_come_last(page, sweep):
     page.goto(Path(results.plot("page.html").path).as_uri())
     expect(rows(page)).to_contain_text(["_00001", "_00000", "_00002unfit"])
     assert page.evaluate("run.records.at(-1)[1]") == -2
+    page.get_by_label("Horizontal aim").select_option("min size")
+    expect(page.locator("#pareto")).to_have_attribute("data-front", "0,1")
     results = sweep(learn, space, constraints=["size < 0"], search_alg="random", **aim)
     page.goto(Path(results.plot("page.html").path).as_uri())
     expect(page.locator("#verdict")).to_contain_text("No trial meets size < 0")

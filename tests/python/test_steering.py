@@ -108,6 +108,7 @@ def test_a_paused_trial_gives_up_its_slot_and_goes_on_where_it_was(endless, comm
     command("continue", "run", 0)
     wait_until(lambda: epochs_of(0)[-1] > paused_at)
     assert finish(driver).outcomes["completed"] == 3
+    assert "[trials-held] Resolved" in command("why", "run")
     assert epochs_of(0) == list(range(1, len(epochs_of(0)) + 1))
 
 

@@ -150,3 +150,27 @@ def test_compare_takes_any_runs_and_refuses_what_is_not_two(sweep, command, tmp_
     assert "Name two runs or more" in command("compare", "run", status=2)
     assert "named twice" in command("compare", "run", tmp_path / "run", status=2)
     assert "no run" in command("compare", "run", "missing", status=2)
+
+
+def test_findings_are_resolved_by_the_steering_that_they_ask_for(sweep, command):
+    def train(config):
+        return {"loss": -config["x"], "size": 9 - config["x"]}
+
+    def standing(results):
+        return {it.code: it.resolved for it in results.diagnoses if it.code != "slow-set-up"}
+
+    options = {"metric": "loss", "mode": "min", "seed": 0, "cpus": 1}
+    line = {"x": tune.uniform(2, 3)}
+    edge = sweep(train, line, name="edge", search_alg="gp", num_samples=24, **options)
+    assert standing(edge) == {"best-at-bound": False}
+    command("set", "edge", "--param", "x=uniform(1,3)")
+    assert standing(tune.Tuner.restore(edge.experiment_path, train).fit()) == standing(edge)
+    command("set", "edge", "--param", "x=uniform(1,4)")
+    assert standing(tune.Tuner.restore(edge.experiment_path, train).fit())["best-at-bound"]
+    assert "Resolved: the range has since been widened" in command("why", "edge")
+
+    unmet = sweep(train, line, constraints=["size < 5"], **options)
+    assert standing(unmet) == {"constraints-unmet": False}
+    command("add", "run", "--param", "x=8")
+    met = tune.Tuner.restore(unmet.experiment_path, train).fit()
+    assert standing(met) == {"constraints-unmet": True}

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Diagnosis:
     """A finding about a run. docs/findings.md has an entry for each `code`.
 
-    It is `resolved` if it says that trials failed or hung, and all of them have since succeeded.
+    It is `resolved` once it no longer holds, as when its failed trials have since succeeded.
     """
 
     code: str
