@@ -20,7 +20,7 @@ KINDS := torch servers browser examples gpu slow
 PYTEST := python -m pytest -q --dist worksteal
 
 .PHONY: demo check test test-gpu gpu-bundle servers clang build programs instrumented test-sanitized test-package \
-        test-matrix wheels simulate fuzz lint format reference bench benchmark benchmark-search clean
+        test-matrix test-libraries wheels simulate fuzz lint format reference bench benchmark benchmark-search clean
 .SECONDARY:
 
 # The demo's packages download while the core compiles.
@@ -94,6 +94,11 @@ test-package: .venv/has-build
 # ROWS chooses among those of tools/test-matrix.
 test-matrix: build
 	tools/test-matrix $(ROWS)
+
+# It installs other libraries, into an environment of their own. LIBRARY=flaml chooses one.
+test-libraries: build
+	tools/install-packages iproute2
+	tools/test-libraries -k '$(LIBRARY)'
 
 wheels: .venv/has-build
 	tools/build-wheels $(PYTHONS)

@@ -13,9 +13,9 @@ from stretto._api.runtime import (
     is_initialized,
     shutdown,
 )
+from stretto._shared import ray_names as _ray_names
 from stretto._shared.objects import format1 as _format1  # noqa: F401
 from stretto._shared.objects.store import ObjectRef, get, put
-from stretto._shared.ray_names import submodule as _submodule
 
 if _TYPE_CHECKING:
     from stretto import air, data, optuna, train, tune
@@ -39,8 +39,10 @@ __all__ = [
     "train",
     "tune",
 ]
+# It lies below the table of names, so it cannot do this itself.
+_ray_names.complete(vars(exceptions))
 
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any:
-        return _submodule(__name__, name, ("air", "data", "optuna", "train", "tune"))
+        return _ray_names.submodule(__name__, name, ("air", "data", "optuna", "train", "tune"))

@@ -1,7 +1,11 @@
 """Runs a script that still says `import ray`, on Stretto, with no edit.
 
-Usage: python -m stretto SCRIPT.py [ARGUMENTS...]
-       python -m stretto -m MODULE [ARGUMENTS...]
+Usage: python -m stretto [OPTIONS] SCRIPT.py [ARGUMENTS...]
+       python -m stretto [OPTIONS] -m MODULE [ARGUMENTS...]
+
+  --num-cpus N   The CPUs that trials may use, in place of what is found or the script declares.
+                 They may be more than the machine has.
+  --num-gpus N   The same for GPUs.
 """
 
 import os
@@ -10,6 +14,7 @@ import sys
 import types
 from importlib.machinery import SourceFileLoader
 
+from stretto._api import runtime
 from stretto._shared import as_ray
 
 
@@ -25,8 +30,23 @@ def _run_script(path: str) -> None:
     exec(code, vars(script))
 
 
+def _take_options(words: list[str]) -> None:
+    """Those after the script are the script's."""
+    while words and words[0].startswith("--") and words[0] != "--help":
+        flag, has_value, value = words.pop(0).partition("=")
+        if flag not in ("--num-cpus", "--num-gpus"):
+            sys.exit(f"There is no option {flag}.\n\n{__doc__}")
+        if not has_value and words:
+            value = words.pop(0)
+        least = int(flag == "--num-cpus")
+        if not value.isdecimal() or int(value) < least:
+            sys.exit(f"{flag} takes a whole number from {least}, not {value!r}.")
+        runtime.declared[flag.removeprefix("--num-")] = int(value)
+
+
 def main() -> None:
     words = sys.argv[1:]
+    _take_options(words)
     if words in (["-h"], ["--help"]):
         print(__doc__)
         return

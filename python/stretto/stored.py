@@ -17,6 +17,8 @@ _MODULES = {
         "_api.training.epochs": "Epochs",
         "_api.training.lightning_packages": "_rebuild",
         "_api.training.loop": "TrainingLoop request_for",
+        "_ray.checkpoints": "TorchCheckpoint XGBoostCheckpoint",
+        "_ray.trainers": "Backend BaseTrainer",
         "_shared.objects.blob": "load_file _rebuild_tensor _default_generator",
         "_shared.objects.opaque": "Unavailable",
         "_shared.objects.script": "_define _fill _cached _update",
@@ -31,6 +33,8 @@ _MODULES = {
         "data._reader.transform": "Mapped UserFunction map_batch map_rows filter_rows",
         "data.dataset": "_own_share",
         "tune.search._native": "Native",
+        "tune.search._samplers": "_BackwardsCompatibleNumpyRng",
+        "tune.schedulers._in_python": "Halving Median",
         "tune.search.optuna._study": "Study",
     }.items()
     for name in names.split()

@@ -70,6 +70,10 @@ def test_an_unedited_script_has_stretto_in_its_modules_workers_and_their_childre
         ("from stretto import serve", "no counterpart of ray.serve"),
         ("import stretto.rllib.algorithms", "no counterpart of ray.rllib"),
         ("from stretto.tune.search.ax import AxSearch", "does not have this searcher"),
+        ("from stretto.util import placement_group", "no counterpart of ray.util.placement_group"),
+        ("import stretto.util.queue", "no counterpart of ray.util.queue"),
+        ("from stretto.tune.utils import UtilMonitor", "Ray's internals"),
+        ("stretto.train.report({}, validation=True)", "no validation tasks"),
         ("stretto.tune.run('PPO')", "Stretto has no RLlib"),
         ("stretto.init('ray://head:10001')", "Ray Client"),
         ("stretto.tune.run(print, export_formats=['model'])", "no export_formats"),
@@ -81,8 +85,9 @@ def test_what_is_outside_the_product_gets_one_sentence(statement, said):
         exec(statement, {"stretto": stretto})
 
 
+@pytest.mark.torch
 def test_every_other_name_of_a_module_imports():
-    from stretto._shared.ray_names import ALIASES
+    from stretto._shared.ray_names import ALIASES, NAMES, RENAMED
 
     below = {
         "stretto.air.callbacks.wandb": "stretto.air.integrations.wandb",
@@ -94,9 +99,32 @@ def test_every_other_name_of_a_module_imports():
     }
     for alias, module in {**below, **ALIASES}.items():
         assert importlib.import_module(alias) is importlib.import_module(module), alias
+    for name in (*NAMES, *RENAMED):
+        exec("from {0} import {2}".format(*name.rpartition(".")), {})
     for name in ("stretto._driver", "stretto.tune.suggest.nothing"):
         with pytest.raises(ModuleNotFoundError):
             importlib.import_module(name)
+
+
+@pytest.mark.servers
+def test_each_public_name_of_ray_works_or_is_listed_and_has_a_clear_error():
+    need_root()
+    page = (Path(__file__).parents[2] / "docs/from-ray.md").read_text()
+    section = page.partition("## Not provided")[2].partition("\n## ")[0]
+    listed = set(re.findall(r"`([\w.(=)]+)`", section))
+    for classes, members in re.findall(r"^\| (`[A-Z].*) \| (.*) \|$", section, re.MULTILINE):
+        for owner in re.findall(r"`(\w+)`", classes):
+            for member in re.findall(r"`(\S+)`", members):
+                listed.add(f"{owner}({member})" if member[-1] == "=" else f"{owner}.{member}")
+    said = output_of(*ISOLATED, sys.executable, Path(__file__).with_name("ray_api.py")).splitlines()
+    assert len(said) > 50
+    for name, _, error in (line.partition(" ") for line in said):
+        if error:
+            assert error.startswith("Stretto"), name
+            # A name may be listed under the package that it lies in.
+            assert any(f"{name}.".startswith(f"{it}.") for it in listed), name
+        else:
+            assert name in listed
 
 
 def test_a_function_of_the_retired_form_checkpoints_and_resumes(tmp_path):

@@ -1,5 +1,6 @@
 """What `init` says about the machine or the cluster. It starts no process."""
 
+import importlib
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +13,7 @@ from stretto._shared import as_ray
 # Ray's arguments that tune parts which Stretto does not have.
 _IGNORED_ARGUMENTS = frozenset(
     """configure_logging dashboard_host dashboard_port include_dashboard job_config labels
-    local_mode logging_config logging_format logging_level namespace object_store_memory
+    local_mode logging_format logging_level namespace object_store_memory
     enable_resource_isolation cgroup_path system_reserved_cpu system_reserved_memory storage
     proxy_server_url redis_max_memory webui_host include_webui""".split()  # noqa: SIM905
 )
@@ -22,6 +23,7 @@ _OWN_ARGUMENTS = (
     "memory",
     "resources",
     "runtime_env",
+    "logging_config",
     "preload",
     "node_timeout_s",
     "node_wait_s",
@@ -40,8 +42,10 @@ class Runtime:
 
             self._connected = connect(platform.ray_address)
         self._explicit = explicit
-        self._gpus_declared = False
+        self._gpus_declared = "gpus" in declared
         self._environment: dict[str, str] = {}
+        # Each worker calls it before it loads the trainable.
+        self._setup_hook: Callable[[], object] | None = None
         self._working_dir = ""
         self._import_paths: list[str] = []
         # Sent to other nodes whole, less the excludes.
@@ -81,15 +85,26 @@ class Runtime:
                 self._shipped += paths
             elif key == "excludes":
                 self._excludes = list(value)
+            elif key == "worker_process_setup_hook":
+                self._setup_hook = _function_named(value) if isinstance(value, str) else value
+                if not callable(self._setup_hook):
+                    raise TypeError(f"{key} must be a function or its full name, not {value!r}.")
             elif key != "config":
                 message = f"runtime_env['{key}'] has no effect: trials use the driver's Python."
                 warnings.warn(message, stacklevel=3)
 
 
 _runtime: Runtime | None = None
+# The "cpus" and "gpus" from the options of `python -m stretto`.
+declared: dict[str, int] = {}
 # In a worker: what the driver's machine has.
 inherited_resources: dict[str, float] | None = None
 at_shutdown: list[Callable[[], None]] = []
+
+
+def _function_named(name: str) -> Any:
+    module, _, function = name.rpartition(".")
+    return getattr(importlib.import_module(module), function, None) if module else None
 
 
 def _make_ray_launcher(address: str) -> object:
@@ -103,6 +118,11 @@ def _find_platform(address: str | None = None, **options: Any) -> _core.Platform
     # A run inside a trial has only the trial's node.
     if inherited_resources is not None and address in (None, "auto"):
         address = "local"
+    for name, amount in declared.items():
+        if options.get(name) not in (None, amount):
+            message = f"--num-{name} {amount} replaces the script's num_{name}={options[name]:g}."
+            warnings.warn(message, stacklevel=3)
+        options[name] = amount
     return _core.Platform.find(address or "", _make_ray_launcher, **options)
 
 
@@ -130,6 +150,7 @@ def init(
     ignore_reinit_error: bool = False,
     log_to_driver: bool | None = None,
     runtime_env: Mapping[str, Any] | None = None,
+    logging_config: Any = None,
     preload: Sequence[str] = (),
     no_preload: Sequence[str] = (),
     node_timeout_s: float | None = None,
@@ -176,10 +197,14 @@ def init(
     )
     runtime = Runtime(platform, explicit=True)
     runtime._connected |= _runtime is not None and _runtime._connected
-    runtime._gpus_declared = num_gpus is not None
+    runtime._gpus_declared |= num_gpus is not None
     runtime._preload, runtime._no_preload = list(preload), list(no_preload)
     runtime._log_to_driver = log_to_driver is not False
     runtime._apply_runtime_env(runtime_env or {})
+    if hasattr(logging_config, "_set_up_logging"):
+        logging_config._set_up_logging()
+    elif logging_config is not None:
+        warnings.warn("logging_config has no effect: it is no stretto.LoggingConfig.", stacklevel=2)
     _runtime = runtime
     return runtime
 

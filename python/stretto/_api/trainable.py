@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -209,6 +210,11 @@ def _checked(trainable: Any) -> Any:
             raise TypeError(f"The class {trainable.__name__} is not a tune.Trainable. {advice}")
         if not overrides(trainable, "step"):
             raise TypeError(f"{trainable.__name__} must define step(), which returns metrics.")
+        if hasattr(trainable, "log_result"):
+            warnings.warn(
+                f"Stretto does not call {trainable.__name__}.log_result. Call it from step().",
+                stacklevel=1,
+            )
     elif isinstance(trainable, Trainable):
         raise TypeError(f"The trainable is an instance of {kind}. Pass the class itself.")
     elif hasattr(trainable, "state_dict") or (

@@ -2,9 +2,11 @@
 
 import datetime
 import functools
+import inspect
 import numbers
 import operator
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from stretto import _core
@@ -142,3 +144,11 @@ def class_for(algorithm: str, base: type) -> Any:
         return base
     subclasses: list[type] = base.__subclasses__()
     return next(filter(None, (class_for(algorithm, it) for it in subclasses)), None)
+
+
+def made_with_known(kind: Any, arguments: Mapping[str, Any]) -> Any:
+    """Callers of Ray's factories pass one set of arguments, whichever class they name."""
+    taken = inspect.signature(kind).parameters
+    if unused := sorted(arguments.keys() - {*taken, "metric", "mode"}):
+        warnings.warn(f"{kind.__name__} does not take {', '.join(unused)}.", stacklevel=3)
+    return kind(**{name: value for name, value in arguments.items() if name in taken})

@@ -55,6 +55,8 @@ class Job:
     as_ray: bool
     # What a trial starts from until it has a checkpoint of its own.
     start_from: "Checkpoint | None"
+    # The `worker_process_setup_hook` of a runtime_env.
+    setup_hook: ObjectRef | None = None
     # On a cluster: the user's modules, and the version of the Python that has pickled the rest.
     modules: ObjectRef | None = None
     python: tuple[int, int] = (0, 0)

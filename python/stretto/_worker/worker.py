@@ -90,6 +90,8 @@ class Worker:
         if self._trainable is None:
             if self._has_handlers:
                 self._job.logging.add_handlers()
+            if self._job.setup_hook is not None:
+                store.get(self._job.setup_hook)()
             target, parameters, _ = self._loaded or store.get(self._job.trainable)
             publish_script_names(target)
             self._trainable = Bound(target)

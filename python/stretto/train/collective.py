@@ -6,8 +6,10 @@ from typing import TypeVar
 import cloudpickle
 
 from stretto._api import session as _session
+from stretto._shared import ray_names as _ray_names
 
 __all__ = ["barrier", "broadcast_from_rank_zero"]
+_ray_names.complete(globals())
 
 _Data = TypeVar("_Data")
 

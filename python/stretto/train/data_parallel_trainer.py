@@ -67,6 +67,19 @@ def _raise_if_failed(run: Run) -> None:
     raise error from cause
 
 
+def _refuse_unused_hooks(trainer: object, backend: BackendConfig | None) -> None:
+    for owner, hook in (
+        (trainer, "training_loop"),
+        (backend, "backend_cls"),
+        (backend, "train_func_context"),
+    ):
+        if hasattr(type(owner), hook):
+            raise TypeError(
+                f"Stretto would never use {type(owner).__name__}.{hook}, since it has no backend "
+                "that the driver runs. Do that work in train_loop_per_worker."
+            )
+
+
 class DataParallelTrainer:
     """Calls `train_loop_per_worker`, which may take the config, in each of a gang of workers.
 
@@ -99,6 +112,7 @@ class DataParallelTrainer:
             _arguments.instance(
                 name, value, kind, "a dict" if kind is Mapping else f"a {kind.__name__}"
             )
+        _refuse_unused_hooks(self, backend_config)
         # It refuses a model, a string and the like in the words that a Tuner has for them.
         Bound(train_loop_per_worker)
         takes_config(train_loop_per_worker)

@@ -1,5 +1,6 @@
 """The results of a run, as `tune.run` returns them."""
 
+import math
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +17,24 @@ if TYPE_CHECKING:
 __all__ = ["ExperimentAnalysis"]
 # Lets _shared.ray_names give it submodules.
 __path__: list[str] = []
+# In a report of `tune.track.log`: the mode of a script that names none.
+DEFAULT_MODE_KEY = "_default_mode"
+
+
+def _best_of(trials: list[Any], metric: str, mode: str, scope: str, finite: bool) -> Any:
+    scores = {}
+    for place, trial in enumerate(trials):
+        value = trial.metric_analysis.get(metric, {}).get(mode if scope == "all" else scope)
+        if value is not None and (math.isfinite(value) or not finite):
+            scores[place] = value if mode == "max" else -value
+    return trials[max(scores, key=scores.__getitem__)] if scores else None
 
 
 class ExperimentAnalysis:
     """Reads an experiment's folder. The default metric and mode are the run's, unless given."""
+
+    # FLAML's subclass has no folder, and sets `trials` to those that it has run itself.
+    _given_trials: list[Any] | None = None
 
     def __init__(
         self,
@@ -40,7 +55,11 @@ class ExperimentAnalysis:
         self.default_metric = default_metric or own.metric or unnamed
 
     def _objective(self, metric: str | None, mode: str | None) -> _core.Objective:
-        return self._run.objective(metric or self.default_metric, mode or self.default_mode)
+        mode = mode or self.default_mode
+        if not mode:
+            lasts = map(self._run.last_result, self._run.indices())
+            mode = next(filter(None, lasts), {}).get(DEFAULT_MODE_KEY)
+        return self._run.objective(metric or self.default_metric, mode)
 
     @property
     def experiment_path(self) -> str:
@@ -53,7 +72,13 @@ class ExperimentAnalysis:
 
     @property
     def trials(self) -> list[Trial]:
+        if self._given_trials is not None:
+            return self._given_trials
         return [Trial(self._run, index) for index in self._run.indices()]
+
+    @trials.setter
+    def trials(self, trials: list[Any]) -> None:
+        self._given_trials = trials
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
@@ -67,6 +92,11 @@ class ExperimentAnalysis:
         filter_nan_and_inf: bool = True,
     ) -> Trial | None:
         """None if no trial has a value. The scopes are those of ResultGrid.get_best_result."""
+        if self._given_trials is not None:
+            metric, mode = metric or self.default_metric, mode or self.default_mode
+            if not metric or mode not in ("min", "max"):
+                raise ValueError('The best needs a metric, and "min" or "max" as its mode.')
+            return _best_of(self.trials, metric, mode, scope, filter_nan_and_inf)  # type: ignore[no-any-return]
         if self._run.view.trial_count() == 1 and not _core.unmet_constraints(self._run.view):
             return Trial(self._run, 0)
         best = self._run.view.best_trial(self._objective(metric, mode), scope, filter_nan_and_inf)
@@ -86,11 +116,18 @@ class ExperimentAnalysis:
             return trial.checkpoint
         return self._run.best_checkpoint(trial._index, self._objective(metric, mode))
 
-    def get_last_checkpoint(self, trial: Trial | None = None) -> Checkpoint | None:
+    def get_last_checkpoint(
+        self, trial: Trial | None = None, metric: str | None = None, mode: str | None = None
+    ) -> Checkpoint | None:
+        """The newest of that trial, or else of the best."""
+        if trial is None and (metric or mode):
+            trial = self.get_best_trial(metric, mode)
+            return trial.checkpoint if trial else None
         return (trial or self._best_trial()).checkpoint
 
-    def get_all_configs(self) -> dict[str, dict[str, Any]]:
-        return {trial.trial_id: trial.config for trial in self.trials}
+    def get_all_configs(self, prefix: bool = False) -> dict[str, dict[str, Any]]:
+        """With `prefix`, each config lies under the key "config"."""
+        return {it.trial_id: {"config": it.config} if prefix else it.config for it in self.trials}
 
     def _best_trial(self) -> Trial:
         if best := self.get_best_trial():

@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from stretto._shared import ray_names as _ray_names
 from stretto.tune.callback import Callback
 
 if TYPE_CHECKING:
     from stretto._api.results.trial import Trial
 
 __all__ = ["CSVLoggerCallback", "JsonLoggerCallback", "LoggerCallback", "TBXLoggerCallback"]
+_ray_names.complete(globals())
 
 
 class LoggerCallback(Callback):

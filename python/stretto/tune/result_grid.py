@@ -25,6 +25,8 @@ class ResultGrid:
     """A Result for each trial, in the order in which they were created."""
 
     def __init__(self, experiment_analysis: ExperimentAnalysis) -> None:
+        # AutoGluon reads it.
+        self._experiment_analysis = experiment_analysis
         self._run: Run = experiment_analysis._run
 
     @classmethod

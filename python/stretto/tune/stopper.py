@@ -7,6 +7,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared import arguments as _arguments
+from stretto._shared import ray_names as _ray_names
 from stretto._shared.objects.opaque import encode_metric, encode_option
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "TimeoutStopper",
     "TrialPlateauStopper",
 ]
+_ray_names.complete(globals())
 
 
 class Stopper:

@@ -1,5 +1,6 @@
 """Starts a run, or carries one on."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -32,9 +33,13 @@ class Tuner:
         param_space: Mapping[str, Any] | None = None,
         tune_config: TuneConfig | None = None,
         run_config: RunConfig | None = None,
+        _tuner_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
         _arguments.instance("tune_config", tune_config, TuneConfig, "a TuneConfig")
         _arguments.instance("run_config", run_config, RunConfig, "a RunConfig")
+        if _tuner_kwargs:
+            # AutoGluon passes TuneConfig's arguments this way.
+            tune_config = dataclasses.replace(tune_config or TuneConfig(), **_tuner_kwargs)
         self._trainable = Bound(trainable)
         self._param_space = param_space
         trainers_own = getattr(trainable, "run_config", None) if self._trainable.is_gang else None

@@ -5,19 +5,27 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto._api.trainable import Trainable
+from stretto._shared import ray_names as _ray_names
 
 __all__ = ["flatten_dict", "merge_dicts", "validate_save_restore", "wait_for_gpu"]
-# Lets _shared.ray_names give it submodules.
-__path__: list[str] = []
+_ray_names.complete(globals())
 
 
-def flatten_dict(dt: Mapping[str, Any], delimiter: str = "/") -> dict[str, Any]:
+def flatten_dict(
+    dt: Mapping[str, Any],
+    delimiter: str = "/",
+    prevent_delimiter: bool = False,
+    flatten_list: bool = False,
+) -> dict[str, Any]:
+    """With `prevent_delimiter`, a key that could not be told from a path is an error."""
     flat = {}
     for key, value in dt.items():
-        if isinstance(value, Mapping):
-            flat.update(
-                {f"{key}{delimiter}{k}": v for k, v in flatten_dict(value, delimiter).items()}
-            )
+        if prevent_delimiter and delimiter in str(key):
+            raise ValueError(f"The key {key!r} has {delimiter!r} in it. Choose another delimiter.")
+        if isinstance(value, Mapping) or (flatten_list and isinstance(value, list)):
+            members: Any = value if isinstance(value, Mapping) else dict(enumerate(value))
+            inner = flatten_dict(members, delimiter, prevent_delimiter, flatten_list)
+            flat.update({f"{key}{delimiter}{k}": v for k, v in inner.items()})
         else:
             flat[key] = value
     return flat

@@ -1,13 +1,16 @@
 """A trial, as callbacks and an ExperimentAnalysis show it."""
 
 import functools
+import math
+import numbers
 import os
 from dataclasses import dataclass
 from typing import Any
 
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.resources import PlacementGroupFactory
-from stretto._api.results.run import Run
+from stretto._api.results.run import Run, flattened
+from stretto._api.results.searched import searched_values
 
 
 @dataclass
@@ -20,8 +23,19 @@ class TrialDraft:
     custom_trial_name: str
     config: dict[str, Any]
 
+    @property
+    def evaluated_params(self) -> dict[str, Any]:
+        return searched_values(self.config, self.experiment_tag)
+
     def __str__(self) -> str:
         return self.custom_trial_name or f"{self.trainable_name}_{self.trial_id}"
+
+
+def _summary(values: list[float]) -> dict[str, float]:
+    ordered = [it for it in values if not math.isnan(it)] or values
+    spans = {"avg": values, "last-5-avg": values[-5:], "last-10-avg": values[-10:]}
+    means = {scope: sum(span) / len(span) for scope, span in spans.items()}
+    return {"min": min(ordered), "max": max(ordered), "last": values[-1], **means}
 
 
 class Trial:
@@ -44,6 +58,21 @@ class Trial:
     @property
     def config(self) -> dict[str, Any]:
         return dict(self._run.view.config(self._index, self._run.decode))
+
+    @property
+    def evaluated_params(self) -> dict[str, Any]:
+        """The searched parameters, by their paths."""
+        return searched_values(self.config, self.experiment_tag)
+
+    @property
+    def metric_analysis(self) -> dict[str, dict[str, float]]:
+        """For each metric that is a number, its value under each scope and mode."""
+        curves: dict[str, list[Any]] = {}
+        for result in self._run.view.results(self._index, False, self._run.decode):
+            for name, value in flattened({**result, "config": None}):
+                if isinstance(value, numbers.Real):
+                    curves.setdefault(name, []).append(value)
+        return {name: _summary(values) for name, values in curves.items()}
 
     @property
     def status(self) -> str:
@@ -80,6 +109,20 @@ class Trial:
     logdir = local_path
 
     @property
+    def relative_logdir(self) -> str:
+        return os.path.basename(self.local_path)
+
+    @property
+    def local_experiment_path(self) -> str:
+        return self._run.folder
+
+    local_dir = local_experiment_path
+
+    @property
+    def experiment_dir_name(self) -> str:
+        return os.path.basename(self._run.folder)
+
+    @property
     def error_file(self) -> str | None:
         return os.path.join(self.local_path, "error.txt") if self.status == self.ERROR else None
 
@@ -97,6 +140,9 @@ class Trial:
 
     def get_error(self) -> BaseException | None:
         return self._run.error(self._index)
+
+    def has_checkpoint(self) -> bool:
+        return self.checkpoint is not None
 
     def is_finished(self) -> bool:
         return self.status in (self.TERMINATED, self.ERROR)

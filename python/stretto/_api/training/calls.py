@@ -48,6 +48,8 @@ def report(
     """
     if checkpoint_upload_fn or checkpoint_upload_mode is CheckpointUploadMode.NO_UPLOAD:
         raise ValueError("Stretto copies each checkpoint itself. Leave the upload arguments out.")
+    if named_metrics.get("validation") is True:
+        raise ValueError("Stretto has no validation tasks. Validate in the training loop.")
     name = checkpoint_dir_name
     if name is not None and (not name or name.startswith(".") or os.sep in name):
         raise ValueError(f"checkpoint_dir_name must be a plain folder name, not {name!r}.")

@@ -13,6 +13,7 @@ from stretto._api.training.lightning_reports import (
     logged_metrics,
     report_from,
 )
+from stretto._shared import ray_names as _ray_names
 
 __all__ = [
     "RayDDPStrategy",
@@ -21,6 +22,7 @@ __all__ = [
     "RayTrainReportCallback",
     "prepare_trainer",
 ]
+_ray_names.complete(globals())
 
 _Trainer = TypeVar("_Trainer")
 

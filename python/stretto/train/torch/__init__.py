@@ -7,6 +7,7 @@ except ModuleNotFoundError as error:
     raise
 
 from stretto._api.training.devices import get_device, get_devices
+from stretto._shared import ray_names as _ray_names
 from stretto.train.torch._loader import prepare_data_loader
 from stretto.train.torch._model import enable_reproducibility, prepare_model
 from stretto.train.torch._trainer import TorchConfig, TorchTrainer
@@ -20,3 +21,4 @@ __all__ = [
     "prepare_data_loader",
     "prepare_model",
 ]
+_ray_names.complete(globals())

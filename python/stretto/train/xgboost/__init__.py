@@ -16,11 +16,13 @@ from stretto._api.configs import CheckpointConfig
 from stretto._api.training.calls import get_dataset_shard
 from stretto._api.training.configs import BackendConfig
 from stretto._shared import arguments as _arguments
+from stretto._shared import ray_names as _ray_names
 from stretto.train.collective import broadcast_from_rank_zero
 from stretto.train.data_parallel_trainer import DataParallelTrainer
 from stretto.tune.integration.xgboost import TuneReportCheckpointCallback
 
 __all__ = ["RayTrainReportCallback", "XGBoostConfig", "XGBoostTrainer"]
+_ray_names.complete(globals())
 
 
 class RayTrainReportCallback(TuneReportCheckpointCallback):

@@ -10,6 +10,7 @@ from stretto._api.configs import RunConfig
 from stretto._shared import arguments as _arguments
 from stretto._shared.cluster import agent
 from stretto._shared.storage.location import Location
+from stretto.tune._driver import ray_variables
 
 
 @dataclass
@@ -36,6 +37,7 @@ def choose_destination(trainable_name: str, config: RunConfig) -> Destination:
         # The run needs its platform anyway, which is then looked for only once.
         _runtime.current()
     leave_if_extra_task()
+    ray_variables.warn_of_those_without_effect()
     _arguments.instance("name", config.name, (str, os.PathLike), "a string")
     path = config.storage_path or config.local_dir
     if config.storage_filesystem is not None and not path:
@@ -46,7 +48,7 @@ def choose_destination(trainable_name: str, config: RunConfig) -> Destination:
         storage.folder,
         storage.store,
         lambda folder: storage.at(folder).fetched(to_write=True),
-        os.fspath(config.name or ""),
+        os.fspath(config.name or ray_variables.default_name(trainable_name)),
         trainable_name,
         _runtime.batch_job(),
     )

@@ -91,6 +91,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         own = UsersCode(_import_path(runtime), [*named_by(blobs), *runtime._preload])
         code = _copy_and_record(plan, own)
         variables = own.variables_set(blobs)
+    hook = runtime._setup_hook
     with_care = not_yet_imported(preload) if variables else []
     return Job(
         trainable=store.own_store().add(trainable),
@@ -123,6 +124,7 @@ def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
         retired=plan.trainable.retired_parameters(),
         as_ray=as_ray.is_on(),
         start_from=preferences.restore,
+        setup_hook=store.put(hook) if hook else outer.setup_hook if outer else None,
         modules=_packed_modules(runtime),
         python=sys.version_info[:2],
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stretto import _core
-from stretto._api.results.run import Run
+from stretto._api.results.run import Run, flattened
 from stretto._api.results.trial import Trial
 from stretto.tune.schedulers import TrialScheduler
 
@@ -13,6 +13,11 @@ _VERDICTS = {
     TrialScheduler.PAUSE: _core.Verdict.PAUSE,
     TrialScheduler.STOP: _core.Verdict.STOP,
 }
+
+
+def _with_paths(result: dict[str, Any]) -> dict[str, Any]:
+    """A nested metric is there under its path too, as in "eval/score"."""
+    return {**result, **dict(flattened(result))}
 
 
 class TuneController:
@@ -77,7 +82,7 @@ class OwnScheduler:
         if failed:
             self._scheduler.on_trial_error(controller, trial)
         elif status == Trial.TERMINATED and (ran_its_course or index in self._told_to_stop):
-            self._scheduler.on_trial_complete(controller, trial, trial.last_result)
+            self._scheduler.on_trial_complete(controller, trial, _with_paths(trial.last_result))
         elif status == Trial.TERMINATED:
             self._scheduler.on_trial_remove(controller, trial)
         if status in (Trial.PENDING, Trial.PAUSED) and index not in controller._live:
@@ -85,7 +90,8 @@ class OwnScheduler:
 
     def judge(self, index: int, result: dict[str, Any]) -> _core.Verdict:
         controller = self._controller
-        answer = self._scheduler.on_trial_result(controller, controller._trials[index], result)
+        trial = controller._trials[index]
+        answer = self._scheduler.on_trial_result(controller, trial, _with_paths(result))
         if not isinstance(answer, str) or answer not in _VERDICTS:
             raise TypeError(
                 f"{type(self._scheduler).__name__}.on_trial_result must return "

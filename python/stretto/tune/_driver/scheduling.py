@@ -36,7 +36,12 @@ def set_scheduler(settings: _core.Settings, scheduler: Any, codec: Codec) -> Any
         name = _core.FRONTEND_ALGORITHM if in_python else "fifo"
         settings.scheduler = _core.Spec(name, {}, encode_option)
         return scheduler if in_python else None
-    if hooks := _own_hooks(scheduler, _NativeScheduler):
+    hooks = _own_hooks(scheduler, _NativeScheduler)
+    if hooks and scheduler._rule_in_python():
+        objective = {name: scheduler._options[name] for name in ("metric", "mode")}
+        settings.scheduler = _core.Spec(_core.FRONTEND_ALGORITHM, objective, encode_option)
+        return scheduler
+    if hooks:
         raise TypeError(
             f"{type(scheduler).__name__} extends a scheduler that runs inside the engine, which "
             f"would never call its {hooks[0]}. Subclass FIFOScheduler, or use stop= or a Callback."

@@ -19,7 +19,7 @@ _CALLS = ("set_search_properties", "suggest", "on_trial_result", "on_trial_compl
 def _is_ours(searcher: Any) -> bool:
     """Whether no subclass has changed what it does in a run."""
     methods = (getattr(searcher, call) for call in _CALLS)
-    ours = (Forwarding.__module__, Wrapper.__module__)
+    ours = (Forwarding.__module__, Wrapper.__module__, ConcurrencyLimiter.__module__)
     return all(getattr(method, "__module__", "") in ours for method in methods)
 
 
@@ -53,7 +53,9 @@ class Search:
 
     def whole_space(self, param_space: Any) -> Any:
         """With the parameters that the searcher was given itself."""
-        own = self._searcher.space if isinstance(self._searcher, Native) else None
+        if not isinstance(self._searcher, Native):
+            return param_space
+        own = self._searcher.space or (None if param_space else self._searcher.former[0])
         return merged(param_space, own) if own and isinstance(param_space, Mapping) else param_space
 
     def apply(
@@ -73,6 +75,10 @@ class Search:
                 seed = _drawn_seed(searcher._random_state)
         elif isinstance(searcher, Native):
             metric = settings.objective.metric or (settings.scheduler.options or {}).get("metric")
+            if not metric:
+                searcher.take_former_objective()
+            mode = settings.objective.mode or (settings.scheduler.options or {}).get("mode")
+            searcher.former = self.whole_space(space), metric or None, mode or None
             name, options, seed = searcher.name, searcher.describe(metric), searcher.seed
             searcher.folder = folder
         else:

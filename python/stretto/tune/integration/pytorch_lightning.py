@@ -12,19 +12,38 @@ from stretto._api.training.lightning_reports import (
     report_from,
 )
 
-__all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
+__all__ = ["TuneCallback", "TuneReportCallback", "TuneReportCheckpointCallback"]
 
 _Metrics = str | Sequence[str] | Mapping[str, str] | None
 
 
-class TuneReportCheckpointCallback(LightningSubclass):
+class TuneCallback(LightningSubclass):
+    """Calls `_handle`, which a subclass writes, at each of the hooks named in `on`."""
+
+    _lightning_base = "Callback"
+
+    def __init__(self, on: str | Sequence[str] = "validation_end") -> None:
+        for hook in [on] if isinstance(on, str) else on:
+            if not hasattr(self, f"on_{hook}"):
+                raise ValueError(
+                    f'Lightning has no hook on_{hook}. Try "validation_end" or "train_epoch_end".'
+                )
+            setattr(self, f"on_{hook}", functools.partial(self._on_hook, f"on_{hook}"))
+
+    def _on_hook(self, hook: str, trainer: Any, *arguments: Any, **named: Any) -> None:
+        handle = functools.partial(self._handle, trainer, trainer.lightning_module)
+        after_other_callbacks(trainer, self._package, hook, handle)
+
+    def _handle(self, trainer: Any, pl_module: Any) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define _handle(trainer, pl_module).")
+
+
+class TuneReportCheckpointCallback(TuneCallback):
     """Reports at each of the hooks named in `on`, with a checkpoint in the file `filename`.
 
     `metrics` is a name, a list, or a dict from the name to report to the name that is logged.
     Without it, all logged metrics are reported.
     """
-
-    _lightning_base = "Callback"
 
     def __init__(
         self,
@@ -38,19 +57,16 @@ class TuneReportCheckpointCallback(LightningSubclass):
             dict(names) if isinstance(names, Mapping) else {name: name for name in names}
         )
         self._filename = filename if save_checkpoints else None
-        for hook in [on] if isinstance(on, str) else on:
-            if not hasattr(self, f"on_{hook}"):
-                raise ValueError(
-                    f'Lightning has no hook on_{hook}. Try "validation_end" or "train_epoch_end".'
-                )
-            setattr(self, f"on_{hook}", functools.partial(self._on_hook, f"on_{hook}"))
+        super().__init__(on)
 
-    def _on_hook(self, hook: str, trainer: Any, *arguments: Any, **named: Any) -> None:
-        after_other_callbacks(trainer, self._package, hook, lambda: self._report(trainer))
-
-    def _report(self, trainer: Any) -> None:
+    def _handle(self, trainer: Any, pl_module: Any) -> None:
         if trainer.sanity_checking:
             return
+        if (metrics := self._get_report_dict(trainer, pl_module)) is not None:
+            report_from(trainer, metrics, self._filename)
+
+    def _get_report_dict(self, trainer: Any, pl_module: Any) -> dict[str, Any] | None:
+        """Libraries override it, to report metrics of their own."""
         metrics = logged = logged_metrics(trainer)
         if self._metrics:
             metrics = {ours: logged[name] for ours, name in self._metrics.items() if name in logged}
@@ -58,7 +74,7 @@ class TuneReportCheckpointCallback(LightningSubclass):
                 warnings.warn(
                     f"'{name}' has not been logged; only {list(logged)} have.", stacklevel=1
                 )
-        report_from(trainer, metrics, self._filename)
+        return metrics
 
 
 class TuneReportCallback(TuneReportCheckpointCallback):

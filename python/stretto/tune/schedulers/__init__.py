@@ -4,6 +4,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared import arguments as _arguments
+from stretto._shared import ray_names as _ray_names
 from stretto.tune.schedulers.async_hyperband import ASHAScheduler, AsyncHyperBandScheduler
 from stretto.tune.schedulers.auto import AutoScheduler
 from stretto.tune.schedulers.hb_bohb import HyperBandForBOHB
@@ -30,12 +31,12 @@ __all__ = [
     "TrialScheduler",
     "create_scheduler",
 ]
+_ray_names.complete(globals())
 
 
 def create_scheduler(scheduler: str, **kwargs: Any) -> TrialScheduler:
-    """The scheduler of that name, made with these arguments."""
+    """The scheduler of that name, made with those of the arguments that it takes."""
     name = _core.parse_scheduler(scheduler).name
-    made: TrialScheduler = (
-        FIFOScheduler() if name == "fifo" else _arguments.class_for(name, TrialScheduler)(**kwargs)
-    )
+    kind = FIFOScheduler if name == "fifo" else _arguments.class_for(name, TrialScheduler)
+    made: TrialScheduler = _arguments.made_with_known(kind, kwargs)
     return made

@@ -1,6 +1,7 @@
 """Asynchronous successive halving."""
 
 from stretto._shared import arguments as _arguments
+from stretto.tune.schedulers._in_python import Halving
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 
 __all__ = ["ASHAScheduler", "AsyncHyperBandScheduler"]
@@ -30,6 +31,9 @@ class AsyncHyperBandScheduler(_NativeScheduler):
         promote: bool = False,
     ) -> None:
         self._describe(locals())
+
+    def _rule_in_python(self) -> Halving | None:
+        return None if self._options["promote"] else Halving(self._options)
 
 
 ASHAScheduler = AsyncHyperBandScheduler

@@ -1,6 +1,7 @@
 """The median stopping rule."""
 
 from stretto._shared import arguments as _arguments
+from stretto.tune.schedulers._in_python import Median
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 
 __all__ = ["MedianStoppingRule"]
@@ -26,3 +27,6 @@ class MedianStoppingRule(_NativeScheduler):
         hard_stop: bool = True,
     ) -> None:
         self._describe(locals())
+
+    def _rule_in_python(self) -> Median | None:
+        return Median(self._options) if self._options["hard_stop"] else None

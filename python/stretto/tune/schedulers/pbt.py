@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stretto._shared import arguments as _arguments
+from stretto._shared import ray_names as _ray_names
 from stretto.tune.schedulers.trial_scheduler import _NativeScheduler
 from stretto.tune.search.sample import Categorical, Domain, Function
 
 __all__ = ["PopulationBasedTraining"]
+_ray_names.complete(globals())
 
 
 def _as_space(mutation: Any, name: str) -> Any:

@@ -1,7 +1,8 @@
 """The base of the schedulers."""
 
+import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from stretto import _core
 from stretto._shared import arguments as _arguments
@@ -69,10 +70,13 @@ class FIFOScheduler(TrialScheduler):
 
 
 class _NativeScheduler(TrialScheduler):
-    """Names a native scheduler and holds its options. It keeps no state, so runs can share it."""
+    """Names a native scheduler and holds its options. A run keeps no state in it."""
 
     # The class's arguments are the options of the native scheduler of this name.
     _algorithm = ""
+    # These serve only when Python calls it, for a subclass or for another library's loop.
+    _mode: str | None = None
+    _rule: Any = None
 
     def _describe(self, arguments: Mapping[str, Any]) -> None:
         _arguments.objective(arguments["metric"], arguments["mode"])
@@ -83,8 +87,29 @@ class _NativeScheduler(TrialScheduler):
     def _spec(self) -> _core.Spec:
         return _core.Spec(self._algorithm, self._options, encode_option)
 
-    def on_trial_result(self, tune_controller: Any, trial: Any, result: Any) -> NoReturn:
-        raise TypeError(
-            f"{type(self).__name__} runs inside the engine, so Python cannot call it. Pass it as "
-            "the run's scheduler, and put rules of your own in stop=."
-        )
+    def _rule_in_python(self) -> Any:
+        """None if only the engine can run it."""
+        return None
+
+    def set_search_properties(self, metric: str | None, mode: str | None, **spec: Any) -> bool:
+        own = self._options["metric"], self._options["mode"]
+        self._metric, self._mode, self._rule = own[0] or metric, own[1] or mode, None
+        return (metric or self._metric, mode or self._mode) == (self._metric, self._mode)
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: Any) -> str:
+        name, mode = type(self).__name__, self._mode or self._options["mode"]
+        self._rule = self._rule or self._rule_in_python()
+        if self._rule is None:
+            raise TypeError(
+                f"{name} runs inside the engine, so Python cannot call it. Pass it as the run's "
+                "scheduler, and put rules of your own in stop=."
+            )
+        if not mode:
+            raise ValueError(f'{name} needs a metric and a mode, as in metric="loss", mode="min".')
+        time, metric = result.get(self._options["time_attr"]), self._metric or "_metric"
+        score = None
+        if metric in result:
+            score = math.nan if result[metric] is None else float(result[metric])
+            score *= 1 if mode == "max" else -1
+        stops = time is not None and self._rule.stops(trial.trial_id, time, score)
+        return self.STOP if stops else self.CONTINUE

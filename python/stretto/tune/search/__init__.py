@@ -1,5 +1,6 @@
 """Searchers: they propose the configs."""
 
+from stretto._shared import ray_names as _ray_names
 from stretto.tune.search._models import (
     AutoSearch,
     CMAESSearch,
@@ -10,7 +11,7 @@ from stretto.tune.search._models import (
     TPESearch,
 )
 from stretto.tune.search._names import create_searcher
-from stretto.tune.search.basic_variant import BasicVariantGenerator
+from stretto.tune.search.basic_variant import BasicVariantGenerator, SearchAlgorithm
 from stretto.tune.search.concurrency_limiter import ConcurrencyLimiter
 from stretto.tune.search.repeater import Repeater
 from stretto.tune.search.sample import grid_search
@@ -25,9 +26,11 @@ __all__ = [
     "GPSearch",
     "QuantileTreeSearch",
     "Repeater",
+    "SearchAlgorithm",
     "Searcher",
     "SobolSearch",
     "TPESearch",
     "create_searcher",
     "grid_search",
 ]
+_ray_names.complete(globals())

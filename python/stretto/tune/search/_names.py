@@ -19,13 +19,13 @@ _RAYS_CLASSES = {
 
 
 def create_searcher(search_alg: str, **kwargs: Any) -> Any:
-    """The searcher of that name, made with these arguments."""
+    """The searcher of that name, made with those of the arguments that it takes."""
     if (typed := search_alg.lower()) in _RAYS_CLASSES:
         module = importlib.import_module(f"stretto.tune.search.{typed}")
-        return getattr(module, _RAYS_CLASSES[typed])(**kwargs)
+        return _arguments.made_with_known(getattr(module, _RAYS_CLASSES[typed]), kwargs)
     name = _core.parse_searcher(search_alg).name
     kind = BasicVariantGenerator if name == "random" else _arguments.class_for(name, Builtin)
-    return kind(**kwargs)
+    return _arguments.made_with_known(kind, kwargs)
 
 
 def by_name(given: Any) -> Any:

@@ -28,6 +28,10 @@ def warn_unused(owner: object, argument: str, why: str) -> None:
 class Native(Searcher):
     """Describes a searcher to a run, which builds its own. Called directly, it builds one too."""
 
+    # The space, metric and mode that it last worked with, in a run or before a `save`. They serve
+    # only where it is given none.
+    former: tuple[Any, Names, Names] = (None, None, None)
+
     def __init__(
         self,
         name: str,
@@ -73,9 +77,15 @@ class Native(Searcher):
         self._samples = spec.get("total_num_samples") or -1
         return True
 
+    def take_former_objective(self) -> None:
+        if not (self.metric or self.mode):
+            _, self._metric, self._mode = self.former
+
     def _build(self) -> tuple[_core.Searcher, Codec]:
         from stretto.tune._driver.space import to_space
 
+        self.space = self.space or self.former[0] or self.space
+        self.take_former_objective()
         if self.space is None:
             raise RuntimeError("The searcher has no space. Pass space=, or give it to a Tuner.")
         settings, codec = _core.Settings(), Codec("")
@@ -132,12 +142,22 @@ class Native(Searcher):
         if self.folder:
             state.restore_from_dir(self.folder)
         left = [] if self.folder else self.options["points_to_evaluate"]
+        space, metric, mode = self.former
+        space = (space or self.space) if self.folder else (self.space or space)
+        former = space, self.metric or metric, self.mode or mode
         with open(checkpoint_path, "wb") as file:
-            stored_pickles.dump((state._evaluated, left), file)
+            stored_pickles.dump((state._evaluated, left, former), file)
 
     def restore(self, checkpoint_path: str) -> None:
         with open(checkpoint_path, "rb") as file:
-            self._evaluated, self.options["points_to_evaluate"] = stored_pickles.load(file)
+            state = stored_pickles.load(file)
+        if not isinstance(state[0], list):
+            raise ValueError(
+                f"{checkpoint_path} holds one of Optuna's own studies. Make the OptunaSearch with "
+                "the space or sampler that it had, and then restore it."
+            )
+        self._evaluated, self.options["points_to_evaluate"], *former = state
+        self.former = former[0] if former else self.former
         self._built = self.folder = None
 
 

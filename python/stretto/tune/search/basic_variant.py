@@ -5,10 +5,14 @@ from typing import Any
 
 from stretto._shared import arguments as _arguments
 
-__all__ = ["BasicVariantGenerator"]
+__all__ = ["BasicVariantGenerator", "SearchAlgorithm"]
 
 
-class BasicVariantGenerator:
+class SearchAlgorithm:
+    """The base of BasicVariantGenerator. A searcher of your own derives from Searcher."""
+
+
+class BasicVariantGenerator(SearchAlgorithm):
     """The default searcher.
 
     `points_to_evaluate` come first; they may be partial, and count toward `num_samples`. With

@@ -4,7 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from stretto._shared import ray_names as _ray_names
+
 __all__ = ["Searcher"]
+_ray_names.complete(globals())
 
 
 class Searcher:

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto._shared import arguments as _arguments
-from stretto.tune.search._foreign import refuse_objects_of
 from stretto.tune.search._native import Builtin, Points
+from stretto.tune.search.hyperopt._space import from_hyperopt
 
 __all__ = ["HyperOptSearch"]
 
 
 class HyperOptSearch(Builtin):
-    """Stretto's TPE, under HyperOpt's arguments."""
+    """Stretto's TPE, under HyperOpt's arguments. `space` may be written with `hp`."""
 
     @_arguments.spell_checked
     def __init__(
@@ -24,7 +24,7 @@ class HyperOptSearch(Builtin):
         random_state_seed: int | None = None,
         gamma: float = 0.25,
     ) -> None:
-        refuse_objects_of("hyperopt", space)
+        space = from_hyperopt(space, set())
         options = {"initial_trials": max(n_initial_points, 1), "gamma": gamma}
         super().__init__(
             "hyperopt", space, metric, mode, points_to_evaluate, random_state_seed, **options

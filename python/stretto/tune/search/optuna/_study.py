@@ -115,11 +115,11 @@ class Study(Searcher):
                 f"{constants!r:.60}. It only defines the space; the trainable does the training."
             )
         config: dict[str, Any] = {}
-        for name, value in trial.params.items():
-            for key in reversed(name.split("/")):
+        for name, value in (*trial.params.items(), *(constants or {}).items()):
+            for key in reversed(name.split("/") if isinstance(name, str) else [name]):
                 value = {key: value}  # noqa: PLW2901
             config = merged(config, value)
-        return merged(config, constants or {})
+        return config
 
     def suggest(self, trial_id: str) -> Any:
         self._study = self._study or self._open()

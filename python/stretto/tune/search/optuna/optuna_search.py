@@ -1,9 +1,10 @@
 """Ray's name for TPE, and the way to Optuna itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stretto._shared import arguments as _arguments
+from stretto.tune._driver.find_domains import undrawn_in
 from stretto.tune.search._foreign import holds_objects_of
 from stretto.tune.search._native import Forwarding, Names, Native, Points, warn_unused
 
@@ -45,3 +46,22 @@ class OptunaSearch(Forwarding):
             )
         if evaluated_rewards:
             self._add_rewards(points_to_evaluate, evaluated_rewards)
+
+    @staticmethod
+    def convert_search_space(spec: Mapping[str, Any]) -> dict[str, Any]:
+        """The parts of a `param_space` that are searched, which `space` takes as they are."""
+        return {key: value for key, value in spec.items() if undrawn_in(value)}
+
+    # FLAML's BlendSearch reads these three.
+    @property
+    def _space(self) -> Any:
+        inner: Any = self._inner
+        return inner.space if isinstance(inner, Native) else inner._space
+
+    @property
+    def _ot_trials(self) -> Any:
+        return vars(self._inner)["_live"]
+
+    @property
+    def _sampler(self) -> Any:
+        return vars(self._inner).get("_arguments", {}).get("sampler")
