@@ -132,6 +132,7 @@ benchmark: programs .venv/has-benchmark
 	python benchmarks/uploads.py
 	python benchmarks/busy_slots.py
 	python benchmarks/training.py
+	python benchmarks/images.py
 	python benchmarks/elastic.py
 	python benchmarks/cluster.py
 	python benchmarks/command.py

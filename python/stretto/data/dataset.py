@@ -9,16 +9,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute
 
 from stretto import _core
 from stretto._api import context as _context
 from stretto._api.training.epochs import shared_seed
 from stretto._shared import arguments as _arguments
-from stretto.data._reader import convert, transform
+from stretto.data._reader import concurrency, conditions, convert, transform
 from stretto.data._reader.epoch_reader import PassPlan, slabs
 from stretto.data._reader.iteration import IterableRows, _Reading
 from stretto.data._reader.materialize import collected, held
-from stretto.data._reader.schemas import concatenated
+from stretto.data._reader.schemas import concatenated, unified
 from stretto.data._reader.source import (
     InMemory,
     Projected,
@@ -27,9 +28,14 @@ from stretto.data._reader.source import (
     between,
     require_columns,
 )
+from stretto.data._reader.to_arrow import to_table
 from stretto.data._reader.transform import Mapped, UserFunction, refuse_unknown
 
 __all__ = ["DataIterator", "Dataset"]
+
+# Processes get small batches, so that all have work and few results wait.
+_ROWS_FOR_A_PROCESS = 64
+_BATCH_FOR_A_PROCESS = 256
 
 
 def _own_share(keep_all_rows: bool) -> _core.Share | None:
@@ -42,6 +48,7 @@ def _names(columns: str | Sequence[str]) -> list[str]:
 
 
 def _from_tables(tables: list[pa.Table], label: str) -> "Dataset":
+    unified((f"block {index} of {label}", table.schema) for index, table in enumerate(tables))
     return Dataset(InMemory.of(concatenated(tables, label), label), _Reading())
 
 
@@ -51,14 +58,15 @@ class DataIterator(IterableRows):
     def materialize(self) -> "Dataset":
         """One pass over it, held in memory."""
         batches = list(self.iter_batches(batch_size=1 << 16, batch_format="pyarrow"))
-        tables = [convert.to_table(it, "rows") for it in batches or [self.schema().empty_table()]]
-        return _from_tables(tables, "an Arrow table")
+        whole = concatenated(batches or [self.schema().empty_table()], "an Arrow table")
+        return _from_tables([to_table(whole, "rows")], "an Arrow table")
 
 
 class Dataset(DataIterator):
     """Made by `read_parquet`, `from_pandas` and the like. No method changes it.
 
     Functions given to `map`, `map_batches` and `filter` run as the rows are read, in each epoch.
+    With `concurrency=N` they run in up to N forked processes, and the order stays the same.
     """
 
     # As repartition() has set them.
@@ -135,25 +143,60 @@ class Dataset(DataIterator):
             rows = _arguments.at_least(1, "batch_size", batch_size)
         else:
             rows = self._block_rows()
+        bounds = concurrency.asked_for(arguments)
         source = self._source.for_batches_of(rows) if rows else self._source
         apply = functools.partial(
             transform.map_batch, function, convert.checked_format(batch_format)
         )
         return self._with(
-            Mapped(source, function.name, apply, rows, keeps_count=not udf_modifying_row_count)
+            Mapped(
+                source,
+                function.name,
+                apply,
+                rows or (_BATCH_FOR_A_PROCESS if bounds[1] > 1 else None),
+                keeps_count=not udf_modifying_row_count,
+                concurrency=bounds,
+            )
         )
 
     def map(self, fn: Any, **arguments: Any) -> "Dataset":
         """`fn` takes a row as a dict, and returns one."""
         function = UserFunction("map", fn, arguments)
         apply = functools.partial(transform.map_rows, function)
-        return self._with(Mapped(self._source, function.name, apply, 1024, keeps_count=True))
+        bounds = concurrency.asked_for(arguments)
+        rows = _ROWS_FOR_A_PROCESS if bounds[1] > 1 else 1024
+        return self._with(
+            Mapped(
+                self._source,
+                function.name,
+                apply,
+                rows,
+                keeps_count=True,
+                concurrency=bounds,
+                by_row=True,
+            )
+        )
 
-    def filter(self, fn: Any, **arguments: Any) -> "Dataset":
-        """Keeps the rows for which `fn` is true."""
+    def filter(self, fn: Any = None, expr: Any = None, **arguments: Any) -> "Dataset":
+        """Keeps the rows for which the function `fn` is true, or else the condition `expr`.
+
+        That is text such as "x > 1 and kind in ['a', 'b']", or a pyarrow expression. It is much
+        faster, and of Parquet files it reads only the row groups that may match.
+        """
+        if (fn is None) == (expr is None):
+            raise TypeError('filter takes either a function, or a condition as in expr="x > 1".')
+        if isinstance(fn, str | pa.compute.Expression):
+            raise TypeError(f"filter takes a condition by name, as in expr={fn!r:.60}.")
+        if expr is not None:
+            refuse_unknown("filter", arguments)
+            return self._with(self._source.where(conditions.parsed("expr", expr)))
         function = UserFunction("filter", fn, arguments)
         apply = functools.partial(transform.filter_rows, function)
-        return self._with(Mapped(self._source, function.name, apply, 4096, keeps_count=False))
+        bounds = concurrency.asked_for(arguments)
+        rows = _BATCH_FOR_A_PROCESS if bounds[1] > 1 else 4096
+        return self._with(
+            Mapped(self._source, function.name, apply, rows, keeps_count=False, concurrency=bounds)
+        )
 
     def select_columns(self, cols: str | Sequence[str], **placement: Any) -> "Dataset":
         refuse_unknown("select_columns", placement)
@@ -161,15 +204,19 @@ class Dataset(DataIterator):
 
     def drop_columns(self, cols: str | Sequence[str], **placement: Any) -> "Dataset":
         require_columns(_names(cols), self.schema(), self._source.label)
-        return self.select_columns(
-            [name for name in self.columns() if name not in _names(cols)], **placement
-        )
+        kept = [name for name in self.columns() if name not in _names(cols)]
+        if self._source.repeatable:
+            return self.select_columns(kept, **placement)
+        refuse_unknown("drop_columns", placement)
+        return self._with(Projected(self._source, kept, kept, self.columns()))
 
     def rename_columns(self, names: Mapping[str, str] | Sequence[str]) -> "Dataset":
         old = self.columns()
         changes = names if isinstance(names, Mapping) else dict(zip(old, names, strict=True))
         require_columns(changes, self.schema(), self._source.label)
-        return self._with(Projected(self._source, old, [changes.get(name, name) for name in old]))
+        return self._with(
+            Projected(self._source, old, [changes.get(name, name) for name in old], old)
+        )
 
     def random_shuffle(self, *, seed: int | None = None, **placement: Any) -> "Dataset":
         """Gives each epoch a new order. Rows in memory are shuffled as a whole; of files, the
@@ -177,12 +224,16 @@ class Dataset(DataIterator):
         """
         refuse_unknown("random_shuffle", placement, ["seed"])
         chosen = shared_seed() if seed is None else _arguments.whole("seed", seed) % 2**64
-        return self._with(self._source, _Reading(chosen))
+        # Where a filter keeps files from being dealt anew in each epoch, they are mixed once.
+        mixed = self._source.reshuffled(chosen, may_recount=True)
+        return self._with(mixed or self._source, _Reading(chosen))
 
     def randomize_block_order(self, *, seed: int | None = None) -> "Dataset":
         """Gives each epoch a new order of row groups, and leaves the rows within them."""
-        shuffled = self.random_shuffle(seed=seed)._reading
-        return self._with(self._source, dataclasses.replace(shuffled, only_pieces=True))
+        shuffled = self.random_shuffle(seed=seed)
+        return self._with(
+            shuffled._source, dataclasses.replace(shuffled._reading, only_pieces=True)
+        )
 
     def repartition(
         self, num_blocks: int | None = None, *, shuffle: bool = False, **sizes: Any
@@ -190,7 +241,8 @@ class Dataset(DataIterator):
         """A block is what `map_batches` gets without a `batch_size`. Ranks' shares stay equal."""
         refuse_unknown("repartition", sizes, ["target_num_rows_per_block", "strict", "shuffle"])
         rows = sizes.get("target_num_rows_per_block")
-        parted = (self.random_shuffle() if shuffle else self)._with(self._source)
+        whole = self.random_shuffle() if shuffle else self
+        parted = whole._with(whole._source)
         parted._blocks = (
             None if num_blocks is None else _arguments.at_least(1, "num_blocks", num_blocks),
             None if rows is None else _arguments.at_least(1, "target_num_rows_per_block", rows),
@@ -205,8 +257,8 @@ class Dataset(DataIterator):
 
     def limit(self, limit: int) -> "Dataset":
         rows = _arguments.at_least(0, "limit", limit)
-        if self._reading.seed is None and self._source.is_counted():
-            return self._with(Sliced(self._source, 0, min(rows, self.count())))
+        if (ordered := self._in_first_order()) and ordered.is_counted():
+            return self._with(Sliced(ordered, 0, min(rows, self.count())))
         return self._with(InMemory.of(self._head(rows), self._source.label))
 
     def split(self, n: int, *, equal: bool = False, **placement: Any) -> "list[Dataset]":
@@ -232,12 +284,14 @@ class Dataset(DataIterator):
         # In one order, so that predictions from one pass line up with labels from another.
         return train, Dataset(test._source, _Reading())
 
+    def _in_first_order(self) -> Source | None:
+        """None if only a pass over the rows gives that order."""
+        if self._reading.seed is None:
+            return self._source
+        return self._source.reshuffled(_core.derive_seed(self._reading.seed, 0), may_recount=False)
+
     def _cut_at(self, ends: list[int], reading: _Reading) -> "list[Dataset]":
-        whole = (
-            self._source
-            if self._reading.seed is None
-            else InMemory.of(self._head(None), self._source.label)
-        )
+        whole = self._in_first_order() or InMemory.of(self._head(None), self._source.label)
         return [Dataset(Sliced(whole, *span), reading) for span in itertools.pairwise(ends)]
 
     # ---- Looking at it ----
@@ -247,6 +301,19 @@ class Dataset(DataIterator):
 
     def columns(self) -> list[str]:
         return list(self.schema().names)
+
+    def unique(self, column: str, ignore_nulls: bool = False) -> list[Any]:
+        """The column's distinct values, in the order in which the files have them."""
+        found: dict[Any, None] = {}
+        for block in self._source.select([column]).read_all():
+            if pa.types.is_nested(kind := block[column].type):
+                raise TypeError(
+                    f"unique needs a column of single values, but '{column}' is {kind}."
+                )
+            # One NaN object stands for all, since none equals another.
+            values = block[column].unique().to_pylist()
+            found |= dict.fromkeys(it if it == it else math.nan for it in values)
+        return [value for value in found if value is not None or not ignore_nulls]
 
     def take(self, limit: int = 20) -> list[dict[str, Any]]:
         return convert.to_rows(self._head(_arguments.at_least(0, "limit", limit)))
@@ -267,11 +334,12 @@ class Dataset(DataIterator):
 
     def _head(self, rows: int | None) -> pa.Table:
         source, reading = self._source, self._reading
-        if reading.seed is None:
+        if ordered := self._in_first_order():
             blocks = (
-                [collected(source)] if rows is None else list(between(source.read_all(), 0, rows))
+                [collected(ordered)] if rows is None else list(between(ordered.read_all(), 0, rows))
             )
         else:
+            seed = _core.derive_seed(reading.seed or 0, 0)
             # A window would put whole row groups on one side of a split.
             whole = (
                 InMemory.of(collected(source), source.label)
@@ -279,7 +347,11 @@ class Dataset(DataIterator):
                 else source
             )
             plan = PassPlan(
-                4096, seed=_core.derive_seed(reading.seed, 0), only_pieces=reading.only_pieces
+                4096,
+                seed=seed,
+                only_pieces=reading.only_pieces,
+                function_seed=seed,
+                keeps_categories=True,
             )
             with contextlib.closing(slabs(whole, plan)) as shuffled:
                 blocks = list(

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from stretto._shared import arguments as _arguments
-from stretto.data._reader import convert
+from stretto.data._reader import concurrency, conditions
 from stretto.data._reader.files import find_files
 from stretto.data._reader.iteration import _Reading
 from stretto.data._reader.source import Source
+from stretto.data._reader.to_arrow import rows_to_columns, to_table
 from stretto.data._reader.transform import refuse_unknown
 from stretto.data.dataset import Dataset, _from_tables
 
@@ -40,17 +41,24 @@ def read_parquet(
     paths: Any,
     columns: Sequence[str] | None = None,
     *,
+    filter: Any = None,
     filesystem: Any = None,
     shuffle: str | None = None,
     file_extensions: Sequence[str] | None = None,
     **placement: Any,
 ) -> Dataset:
-    """`paths` is a file, a folder, a glob, a URI, or a list. Only their footers are read now."""
-    from stretto.data._reader.parquet import Parquet
+    """`paths` is a file, a folder, a glob, a URI, or a list. Only their footers are read now.
 
-    refuse_unknown("read_parquet", placement, ["columns", "shuffle", "file_extensions"])
+    `filter` is a condition as `Dataset.filter` takes in `expr`. It may name any of the columns.
+    """
+    from stretto.data._reader.parquet import Parquet, filtered_parquet
+
+    refuse_unknown("read_parquet", placement, ["columns", "filter", "shuffle", "file_extensions"])
     files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")), filesystem)
-    return _from_files(Parquet(files, _listed(columns)), shuffle)
+    if filter is None:
+        return _from_files(Parquet(files, _listed(columns)), shuffle)
+    condition = conditions.parsed("filter", filter)
+    return _from_files(filtered_parquet(files, _listed(columns), condition), shuffle)
 
 
 def read_csv(
@@ -104,11 +112,83 @@ def read_csv(
     )
 
 
+def read_json(
+    paths: Any,
+    *,
+    filesystem: Any = None,
+    shuffle: str | None = None,
+    file_extensions: Sequence[str] | None = None,
+    parse_options: Any = None,
+    **placement: Any,
+) -> Dataset:
+    """Each file holds objects, one after another or in one array. They are read through once now.
+
+    `parse_options` is pyarrow's, and its `explicit_schema` gives the types of some columns.
+    """
+    import pyarrow.json
+
+    from stretto.data._reader import json
+
+    # The last two choose how Ray reads, and not what.
+    known = ["shuffle", "file_extensions", "parse_options", "lines", "read_options"]
+    refuse_unknown("read_json", placement, known)
+    wanted = "a pyarrow.json.ParseOptions"
+    _arguments.instance("parse_options", parse_options, pyarrow.json.ParseOptions, wanted)
+    parsing = parse_options or pyarrow.json.ParseOptions()
+    files = find_files(paths, _endings(file_extensions, json.ENDINGS), filesystem)
+    source = json.Json(files, parsing.explicit_schema, parsing.unexpected_field_behavior)
+    return _from_files(source, shuffle)
+
+
+def read_images(
+    paths: Any,
+    *,
+    size: tuple[int, int] | None = None,
+    mode: str | None = None,
+    include_paths: bool = False,
+    filesystem: Any = None,
+    shuffle: str | None = None,
+    file_extensions: Sequence[str] | None = None,
+    **placement: Any,
+) -> Dataset:
+    """Each file is a row, with its pixels in the column "image", and with `include_paths` a "path".
+
+    `size` is (height, width), and `mode` one of Pillow's, such as "RGB". The files are decoded in
+    each epoch, on all the CPUs of the rank unless `concurrency` says fewer.
+    """
+    try:
+        from PIL import Image
+    except ImportError:
+        raise ImportError("read_images needs Pillow. Run: pip install pillow") from None
+    from stretto.data._reader import images
+
+    known = ["size", "mode", "include_paths", "shuffle", "file_extensions"]
+    refuse_unknown("read_images", placement, known)
+    if size is not None:
+        if not isinstance(size, tuple | list) or len(size) != 2:
+            raise ValueError(f"size must be (height, width), not {size!r}.")
+        size = (_arguments.at_least(1, "size", size[0]), _arguments.at_least(1, "size", size[1]))
+    if mode is not None and mode not in Image.MODES:
+        raise ValueError(f"mode must be one of {', '.join(Image.MODES)}, not {mode!r}.")
+    bounds = concurrency.asked_for(placement, concurrency.ALL_CPUS)
+    files = find_files(paths, _endings(file_extensions, images.ENDINGS), filesystem, images.HIDDEN)
+    decoder = images.ImageDecoder(files[0], size, mode, include_paths)
+    return _from_files(images.images(files, decoder, bounds), shuffle)
+
+
+def from_huggingface(dataset: Any, **placement: Any) -> Dataset:
+    """One split of a Hugging Face dataset. Its cache files are mapped, and not copied."""
+    from stretto.data._reader.huggingface import huggingface
+
+    refuse_unknown("from_huggingface", placement)
+    return Dataset(huggingface(dataset), _Reading())
+
+
 def from_pandas(dfs: Any, **placement: Any) -> Dataset:
     """A DataFrame, or a list of them. The index is left out."""
     refuse_unknown("from_pandas", placement)
     return _from_tables(
-        [convert.to_table(frame, "from_pandas", fixed=True) for frame in _one_or_many(dfs)],
+        [to_table(frame, "from_pandas", fixed=True) for frame in _one_or_many(dfs)],
         "a DataFrame",
     )
 
@@ -117,7 +197,7 @@ def from_arrow(tables: Any, **placement: Any) -> Dataset:
     """An Arrow table, or a list of them."""
     refuse_unknown("from_arrow", placement)
     return _from_tables(
-        [convert.to_table(table, "from_arrow") for table in _one_or_many(tables)], "an Arrow table"
+        [to_table(table, "from_arrow") for table in _one_or_many(tables)], "an Arrow table"
     )
 
 
@@ -125,7 +205,7 @@ def from_numpy(ndarrays: Any) -> Dataset:
     """An array or a list of them, as the column "data"; or a dict of arrays, by column."""
     batches = [it if isinstance(it, Mapping) else {"data": it} for it in _one_or_many(ndarrays)]
     return _from_tables(
-        [convert.to_table(batch, "from_numpy", fixed=True) for batch in batches], "a NumPy array"
+        [to_table(batch, "from_numpy", fixed=True) for batch in batches], "a NumPy array"
     )
 
 
@@ -133,7 +213,9 @@ def from_items(items: Sequence[Any], **placement: Any) -> Dataset:
     """Dicts are rows. Anything else becomes the column "item"."""
     refuse_unknown("from_items", placement)
     rows = [item if isinstance(item, Mapping) else {"item": item} for item in items]
-    return _from_tables([convert.rows_to_table(rows, "from_items", fixed=True)], "a list of items")
+    return _from_tables(
+        [to_table(rows_to_columns(rows, "from_items"), "from_items", fixed=True)], "a list of items"
+    )
 
 
 def from_torch(dataset: Any, **placement: Any) -> Dataset:

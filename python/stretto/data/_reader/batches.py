@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from stretto.data._reader import convert
+from stretto.data._reader.column_types import is_list
 from stretto.data._reader.epoch_reader import Slab
 from stretto.data._reader.source import require_columns
 
@@ -35,9 +36,15 @@ def plain_batches(batch_format: str, slab: Slab) -> Iterator[Any]:
 
 def _holds_nulls(column: pa.Array | pa.ChunkedArray) -> tuple[bool, pa.DataType]:
     """Also gives the type of its innermost values."""
-    if column.null_count or not convert.is_list(column.type):
+    if column.null_count or not is_list(column.type):
         return column.null_count > 0, column.type
     return _holds_nulls(pa.compute.list_flatten(column))
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    if is_list(kind):
+        return _is_numeric(kind.value_type)
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_())
 
 
 class TorchBatches:
@@ -62,7 +69,8 @@ class TorchBatches:
             require_columns(self._dtypes, table.schema, owner)
         for name, column in zip(table.column_names, table.columns, strict=True):
             has_nulls, kind = _holds_nulls(column)
-            if not has_nulls or pa.types.is_string(kind) or pa.types.is_large_string(kind):
+            # Anything else comes as a list, which can hold None.
+            if not has_nulls or not _is_numeric(kind):
                 continue
             dtype = self._dtype_of(name)
             as_floats = pa.types.is_floating(kind) if dtype is None else dtype.is_floating_point
@@ -75,16 +83,17 @@ class TorchBatches:
 
     def cut(self, slab: Slab) -> Iterator[dict[str, Any]]:
         columns = []
-        for name, column in zip(slab.table.schema.names, slab.columns, strict=True):
-            dtype = self._dtype_of(name)
+        for name, given in zip(slab.table.schema.names, slab.columns, strict=True):
+            dtype, column = self._dtype_of(name), given
+            is_whole = pa.types.is_integer(given.type) or pa.types.is_null(given.type)
+            if is_whole and given.null_count and dtype is not None and dtype.is_floating_point:
+                column = given.cast(pa.float64(), safe=False)
             dense = convert.as_dense(column, own=True) if self._pins else None
             if dense is not None and dense.dtype.kind in "biuf":
                 columns.append(self._pinned_parts(dense, dtype, slab.spans))
                 continue
             parts = _numpy_parts(column, slab.spans)
-            plain = (
-                dtype is None and not convert.is_list(column.type) and parts[0].dtype.kind in "biuf"
-            )
+            plain = dtype is None and not is_list(column.type) and parts[0].dtype.kind in "biuf"
             make: Callable[[Any], Any] = (
                 self._torch.from_numpy if plain else functools.partial(self._tensor, dtype)
             )

@@ -85,9 +85,9 @@ class IterableRows:
             memory_budget,
             global_batch_size,
         )
-        return self._stream(
-            plan, functools.partial(plain_batches, convert.checked_format(batch_format))
-        )
+        chosen = convert.checked_format(batch_format)
+        plan = dataclasses.replace(plan, keeps_categories=chosen != "numpy")
+        return self._stream(plan, functools.partial(plain_batches, chosen))
 
     @_arguments.spell_checked
     def iter_torch_batches(
@@ -148,9 +148,7 @@ class IterableRows:
     def iter_rows(self) -> BatchStream:
         """A dict for each row."""
         plan = self._plan(1, False, None, None, 1, DEFAULT_BUDGET)
-        return self._stream(
-            plan, lambda slab: iter(convert.to_rows(convert.to_table(slab.table, "rows")))
-        )
+        return self._stream(plan, lambda slab: iter(convert.to_rows(slab.table)))
 
     def _plan(
         self,
@@ -238,7 +236,9 @@ class IterableRows:
         epoch, share = self._epochs.current(), self._share()
         seed = None if plan.seed is None else _core.derive_seed(plan.seed, epoch % 2**64)
         meter = self._announce(share)
-        for slab in slabs(self._source, dataclasses.replace(plan, seed=seed, share=share)):
+        draws = _core.derive_seed(self._local_seed, epoch % 2**64) if seed is None else seed
+        plan = dataclasses.replace(plan, seed=seed, function_seed=draws, share=share)
+        for slab in slabs(self._source, plan):
             for batch, (start, stop) in zip(cut(slab), slab.spans, strict=True):
                 if meter:
                     meter.rows += stop - start

@@ -1,15 +1,25 @@
 """Parquet files. A piece is a row group."""
 
 import concurrent.futures
+import copy
 import functools
+import operator
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.fs
 import pyarrow.parquet as pq
 
+from stretto.data._reader import conditions
+from stretto.data._reader.column_types import with_rays_tensors_shaped
 from stretto.data._reader.files import File, FileSource, blaming, require_unchanged, with_partition
 from stretto.data._reader.schemas import conformed, unified
-from stretto.data._reader.source import BLOCK_BYTES, Source, between, require_columns
+from stretto.data._reader.source import BLOCK_BYTES, Filtered, Source, between, require_columns
+
+# What can be true of NaN, which a row group's least and greatest values leave out.
+_TRUE_OF_NAN = re.compile(r"invert|!=|not_equal|nan|is_finite|xor|and_not|if_else|false|true")
 
 
 @functools.lru_cache(maxsize=16)
@@ -20,9 +30,39 @@ def _footer(file: File) -> pq.FileMetaData:
         return pq.read_metadata(file.path, filesystem=file.filesystem)
 
 
+def _without_rows(file: File, columns: list[str] | None) -> pa.Table:
+    stored = _footer(file).schema.to_arrow_schema()
+    return with_partition(
+        with_rays_tensors_shaped(pa.Table.from_batches([], stored)), file, columns
+    )
+
+
+def _groups_that_may_match(file: File, condition: pc.Expression, columns: list[str]) -> set[int]:
+    """pyarrow decides by the file's folders, and by the statistics in its footer."""
+    from pyarrow.dataset import ParquetFileFormat
+
+    stored = _footer(file).schema.to_arrow_schema()
+    folders = [(key, value) for key, value in file.partition if key not in stored.names]
+    known = [pc.field(k).is_null() if v is None else pc.field(k) == v for k, v in folders]
+    schema = pa.schema([*stored, *((key, pa.string()) for key, _ in folders)])
+    has_floats = any(re.search("float|double", str(schema.field(it).type)) for it in columns)
+    every = set(range(_footer(file).num_row_groups))
+    if has_floats and _TRUE_OF_NAN.search(str(condition)):
+        return every
+    fragment = ParquetFileFormat().make_fragment(
+        file.path,
+        file.filesystem or pyarrow.fs.LocalFileSystem(),
+        functools.reduce(operator.and_, known) if known else None,
+    )
+    try:
+        return {group.id for group in fragment.subset(condition, schema).row_groups}
+    except pa.ArrowNotImplementedError:
+        # The condition fits the dataset's types, which may be wider than this file's.
+        return every
+
+
 def _describe(file: File, columns: list[str] | None) -> tuple[pa.Schema, list[int]]:
-    footer = _footer(file)
-    table = with_partition(footer.schema.to_arrow_schema().empty_table(), file, columns)
+    footer, table = _footer(file), _without_rows(file, columns)
     if columns is not None and footer.num_rows:
         require_columns(columns, table.schema, file.path)
     # pandas stores an index that it has filtered or shuffled.
@@ -49,7 +89,24 @@ class Parquet(FileSource):
 
     def select(self, columns: list[str]) -> Source:
         require_columns(columns, self._schema, self.label)
-        return Parquet(self._files, columns)
+        narrow = copy.copy(self)
+        narrow._schema = pa.schema([self._schema.field(name) for name in dict.fromkeys(columns)])
+        narrow.identity = f"{self.identity} {columns}"
+        return narrow
+
+    def where(self, condition: pc.Expression) -> Source:
+        columns = conditions.columns_in(condition, self._schema, self.label)
+        files = list(dict.fromkeys(file for file, _, _ in self._pieces))
+
+        def groups_of(file: File) -> set[int]:
+            with blaming(file):
+                return _groups_that_may_match(file, condition, columns)
+
+        with concurrent.futures.ThreadPoolExecutor(8) as pool:
+            groups = dict(zip(files, pool.map(groups_of, files), strict=True))
+        pruned = copy.copy(self)
+        pruned._pieces = [piece for piece in self._pieces if piece[1] in groups[piece[0]]]
+        return Filtered(pruned, condition)
 
     def read(self, piece: int, start: int = 0, stop: int | None = None) -> Iterator[pa.Table]:
         file, group, _ = self._pieces[piece]
@@ -77,4 +134,15 @@ class Parquet(FileSource):
             ) as opened:
                 rows = max(BLOCK_BYTES // row_bytes, 1)
                 for batch in opened.iter_batches(rows, [group], self._schema.names):
-                    yield pa.Table.from_batches([batch])
+                    yield with_rays_tensors_shaped(pa.Table.from_batches([batch]))
+
+
+def filtered_parquet(
+    files: list[File], columns: list[str] | None, condition: pc.Expression
+) -> Source:
+    """The condition may name columns that are not among those to be read."""
+    if columns is None:
+        return Parquet(files, None).where(condition)
+    sample = next((file for file in files if _footer(file).num_rows), files[0])
+    tested = conditions.columns_in(condition, _without_rows(sample, None).schema, sample.path)
+    return Parquet(files, list(dict.fromkeys(columns + tested))).where(condition).select(columns)

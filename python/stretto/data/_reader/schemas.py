@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from stretto.data._reader.convert import plain_column, plain_type
+from stretto.data._reader.column_types import plain_column, plain_type, wider
 
 
 def _require_same_names(schema: pa.Schema, owner: str, first: pa.Schema, first_owner: str) -> None:
@@ -17,33 +17,63 @@ def _require_same_names(schema: pa.Schema, owner: str, first: pa.Schema, first_o
         )
 
 
+class CommonSchema:
+    """The columns of all blocks so far, with types that hold all their values."""
+
+    def __init__(self) -> None:
+        self.schema = pa.schema([])
+        self._types: dict[str, pa.DataType] = {}
+        # Where each column first had a value. Until then its type binds nobody.
+        self._owners: dict[str, str] = {}
+
+    def add_block(self, table: pa.Table, owner: str) -> None:
+        if len(self._owners) == len(self._types) and table.schema.equals(self.schema):
+            return
+        pairs = zip(table.column_names, table.columns, strict=True)
+        self.add(table.schema, owner, {name for name, it in pairs if it.null_count == len(it)})
+
+    def add(self, schema: pa.Schema, owner: str, without_values: Iterable[str] = ()) -> None:
+        for field in schema:
+            name, kind = field.name, plain_type(field.type)
+            known = self._types.get(name, pa.null())
+            if pa.types.is_null(kind) or name in without_values:
+                self._types[name] = kind if pa.types.is_null(known) else known
+            elif name not in self._owners:
+                self._types[name], self._owners[name] = kind, owner
+            else:
+                try:
+                    self._types[name] = wider(known, kind)
+                except pa.ArrowException:
+                    first = self._owners[name]
+                    raise ValueError(
+                        f"The column '{name}' is {kind} in {owner}, but {known} in "
+                        f"{'an earlier block' if first == owner else first}. Convert one of them, "
+                        "or leave the column out."
+                    ) from None
+        self.schema = pa.schema(self._types)
+
+
 def unified(schemas: Iterable[tuple[str, pa.Schema]]) -> pa.Schema:
-    """Columns may come in any order, and numbers in any width."""
-    first_owner, whole = "", None
+    """All must have the same columns, which may come in any order, and numbers in any width."""
+    common, first_owner = CommonSchema(), None
     for owner, schema in schemas:
-        if whole is None:
-            first_owner, whole = owner, pa.schema([(it.name, plain_type(it.type)) for it in schema])
-        _require_same_names(schema, owner, whole, first_owner)
-        for index, known in enumerate(whole):
-            if (kind := plain_type(schema.field(known.name).type)) == known.type:
-                continue
-            try:
-                pair = [pa.schema([known]), pa.schema([(known.name, kind)])]
-                whole = whole.set(index, pa.unify_schemas(pair, promote_options="permissive")[0])
-            except pa.ArrowException:
-                raise ValueError(
-                    f"The column '{known.name}' is {kind} in {owner}, but {known.type} in "
-                    f"{first_owner}. Convert one of them, or leave the column out."
-                ) from None
-    return pa.schema([]) if whole is None else whole
+        if first_owner is None:
+            first_owner = owner
+        else:
+            _require_same_names(schema, owner, common.schema, first_owner)
+        common.add(schema, owner)
+    return common.schema
 
 
 def conformed(table: pa.Table, schema: pa.Schema, owner: str) -> pa.Table:
+    """A column that the table lacks is filled with missing values."""
     if table.schema.equals(schema):
         return table
-    _require_same_names(table.schema, owner, schema, "an earlier block")
-    columns = []
+    columns, names = [], set(table.column_names)
     for field in schema:
+        if field.name not in names or table[field.name].null_count == len(table):
+            columns.append(pa.nulls(len(table), field.type))
+            continue
         column = plain_column(table[field.name])
         try:
             columns.append(column if column.type == field.type else column.cast(field.type))
@@ -56,7 +86,9 @@ def conformed(table: pa.Table, schema: pa.Schema, owner: str) -> pa.Table:
 
 
 def concatenated(tables: list[pa.Table], owner: str) -> pa.Table:
-    schema = unified(
-        (f"block {index} of {owner}", table.schema) for index, table in enumerate(tables)
+    common = CommonSchema()
+    for index, table in enumerate(tables):
+        common.add_block(table, f"block {index} of {owner}")
+    return pa.concat_tables(
+        [conformed(table, common.schema, owner) for table in tables] or [pa.table({})]
     )
-    return pa.concat_tables([conformed(table, schema, owner) for table in tables] or [pa.table({})])

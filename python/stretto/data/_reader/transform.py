@@ -1,19 +1,25 @@
 """The user's functions, applied as the rows are read."""
 
+import contextlib
+import itertools
+import operator
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from stretto import _core
+from stretto._api.training.epochs import shared_seed
 from stretto._shared.arguments import unknown_argument
-from stretto.data._reader import convert
+from stretto.data._reader import convert, round_trip
+from stretto.data._reader.concurrency import process_count
 from stretto.data._reader.schemas import concatenated
-from stretto.data._reader.source import Derived, Source, between
+from stretto.data._reader.source import Recounted, Source, Span, Stream, trimmed, whole_pieces
 
-# Ray's arguments about where a function runs. Here it runs in the process that reads.
+# Ray's arguments about where a function runs. concurrency.py reads those that have an effect.
 _PLACEMENT = frozenset(
     """compute concurrency num_cpus num_gpus memory resources accelerator_type label_selector
     fallback_strategy max_calls runtime_env ray_remote_args ray_remote_args_fn zero_copy_batch
@@ -26,14 +32,14 @@ _SECONDS_BEFORE_NOTICE = 2
 def refuse_unknown(owner: str, arguments: Iterable[str], known: Sequence[str] = ()) -> None:
     for name in arguments:
         if name == "runtime_env":
-            message = f"{owner} ignores runtime_env: it runs in the process that reads the data."
+            message = f"{owner} ignores runtime_env: it runs beside the process that reads."
             warnings.warn(message, stacklevel=4)
         if name not in _PLACEMENT and name not in known:
             raise unknown_argument(owner, name, [*known, *_PLACEMENT])
 
 
 class UserFunction:
-    """A class is instantiated once in each process that reads."""
+    """A class is instantiated once in each process that runs it."""
 
     def __init__(
         self, owner: str, function: Any, arguments: Mapping[str, Any], known: Sequence[str] = ()
@@ -62,22 +68,11 @@ class UserFunction:
 
 
 def map_batch(function: UserFunction, batch_format: str, table: pa.Table) -> list[pa.Table]:
-    returned = function(convert.to_batch(table, batch_format))
-    return [
-        convert.to_table(batch, function.name)
-        for batch in (returned if isinstance(returned, Iterator) else [returned])
-    ]
+    return round_trip.through_batch(function, table, batch_format, function.name)
 
 
 def map_rows(function: UserFunction, table: pa.Table) -> list[pa.Table]:
-    mapped = convert.rows_to_table([function(row) for row in convert.to_rows(table)], function.name)
-    # Python has only doubles, which a model would refuse.
-    narrow = {field.name for field in table.schema if field.type == pa.float32()}
-    fields = [
-        it.with_type(pa.float32()) if it.name in narrow and it.type == pa.float64() else it
-        for it in mapped.schema
-    ]
-    return [mapped.cast(pa.schema(fields))]
+    return [round_trip.through_rows(function, table, function.name)]
 
 
 def filter_rows(function: UserFunction, table: pa.Table) -> list[pa.Table]:
@@ -97,7 +92,12 @@ def _in_batches(blocks: Iterable[pa.Table], rows: int | None, owner: str) -> Ite
         yield rest
 
 
-class Mapped(Derived):
+class Mapped(Recounted):
+    """`by_row` is whether `apply` makes one row of each, whatever batch that comes in."""
+
+    _concurrency = (1, 1)
+    _by_row = False
+
     def __init__(
         self,
         parent: Source,
@@ -106,16 +106,13 @@ class Mapped(Derived):
         batch_rows: int | None,
         *,
         keeps_count: bool,
+        concurrency: tuple[int, int],
+        by_row: bool = False,
     ) -> None:
         super().__init__(parent)
         self.repeatable = False
-        self._name, self._apply, self._batch_rows, self._keeps_count = (
-            name,
-            apply,
-            batch_rows,
-            keeps_count,
-        )
-        self._counts: list[int] | None = None
+        self._name, self._apply, self._batch_rows = name, apply, batch_rows
+        self._keeps_count, self._concurrency, self._by_row = keeps_count, concurrency, by_row
         self._schema: pa.Schema | None = None
 
     @property
@@ -125,28 +122,18 @@ class Mapped(Derived):
         sample = first and first.slice(0, 8).to_string(preview_cols=64)
         return f"{self.parent.identity} {self._name} {sample}"
 
-    def is_counted(self) -> bool:
-        return self.parent.is_counted() if self._keeps_count else self._counts is not None
-
-    def counts(self) -> Sequence[int]:
-        if self._keeps_count:
-            return self.parent.counts()
-        if self._counts is None:
-            counts, notice_at = [], time.monotonic() + _SECONDS_BEFORE_NOTICE
-            for piece in range(self.piece_count()):
-                counts.append(0)
-                for block in self.read(piece):
-                    counts[-1] += len(block)
-                    if time.monotonic() > notice_at:
-                        notice_at = float("inf")
-                        print(
-                            f"Running {self._name} over {self.label} once, to count its rows. "
-                            "materialize() would keep the results; if map_batches keeps every row, "
-                            "udf_modifying_row_count=False skips this.",
-                            file=sys.stderr,
-                        )
-            self._counts = counts
-        return self._counts
+    def _rows_to_count(self) -> Stream:
+        notice_at = time.monotonic() + _SECONDS_BEFORE_NOTICE
+        for block in self.stream(whole_pieces(range(self.piece_count())), shared_seed()):
+            yield block
+            if time.monotonic() > notice_at:
+                notice_at = float("inf")
+                print(
+                    f"Running {self._name} over {self.label} once, to count its rows. "
+                    "materialize() would keep the results; if map_batches keeps every row, "
+                    "udf_modifying_row_count=False skips this.",
+                    file=sys.stderr,
+                )
 
     def schema(self) -> pa.Schema:
         if self._schema is None:
@@ -154,17 +141,56 @@ class Mapped(Derived):
             self._schema = self.parent.schema() if first is None else first.schema
         return self._schema
 
-    def read(self, piece: int, start: int = 0, stop: int | None = None) -> Iterator[pa.Table]:
-        if self._keeps_count:
-            return self._applied(self.parent.read(piece, start, stop))
-        return between(self._applied(self.parent.read(piece)), start, stop)
+    def for_batches_of(self, rows: int) -> Source:
+        if self._by_row:
+            # It stays the next function's parent, so that the two can share their processes.
+            return self._on(self.parent.for_batches_of(rows))
+        return super().for_batches_of(rows)
 
-    def _applied(self, blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        for batch in _in_batches(blocks, self._batch_rows, self.label):
-            results = self._apply(batch)
-            if self._keeps_count and sum(map(len, results)) != len(batch):
-                raise ValueError(
-                    f"{self._name} made {sum(map(len, results))} rows of {len(batch)}. Remove "
-                    "udf_modifying_row_count=False."
-                )
-            yield from filter(len, results)
+    def stream(self, spans: Sequence[Span], seed: int) -> Stream:
+        if self._keeps_count:
+            return self._applied(spans, seed)
+        return trimmed(self._applied(whole_pieces(span[0] for span in spans), seed), spans)
+
+    def _checked(self, batch: pa.Table) -> list[pa.Table]:
+        results = self._apply(batch)
+        if self._keeps_count and sum(map(len, results)) != len(batch):
+            raise ValueError(
+                f"{self._name} made {sum(map(len, results))} rows of {len(batch)}. Remove "
+                "udf_modifying_row_count=False."
+            )
+        return results
+
+    def _fused(self) -> tuple[Source, Callable[[pa.Table], list[pa.Table]]]:
+        """Takes over the work of parents that would fork too, so their results need not travel."""
+        parent = self.parent
+        if not (isinstance(parent, Mapped) and parent._by_row and parent._concurrency[1] > 1):
+            return parent, self._checked
+        source, before = parent._fused()
+        return source, lambda batch: self._checked(concatenated(before(batch), self.label))
+
+    def _tasks(
+        self, source: Source, spans: Sequence[Span], seed: int
+    ) -> Iterator[tuple[int, pa.Table, int]]:
+        """A batch's seed follows from its place in the data, and not from who works on it."""
+        blocks = source.stream(spans, _core.derive_seed(seed, 0))
+        for at, group in itertools.groupby(blocks, operator.itemgetter(0)):
+            piece, row, _ = spans[at]
+            of_piece = _core.derive_seed(seed, piece + 1)
+            for batch in _in_batches((it for _, it in group), self._batch_rows, self.label):
+                yield at, batch, _core.derive_seed(of_piece, row)
+                row += len(batch)
+
+    def _applied(self, spans: Sequence[Span], seed: int) -> Stream:
+        results: Generator[tuple[int, list[pa.Table]], None, None]
+        if (count := process_count(self._concurrency, self._name)) > 1:
+            from stretto.data._reader.processes import in_processes
+
+            source, apply = self._fused()
+            results = in_processes(apply, self._tasks(source, spans, seed), count, self._name)
+        else:
+            tasks = self._tasks(self.parent, spans, seed)
+            results = ((at, self._checked(batch)) for at, batch, _ in tasks)
+        with contextlib.closing(results):
+            for at, tables in results:
+                yield from ((at, table) for table in tables if len(table))
