@@ -32,8 +32,8 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("PNGs of 32x32", "png", 10_000, (32, 32), None),
-    Case("JPEGs of 375x500, resized and augmented", "jpg", 1_000, (375, 500), (128, 128)),
+    Case("PNGs of 32x32", "png", 8_000, (32, 32), None),
+    Case("JPEGs of 375x500, resized and augmented", "jpg", 2_000, (375, 500), (128, 128)),
 ]
 
 
@@ -111,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of files")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--ray-epochs", type=int, default=1, help="0 leaves Ray out")
     arguments = parser.parse_args()
     enter_private_network()

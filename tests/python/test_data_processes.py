@@ -87,10 +87,25 @@ def test_a_function_after_images_runs_in_the_processes_that_decode():
     assert max(row["siblings"] for row in rows) == 2
 
 
+@pytest.mark.torch
+def test_torch_works_in_processes_after_the_reader_has_used_its_threads():
+    import torch
+
+    def noise(row):
+        total = torch.ones(200_000).exp().sum()
+        return {"draw": torch.rand(()), "threads": torch.get_num_threads(), "total": total}
+
+    expected = noise({})["total"]
+    dataset = data.range(130).map(noise, concurrency=2)
+    (batch,) = dataset.iter_torch_batches()
+    assert len(batch["draw"].unique()) == 130 and set(batch["threads"].tolist()) == {1}
+    assert torch.allclose(batch["total"], expected)
+
+
 def test_an_abandoned_pass_has_run_little_and_leaves_nothing():
     def noted(batch):
         note("calls", os.getpid())
-        return batch
+        return {"x": np.zeros((100, 4096))}
 
     dataset = data.range(100_000).map_batches(noted, batch_size=100, concurrency=2)
     files = set(os.listdir("/proc/self/fd"))

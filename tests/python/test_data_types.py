@@ -199,6 +199,12 @@ def test_categories_keep_their_order_and_their_unused_members():
         assert dataset.unique("size") == ["large", None, "small"]
 
 
+def test_categories_of_intervals_come_as_their_ends():
+    dataset = data.from_pandas(pd.DataFrame({"x": pd.cut([1, 7], [0, 5, 9])}))
+    (batch,) = dataset.iter_batches(batch_format="pandas")
+    assert list(batch["x"]) == [{"left": 0, "right": 5}, {"left": 5, "right": 9}]
+
+
 def test_a_category_has_one_code_in_all_files():
     names = [f"{at}" for at in range(300)]
     for at in range(3):

@@ -43,9 +43,11 @@ def _inner_type(kind: pa.DataType) -> pa.DataType:
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """As `decoded_type`, but categories stay, with codes that are wide enough for all blocks'."""
-    if types.is_dictionary(kind):
-        return pa.dictionary(pa.int32(), decoded_type(kind), kind.ordered)
-    return decoded_type(kind)
+    values = decoded_type(kind)
+    # Arrow cannot compare nested values, such as the intervals of pandas.cut.
+    if types.is_dictionary(kind) and not (types.is_nested(values) or types.is_null(values)):
+        return pa.dictionary(pa.int32(), values, kind.ordered)
+    return values
 
 
 def with_gaps(values: pa.Array, present: Sequence[bool]) -> pa.Array:
@@ -66,11 +68,16 @@ def _shaped(flat: pa.Array, shape: Sequence[int], axes: Sequence[int] | None = N
 
 
 def plain_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind, plain = column.type, plain_type(column.type)
+    if types.is_primitive(kind := column.type):
+        return column
+    plain = plain_type(kind)
     if isinstance(kind, pa.FixedShapeTensorType):
         return pa.chunked_array(
             [_shaped(chunk.storage, kind.shape, kind.permutation) for chunk in column.chunks], plain
         )
+    if types.is_dictionary(kind) and not types.is_dictionary(plain):
+        values = [chunk.dictionary_decode() for chunk in column.chunks]
+        return plain_column(pa.chunked_array(values, kind.value_type))
     return column if plain == kind else column.cast(plain)
 
 

@@ -1,5 +1,6 @@
 """From Arrow to what users hold: NumPy, pandas and Python objects."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,11 @@ def to_numpy(array: pa.Array | pa.ChunkedArray, *, own: bool = False) -> Any:
     dense = as_dense(array, own=own)
     if dense is not None:
         return dense
+    flat = array.flatten()
+    # One missing value would change the dtype of all rows.
+    if not (array.null_count or flat.null_count or is_list(flat.type)):
+        values, ends = as_dense(flat, own=own), np.cumsum(array.value_lengths().to_numpy()).tolist()
+        return _objects([values[start:stop] for start, stop in itertools.pairwise([0, *ends])])
     return _objects([to_numpy(row.values, own=own) if row.is_valid else None for row in array])
 
 
@@ -100,7 +106,7 @@ def _to_pandas(table: pa.Table) -> Any:
     # Without pandas' notes in the schema, which could make an index of a column.
     table = table.replace_schema_metadata()
     ours = [at for at, column in enumerate(table.columns) if _needs_objects(column)]
-    frame = table.drop_columns([table.column_names[at] for at in ours]).to_pandas()
+    frame = table.select([at for at in range(table.num_columns) if at not in ours]).to_pandas()
     for at in ours:
         if types.is_integer(table[at].type):
             nullable = "Int64" if types.is_signed_integer(table[at].type) else "UInt64"
@@ -115,7 +121,7 @@ def to_batch(table: pa.Table, batch_format: str) -> Any:
     if batch_format == "pyarrow":
         return table
     if batch_format == "numpy":
-        return {name: to_numpy(table[name]) for name in table.column_names}
+        return dict(zip(table.schema.names, map(to_numpy, table.columns), strict=True))
     return _to_pandas(table)
 
 

@@ -128,8 +128,8 @@ def _feed_options(source: Source, plan: PassPlan, batches_before: int) -> _core.
     options.prefetch_batches = plan.prefetch_batches
     options.slab_bytes = options.window_bytes = min(plan.budget // 32, 16 << 20)
     if not source.repeatable:
-        # A function may be slow, so a batch that is ready must not wait for more.
-        options.window_bytes = 0
+        # A function may be slow, so batches that are ready wait for few others.
+        options.window_bytes = min(options.window_bytes, 2 << 20)
     if plan.seed is not None and not plan.only_pieces:
         options.seed = _core.derive_seed(plan.seed, batches_before) if batches_before else plan.seed
         options.window_rows = plan.window_rows or 0

@@ -22,7 +22,7 @@ ENDINGS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 HIDDEN = (".", "~$")
 # Pillow would also run other programs on some formats, whatever a file is named.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
-_PIECE_BYTES = 2 << 20
+_PIECE_BYTES = 1 << 20
 _MOST_FILES_IN_A_PIECE = 256
 
 # Otherwise each forked process would import the common formats, in each epoch.

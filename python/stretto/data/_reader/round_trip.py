@@ -50,17 +50,21 @@ def _returns_as_it_is(column: pa.ChunkedArray, batch_format: str) -> bool:
         return batch_format == "numpy" and column.null_count < len(column)
     if types.is_floating(kind):
         # pandas has one mark for both NaN and a missing value.
-        has_nan = batch_format == "pandas" and np.isnan(convert.to_numpy(column)).any()
+        has_nan = batch_format == "pandas" and np.isnan(column.to_numpy()).any()
         return not (column.null_count or has_nan)
     return bool((types.is_integer(kind) or types.is_boolean(kind)) and not column.null_count)
 
 
 def _from_batch(batch: Any, given: Any, table: pa.Table, batch_format: str, owner: str) -> pa.Table:
     columns = columns_of(batch, owner)
-    for name in columns.keys() & table.column_names if batch_format != "pyarrow" else ():
-        values, source = columns[name], table[name]
-        if _returns_as_it_is(source, batch_format):
+    for name, source in zip(table.schema.names, table.columns, strict=True):
+        if (
+            batch_format == "pyarrow"
+            or name not in columns
+            or _returns_as_it_is(source, batch_format)
+        ):
             continue
+        values = columns[name]
         # The function may have written into what it was given, so the input is converted again.
         if batch_format == "pandas":
             if _is_same_series(values, convert.to_batch(table.select([name]), "pandas")[name]):

@@ -21,7 +21,8 @@ def _lists(values: pa.Array, lengths: Any) -> pa.Array:
 def _flat(values: Any) -> pa.Array:
     if values.dtype == object:
         return _to_arrow(values.reshape(-1), fixed=False)
-    return pa.array(values.reshape(-1).astype(values.dtype.newbyteorder("="), copy=False))
+    native = values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
+    return pa.array(native.reshape(-1))
 
 
 def _from_dense(values: Any, *, fixed: bool) -> pa.Array:
@@ -84,12 +85,12 @@ def _as_numpy(value: Any) -> Any:
 def _to_arrow(values: Any, *, fixed: bool) -> pa.Array:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
-    if isinstance(values, str | bytes | Mapping):
-        raise TypeError(f"it is one {type(values).__name__}, and not a value for each row")
     if _is_tensor(values):
         values = _as_numpy(values)
     if isinstance(values, np.ndarray) and (values.dtype != object or values.ndim > 1):
         return _from_dense(values, fixed=fixed)
+    if isinstance(values, str | bytes | dict):
+        raise TypeError(f"it is one {type(values).__name__}, and not a value for each row")
     if hasattr(values, "iloc"):
         if values.dtype != object:
             return pa.array(values, from_pandas=True)
