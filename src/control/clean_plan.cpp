@@ -8,8 +8,8 @@
 #include "core/error.h"
 #include "os/files.h"
 #include "report/summary.h"
-#include "search/pareto.h"
 #include "state/ranking.h"
+#include "view/front.h"
 
 namespace stretto {
 namespace {
@@ -63,18 +63,10 @@ void spare_best(RunView& view, const Objective& objective, SparedCheckpoints& sp
 // With several objectives, each trial on the front is a best one.
 void spare_front(const RunState& run, const std::vector<Objective>& objectives,
                  SparedCheckpoints& spared) {
-  std::vector<const Trial*> trials;
-  std::vector<Losses> losses;
-  for (const Trial& trial : run.trials()) {
-    if (!trial.last || trial.checkpoints.empty() || tier_of(trial) > 0) continue;
-    Losses own;
-    for (const Objective& objective : objectives)
-      own.push_back(-objective.score(trial.last->number(objective.metric).value_or(NAN)));
-    trials.push_back(&trial);
-    losses.push_back(std::move(own));
+  for (const Trial* trial : front_of(run, objectives)) {
+    if (!trial->checkpoints.empty())
+      spared.try_emplace({trial->id, trial->checkpoints.back().index}, SpareReason::best);
   }
-  for (const std::size_t at : pareto_front(losses))
-    spared.try_emplace({trials[at]->id, trials[at]->checkpoints.back().index}, SpareReason::best);
 }
 
 void spare_needed(RunView& view, const Trial& trial, SparedCheckpoints& spared) {

@@ -400,7 +400,7 @@ def test_every_command_has_help_with_examples(command):
         line.split()[0]
         for line in command("--help").split("Commands:\n")[1].split("\n\n")[0].splitlines()
     ]
-    assert len(names) == 19
+    assert len(names) == 20
     for name in names:
         assert f"Examples:\n  stretto {name}" in command(name, "--help")
 
