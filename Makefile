@@ -119,36 +119,18 @@ format: .venv/has-lint
 reference: build
 	stretto reference >docs/reference.md
 
-# The figures go to build/figures.txt, and the plot to build/regret.svg.
+# The figures go to build/figures. A call that was cut off goes on where it was.
 bench:
-	mkdir -p build
-	bash -o pipefail -c '$(MAKE) -j1 benchmark benchmark-search | tee build/figures.txt'
+	$(MAKE) -j1 --keep-going benchmark benchmark-search
 
 benchmark: programs .venv/has-benchmark
 	tools/install-packages iproute2 chromium
-	python benchmarks/overhead.py
-	python benchmarks/set_up.py
-	python benchmarks/scaling.py
-	python benchmarks/uploads.py
-	python benchmarks/busy_slots.py
-	python benchmarks/training.py
-	python benchmarks/images.py
-	python benchmarks/elastic.py
-	python benchmarks/cluster.py
-	python benchmarks/command.py
-	python benchmarks/optuna_studies.py
-	python benchmarks/to_accuracy.py --keep build/to-accuracy.jsonl
-	build/release/bench-elastic-simulated
-	build/release/bench-journal-open
-	build/release/bench-engine-events
+	python benchmarks/run_all.py system
 
 benchmark-search: programs .venv/has-search-benchmark
 	tools/install-packages iproute2
 	python -m pip install --quiet --no-deps syne-tune neural-pipeline-search ifbo
-	python benchmarks/search/suggestions.py
-	python benchmarks/search/plain.py
-	python benchmarks/search/reruns.py
-	$(if $(TABLES),tools/loopback-only python benchmarks/search/regret.py $(TABLES) --program build/release/bench-replay --keep build/regret.jsonl --plot build/regret.svg)
+	python benchmarks/run_all.py search --tables $(TABLES)
 
 clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent

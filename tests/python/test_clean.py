@@ -228,6 +228,17 @@ def test_the_front_of_several_objectives_stays(sweep, command):
     assert left() == [[0, 1, 2, 3], [3], [0, 3]]
 
 
+def test_the_front_within_the_constraints_stays(sweep, command):
+    def train(config):
+        x = config["x"]
+        report_with_state({"loss": x, "size": abs(x - 20), "memory": -x}, 1)
+
+    aims = {"metric": ["loss", "size"], "mode": ["min", "min"], "constraints": ["memory < -25"]}
+    sweep(train, {"x": tune.grid_search([0, 20, 30, 40])}, **aims)
+    command("clean", "run", "--keep-trials", 1, "--metric", "loss", "--mode", "min", "--yes")
+    assert left()[2:] == [[0], []]
+
+
 def test_a_run_of_the_first_format(command):
     shutil.copytree(f"{ROOT}/tests/python/stored/format1/training", "run")
     before = status_of(command)
