@@ -52,7 +52,8 @@ function drawHeadline() {
   const worse = best && best.value !== best.last_value ? ` (its last is worse: ${shown(best.last_value)})` : "";
   const { lanes } = run.timeline;
   const { set_up_seconds: setUp, training_seconds: training } = run.summary;
-  const ended = counts.TERMINATED + counts.ERROR;
+  // A paused trial may never run again, so it counts as progress, as on the console.
+  const ended = counts.TERMINATED + counts.ERROR + counts.PAUSED;
   const objectives = run.modes.map((mode, at) => `${mode} ${run.metrics[at]}`);
   byId("tiles").replaceChildren(
     run.front.count ? tile("Pareto front", `${counted(run.front.count)} ${run.front.count === 1 ? "trial" : "trials"}`, objectives.join(", ")) : "",

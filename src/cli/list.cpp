@@ -26,6 +26,7 @@ struct ListedRun {
   std::string trainable;
   std::size_t trials = 0;
   std::size_t ended = 0;
+  std::size_t paused = 0;
   std::size_t failed = 0;
   std::optional<std::uint64_t> planned;
   Objective objective;
@@ -71,6 +72,7 @@ void read_listed(ListedRun& listed) {
     listed.trials = run.trials().size();
     listed.failed = run.count(TrialStatus::failed);
     listed.ended = listed.failed + run.count(TrialStatus::terminated);
+    listed.paused = run.paused().size();
     if (const auto planned = run.planned_trials()) listed.planned = *planned + run.reruns_left();
     listed.objective = run.objective();
     if (const Trial* best = trial_with_best_report(run)) listed.best = best->best.value;
@@ -103,9 +105,11 @@ std::string age_text(double seconds) {
 
 Words listed_row(const ListedRun& run) {
   if (!run.trouble.empty()) return {run.name, run.state, "", "", "", "", "", ""};
+  // The console counts progress in the same way.
+  const std::size_t done = run.ended + run.paused;
   return {run.name,
           run.state,
-          run.planned ? format("{}/{}", run.ended, *run.planned) : std::to_string(run.ended),
+          run.planned ? format("{}/{}", done, *run.planned) : std::to_string(done),
           run.failed > 0 ? std::to_string(run.failed) : "",
           run.best ? format("{}={}", run.objective.metric, brief_text(*run.best)) : "",
           duration_text(run.seconds),

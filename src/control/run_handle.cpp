@@ -83,7 +83,11 @@ RunHandle::Answer RunHandle::add(const Dict& values, const std::optional<std::st
   if (source) added.source = trial_named(run, *source).id;
   for (const auto& [name, value] : values)
     stretto::set(added.values, full_name(run.settings().space, to_text(name)), value);
-  return send(added, "");
+  if (!source || run.trial(*added.source).stop_reason != StopReason::returned)
+    return send(added, "");
+  return send(added, format(" {} ran to its end, so the new trial has work left only if its config "
+                            "asks for more epochs.",
+                            run.id_of(*added.source)));
 }
 
 RunHandle::Answer RunHandle::set(Dict settings, std::vector<DomainChange> domains,

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "diagnose/check.h"
+#include "diagnose/effects.h"
 #include "space/domain_text.h"
 #include "space/edit.h"
 #include "space/encoding.h"
@@ -18,11 +19,10 @@ constexpr std::size_t kMostCrowding = 12;
 // Of the best trials, this share must lie within that share of the range from its end.
 constexpr double kCrowdingShare = 0.75;
 constexpr double kEdgeShare = 0.1;
-// A model may settle on a bound of a parameter that does not matter. So among the trials that
-// were spread out at the start, those nearer to that end must have done better too.
-constexpr std::size_t kEarlyTrials = 32;
-// Chance alone gives such a correlation one time in a hundred.
-constexpr double kLeastStandardErrors = 2.33;
+// A model may settle on a bound of a parameter that does not matter. So its effect must be clear,
+// and at least this share of the largest.
+constexpr double kLeastStandardErrors = 3;
+constexpr double kLeastEffectShare = 0.5;
 
 // The range with as much again beyond that end, or a decade more. None if the end is a natural one,
 // such as 0, or 1 for a probability.
@@ -50,21 +50,6 @@ std::optional<Space> widened(Space domain, bool upwards) {
   return domain;
 }
 
-// Between positions and places, where the first position is that of the best trial.
-double correlation_with_place(const std::vector<double>& positions) {
-  const auto count = static_cast<double>(positions.size());
-  double sum = 0;
-  double squares = 0;
-  double products = 0;
-  for (std::size_t place = 0; place < positions.size(); ++place) {
-    sum += positions[place];
-    squares += positions[place] * positions[place];
-    products += positions[place] * (((count - 1) / 2) - static_cast<double>(place));
-  }
-  const double spread = (squares - (sum * sum / count)) * count * ((count * count) - 1) / 12;
-  return spread > 0 ? products / std::sqrt(spread) : 0;
-}
-
 class BoundCheck final : public Check {
  public:
   using Check::Check;
@@ -80,41 +65,40 @@ class BoundCheck final : public Check {
     std::vector<const Trial*> ranked = leaders(state(), SIZE_MAX);
     std::erase_if(ranked, [](const Trial* it) { return it->rerun_of || it->source; });
     if (ranked.size() < kFewestForBounds) return;
-    for (const Parameter& parameter : state().parameters()) {
+    const std::vector<Effect> effects = effects_of(state(), ranked);
+    double largest = 0;
+    for (const Effect& effect : effects) largest = std::max(largest, effect.size);
+    for (std::size_t at = 0; at < effects.size(); ++at) {
+      if (effects[at].errors < kLeastStandardErrors ||
+          effects[at].size < kLeastEffectShare * largest)
+        continue;
+      const Parameter& parameter = state().parameters()[at];
       const auto domain = domain_of(state().settings().space, parameter.name);
       if (domain && (domain->kind == SpaceKind::real || domain->kind == SpaceKind::integer))
         look_at(parameter, *domain, ranked, out);
     }
   }
 
-  void look_at(const Parameter& parameter, const Space& domain,
-               const std::vector<const Trial*>& ranked, NewFindings& out) const {
+  static void look_at(const Parameter& parameter, const Space& domain,
+                      const std::vector<const Trial*>& ranked, NewFindings& out) {
     const Encoding encoding(domain);
     const double levels = encoding.axes()[0].levels;
     if (levels > 0 && levels < 4) return;
     const std::size_t crowd = std::clamp<std::size_t>(ranked.size() / 4, 5, kMostCrowding);
     std::vector<double> best;
-    std::vector<double> early;
-    for (std::size_t place = 0; place < ranked.size(); ++place) {
-      const bool is_early = index_of(ranked[place]->id) < kEarlyTrials;
-      const Value* value =
-          place < crowd || is_early ? parameter.in(ranked[place]->config) : nullptr;
-      if (value == nullptr || !value->number()) continue;
-      const double position = encoding.encode(*value)[0];
-      if (place < crowd) best.push_back(position);
-      if (is_early) early.push_back(position);
+    for (std::size_t place = 0; place < crowd; ++place) {
+      const Value* value = parameter.in(ranked[place]->config);
+      if (value != nullptr && value->number()) best.push_back(encoding.encode(*value)[0]);
     }
-    const double trend = correlation_with_place(early);
-    const bool upwards = trend > 0;
+    if (best.empty()) return;
+    const bool upwards = best.front() > 0.5;
     const double edge = std::max(kEdgeShare, levels > 0 ? 1 / levels : 0);
     const auto is_near = [&](double position) {
       return (upwards ? 1 - position : position) <= edge;
     };
     const auto near = static_cast<double>(std::ranges::count_if(best, is_near));
     const auto wider = widened(domain, upwards);
-    const double errors = std::abs(trend) * std::sqrt(static_cast<double>(early.size()));
-    if (!wider || errors < kLeastStandardErrors ||
-        near < kCrowdingShare * static_cast<double>(crowd) || !is_near(best.front()))
+    if (!wider || near < kCrowdingShare * static_cast<double>(crowd) || !is_near(best.front()))
       return;
     const char* end = upwards ? "upper" : "lower";
     out.push_back(

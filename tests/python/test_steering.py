@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import subprocess
 from pathlib import Path
 
@@ -238,6 +239,32 @@ def test_a_widened_domain_is_searched_with_what_was_learned(sweep, command, sear
     found = tune.Tuner.restore("run", loss_of, num_samples=70, domains=wider).fit()
     assert len(found) == 70 and min(it.config["lr"] for it in found[50:]) >= 1e-3
     assert found.get_best_result().config["lr"] == pytest.approx(0.316, rel=0.5)
+
+
+def test_a_bound_is_named_though_the_first_trials_learned_nothing(sweep):
+    def train(config):
+        number = int(tune.get_context().get_trial_id()[-5:])
+        return {"loss": 2 + random.random() if number < 32 else 2 - config["x"] / 5}
+
+    options = {"metric": "loss", "mode": "min", "seed": 0, "search_alg": "random", "cpus": 1}
+    found = sweep(train, {"x": tune.uniform(2, 5)}, num_samples=300, reuse_actors=True, **options)
+    (finding,) = [it for it in found.diagnoses if it.code == "best-at-bound"]
+    assert "12 of the best 12 trials have x at the upper end" in finding.evidence
+
+
+def test_a_searcher_that_settles_on_the_bound_of_an_idle_parameter_is_rarely_a_finding(sweep):
+    def train(config):
+        return {"loss": (config["a"] - 3.3) ** 2 + (config["b"] - 3) ** 2 + random.gauss(0, 0.02)}
+
+    space = {name: tune.uniform(2, 5) for name in "abcd"}
+    options = {"metric": "loss", "mode": "min", "search_alg": "tpe", "num_samples": 50, "cpus": 1}
+    runs = [sweep(train, space, name=str(seed), seed=seed, **options) for seed in range(8)]
+    assert sum(it.code == "best-at-bound" for run in runs for it in run.diagnoses) <= 1
+
+
+def test_going_on_from_a_completed_trial_says_what_is_left(sweep, command):
+    sweep(lambda config: report_with_state({"loss": 1}, 1), {"x": tune.uniform(0, 1)})
+    assert "ran to its end" in command("add", "run", "--from", 0)
 
 
 def test_a_live_command_run_takes_a_new_domain(command):
