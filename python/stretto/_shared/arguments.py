@@ -46,11 +46,11 @@ def unknown_argument(owner: str, name: str, known: Iterable[str]) -> TypeError:
     return TypeError(f"{owner} has no argument '{name}'. {hint}")
 
 
-def spell_checked(function: _Function, more: Iterable[str] = ()) -> _Function:
+def spell_checked(function: _Function) -> _Function:
     """Makes a misspelt keyword suggest the right one."""
     code = function.__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    known = [name for name in (*names, *more) if name not in ("self", "cls")]
+    known = [name for name in names if name not in ("self", "cls")]
     owner = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)

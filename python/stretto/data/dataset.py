@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +15,8 @@ from stretto import _core
 from stretto._api import context as _context
 from stretto._api.training.epochs import shared_seed
 from stretto._shared import arguments as _arguments
-from stretto.data._reader import concurrency, conditions, convert, transform
+from stretto.data._reader import conditions, convert, transform
+from stretto.data._reader.concurrency import Concurrency, asked_for
 from stretto.data._reader.epoch_reader import PassPlan, slabs
 from stretto.data._reader.iteration import IterableRows, _Reading
 from stretto.data._reader.materialize import collected, held
@@ -99,10 +100,10 @@ class Dataset(DataIterator):
         return self._read_as(may_be_oversight=False)
 
     def streaming_split(
-        self, n: int, *, equal: bool = False, **placement: Any
+        self, n: int, *, equal: bool = False, **ignored: Any
     ) -> list[DataIterator]:
         """The parts that `n` ranks would get."""
-        refuse_unknown("streaming_split", placement, ["equal"])
+        refuse_unknown(self.streaming_split, ignored)
         shares = [
             functools.partial(_core.Share, rank, n, not equal)
             for rank in range(_arguments.at_least(1, "n", n))
@@ -129,21 +130,27 @@ class Dataset(DataIterator):
         batch_size: int | str | None = None,
         batch_format: str | None = "default",
         udf_modifying_row_count: bool = True,
-        **arguments: Any,
+        concurrency: Concurrency = None,
+        compute: Any = None,
+        num_gpus: float | None = None,
+        fn_args: Iterable[Any] | None = None,
+        fn_kwargs: Mapping[str, Any] | None = None,
+        fn_constructor_args: Iterable[Any] | None = None,
+        fn_constructor_kwargs: Mapping[str, Any] | None = None,
+        **ignored: Any,
     ) -> "Dataset":
         """`fn`, a function or a class, takes a batch and returns or yields batches.
 
         Splitting the result between ranks takes one pass to count its rows, unless
         `udf_modifying_row_count` is False.
         """
-        function = UserFunction(
-            "map_batches", fn, arguments, ["batch_size", "batch_format", "udf_modifying_row_count"]
-        )
+        refuse_unknown(self.map_batches, ignored)
+        function = UserFunction("map_batches", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs)
         if batch_size not in (None, "default", "auto"):
             rows = _arguments.at_least(1, "batch_size", batch_size)
         else:
             rows = self._block_rows()
-        bounds = concurrency.asked_for(arguments)
+        bounds = asked_for(concurrency, compute, num_gpus)
         source = self._source.for_batches_of(rows) if rows else self._source
         apply = functools.partial(
             transform.map_batch, function, convert.checked_format(batch_format)
@@ -159,11 +166,24 @@ class Dataset(DataIterator):
             )
         )
 
-    def map(self, fn: Any, **arguments: Any) -> "Dataset":
+    def map(
+        self,
+        fn: Any,
+        *,
+        concurrency: Concurrency = None,
+        compute: Any = None,
+        num_gpus: float | None = None,
+        fn_args: Iterable[Any] | None = None,
+        fn_kwargs: Mapping[str, Any] | None = None,
+        fn_constructor_args: Iterable[Any] | None = None,
+        fn_constructor_kwargs: Mapping[str, Any] | None = None,
+        **ignored: Any,
+    ) -> "Dataset":
         """`fn` takes a row as a dict, and returns one."""
-        function = UserFunction("map", fn, arguments)
+        refuse_unknown(self.map, ignored)
+        function = UserFunction("map", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs)
         apply = functools.partial(transform.map_rows, function)
-        bounds = concurrency.asked_for(arguments)
+        bounds = asked_for(concurrency, compute, num_gpus)
         rows = _ROWS_FOR_A_PROCESS if bounds[1] > 1 else 1024
         return self._with(
             Mapped(
@@ -177,7 +197,20 @@ class Dataset(DataIterator):
             )
         )
 
-    def filter(self, fn: Any = None, expr: Any = None, **arguments: Any) -> "Dataset":
+    def filter(
+        self,
+        fn: Any = None,
+        expr: Any = None,
+        *,
+        concurrency: Concurrency = None,
+        compute: Any = None,
+        num_gpus: float | None = None,
+        fn_args: Iterable[Any] | None = None,
+        fn_kwargs: Mapping[str, Any] | None = None,
+        fn_constructor_args: Iterable[Any] | None = None,
+        fn_constructor_kwargs: Mapping[str, Any] | None = None,
+        **ignored: Any,
+    ) -> "Dataset":
         """Keeps the rows for which the function `fn` is true, or else the condition `expr`.
 
         That is text such as "x > 1 and kind in ['a', 'b']", or a pyarrow expression. It is much
@@ -187,27 +220,27 @@ class Dataset(DataIterator):
             raise TypeError('filter takes either a function, or a condition as in expr="x > 1".')
         if isinstance(fn, str | pa.compute.Expression):
             raise TypeError(f"filter takes a condition by name, as in expr={fn!r:.60}.")
+        refuse_unknown(self.filter, ignored)
         if expr is not None:
-            refuse_unknown("filter", arguments)
             return self._with(self._source.where(conditions.parsed("expr", expr)))
-        function = UserFunction("filter", fn, arguments)
+        function = UserFunction("filter", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs)
         apply = functools.partial(transform.filter_rows, function)
-        bounds = concurrency.asked_for(arguments)
+        bounds = asked_for(concurrency, compute, num_gpus)
         rows = _BATCH_FOR_A_PROCESS if bounds[1] > 1 else 4096
         return self._with(
             Mapped(self._source, function.name, apply, rows, keeps_count=False, concurrency=bounds)
         )
 
-    def select_columns(self, cols: str | Sequence[str], **placement: Any) -> "Dataset":
-        refuse_unknown("select_columns", placement)
+    def select_columns(self, cols: str | Sequence[str], **ignored: Any) -> "Dataset":
+        refuse_unknown(self.select_columns, ignored)
         return self._with(self._source.select(_names(cols)))
 
-    def drop_columns(self, cols: str | Sequence[str], **placement: Any) -> "Dataset":
+    def drop_columns(self, cols: str | Sequence[str], **ignored: Any) -> "Dataset":
+        refuse_unknown(self.drop_columns, ignored)
         require_columns(_names(cols), self.schema(), self._source.label)
         kept = [name for name in self.columns() if name not in _names(cols)]
         if self._source.repeatable:
-            return self.select_columns(kept, **placement)
-        refuse_unknown("drop_columns", placement)
+            return self.select_columns(kept)
         return self._with(Projected(self._source, kept, kept, self.columns()))
 
     def rename_columns(self, names: Mapping[str, str] | Sequence[str]) -> "Dataset":
@@ -218,11 +251,11 @@ class Dataset(DataIterator):
             Projected(self._source, old, [changes.get(name, name) for name in old], old)
         )
 
-    def random_shuffle(self, *, seed: int | None = None, **placement: Any) -> "Dataset":
+    def random_shuffle(self, *, seed: int | None = None, **ignored: Any) -> "Dataset":
         """Gives each epoch a new order. Rows in memory are shuffled as a whole; of files, the
         row groups are, and then as many rows at a time as the memory budget allows.
         """
-        refuse_unknown("random_shuffle", placement, ["seed"])
+        refuse_unknown(self.random_shuffle, ignored)
         chosen = shared_seed() if seed is None else _arguments.whole("seed", seed) % 2**64
         # Where a filter keeps files from being dealt anew in each epoch, they are mixed once.
         mixed = self._source.reshuffled(chosen, may_recount=True)
@@ -236,11 +269,11 @@ class Dataset(DataIterator):
         )
 
     def repartition(
-        self, num_blocks: int | None = None, *, shuffle: bool = False, **sizes: Any
+        self, num_blocks: int | None = None, *, target_num_rows_per_block: int | None = None, shuffle: bool = False, **ignored: Any
     ) -> "Dataset":
         """A block is what `map_batches` gets without a `batch_size`. Ranks' shares stay equal."""
-        refuse_unknown("repartition", sizes, ["target_num_rows_per_block", "strict", "shuffle"])
-        rows = sizes.get("target_num_rows_per_block")
+        refuse_unknown(self.repartition, ignored, ["strict"])
+        rows = target_num_rows_per_block
         whole = self.random_shuffle() if shuffle else self
         parted = whole._with(whole._source)
         parted._blocks = (
@@ -261,8 +294,8 @@ class Dataset(DataIterator):
             return self._with(Sliced(ordered, 0, min(rows, self.count())))
         return self._with(InMemory.of(self._head(rows), self._source.label))
 
-    def split(self, n: int, *, equal: bool = False, **placement: Any) -> "list[Dataset]":
-        refuse_unknown("split", placement, ["equal"])
+    def split(self, n: int, *, equal: bool = False, **ignored: Any) -> "list[Dataset]":
+        refuse_unknown(self.split, ignored)
         size, extra = divmod(self.count(), _arguments.at_least(1, "n", n))
         ends = [part * size + (0 if equal else min(part, extra)) for part in range(n + 1)]
         return self._cut_at(ends, self._reading)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from stretto._shared import arguments as _arguments
-from stretto.data._reader import concurrency, conditions
+from stretto.data._reader import conditions
+from stretto.data._reader.concurrency import ALL_CPUS, Concurrency, asked_for
 from stretto.data._reader.files import find_files
 from stretto.data._reader.iteration import _Reading
 from stretto.data._reader.source import Source
@@ -45,7 +46,7 @@ def read_parquet(
     filesystem: Any = None,
     shuffle: str | None = None,
     file_extensions: Sequence[str] | None = None,
-    **placement: Any,
+    **ignored: Any,
 ) -> Dataset:
     """`paths` is a file, a folder, a glob, a URI, or a list. Only their footers are read now.
 
@@ -53,7 +54,7 @@ def read_parquet(
     """
     from stretto.data._reader.parquet import Parquet, filtered_parquet
 
-    refuse_unknown("read_parquet", placement, ["columns", "filter", "shuffle", "file_extensions"])
+    refuse_unknown(read_parquet, ignored)
     files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")), filesystem)
     if filter is None:
         return _from_files(Parquet(files, _listed(columns)), shuffle)
@@ -79,7 +80,7 @@ def read_csv(
     read_options: Any = None,
     parse_options: Any = None,
     convert_options: Any = None,
-    **placement: Any,
+    **ignored: Any,
 ) -> Dataset:
     """Reads the files through once now, for their rows and types, and keeps none of them.
 
@@ -89,7 +90,7 @@ def read_csv(
     """
     from stretto.data._reader import csv
 
-    refuse_unknown("read_csv", placement, list(csv.CsvOptions.__dataclass_fields__))
+    refuse_unknown(read_csv, ignored)
     for name, mark in (("delimiter", delimiter), ("decimal", decimal)):
         if mark is not None and not (isinstance(mark, str) and len(mark.encode()) == 1):
             raise ValueError(f"{name} must be one character, not {mark!r}.")
@@ -119,7 +120,7 @@ def read_json(
     shuffle: str | None = None,
     file_extensions: Sequence[str] | None = None,
     parse_options: Any = None,
-    **placement: Any,
+    **ignored: Any,
 ) -> Dataset:
     """Each file holds objects, one after another or in one array. They are read through once now.
 
@@ -129,9 +130,8 @@ def read_json(
 
     from stretto.data._reader import json
 
-    # The last two choose how Ray reads, and not what.
-    known = ["shuffle", "file_extensions", "parse_options", "lines", "read_options"]
-    refuse_unknown("read_json", placement, known)
+    # These two choose how Ray reads, and not what.
+    refuse_unknown(read_json, ignored, ["lines", "read_options"])
     wanted = "a pyarrow.json.ParseOptions"
     _arguments.instance("parse_options", parse_options, pyarrow.json.ParseOptions, wanted)
     parsing = parse_options or pyarrow.json.ParseOptions()
@@ -146,10 +146,12 @@ def read_images(
     size: tuple[int, int] | None = None,
     mode: str | None = None,
     include_paths: bool = False,
+    concurrency: Concurrency = None,
+    compute: Any = None,
     filesystem: Any = None,
     shuffle: str | None = None,
     file_extensions: Sequence[str] | None = None,
-    **placement: Any,
+    **ignored: Any,
 ) -> Dataset:
     """Each file is a row, with its pixels in the column "image", and with `include_paths` a "path".
 
@@ -162,40 +164,39 @@ def read_images(
         raise ImportError("read_images needs Pillow. Run: pip install pillow") from None
     from stretto.data._reader import images
 
-    known = ["size", "mode", "include_paths", "shuffle", "file_extensions"]
-    refuse_unknown("read_images", placement, known)
+    refuse_unknown(read_images, ignored)
     if size is not None:
         if not isinstance(size, tuple | list) or len(size) != 2:
             raise ValueError(f"size must be (height, width), not {size!r}.")
         size = (_arguments.at_least(1, "size", size[0]), _arguments.at_least(1, "size", size[1]))
     if mode is not None and mode not in Image.MODES:
         raise ValueError(f"mode must be one of {', '.join(Image.MODES)}, not {mode!r}.")
-    bounds = concurrency.asked_for(placement, concurrency.ALL_CPUS)
+    bounds = asked_for(concurrency, compute, default=ALL_CPUS)
     files = find_files(paths, _endings(file_extensions, images.ENDINGS), filesystem, images.HIDDEN)
     decoder = images.ImageDecoder(files[0], size, mode, include_paths)
     return _from_files(images.images(files, decoder, bounds), shuffle)
 
 
-def from_huggingface(dataset: Any, **placement: Any) -> Dataset:
+def from_huggingface(dataset: Any, **ignored: Any) -> Dataset:
     """One split of a Hugging Face dataset. Its cache files are mapped, and not copied."""
     from stretto.data._reader.huggingface import huggingface
 
-    refuse_unknown("from_huggingface", placement)
+    refuse_unknown(from_huggingface, ignored)
     return Dataset(huggingface(dataset), _Reading())
 
 
-def from_pandas(dfs: Any, **placement: Any) -> Dataset:
+def from_pandas(dfs: Any, **ignored: Any) -> Dataset:
     """A DataFrame, or a list of them. The index is left out."""
-    refuse_unknown("from_pandas", placement)
+    refuse_unknown(from_pandas, ignored)
     return _from_tables(
         [to_table(frame, "from_pandas", fixed=True) for frame in _one_or_many(dfs)],
         "a DataFrame",
     )
 
 
-def from_arrow(tables: Any, **placement: Any) -> Dataset:
+def from_arrow(tables: Any, **ignored: Any) -> Dataset:
     """An Arrow table, or a list of them."""
-    refuse_unknown("from_arrow", placement)
+    refuse_unknown(from_arrow, ignored)
     return _from_tables(
         [to_table(table, "from_arrow") for table in _one_or_many(tables)], "an Arrow table"
     )
@@ -209,18 +210,18 @@ def from_numpy(ndarrays: Any) -> Dataset:
     )
 
 
-def from_items(items: Sequence[Any], **placement: Any) -> Dataset:
+def from_items(items: Sequence[Any], **ignored: Any) -> Dataset:
     """Dicts are rows. Anything else becomes the column "item"."""
-    refuse_unknown("from_items", placement)
+    refuse_unknown(from_items, ignored)
     rows = [item if isinstance(item, Mapping) else {"item": item} for item in items]
     return _from_tables(
         [to_table(rows_to_columns(rows, "from_items"), "from_items", fixed=True)], "a list of items"
     )
 
 
-def from_torch(dataset: Any, **placement: Any) -> Dataset:
+def from_torch(dataset: Any, **ignored: Any) -> Dataset:
     """Reads a torch dataset now. Its tuples become the columns "item_0", "item_1" and so on."""
-    refuse_unknown("from_torch", placement, ["local_read"])
+    refuse_unknown(from_torch, ignored, ["local_read"])
     indexed = hasattr(dataset, "__len__") and not hasattr(dataset, "__iter__")
     items = (dataset[index] for index in builtins.range(len(dataset))) if indexed else dataset
     return from_items(
@@ -231,9 +232,9 @@ def from_torch(dataset: Any, **placement: Any) -> Dataset:
     )
 
 
-def range(n: int, **placement: Any) -> Dataset:
+def range(n: int, **ignored: Any) -> Dataset:
     """The numbers below `n`, as the column "id"."""
-    refuse_unknown("range", placement)
+    refuse_unknown(range, ignored)
     return _from_tables(
         [pa.table({"id": np.arange(_arguments.whole("n", n), dtype=np.int64)})], f"range({n})"
     )

@@ -138,19 +138,27 @@ class DataParallelTrainer:
         return _core.newest_run(found.folder) > 0 and _core.Settings.read(found.run_path).training
 
     @classmethod
-    def restore(cls, path: "str | os.PathLike[str]", **arguments: Any) -> "DataParallelTrainer":
+    def restore(
+        cls,
+        path: "str | os.PathLike[str]",
+        *,
+        train_loop_per_worker: Callable[..., Any] | None = None,
+        scaling_config: ScalingConfig | None = None,
+        run_config: RunConfig | None = None,
+        storage_filesystem: Any = None,
+        **arguments: Any,
+    ) -> "DataParallelTrainer":
         """A trainer that carries on the run in `path`. It needs the trainer's arguments again."""
-        filesystem = arguments.pop("storage_filesystem", None)
-        location = Location.of(path, "path", filesystem)
-        if not cls.can_restore(path, filesystem):
+        location = Location.of(path, "path", storage_filesystem)
+        if not cls.can_restore(path, storage_filesystem):
             raise ValueError(f"{location.address} holds no training run.")
-        if missing := {"train_loop_per_worker", "scaling_config"} - arguments.keys():
-            raise TypeError(
-                f"A run stores no code, so restore needs {', '.join(sorted(missing))}=."
-            )
+        needed = {"scaling_config": scaling_config, "train_loop_per_worker": train_loop_per_worker}
+        if missing := [name for name, value in needed.items() if value is None]:
+            raise TypeError(f"A run stores no code, so restore needs {', '.join(missing)}=.")
+        arguments.update(needed)
         storage, name = os.path.split(location.kept_at(location.folder))
         name += location.run_path.removeprefix(location.folder)
-        config = arguments.pop("run_config", None) or RunConfig()
+        config = run_config or RunConfig()
         return cls(
             run_config=dataclasses.replace(
                 config, name=name, storage_path=storage, storage_filesystem=location.filesystem

@@ -1,5 +1,6 @@
 """`tune.run`: the older way to start a run, with all its settings in one call."""
 
+import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -9,8 +10,8 @@ from stretto import _core
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
 from stretto._api.resources import Request
-from stretto._api.settings import takes_settings
 from stretto._api.trainable import Bound, with_resources
+from stretto._shared import arguments as _arguments
 from stretto.exceptions import TuneError
 from stretto.tune._driver.destination import choose_destination
 from stretto.tune._driver.execute import execute
@@ -65,11 +66,14 @@ def _options_of(experiment: Experiment, options: Mapping[str, Any]) -> dict[str,
     return {**given, **experiment.spec, "name": experiment.name}
 
 
-@takes_settings(on_restore=False)
+@_arguments.spell_checked
 def run(
     run_or_experiment: Any,
     *,
     config: Mapping[str, Any] | None = None,
+    metric: str | Sequence[str] | None = None,
+    mode: str | Sequence[str] | None = None,
+    num_samples: int | None = None,
     name: str | None = None,
     search_alg: Any = None,
     scheduler: Any = None,
@@ -96,7 +100,18 @@ def run(
     progress_reporter: ProgressReporter | None = None,
     trial_name_creator: Callable[[Any], str] | None = None,
     trial_dirname_creator: Callable[[Any], str] | None = None,
-    **settings: Any,
+    seed: int | None = None,
+    max_concurrent_trials: int | None = None,
+    time_budget_s: float | datetime.timedelta | None = None,
+    trial_timeout_s: float | datetime.timedelta | None = None,
+    silence_warning_s: float | datetime.timedelta | None = None,
+    rerun_best: int | None = None,
+    suspended_memory: float | None = None,
+    cache_memory: float | None = None,
+    max_failures: int | None = None,
+    fail_fast: bool | str | None = None,
+    num_to_keep: int | None = None,
+    num_to_keep_in_run: int | None = None,
 ) -> ExperimentAnalysis:
     """Does what a Tuner does, and raises TuneError at the end if a trial has failed.
 
@@ -105,14 +120,13 @@ def run(
     `restore` is a checkpoint from which every trial starts.
     """
     options = dict(locals())
-    options.update(options.pop("settings"))
     if isinstance(run_or_experiment, Experiment):
         return run(run_or_experiment.run_identifier, **_options_of(run_or_experiment, options))
     if export_formats:
         raise ValueError("Stretto has no export_formats. Export the model in save_checkpoint().")
     options["checkpoint_config"] = _checkpoint_config(options)
     # It checks the value.
-    FailureConfig(fail_fast=settings.get("fail_fast") or False)
+    FailureConfig(fail_fast=fail_fast or False)
     trainable = Bound(run_or_experiment)
     if resources_per_trial:
         trainable = with_resources(trainable, resources_per_trial)

@@ -1,6 +1,7 @@
 """Starts a run, or carries one on."""
 
 import dataclasses
+import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from stretto import _core
 from stretto._api.configs import FailureConfig, RunConfig, SyncConfig, TuneConfig
 from stretto._api.results.run import Run
-from stretto._api.settings import STORED, takes_settings
+from stretto._api.settings import STORED
 from stretto._api.trainable import Bound
 from stretto._shared import arguments as _arguments
 from stretto._shared.storage.location import Location
@@ -56,7 +57,7 @@ class Tuner:
         return _core.newest_run(location.fetched().folder) > 0
 
     @classmethod
-    @takes_settings(on_restore=True)
+    @_arguments.spell_checked
     def restore(
         cls,
         path: "str | os.PathLike[str]",
@@ -69,6 +70,18 @@ class Tuner:
         *,
         domains: Mapping[str, Any] | None = None,
         max_t: float | None = None,
+        num_samples: int | None = None,
+        max_concurrent_trials: int | None = None,
+        time_budget_s: float | datetime.timedelta | None = None,
+        trial_timeout_s: float | datetime.timedelta | None = None,
+        silence_warning_s: float | datetime.timedelta | None = None,
+        rerun_best: int | None = None,
+        suspended_memory: float | None = None,
+        cache_memory: float | None = None,
+        max_failures: int | None = None,
+        fail_fast: bool | str | None = None,
+        num_to_keep: int | None = None,
+        num_to_keep_in_run: int | None = None,
         failure_config: FailureConfig | None = None,
         stop: Any = None,
         scheduler: Any = None,
@@ -78,7 +91,6 @@ class Tuner:
         trial_dirname_creator: Callable[[Any], str] | None = None,
         sync_config: SyncConfig | None = None,
         worker_runtime_env: Mapping[str, Any] | None = None,
-        **settings: Any,
     ) -> "Tuner":
         """A Tuner whose `fit` carries on the run in `path`, with all the settings that it had.
 
@@ -89,11 +101,20 @@ class Tuner:
         for the whole run, so raising one extends it.
         """
         changes = {
-            **settings,
             "domains": domains,
             "max_t": max_t,
-            "sync_config": sync_config,
-            "worker_runtime_env": worker_runtime_env,
+            "num_samples": num_samples,
+            "max_concurrent_trials": max_concurrent_trials,
+            "time_budget_s": time_budget_s,
+            "trial_timeout_s": trial_timeout_s,
+            "silence_warning_s": silence_warning_s,
+            "rerun_best": rerun_best,
+            "suspended_memory": suspended_memory,
+            "cache_memory": cache_memory,
+            "max_failures": max_failures,
+            "fail_fast": fail_fast,
+            "num_to_keep": num_to_keep,
+            "num_to_keep_in_run": num_to_keep_in_run,
             "failure_config": failure_config,
             "stop": stop,
             "scheduler": scheduler,
@@ -101,6 +122,8 @@ class Tuner:
             "verbose": verbose,
             "trial_name_creator": trial_name_creator,
             "trial_dirname_creator": trial_dirname_creator,
+            "sync_config": sync_config,
+            "worker_runtime_env": worker_runtime_env,
         }
         tuner = cls(trainable)
         leave_if_extra_task()

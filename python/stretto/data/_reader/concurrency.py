@@ -3,7 +3,6 @@
 import os
 import sys
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 from stretto import _core
@@ -13,10 +12,13 @@ from stretto._shared import arguments as _arguments
 
 ALL_CPUS = sys.maxsize
 
+Concurrency = int | tuple[int, ...] | None
 
-def asked_for(arguments: Mapping[str, Any], default: int = 1) -> tuple[int, int]:
-    """The least and the most processes, by Ray's `concurrency`, `compute` and `num_gpus`."""
-    given, compute = arguments.get("concurrency"), arguments.get("compute")
+
+def asked_for(
+    given: Any, compute: Any, num_gpus: float | None = None, default: int = 1
+) -> tuple[int, int]:
+    """The least and the most processes. `given` is the user's `concurrency`."""
     _arguments.refuse_ray_object("compute", compute)
     if given is None and compute is not None:
         given = getattr(compute, "bounds", (1, ALL_CPUS))
@@ -27,7 +29,7 @@ def asked_for(arguments: Mapping[str, Any], default: int = 1) -> tuple[int, int]
     if least > most:
         raise ValueError(f"concurrency is a number, or the least and then the most, not {given}.")
     # A forked process cannot use CUDA once its parent has.
-    return (1, 1) if arguments.get("num_gpus") else (least, most)
+    return (1, 1) if num_gpus else (least, most)
 
 
 def _own_cpus() -> int:

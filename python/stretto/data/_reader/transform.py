@@ -1,12 +1,13 @@
 """The user's functions, applied as the rows are read."""
 
 import contextlib
+import inspect
 import itertools
 import operator
 import sys
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -19,37 +20,40 @@ from stretto.data._reader.concurrency import process_count
 from stretto.data._reader.schemas import concatenated
 from stretto.data._reader.source import Recounted, Source, Span, Stream, trimmed, whole_pieces
 
-# Ray's arguments about where a function runs. concurrency.py reads those that have an effect.
+# Ray's arguments about where a function runs. A function names those that have an effect on it.
 _PLACEMENT = frozenset(
     """compute concurrency num_cpus num_gpus memory resources accelerator_type label_selector
     fallback_strategy max_calls runtime_env ray_remote_args ray_remote_args_fn zero_copy_batch
     parallelism override_num_blocks num_blocks locality_hints""".split()  # noqa: SIM905
 )
-_OF_A_FUNCTION = ("fn_args", "fn_kwargs", "fn_constructor_args", "fn_constructor_kwargs")
 _SECONDS_BEFORE_NOTICE = 2
 
 
-def refuse_unknown(owner: str, arguments: Iterable[str], known: Sequence[str] = ()) -> None:
-    for name in arguments:
+def refuse_unknown(
+    function: Callable[..., Any], ignored: Iterable[str], more: Sequence[str] = ()
+) -> None:
+    """Checks the names in a function's `**ignored`, which may also be among `more`."""
+    owner = function.__name__
+    for name in ignored:
         if name == "runtime_env":
             message = f"{owner} ignores runtime_env: it runs beside the process that reads."
-            warnings.warn(message, stacklevel=4)
-        if name not in _PLACEMENT and name not in known:
-            raise unknown_argument(owner, name, [*known, *_PLACEMENT])
+            warnings.warn(message, stacklevel=3)
+        if name not in _PLACEMENT and name not in more:
+            *named, _ = inspect.signature(function).parameters
+            raise unknown_argument(owner, name, [*named, *more, *_PLACEMENT])
 
 
 class UserFunction:
     """A class is instantiated once in each process that runs it."""
 
     def __init__(
-        self, owner: str, function: Any, arguments: Mapping[str, Any], known: Sequence[str] = ()
+        self, owner: str, function: Any, args: Any, kwargs: Any, class_args: Any, class_kwargs: Any
     ) -> None:
-        refuse_unknown(owner, arguments, [*_OF_A_FUNCTION, *known])
         if not callable(function):
             raise TypeError(f"{owner} takes a function or a class, not {function!r:.60}.")
         self.name = f"{owner}({getattr(function, '__name__', type(function).__name__)})"
         self._function = function
-        self._given = [arguments.get(name) for name in _OF_A_FUNCTION]
+        self._given = [args, kwargs, class_args, class_kwargs]
         self._instance: Callable[..., Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:

@@ -12,9 +12,11 @@ import xgboost
 import xgboost.tracker
 
 from stretto._api import session as _session
-from stretto._api.configs import CheckpointConfig
+from stretto._api.checkpoint import Checkpoint
+from stretto._api.configs import CheckpointConfig, RunConfig
+from stretto._api.resources import ScalingConfig
 from stretto._api.training.calls import get_dataset_shard
-from stretto._api.training.configs import BackendConfig
+from stretto._api.training.configs import BackendConfig, DataConfig
 from stretto._shared import arguments as _arguments
 from stretto._shared import ray_names as _ray_names
 from stretto.train.collective import broadcast_from_rank_zero
@@ -92,47 +94,66 @@ class XGBoostTrainer(DataParallelTrainer):
         self,
         train_loop_per_worker: Callable[..., Any] | None = None,
         *,
+        train_loop_config: Mapping[str, Any] | None = None,
         xgboost_config: XGBoostConfig | None = None,
+        scaling_config: ScalingConfig | None = None,
+        run_config: RunConfig | None = None,
+        datasets: Mapping[str, Any] | None = None,
+        dataset_config: DataConfig | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        resume_from_checkpoint: Checkpoint | None = None,
         label_column: str | None = None,
         params: Mapping[str, Any] | None = None,
         num_boost_round: int | None = None,
-        **arguments: Any,
+        **train_options: Any,
     ) -> None:
         _arguments.instance("xgboost_config", xgboost_config, XGBoostConfig, "an XGBoostConfig")
         is_older_form = train_loop_per_worker is None
+        known = list(inspect.signature(XGBoostTrainer).parameters)[:-1]
+        known += inspect.signature(xgboost.train).parameters if is_older_form else ()
+        for name in train_options.keys() - known:
+            raise _arguments.unknown_argument("XGBoostTrainer", name, known)
         if train_loop_per_worker is None:
-            if label_column is None or "train" not in (arguments.get("datasets") or {}):
+            if label_column is None or "train" not in (datasets or {}):
                 raise TypeError(
                     'XGBoostTrainer needs a loop, or label_column and datasets={"train": ...}.'
                 )
-            train_loop_per_worker = _older_loop(arguments)
-            rounds = 10 if num_boost_round is None else num_boost_round
-            arguments["train_loop_config"] = {
+            train_loop_per_worker = _older_loop(train_options, run_config)
+            run_config = run_config and _without_class_checkpoints(run_config)
+            train_loop_config = {
                 "label_column": label_column,
                 "params": params or {},
-                "num_boost_round": rounds,
+                "num_boost_round": 10 if num_boost_round is None else num_boost_round,
             }
         elif (label_column, params, num_boost_round) != (None, None, None):
             raise TypeError("With a loop, pass params and num_boost_round to xgboost.train in it.")
         super().__init__(
-            train_loop_per_worker, backend_config=xgboost_config or XGBoostConfig(), **arguments
+            train_loop_per_worker,
+            train_loop_config=train_loop_config,
+            backend_config=xgboost_config or XGBoostConfig(),
+            scaling_config=scaling_config,
+            run_config=run_config,
+            datasets=datasets,
+            dataset_config=dataset_config,
+            metadata=metadata,
+            resume_from_checkpoint=resume_from_checkpoint,
         )
         if is_older_form:
             self._loop.top_level_keys = ("label_column", "params", "num_boost_round")
 
 
-def _older_loop(arguments: dict[str, Any]) -> Callable[..., None]:
-    """Takes what is for `xgboost.train` out of the arguments."""
-    known = set(inspect.signature(xgboost.train).parameters)
-    options = {name: arguments.pop(name) for name in known & arguments.keys()}
+def _older_loop(options: Mapping[str, Any], config: RunConfig | None) -> Callable[..., None]:
+    """`options` are for `xgboost.train`."""
     callbacks = list(options.get("callbacks", ()))
-    saving = CheckpointConfig()
-    if config := arguments.get("run_config"):
-        saving = config.checkpoint_config
-        # Here these two are the callback's, and not a class trainable's.
-        plain = replace(saving, checkpoint_frequency=0, checkpoint_at_end=None)
-        arguments["run_config"] = replace(config, checkpoint_config=plain)
+    saving = (config and config.checkpoint_config) or CheckpointConfig()
     if not any(isinstance(callback, TuneReportCheckpointCallback) for callback in callbacks):
         frequency, at_end = saving.checkpoint_frequency or 0, saving.checkpoint_at_end is not False
         callbacks.append(RayTrainReportCallback(frequency=frequency, checkpoint_at_end=at_end))
     return functools.partial(_boost, {**options, "callbacks": callbacks})
+
+
+def _without_class_checkpoints(config: RunConfig) -> RunConfig:
+    """In the older form these two settings are the callback's, and not a class trainable's."""
+    saving = config.checkpoint_config or CheckpointConfig()
+    plain = replace(saving, checkpoint_frequency=0, checkpoint_at_end=None)
+    return replace(config, checkpoint_config=plain)

@@ -81,10 +81,17 @@ class DistributeResources:
 class DistributeResourcesToTopJob(DistributeResources):
     """Gives the best running trial all that the others do not hold."""
 
+    @_arguments.spell_checked
     def __init__(
-        self, *arguments: Any, metric: str | None = None, mode: str | None = None, **named: Any
+        self,
+        add_bundles: bool = False,
+        increase_by: Mapping[str, float] | None = None,
+        increase_by_times: int = -1,
+        reserve_resources: Mapping[str, float] | None = None,
+        metric: str | None = None,
+        mode: str | None = None,
     ) -> None:
-        super().__init__(*arguments, **named)
+        super().__init__(add_bundles, increase_by, increase_by_times, reserve_resources)
         self.metric, self.mode = metric, mode
 
     def __call__(

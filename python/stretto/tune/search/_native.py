@@ -191,8 +191,15 @@ class Forwarding(Searcher):
     ) -> None:
         self._inner.on_trial_complete(trial_id, result, error)
 
-    def add_evaluated_point(self, *args: Any, **kwargs: Any) -> None:
-        self._inner.add_evaluated_point(*args, **kwargs)
+    def add_evaluated_point(
+        self,
+        parameters: dict[str, Any],
+        value: Any,
+        error: bool = False,
+        pruned: bool = False,
+        intermediate_values: Sequence[float] | None = None,
+    ) -> None:
+        self._inner.add_evaluated_point(parameters, value, error, pruned, intermediate_values)
 
     def save(self, checkpoint_path: str) -> None:
         self._inner.save(checkpoint_path)
