@@ -1,4 +1,9 @@
-"""Hyperparameter tuning and distributed training with a C++ core, under Ray's API."""
+"""Hyperparameter tuning and distributed training, with a C++ core.
+
+`stretto.tune` searches for good hyperparameters, `stretto.train` trains one model with several
+processes, and `stretto.data` reads datasets for both. `stretto.optuna` runs scripts that were
+written for Optuna.
+"""
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any

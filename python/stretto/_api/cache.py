@@ -102,16 +102,29 @@ def _compute_apart(compute: Callable[[], Any], seed: int) -> Any:
 
 
 def cache(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Makes a function run once on each node for the same arguments, however many trials call it.
+    """Makes a function run once on each machine for the same arguments, for all trials.
 
-    The first trial to call it computes the result while the others wait, and all then share one
+    The first trial to call it computes the result while the others wait. All of them then share one
     copy of its arrays, tensors and Arrow data. What a trial writes to the result stays private.
     Outside a run it only remembers its results, as `functools.cache` does.
 
-    Example:
+    Args:
+        function: The slow set-up, such as loading or tokenising data. Its result must be picklable.
+
+    Examples:
+        ```python
+        import stretto
+        from stretto import tune
+
         @stretto.cache
-        def tokenised(max_length):
-            return tokenizer(texts, max_length=max_length, return_tensors="pt")
+        def squares(count):
+            return [number**2 for number in range(count)]
+
+        def train(config):
+            tune.report({"score": squares(1000)[config["index"]]})
+
+        tune.Tuner(train, param_space={"index": tune.grid_search([1, 2, 3])}).fit()
+        ```
     """
     if not callable(function) or isinstance(function, type):
         raise TypeError(

@@ -15,9 +15,32 @@ _DICT_CHECKPOINT = "_dict_checkpoint.pkl"
 
 
 class Checkpoint:
-    """A folder that holds a trial's state. It only points at the folder; `report` copies it.
+    """A folder with a trial's saved state, such as the weights of its model.
 
-    `path` may be a URI, or a path on `filesystem`, which is one of pyarrow's.
+    The object only points at the folder. `report` copies the files into the run's results, so you
+    can delete your own folder afterwards.
+
+    Args:
+        path: The folder: a local path, a URI such as `s3://bucket/folder`, or a path on
+            `filesystem`.
+        filesystem: A `pyarrow.fs.FileSystem` that `path` lies on.
+
+    Examples:
+        ```python
+        import tempfile
+        from pathlib import Path
+
+        from stretto import tune
+
+        def train(config):
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "model.txt").write_text("weights")
+                tune.report({"loss": 0.5}, checkpoint=tune.Checkpoint.from_directory(folder))
+
+        result = tune.Tuner(train).fit()[0]
+        with result.checkpoint.as_directory() as folder:
+            print(Path(folder, "model.txt").read_text())
+        ```
     """
 
     # None for this machine's.
@@ -28,11 +51,21 @@ class Checkpoint:
 
     @classmethod
     def from_directory(cls, path: paths.PathLike) -> "Checkpoint":
+        """Returns a checkpoint that points at a folder.
+
+        Args:
+            path: The folder that you have saved your files into.
+        """
         return cls(path)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Checkpoint":
-        """A retired spelling. The dict is pickled into a folder that lasts as long as this does."""
+        """Returns a checkpoint that holds a pickled dict. New code uses `from_directory`.
+
+        Args:
+            data: The state. It is written to a temporary folder that lasts as long as the
+                checkpoint.
+        """
         import shutil
         import tempfile
         import weakref
@@ -52,7 +85,7 @@ class Checkpoint:
         return checkpoint
 
     def to_dict(self) -> dict[str, Any]:
-        """What `from_dict` was given, or what a class's `save_checkpoint` returned."""
+        """Returns the dict that `from_dict` was given, or that `save_checkpoint` returned."""
         from stretto._shared.objects import stored_pickles
 
         with self.as_directory() as folder:
@@ -63,7 +96,7 @@ class Checkpoint:
 
     @property
     def value(self) -> str:
-        """A retired spelling of `path`."""
+        """An older name for `path`."""
         return self.path
 
     dir_or_data = value
@@ -73,11 +106,16 @@ class Checkpoint:
 
     @property
     def filesystem(self) -> Any:
+        """The pyarrow file system that `path` lies on."""
         return paths.local_filesystem() if self._filesystem is None else self._filesystem
 
     @contextlib.contextmanager
     def as_directory(self) -> Iterator[str]:
-        """Gives the folder itself, which must not be changed; from a store, a temporary copy."""
+        """Gives a local folder with the files, for use in a `with` statement.
+
+        For a local checkpoint it is the checkpoint's own folder, so do not change it. One in an
+        object store is downloaded, and the copy is deleted at the end.
+        """
         if self._filesystem is None:
             self._require(os.path.isdir(self.path))
             yield self.path
@@ -88,7 +126,12 @@ class Checkpoint:
                 yield self.to_directory(folder)
 
     def to_directory(self, path: paths.PathLike | None = None) -> str:
-        """Copies the files to `path`, or to a new temporary folder, and returns where."""
+        """Copies the files to a local folder, and returns its path.
+
+        Args:
+            path: The folder to copy them to. Without one, a temporary folder is made, which is
+                yours to delete.
+        """
         import shutil
         import tempfile
 
@@ -104,6 +147,7 @@ class Checkpoint:
         return target
 
     def get_metadata(self) -> dict[str, Any]:
+        """Returns the dict that `set_metadata` stored, or an empty one."""
         if store := self._store():
             return dict(json.loads(store.read(_METADATA_FILE) or "{}"))
         try:
@@ -113,6 +157,11 @@ class Checkpoint:
             return {}
 
     def set_metadata(self, metadata: dict[str, Any]) -> None:
+        """Stores a dict in the checkpoint's folder, in place of any earlier one.
+
+        Args:
+            metadata: Values that can be written as JSON.
+        """
         text = json.dumps(metadata)
         if store := self._store():
             store.write(_METADATA_FILE, [text.encode()])
@@ -123,6 +172,11 @@ class Checkpoint:
         os.replace(f"{path}.new", path)
 
     def update_metadata(self, metadata: dict[str, Any]) -> None:
+        """Adds entries to the stored metadata.
+
+        Args:
+            metadata: Values that can be written as JSON. They replace those under the same keys.
+        """
         self.set_metadata({**self.get_metadata(), **metadata})
 
     def _store(self) -> "Store | None":

@@ -31,9 +31,22 @@ def _spell_checked(cls: type[_Class]) -> type[_Class]:
 @_spell_checked
 @dataclass
 class FailureConfig:
-    """`max_failures` is how often a trial is retried, from its newest checkpoint; -1 is always.
+    """Says what happens when a trial fails. Pass it as `RunConfig(failure_config=...)`.
 
-    `fail_fast` ends the run at the first failed trial, and "raise" raises its error.
+    Args:
+        max_failures: How often a failed trial is started again; -1 for no limit. It gets its newest
+            checkpoint from `get_checkpoint`.
+        fail_fast: `True` ends the run at the first failed trial. `"raise"` also raises that trial's
+            error.
+        controller_failure_limit: It has no effect, and is there for scripts written for Ray.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        config = tune.RunConfig(failure_config=tune.FailureConfig(max_failures=2))
+        tune.Tuner(lambda config: {"loss": 0.5}, run_config=config).fit()
+        ```
     """
 
     max_failures: int = 0
@@ -49,11 +62,43 @@ class FailureConfig:
 @_spell_checked
 @dataclass
 class CheckpointConfig:
-    """`num_to_keep` limits each trial's checkpoints, and `num_to_keep_in_run` those of all trials.
+    """Says which checkpoints are kept. Pass it as `RunConfig(checkpoint_config=...)`.
 
-    The best by `checkpoint_score_attribute` stay; if that is the run's metric, it follows the run's
-    mode. Without one, a trial keeps its newest, and the run its best by the run's metric. The run's
-    best checkpoint always stays. `checkpoint_frequency` and `checkpoint_at_end` are for classes.
+    Without a limit, all are kept. The run's best checkpoint always stays, and so does any that a
+    trial may still resume from.
+
+    Args:
+        num_to_keep: How many checkpoints each trial keeps: its newest, or its best by
+            `checkpoint_score_attribute`.
+        checkpoint_score_attribute: The reported metric that ranks checkpoints for both limits.
+        checkpoint_score_order: `"max"` if more of that metric is better, and `"min"` if less is. If
+            it is the run's own metric, the run's `mode` decides instead.
+        checkpoint_frequency: A `Trainable` class saves after every this many steps; 0 for never. A
+            function saves by passing a checkpoint to `report`.
+        checkpoint_at_end: Whether a `Trainable` class saves after its last step. Under a `Tuner`,
+            it does by default.
+        num_to_keep_in_run: How many checkpoints the whole run keeps: its best by
+            `checkpoint_score_attribute`, or else by the run's metric.
+
+    Examples:
+        ```python
+        import tempfile
+        from pathlib import Path
+
+        from stretto import tune
+
+        def train(config):
+            for loss in [0.9, 0.3, 0.4, 0.5]:
+                with tempfile.TemporaryDirectory() as folder:
+                    Path(folder, "model.txt").write_text("weights")
+                    tune.report({"loss": loss}, checkpoint=tune.Checkpoint(folder))
+
+        keep = tune.CheckpointConfig(
+            num_to_keep=2, checkpoint_score_attribute="loss", checkpoint_score_order="min"
+        )
+        result = tune.Tuner(train, run_config=tune.RunConfig(checkpoint_config=keep)).fit()[0]
+        print([metrics["loss"] for checkpoint, metrics in result.best_checkpoints])
+        ```
     """
 
     num_to_keep: int | None = None
@@ -75,11 +120,16 @@ class CheckpointConfig:
 @_spell_checked
 @dataclass
 class SyncConfig:
-    """`sync_artifacts=False` discards the files that a trial leaves in its working folder, which
-    are otherwise kept with its results. With True, the trial works in its results folder itself.
+    """Says how a trial's files reach storage. Pass it as `RunConfig(sync_config=...)`.
 
-    The other arguments are for an object store: uploads begin every `sync_period` seconds, and an
-    outage that keeps the run from ending is sat out for `sync_timeout`.
+    Args:
+        sync_period: The seconds between uploads, if the run is kept in an object store such as S3.
+        sync_timeout: How many seconds a finished run waits for an object store that cannot be
+            reached.
+        sync_artifacts: By default, the files that a trial writes to its working folder are moved to
+            its results when it ends. `False` discards them. With `True`, the trial works in its
+            results folder itself.
+        sync_artifacts_on_checkpoint: It has no effect, and is there for scripts written for Ray.
     """
 
     sync_period: float = 5
@@ -91,9 +141,42 @@ class SyncConfig:
 @_spell_checked
 @dataclass
 class RunConfig:
-    """Where results go, when trials stop, and what is shown.
+    """Says where a run's results go, when its trials stop, and what it shows.
 
-    With `chdir_to_trial_dir=False`, trials keep the driver's working directory.
+    Args:
+        name: The name of the run's folder. By default it is the trainable's name and the date.
+        storage_path: Where that folder goes: a local or shared path, or a URI such as
+            `s3://bucket/runs`. By default it is `~/ray_results`.
+        storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a URI
+            such as `s3://bucket/runs` needs none.
+        failure_config: Whether failed trials are retried. By default they are not.
+        checkpoint_config: Which checkpoints are kept. By default all are.
+        sync_config: How the files that trials write reach storage.
+        verbose: 0 turns off the progress display. Warnings about the run are still printed.
+        stop: When a trial ends. A dict such as `{"training_iteration": 10}` ends it once any of
+            those metrics reaches its value. It may also be a function of `(trial_id, result)` that
+            returns true to stop, a `Stopper`, or a list of stoppers.
+        callbacks: `Callback` objects, which are told when trials start, report and end.
+        progress_reporter: A `ProgressReporter`, which chooses the columns of the progress table.
+        log_to_file: Other names for the files `stdout` and `stderr`, which hold a trial's output in
+            its folder: one name for both streams, or a pair of names.
+        local_dir: An older name for `storage_path`.
+        chdir_to_trial_dir: By default each trial has a working folder of its own. With `False`, all
+            trials work in the script's current directory.
+        worker_runtime_env: Environment variables for the trials, as in
+            `{"env_vars": {"NAME": "value"}}`. Their values are not stored with the run.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        def train(config):
+            while True:
+                tune.report({"loss": 0.5})
+
+        config = tune.RunConfig(name="first", storage_path="runs", stop={"training_iteration": 3})
+        print(tune.Tuner(train, run_config=config).fit().experiment_path)
+        ```
     """
 
     name: str | None = None
@@ -121,17 +204,59 @@ class RunConfig:
 @_spell_checked
 @dataclass
 class TuneConfig:
-    """What to optimise, and how.
+    """Says what a `Tuner` optimises, how it searches, and for how long.
 
-    `metric` and `mode` may be lists, to search for the best trade-offs among several metrics.
-    `points_to_evaluate` are configs that run first, and may be partial. `constraints`, such as
-    "size < 50", are limits on reported values that the best result must meet. `rerun_best` spends
-    the end of the budget on running that many of the best configs again with other seeds.
-    `seed` makes the suggestions and each trial's default random state repeatable.
-    `trial_timeout_s` kills a trial that has run for that long. `silence_warning_s` is the
-    shortest silence of a trial that can give a finding; it is 30 unless set.
-    `suspended_memory` and `cache_memory` limit the bytes that paused trials' processes and the
-    results of `@stretto.cache` keep on each node.
+    Args:
+        mode: `"min"` if less of the metric is better, and `"max"` if more is. With several metrics,
+            give a list with a mode for each.
+        metric: The name of the reported value to optimise. A list of names searches for the best
+            trade-offs among them.
+        search_alg: The searcher, which proposes the configs: an object from `tune.search`, or a
+            name such as `"tpe"`. We recommend `"auto"`. By default configs are drawn at random,
+            unless there are constraints or several metrics.
+        scheduler: The scheduler, which stops or pauses poor trials early: an object from
+            `tune.schedulers`, or a name such as `"asha"`. We recommend `"auto"`. By default every
+            trial runs to its end.
+        num_samples: How many trials to run; -1 for no limit. If the space has a `grid_search`, the
+            whole grid is run this many times.
+        max_concurrent_trials: The most trials that run at once. By default, as many run as fit.
+        time_budget_s: Ends the run after this many seconds, counted over all its starts.
+        reuse_actors: If true, a process that has finished a trial runs the next one too. By default
+            each trial has a fresh process.
+        trial_name_creator: A function that is given a new trial and returns the name to show for
+            it.
+        trial_dirname_creator: A function that is given a new trial and returns its folder's name.
+        chdir_to_trial_dir: The same as in `RunConfig`.
+        seed: Makes the proposed configs repeatable, and with them each trial's default random state
+            in `random`, NumPy and torch.
+        trial_timeout_s: A trial that has run for this many seconds is killed, and counts as failed.
+        silence_warning_s: A trial is never called hung before it has been silent for this many
+            seconds; by default 30.
+        suspended_memory: The most bytes that the processes of paused trials keep on a machine. By
+            default it is half of what is free. With 0, trials pause only by checkpoint.
+        cache_memory: The most bytes that the results of `stretto.cache` take on a machine. By
+            default it is a quarter of the machine's memory.
+        points_to_evaluate: Configs that run first, such as the one that you use today. The searcher
+            fills in what they leave out.
+        constraints: Limits on reported values that the best result must meet, such as
+            `"size < 50"`.
+        rerun_best: Spends the end of the budget on running this many of the best configs again with
+            other seeds. `ResultGrid.winner` then has the one with the best mean.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        def train(config):
+            for epoch in range(1, 10):
+                tune.report({"loss": (config["lr"] - 0.01) ** 2 + 1 / epoch})
+
+        config = tune.TuneConfig(
+            metric="loss", mode="min", num_samples=10, search_alg="auto", scheduler="auto"
+        )
+        space = {"lr": tune.loguniform(1e-4, 1)}
+        tune.Tuner(train, param_space=space, tune_config=config).fit()
+        ```
     """
 
     mode: str | Sequence[str] | None = None

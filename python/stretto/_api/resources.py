@@ -8,7 +8,15 @@ from stretto._shared import arguments as _arguments
 
 
 class PlacementGroupFactory:
-    """Several bundles of resources. A trial holds their sum on one machine, for its workers."""
+    """A trial's resources as several bundles, such as one for each process that it starts.
+
+    The trial holds their sum, on one machine. For most trials, a plain dict in `with_resources`
+    says the same.
+
+    Args:
+        bundles: A list of dicts of amounts, such as `[{"CPU": 1}, {"CPU": 2, "GPU": 1}]`.
+        strategy: `"PACK"`, `"STRICT_PACK"` or `"SPREAD"`. They all mean one machine.
+    """
 
     def __init__(self, bundles: Sequence[Mapping[str, float]], strategy: str = "PACK") -> None:
         if not isinstance(bundles, list | tuple) or not bundles:
@@ -21,10 +29,12 @@ class PlacementGroupFactory:
 
     @property
     def required_resources(self) -> dict[str, float]:
+        """The sum of the bundles."""
         return to_request(self).each.to_dict()
 
     @property
     def head_cpus(self) -> float:
+        """The CPUs of the first bundle."""
         return float(self.bundles[0].get("CPU", 0))
 
     def __eq__(self, other: object) -> bool:
@@ -39,10 +49,29 @@ class PlacementGroupFactory:
 
 @dataclass(kw_only=True)
 class ScalingConfig:
-    """A trainer's workers, and what each needs: 1 CPU, or with `use_gpu` 1 GPU.
+    """Says how many workers a trainer has, and what each of them needs.
 
-    `num_workers` may be a range, (least, most). A trainer has no process of its own, so it
-    reserves no `trainer_resources`. Given to `with_resources`, this reserves the sum of all.
+    A worker is one of the processes that train a model together. Given to `with_resources`, this
+    reserves the sum of all workers for one trial.
+
+    Args:
+        num_workers: The number of workers. With a range, `(least, most)`, the trainer grows and
+            shrinks with the hardware that is free.
+        use_gpu: If true, each worker needs one GPU. Otherwise it needs one CPU.
+        resources_per_worker: Other amounts for each worker, such as `{"CPU": 4, "GPU": 0.5}`.
+        placement_strategy: `"PACK"` uses as few machines as possible, and `"STRICT_PACK"` only one.
+            `"SPREAD"` uses as many as possible, and `"STRICT_SPREAD"` one for each worker.
+        trainer_resources: Further resources that are reserved when this is given to
+            `with_resources`. A trainer has no process of its own, and reserves none.
+        accelerator_type: On a Ray cluster, the kind of GPU that the workers need, such as `"A100"`.
+
+    Examples:
+        ```python
+        from stretto import train
+
+        scaling = train.ScalingConfig(num_workers=4, use_gpu=True, resources_per_worker={"CPU": 2})
+        print(scaling.total_resources)
+        ```
     """
 
     num_workers: int | tuple[int, int] = 1
@@ -54,14 +83,17 @@ class ScalingConfig:
 
     @property
     def num_cpus_per_worker(self) -> float:
+        """The CPUs that each worker needs."""
         return self._worker().get("CPU", 0)
 
     @property
     def num_gpus_per_worker(self) -> float:
+        """The GPUs that each worker needs."""
         return self._worker().get("GPU", 0)
 
     @property
     def total_resources(self) -> dict[str, float]:
+        """What all the workers need together."""
         return self._request().total().to_dict()
 
     def _worker(self) -> dict[str, float]:
@@ -87,6 +119,7 @@ class ScalingConfig:
         return _core.Request.gang(each, least, self.placement_strategy).with_most_ranks(most)
 
     def as_placement_group_factory(self) -> PlacementGroupFactory:
+        """Returns the same request as bundles: `trainer_resources`, and one for each worker."""
         workers = [self._worker()] * _arguments.whole("num_workers", self.num_workers)
         return PlacementGroupFactory(
             [self.trainer_resources or {}, *workers], self.placement_strategy

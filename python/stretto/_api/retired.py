@@ -18,13 +18,19 @@ get_trial_name = _context.get_context().get_trial_name
 
 
 def is_session_enabled() -> bool:
-    """Whether this is a trial."""
+    """Returns whether the caller is inside a trial."""
     return _session.running is not None
 
 
 @contextlib.contextmanager
 def checkpoint_dir(step: object = None) -> Iterator[str]:
-    """An empty folder, whose contents become the checkpoint of the next report."""
+    """Gives an empty folder, whose contents become the checkpoint of the next report.
+
+    Use it in a `with` statement. New code passes a `Checkpoint` to `report` instead.
+
+    Args:
+        step: It has no effect, since checkpoints are numbered in order.
+    """
     trial = _session.running
     if trial is None:
         with tempfile.TemporaryDirectory() as folder:

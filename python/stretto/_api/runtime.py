@@ -157,16 +157,45 @@ def init(
     node_wait_s: float | None = None,
     **ray_arguments: Any,
 ) -> Runtime:
-    """Declares what trials may use, in place of what is found. Calling it is optional.
+    """Declares the hardware that trials may use, and where they run.
 
-    Inside a Slurm job, trials use all of the job; `address="local"` keeps them to this machine.
-    `address="ray"`, or a Ray cluster's HOST:PORT, sends them there, as does `RAY_ADDRESS` if
-    nothing is declared. A node that dies is noticed within `node_timeout_s`, and a trial waits up
-    to `node_wait_s` for one that can hold it.
+    Calling it is optional. Without it, a run uses all the CPUs, GPUs and memory of this machine, or
+    of all the nodes of the Slurm job that it is in.
 
-    `preload` names more modules to import once, before workers are forked; `no_preload` names
-    packages that each trial must import itself. `log_to_driver=False` keeps trials' output off
-    the console.
+    Args:
+        address: Where trials run. `"local"` keeps them on this machine. `"ray"`, or a Ray cluster's
+            `HOST:PORT`, sends them to that cluster. The variable `RAY_ADDRESS` does so too, unless
+            resources are declared here or the script is in a Slurm job.
+        num_cpus: The CPUs that trials may use, in place of those found.
+        num_gpus: The GPUs that trials may use, in place of those found.
+        memory: The bytes of memory that trials may use, in place of those found.
+        resources: Amounts of resources that you name yourself, such as `{"licence": 2}`. Trials ask
+            for them with `tune.with_resources`.
+        ignore_reinit_error: If true, a second call keeps the first call's settings and does not
+            raise.
+        log_to_driver: `False` keeps what trials print off the console.
+        runtime_env: What trials need around them. `"env_vars"` is a dict of environment variables.
+            `"working_dir"` is a folder and `"py_modules"` a list of paths; both are importable in
+            trials and are sent to other nodes, except what matches the patterns in `"excludes"`.
+            `"worker_process_setup_hook"` is a function that each trial's process calls first.
+        logging_config: A `stretto.LoggingConfig`, which sets up Python's logging.
+        preload: Names of further modules to import once, before the trials' processes are forked.
+        no_preload: Names of packages that each trial must import by itself.
+        node_timeout_s: A node that dies is noticed within this many seconds; by default 10.
+        node_wait_s: How many seconds a trial waits for a node that can hold it; by default 600.
+        **ray_arguments: Ray's arguments for parts that Stretto does not have, such as
+            `include_dashboard`. They have no effect, except that `_memory` means `memory`.
+
+    Returns:
+        A context manager, which calls `shutdown` at its end.
+
+    Examples:
+        ```python
+        import stretto
+
+        stretto.init(num_cpus=2, resources={"licence": 1})
+        print(stretto.cluster_resources())
+        ```
     """
     global _runtime  # noqa: PLW0603
     for name in ray_arguments:
@@ -210,7 +239,7 @@ def init(
 
 
 def shutdown() -> None:
-    """Forgets what `init` declared, and ends the Python that is kept between runs."""
+    """Forgets what `init` declared, and ends the Python process that is kept between runs."""
     global _runtime  # noqa: PLW0603
     for call in at_shutdown:
         call()
@@ -222,18 +251,19 @@ def shutdown() -> None:
 
 
 def is_initialized() -> bool:
+    """Returns whether `init` or a run has settled what trials may use. In a trial it is true."""
     return _runtime is not None or inherited_resources is not None
 
 
 def cluster_resources() -> dict[str, float]:
-    """All that trials may use: "CPU", "GPU", "memory" in bytes, and custom resources."""
+    """Returns all that trials may use: "CPU", "GPU", "memory" in bytes, and your own resources."""
     if inherited_resources is not None and _runtime is None:
         return dict(inherited_resources)
     return current()._total()
 
 
 def get_gpu_ids() -> list[int | str]:
-    """Those of the trial that calls it; none in the driver."""
+    """Returns the ids of the GPUs that the calling trial holds. Outside a trial there are none."""
     from stretto._api.session import running
 
     return [
@@ -243,6 +273,6 @@ def get_gpu_ids() -> list[int | str]:
 
 
 def available_resources() -> dict[str, float]:
-    """What this process's running trials do not hold."""
+    """Returns the part of `cluster_resources` that this process's running trials do not hold."""
     available = _runtime._available() if _runtime is not None else None
     return cluster_resources() if available is None else available.to_dict()

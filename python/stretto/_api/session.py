@@ -130,10 +130,31 @@ def report(
     checkpoint: Checkpoint | None = None,
     **named_metrics: Any,
 ) -> None:
-    """Records one iteration's metrics, and a checkpoint if given, and returns once they are safe.
+    """Records a trial's metrics for one iteration, such as an epoch.
 
-    If the scheduler pauses the trial, it returns when the trial is promoted. If the trial is to
-    stop, it raises SystemExit. Outside a trial it only warns.
+    It returns once they are stored, so they survive a crash. If the scheduler pauses the trial, it
+    returns when the trial may go on. Outside a trial it only warns.
+
+    Args:
+        metrics: A dict of values by name, such as `{"loss": 0.3}`. A bare number is recorded under
+            the name `_metric`.
+        checkpoint: The state that belongs to these metrics. Its files are copied into the trial's
+            folder.
+        **named_metrics: Further metrics, as in `report(loss=0.3)`.
+
+    Raises:
+        SystemExit: The trial is to stop. Let it pass, so that your `finally` blocks run.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        def train(config):
+            for epoch in range(1, 4):
+                tune.report({"loss": 1 / epoch, "epoch": epoch})
+
+        print(tune.Tuner(train).fit()[0].metrics["loss"])
+        ```
     """
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
         raise TypeError(
@@ -157,7 +178,31 @@ def report(
 
 
 def get_checkpoint() -> Checkpoint | None:
-    """The trial's newest checkpoint: None on a fresh start, and outside a trial."""
+    """Returns the checkpoint that a trial should go on from, or `None` on a fresh start.
+
+    Call it at the start of your function. A trial that is retried, restored or resumed after a
+    pause then loses only the work since its newest checkpoint.
+
+    Examples:
+        ```python
+        import tempfile
+        from pathlib import Path
+
+        from stretto import tune
+
+        def train(config):
+            done = 0
+            if checkpoint := tune.get_checkpoint():
+                with checkpoint.as_directory() as folder:
+                    done = int(Path(folder, "epoch.txt").read_text())
+            for epoch in range(done + 1, 4):
+                with tempfile.TemporaryDirectory() as folder:
+                    Path(folder, "epoch.txt").write_text(str(epoch))
+                    tune.report({"loss": 1 / epoch}, checkpoint=tune.Checkpoint(folder))
+
+        tune.Tuner(train).fit()
+        ```
+    """
     if running is None:
         return None
     path = running.session.newest_checkpoint()

@@ -18,7 +18,31 @@ _registered: dict[str, Any] = {}
 
 
 class Trainable:
-    """A trial as a class. It steps until a stop rule, the scheduler or `done=True` ends it."""
+    """The base of a trial that is written as a class, as an alternative to a function.
+
+    Write `setup` and `step`. The run calls `step` again and again, until a stop rule or the
+    scheduler ends the trial, or a step returns `done=True`. Add `save_checkpoint` and
+    `load_checkpoint` to let it resume.
+
+    Args:
+        config: The trial's hyperparameters. The run passes them.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        class Descent(tune.Trainable):
+            def setup(self, config):
+                self.x = 1.0
+
+            def step(self):
+                self.x -= self.config["lr"] * 2 * self.x
+                return {"loss": self.x**2}
+
+        config = tune.RunConfig(stop={"training_iteration": 5})
+        tune.Tuner(Descent, param_space={"lr": 0.1}, run_config=config).fit()
+        ```
+    """
 
     # What with_parameters passes to setup().
     _parameters: dict[str, Any] = {}  # noqa: RUF012
@@ -29,26 +53,45 @@ class Trainable:
         self.setup(self.config, **self._parameters)
 
     def setup(self, config: dict[str, Any]) -> None:
-        """Called once, before the first step and before any checkpoint is loaded."""
+        """Builds the model. It is called once, before any step and any checkpoint is loaded.
+
+        Args:
+            config: The trial's hyperparameters.
+        """
 
     def step(self) -> dict[str, Any]:
         """Trains for one iteration and returns its metrics."""
         raise NotImplementedError(f"{type(self).__name__} must define step().")
 
     def save_checkpoint(self, checkpoint_dir: str) -> Any:
-        """Writes the state into the folder, or returns it as a dict."""
+        """Writes the state into a folder, or returns it as a dict.
+
+        Args:
+            checkpoint_dir: An empty folder to write into.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define save_checkpoint().")
 
     def load_checkpoint(self, checkpoint: Any) -> None:
-        """Gets the dict that `save_checkpoint` returned, or else the folder."""
+        """Goes back to a state that `save_checkpoint` saved.
+
+        Args:
+            checkpoint: The dict that it returned, or else the folder that it wrote into.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define load_checkpoint().")
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        """With `reuse_actors`, takes on another trial and returns True; False builds anew."""
+        """With `reuse_actors`, takes on another trial without building a new instance.
+
+        Args:
+            new_config: The next trial's hyperparameters.
+
+        Returns:
+            True if this instance is ready for that trial. With false, a new one is built.
+        """
         return False
 
     def cleanup(self) -> None:
-        """Called once, when the instance is no longer needed."""
+        """Frees what `setup` took. It is called once, when the instance is no longer needed."""
 
     @property
     def iteration(self) -> int:
@@ -59,36 +102,49 @@ class Trainable:
 
     @property
     def logdir(self) -> str:
+        """The folder that holds the trial's results."""
         return _context.get_context().get_trial_dir() or os.getcwd()
 
     @property
     def trial_id(self) -> str:
+        """The trial's id, or "default" outside a run."""
         return _context.get_context().get_trial_id() or "default"
 
     @property
     def trial_name(self) -> str:
+        """The trial's name, or "default" outside a run."""
         return _context.get_context().get_trial_name() or "default"
 
     @property
     def trial_resources(self) -> PlacementGroupFactory | None:
+        """The resources that the trial holds."""
         return _context.get_context().get_trial_resources()
 
     def get_config(self) -> dict[str, Any]:
+        """Returns the trial's hyperparameters."""
         return self.config
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Request | None:
-        """What a trial needs, unless `with_resources` says so."""
+        """Returns what a trial needs, such as `{"cpu": 2}`, unless `with_resources` says so.
+
+        Args:
+            config: The trial's hyperparameters.
+        """
         return None
 
     def train(self) -> dict[str, Any]:
-        """One step, for use outside a run."""
+        """Runs one step outside a run, and returns its metrics."""
         result = dict(self.step())
         self._iteration += 1
         return {"training_iteration": self._iteration, "done": False, **result}
 
     def save(self, checkpoint_dir: str | None = None) -> Checkpoint:
-        """For use outside a run. Without a folder, it makes a temporary one."""
+        """Saves the state outside a run, and returns the checkpoint.
+
+        Args:
+            checkpoint_dir: The folder to save into. Without one, a temporary folder is made.
+        """
         import tempfile
 
         folder = os.path.abspath(checkpoint_dir or tempfile.mkdtemp(prefix="checkpoint_"))
@@ -97,10 +153,15 @@ class Trainable:
         return Checkpoint(folder)
 
     def stop(self) -> None:
+        """Calls `cleanup`, outside a run."""
         self.cleanup()
 
     def restore(self, checkpoint: Checkpoint | str) -> None:
-        """Loads a checkpoint, as a resumed trial does."""
+        """Loads a checkpoint, as a resumed trial does.
+
+        Args:
+            checkpoint: A checkpoint, or the path of its folder.
+        """
         given = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
         folder = given.path if given._filesystem is None else given.to_directory()
         try:
@@ -237,12 +298,40 @@ def _checked(trainable: Any) -> Any:
 
 
 def register_trainable(name: str, trainable: Any, warn: bool = True) -> None:
-    """Lets a run be given the name in place of the trainable."""
+    """Lets a run be given a name in place of the trainable.
+
+    Args:
+        name: The name to pass to `Tuner` or `run`.
+        trainable: The function or `Trainable` class that it stands for.
+        warn: It has no effect, and is there for scripts written for Ray.
+    """
     _registered[name] = Bound(trainable)
 
 
 def with_parameters(trainable: Any, /, **parameters: Any) -> Bound:
-    """Passes large objects as keyword arguments. Trials share one copy, which is in no config."""
+    """Passes large objects, such as a dataset, to every trial.
+
+    The trials on a machine share one copy, and the objects are in no config and no result.
+
+    Args:
+        trainable: A function or a `Trainable` class.
+        **parameters: The objects. The function, or the class's `setup`, gets them as keyword
+            arguments after the config.
+
+    Returns:
+        A trainable to give to a `Tuner`.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        def train(config, data):
+            tune.report({"loss": sum((x - config["mean"]) ** 2 for x in data)})
+
+        trainable = tune.with_parameters(train, data=[1.0, 2.0, 6.0])
+        tune.Tuner(trainable, param_space={"mean": tune.uniform(0, 5)}).fit()
+        ```
+    """
     bound = Bound(trainable)
     bound.parameters.update(parameters)
     return bound
@@ -251,10 +340,29 @@ def with_parameters(trainable: Any, /, **parameters: Any) -> Bound:
 def with_resources(
     trainable: Any, resources: Request | Callable[[dict[str, Any]], Request]
 ) -> Bound:
-    """Says what each trial needs: "cpu", "gpu", "memory" in bytes, and custom resources.
+    """Says what hardware each trial needs. Without this, a trial needs one CPU.
 
-    `resources` may be a function of the config. The default is one CPU. An amount may be a
-    range, as in {"gpu": (1, 8)}: the trial then grows while nothing queued can use what is free.
+    As many trials run at once as fit. A trial sees only its own GPUs.
+
+    Args:
+        trainable: A function or a `Trainable` class.
+        resources: A dict with amounts of `"cpu"`, `"gpu"`, `"memory"` in bytes, and resources that
+            you have declared in `stretto.init`. It may also be a function that returns such a dict
+            for a config. A fraction, as in `{"gpu": 0.5}`, lets trials share a GPU. With a range,
+            as in `{"gpu": (1, 8)}`, a trial grows while no waiting trial can use what is free.
+
+    Returns:
+        A trainable to give to a `Tuner`.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        def train(config):
+            print(tune.get_context().get_trial_resources())
+
+        tune.Tuner(tune.with_resources(train, {"cpu": 1, "memory": 2**30})).fit()
+        ```
     """
     if not callable(resources):
         to_request(resources)

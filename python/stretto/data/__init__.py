@@ -1,4 +1,7 @@
-"""Datasets for training, under Ray Data's names."""
+"""Datasets that are streamed from files, divided among workers and read in batches.
+
+Start with `read_parquet`, or another function that returns a `Dataset`.
+"""
 
 from stretto.data import _reader  # noqa: F401
 from stretto.data.context import (

@@ -19,14 +19,26 @@ __all__ = [
 
 
 class TaskPoolStrategy:
-    """As `compute=`, it runs a function in up to `size` processes, or in one for each CPU."""
+    """As `compute=`, it runs a function in several processes. `concurrency=` is shorter.
+
+    Args:
+        size: The most processes. By default there is one for each CPU.
+    """
 
     def __init__(self, size: int | None = None) -> None:
         self.bounds = (1, ALL_CPUS if size is None else _arguments.at_least(1, "size", size))
 
 
 class ActorPoolStrategy:
-    """As `compute=`, it means `concurrency=size` or `concurrency=(min_size, max_size)`."""
+    """As `compute=`, it runs a function in several processes. `concurrency=` is shorter.
+
+    Args:
+        size: The number of processes.
+        min_size: In place of `size`, the fewest processes that give no warning.
+        max_size: In place of `size`, the most processes. By default there is one for each CPU.
+        initial_size: It has no effect, since all processes start at once.
+        max_tasks_in_flight_per_actor: It has no effect.
+    """
 
     def __init__(
         self,
@@ -48,6 +60,15 @@ class ActorPoolStrategy:
 
 
 class ExecutionResources(types.SimpleNamespace):
+    """Holds limits that scripts written for Ray set. They have no effect.
+
+    Args:
+        cpu: A number of CPUs.
+        gpu: A number of GPUs.
+        object_store_memory: A number of bytes.
+        memory: A number of bytes.
+    """
+
     def __init__(
         self,
         cpu: float | None = None,
@@ -59,12 +80,24 @@ class ExecutionResources(types.SimpleNamespace):
 
 
 class ExecutionOptions(types.SimpleNamespace):
+    """Holds options that scripts written for Ray set. Order is always kept here.
+
+    Args:
+        **options: Any settings, which become attributes and have no effect.
+    """
+
     def __init__(self, **options: Any) -> None:
         limits = {name: ExecutionResources() for name in ("resource_limits", "exclude_resources")}
         super().__init__(**{"preserve_order": True, **limits, **options})
 
 
 class DataContext(types.SimpleNamespace):
+    """Holds settings that scripts written for Ray change. `memory_budget` bounds memory here.
+
+    Args:
+        **options: Any settings, which become attributes and have no effect.
+    """
+
     _current: ClassVar["DataContext | None"] = None
 
     def __init__(self, **options: Any) -> None:
@@ -72,6 +105,7 @@ class DataContext(types.SimpleNamespace):
 
     @classmethod
     def get_current(cls) -> "DataContext":
+        """Returns this process's one instance."""
         if DataContext._current is None:
             DataContext._current = cls()
         return DataContext._current

@@ -54,20 +54,33 @@ def _from_tables(tables: list[pa.Table], label: str) -> "Dataset":
 
 
 class DataIterator(IterableRows):
-    """Rows that can be read in batches, again and again. A Dataset is one, and so is a shard."""
+    """Rows that can be read in batches, again and again.
+
+    A `Dataset` is one, and so is a worker's part of a dataset, which is called a shard.
+    """
 
     def materialize(self) -> "Dataset":
-        """One pass over it, held in memory."""
+        """Reads the rows once, and returns them as a dataset in memory."""
         batches = list(self.iter_batches(batch_size=1 << 16, batch_format="pyarrow"))
         whole = concatenated(batches or [self.schema().empty_table()], "an Arrow table")
         return _from_tables([to_table(whole, "rows")], "an Arrow table")
 
 
 class Dataset(DataIterator):
-    """Made by `read_parquet`, `from_pandas` and the like. No method changes it.
+    """A table of rows for training, as `read_parquet`, `from_pandas` and the like return it.
 
-    Functions given to `map`, `map_batches` and `filter` run as the rows are read, in each epoch.
-    With `concurrency=N` they run in up to N forked processes, and the order stays the same.
+    No method changes it: each returns a new dataset. The functions given to `map`, `map_batches`
+    and `filter` run as the rows are read, in each epoch.
+
+    Examples:
+        ```python
+        from stretto import data
+
+        dataset = data.range(100).map_batches(lambda batch: {"x": batch["id"] / 100})
+        training, test = dataset.train_test_split(0.2, shuffle=True, seed=0)
+        for batch in training.iter_batches(batch_size=40):
+            print(batch["x"].shape)
+        ```
     """
 
     # As repartition() has set them.
@@ -88,21 +101,27 @@ class Dataset(DataIterator):
     # ---- Reading it in several ranks ----
 
     def shard(self, *, keep_all_rows: bool = False) -> DataIterator:
-        """This rank's part of each epoch. All ranks get equally many batches.
+        """Returns this worker's part of each epoch. All workers get equally many batches.
 
-        Rows that cannot be dealt evenly, fewer than there are ranks, are left out of an epoch.
-        With `keep_all_rows` they join the last batches.
+        Args:
+            keep_all_rows: By default all workers get equally many rows, and the remainder is
+                skipped. If true, those rows join the last batches.
         """
         return self._read_as(share=functools.partial(_own_share, keep_all_rows))
 
     def iterator(self) -> DataIterator:
-        """All of it, in every rank, on purpose."""
+        """Returns all the rows, for every worker to read on purpose. No warning is then given."""
         return self._read_as(may_be_oversight=False)
 
-    def streaming_split(
-        self, n: int, *, equal: bool = False, **ignored: Any
-    ) -> list[DataIterator]:
-        """The parts that `n` ranks would get."""
+    def streaming_split(self, n: int, *, equal: bool = False, **ignored: Any) -> list[DataIterator]:
+        """Returns the parts that `shard` would give to a number of workers.
+
+        Args:
+            n: The number of parts.
+            equal: If true, all parts have equally many rows, and the remainder is left out.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
+        """
         refuse_unknown(self.streaming_split, ignored)
         shares = [
             functools.partial(_core.Share, rank, n, not equal)
@@ -139,13 +158,34 @@ class Dataset(DataIterator):
         fn_constructor_kwargs: Mapping[str, Any] | None = None,
         **ignored: Any,
     ) -> "Dataset":
-        """`fn`, a function or a class, takes a batch and returns or yields batches.
+        """Returns a dataset whose rows have gone through a function, a batch at a time.
 
-        Splitting the result between ranks takes one pass to count its rows, unless
-        `udf_modifying_row_count` is False.
+        Args:
+            fn: A function that takes a batch, and returns or yields batches. It may be a class with
+                `__call__`, of which each process makes one instance.
+            batch_size: The most rows in a batch. By default a batch is a block, as it was read or
+                as `repartition` has set it.
+            batch_format: `"numpy"` or `"default"` for a dict of arrays by column, `"pandas"` for a
+                DataFrame, or `"pyarrow"` for a table.
+            udf_modifying_row_count: Pass `False` if the function returns as many rows as it is
+                given. Dividing the result among workers then needs no extra pass to count them.
+            concurrency: How many forked processes run the function: a number, or `(least, most)`.
+                It is limited to the CPUs of the process that reads, where the function runs by
+                default. The order of the rows stays the same.
+            compute: An `ActorPoolStrategy` or a `TaskPoolStrategy`, in place of `concurrency`.
+            num_gpus: Give any amount if the function uses a GPU. It then runs in the process that
+                reads, whatever `concurrency` says.
+            fn_args: Further positional arguments for each call.
+            fn_kwargs: Further keyword arguments for each call.
+            fn_constructor_args: Positional arguments for making the instance, if `fn` is a class.
+            fn_constructor_kwargs: Keyword arguments for making that instance.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
         """
         refuse_unknown(self.map_batches, ignored)
-        function = UserFunction("map_batches", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs)
+        function = UserFunction(
+            "map_batches", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs
+        )
         if batch_size not in (None, "default", "auto"):
             rows = _arguments.at_least(1, "batch_size", batch_size)
         else:
@@ -179,9 +219,28 @@ class Dataset(DataIterator):
         fn_constructor_kwargs: Mapping[str, Any] | None = None,
         **ignored: Any,
     ) -> "Dataset":
-        """`fn` takes a row as a dict, and returns one."""
+        """Returns a dataset whose rows have gone through a function, one at a time.
+
+        Args:
+            fn: A function that takes a row as a dict, and returns one. It may be a class with
+                `__call__`, of which each process makes one instance.
+            concurrency: How many forked processes run the function: a number, or `(least, most)`.
+                It is limited to the CPUs of the process that reads, where the function runs by
+                default. The order of the rows stays the same.
+            compute: An `ActorPoolStrategy` or a `TaskPoolStrategy`, in place of `concurrency`.
+            num_gpus: Give any amount if the function uses a GPU. It then runs in the process that
+                reads, whatever `concurrency` says.
+            fn_args: Further positional arguments for each call.
+            fn_kwargs: Further keyword arguments for each call.
+            fn_constructor_args: Positional arguments for making the instance, if `fn` is a class.
+            fn_constructor_kwargs: Keyword arguments for making that instance.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
+        """
         refuse_unknown(self.map, ignored)
-        function = UserFunction("map", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs)
+        function = UserFunction(
+            "map", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs
+        )
         apply = functools.partial(transform.map_rows, function)
         bounds = asked_for(concurrency, compute, num_gpus)
         rows = _ROWS_FOR_A_PROCESS if bounds[1] > 1 else 1024
@@ -211,10 +270,25 @@ class Dataset(DataIterator):
         fn_constructor_kwargs: Mapping[str, Any] | None = None,
         **ignored: Any,
     ) -> "Dataset":
-        """Keeps the rows for which the function `fn` is true, or else the condition `expr`.
+        """Returns a dataset of the rows that meet a condition. Give either `fn` or `expr`.
 
-        That is text such as "x > 1 and kind in ['a', 'b']", or a pyarrow expression. It is much
-        faster, and of Parquet files it reads only the row groups that may match.
+        Args:
+            fn: A function that takes a row as a dict, and returns whether to keep it. It may be a
+                class with `__call__`.
+            expr: Text such as `"x > 1 and kind in ['a', 'b']"`, or a pyarrow expression. It is much
+                faster than a function, and skips the parts of Parquet files that cannot match.
+            concurrency: How many forked processes run the function: a number, or `(least, most)`.
+                It is limited to the CPUs of the process that reads, where the function runs by
+                default. The order of the rows stays the same.
+            compute: An `ActorPoolStrategy` or a `TaskPoolStrategy`, in place of `concurrency`.
+            num_gpus: Give any amount if the function uses a GPU. It then runs in the process that
+                reads, whatever `concurrency` says.
+            fn_args: Further positional arguments for each call.
+            fn_kwargs: Further keyword arguments for each call.
+            fn_constructor_args: Positional arguments for making the instance, if `fn` is a class.
+            fn_constructor_kwargs: Keyword arguments for making that instance.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
         """
         if (fn is None) == (expr is None):
             raise TypeError('filter takes either a function, or a condition as in expr="x > 1".')
@@ -223,7 +297,9 @@ class Dataset(DataIterator):
         refuse_unknown(self.filter, ignored)
         if expr is not None:
             return self._with(self._source.where(conditions.parsed("expr", expr)))
-        function = UserFunction("filter", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs)
+        function = UserFunction(
+            "filter", fn, fn_args, fn_kwargs, fn_constructor_args, fn_constructor_kwargs
+        )
         apply = functools.partial(transform.filter_rows, function)
         bounds = asked_for(concurrency, compute, num_gpus)
         rows = _BATCH_FOR_A_PROCESS if bounds[1] > 1 else 4096
@@ -232,10 +308,24 @@ class Dataset(DataIterator):
         )
 
     def select_columns(self, cols: str | Sequence[str], **ignored: Any) -> "Dataset":
+        """Returns a dataset with only some of the columns.
+
+        Args:
+            cols: A column's name, or a list of names.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
+        """
         refuse_unknown(self.select_columns, ignored)
         return self._with(self._source.select(_names(cols)))
 
     def drop_columns(self, cols: str | Sequence[str], **ignored: Any) -> "Dataset":
+        """Returns a dataset without some of the columns.
+
+        Args:
+            cols: A column's name, or a list of names.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
+        """
         refuse_unknown(self.drop_columns, ignored)
         require_columns(_names(cols), self.schema(), self._source.label)
         kept = [name for name in self.columns() if name not in _names(cols)]
@@ -244,6 +334,11 @@ class Dataset(DataIterator):
         return self._with(Projected(self._source, kept, kept, self.columns()))
 
     def rename_columns(self, names: Mapping[str, str] | Sequence[str]) -> "Dataset":
+        """Returns a dataset whose columns have other names.
+
+        Args:
+            names: A dict from old names to new ones, or a list with a new name for every column.
+        """
         old = self.columns()
         changes = names if isinstance(names, Mapping) else dict(zip(old, names, strict=True))
         require_columns(changes, self.schema(), self._source.label)
@@ -252,8 +347,15 @@ class Dataset(DataIterator):
         )
 
     def random_shuffle(self, *, seed: int | None = None, **ignored: Any) -> "Dataset":
-        """Gives each epoch a new order. Rows in memory are shuffled as a whole; of files, the
-        row groups are, and then as many rows at a time as the memory budget allows.
+        """Returns a dataset whose rows have a new order in each epoch.
+
+        Rows in memory are shuffled as a whole. Of files, the row groups are shuffled, and then as
+        many rows at a time as the memory budget allows.
+
+        Args:
+            seed: Makes the order of each epoch repeatable.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
         """
         refuse_unknown(self.random_shuffle, ignored)
         chosen = shared_seed() if seed is None else _arguments.whole("seed", seed) % 2**64
@@ -262,16 +364,35 @@ class Dataset(DataIterator):
         return self._with(mixed or self._source, _Reading(chosen))
 
     def randomize_block_order(self, *, seed: int | None = None) -> "Dataset":
-        """Gives each epoch a new order of row groups, and leaves the rows within them."""
+        """Returns a dataset whose row groups have a new order in each epoch, but not their rows.
+
+        Args:
+            seed: Makes the order of each epoch repeatable.
+        """
         shuffled = self.random_shuffle(seed=seed)
         return self._with(
             shuffled._source, dataclasses.replace(shuffled._reading, only_pieces=True)
         )
 
     def repartition(
-        self, num_blocks: int | None = None, *, target_num_rows_per_block: int | None = None, shuffle: bool = False, **ignored: Any
+        self,
+        num_blocks: int | None = None,
+        *,
+        target_num_rows_per_block: int | None = None,
+        shuffle: bool = False,
+        **ignored: Any,
     ) -> "Dataset":
-        """A block is what `map_batches` gets without a `batch_size`. Ranks' shares stay equal."""
+        """Returns a dataset with other blocks, which `map_batches` gets if it has no `batch_size`.
+
+        The workers' shares stay equal, whatever the blocks are.
+
+        Args:
+            num_blocks: The number of blocks.
+            target_num_rows_per_block: The rows in a block, in place of `num_blocks`.
+            shuffle: Whether the rows are also shuffled, as by `random_shuffle`.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
+        """
         refuse_unknown(self.repartition, ignored, ["strict"])
         rows = target_num_rows_per_block
         whole = self.random_shuffle() if shuffle else self
@@ -283,18 +404,34 @@ class Dataset(DataIterator):
         return parted
 
     def materialize(self) -> "Dataset":
-        """Reads it and runs its functions now. All trials on a machine share the one copy."""
+        """Reads the rows and runs their functions now, and returns them as a dataset in memory.
+
+        All the trials on a machine share the one copy.
+        """
         return self._with(held(self._source))
 
     # ---- Parts of it. Those of a shuffled dataset are cut from its first order, in memory. ----
 
     def limit(self, limit: int) -> "Dataset":
+        """Returns a dataset of the first rows.
+
+        Args:
+            limit: The most rows.
+        """
         rows = _arguments.at_least(0, "limit", limit)
         if (ordered := self._in_first_order()) and ordered.is_counted():
             return self._with(Sliced(ordered, 0, min(rows, self.count())))
         return self._with(InMemory.of(self._head(rows), self._source.label))
 
     def split(self, n: int, *, equal: bool = False, **ignored: Any) -> "list[Dataset]":
+        """Returns a list of datasets, each with a consecutive part of the rows.
+
+        Args:
+            n: The number of parts.
+            equal: If true, all parts have equally many rows, and the remainder is left out.
+            **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+                effect.
+        """
         refuse_unknown(self.split, ignored)
         size, extra = divmod(self.count(), _arguments.at_least(1, "n", n))
         ends = [part * size + (0 if equal else min(part, extra)) for part in range(n + 1)]
@@ -304,7 +441,13 @@ class Dataset(DataIterator):
     def train_test_split(
         self, test_size: float, *, shuffle: bool = False, seed: int | None = None
     ) -> "tuple[Dataset, Dataset]":
-        """`test_size` is a share below 1, or a number of rows. The test rows are the last."""
+        """Returns two datasets: the first rows for training, and the last for testing.
+
+        Args:
+            test_size: A float below 1 for a share of the rows, or an int for a number of them.
+            shuffle: Whether the rows are shuffled before the cut, which reads them into memory.
+            seed: Makes that shuffle repeatable.
+        """
         total = self.count()
         is_share = isinstance(test_size, float)
         if not 0 < _arguments.number("test_size", test_size) < (1 if is_share else total):
@@ -330,13 +473,20 @@ class Dataset(DataIterator):
     # ---- Looking at it ----
 
     def count(self) -> int:
+        """Returns the number of rows. After `filter` or `map_batches`, that may take a pass."""
         return sum(self._source.counts())
 
     def columns(self) -> list[str]:
+        """Returns the names of the columns."""
         return list(self.schema().names)
 
     def unique(self, column: str, ignore_nulls: bool = False) -> list[Any]:
-        """The column's distinct values, in the order in which the files have them."""
+        """Returns a column's distinct values, in the order in which the files have them.
+
+        Args:
+            column: The column's name.
+            ignore_nulls: Whether `None` is left out.
+        """
         found: dict[Any, None] = {}
         for block in self._source.select([column]).read_all():
             if pa.types.is_nested(kind := block[column].type):
@@ -349,20 +499,39 @@ class Dataset(DataIterator):
         return [value for value in found if value is not None or not ignore_nulls]
 
     def take(self, limit: int = 20) -> list[dict[str, Any]]:
+        """Returns the first rows, as a list of dicts.
+
+        Args:
+            limit: The most rows.
+        """
         return convert.to_rows(self._head(_arguments.at_least(0, "limit", limit)))
 
     def take_all(self) -> list[dict[str, Any]]:
+        """Returns all the rows, as a list of dicts."""
         return convert.to_rows(self._head(None))
 
     def take_batch(self, batch_size: int = 20, *, batch_format: str | None = "default") -> Any:
+        """Returns the first rows, as one batch.
+
+        Args:
+            batch_size: The most rows.
+            batch_format: `"numpy"` or `"default"` for a dict of arrays by column, `"pandas"` for a
+                DataFrame, or `"pyarrow"` for a table.
+        """
         table = self._head(_arguments.at_least(1, "batch_size", batch_size))
         return convert.to_batch(table, convert.checked_format(batch_format))
 
     def show(self, limit: int = 20) -> None:
+        """Prints the first rows.
+
+        Args:
+            limit: The most rows.
+        """
         for row in self.take(limit):
             print(row)
 
     def to_pandas(self) -> Any:
+        """Returns all the rows, as a pandas DataFrame."""
         return convert.to_batch(self._head(None), "pandas")
 
     def _head(self, rows: int | None) -> pa.Table:

@@ -48,9 +48,35 @@ def read_parquet(
     file_extensions: Sequence[str] | None = None,
     **ignored: Any,
 ) -> Dataset:
-    """`paths` is a file, a folder, a glob, a URI, or a list. Only their footers are read now.
+    """Returns a dataset of Parquet files. Their rows are read only as they are needed.
 
-    `filter` is a condition as `Dataset.filter` takes in `expr`. It may name any of the columns.
+    Args:
+        paths: A file, a folder, a glob pattern, a URI such as `s3://bucket/events`, or a list of
+            those.
+        columns: The names of the columns to read. By default all are read.
+        filter: A condition on the rows, such as `"x > 1"`, as `Dataset.filter` takes in `expr`. It
+            may name columns that are not in `columns`.
+        filesystem: A `pyarrow.fs.FileSystem` that the paths lie on.
+        shuffle: `"files"` gives each epoch a new order of the files' parts. To shuffle the rows
+            too, use `Dataset.random_shuffle`.
+        file_extensions: The endings of the files to take from a folder, in place of the format's
+            usual ones.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+
+    Examples:
+        ```python
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        from stretto import data
+
+        pq.write_table(pa.table({"x": range(1000), "y": [0, 1] * 500}), "rows.parquet")
+
+        dataset = data.read_parquet("rows.parquet", filter="x >= 500").random_shuffle()
+        for batch in dataset.iter_batches(batch_size=250):
+            print(batch["x"].shape, batch["y"].mean())
+        ```
     """
     from stretto.data._reader.parquet import Parquet, filtered_parquet
 
@@ -82,11 +108,34 @@ def read_csv(
     convert_options: Any = None,
     **ignored: Any,
 ) -> Dataset:
-    """Reads the files through once now, for their rows and types, and keeps none of them.
+    """Returns a dataset of CSV files.
 
-    The delimiter and the header line are found unless given. `decimal` is "." and `encoding` is
-    UTF-8 unless given. `thousands` is taken out of the columns that `column_types` makes numbers.
-    With `column_names`, a file has no header. pyarrow's option objects may say the same things.
+    The files are read through once now, to count their rows and find their types, and again in each
+    epoch.
+
+    Args:
+        paths: A file, a folder, a glob pattern, a URI such as `s3://bucket/events`, or a list of
+            those.
+        filesystem: A `pyarrow.fs.FileSystem` that the paths lie on.
+        columns: The names of the columns to read. By default all are read.
+        delimiter: The character between fields. By default it is found from the file.
+        decimal: The decimal mark. By default it is a point.
+        thousands: A mark to take out of the columns that `column_types` makes numbers.
+        encoding: The files' encoding, such as `"cp1250"`. By default it is UTF-8.
+        skip_rows: The number of lines above the header. By default it is found from the file.
+        column_names: The names of the columns, for files that have no header.
+        column_types: The pyarrow types of some columns, by name. The others' are found from the
+            values.
+        null_values: The texts that stand for a missing value.
+        shuffle: `"files"` gives each epoch a new order of the files' parts. To shuffle the rows
+            too, use `Dataset.random_shuffle`.
+        file_extensions: The endings of the files to take from a folder, in place of the format's
+            usual ones.
+        read_options: A `pyarrow.csv.ReadOptions`, as another way to say the things above.
+        parse_options: A `pyarrow.csv.ParseOptions`, likewise.
+        convert_options: A `pyarrow.csv.ConvertOptions`, likewise.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
     """
     from stretto.data._reader import csv
 
@@ -122,9 +171,23 @@ def read_json(
     parse_options: Any = None,
     **ignored: Any,
 ) -> Dataset:
-    """Each file holds objects, one after another or in one array. They are read through once now.
+    """Returns a dataset of JSON files, in which each object is a row.
 
-    `parse_options` is pyarrow's, and its `explicit_schema` gives the types of some columns.
+    A file holds objects one after another, or in one array. The files are read through once now, to
+    find their types.
+
+    Args:
+        paths: A file, a folder, a glob pattern, a URI such as `s3://bucket/events`, or a list of
+            those.
+        filesystem: A `pyarrow.fs.FileSystem` that the paths lie on.
+        shuffle: `"files"` gives each epoch a new order of the files' parts. To shuffle the rows
+            too, use `Dataset.random_shuffle`.
+        file_extensions: The endings of the files to take from a folder, in place of the format's
+            usual ones.
+        parse_options: A `pyarrow.json.ParseOptions`, whose `explicit_schema` gives some columns'
+            types.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
     """
     import pyarrow.json
 
@@ -153,10 +216,26 @@ def read_images(
     file_extensions: Sequence[str] | None = None,
     **ignored: Any,
 ) -> Dataset:
-    """Each file is a row, with its pixels in the column "image", and with `include_paths` a "path".
+    """Returns a dataset with a row for each image file, and its pixels in the column "image".
 
-    `size` is (height, width), and `mode` one of Pillow's, such as "RGB". The files are decoded in
-    each epoch, on all the CPUs of the rank unless `concurrency` says fewer.
+    The files are decoded again in each epoch.
+
+    Args:
+        paths: A file, a folder, a glob pattern, a URI such as `s3://bucket/events`, or a list of
+            those.
+        size: The `(height, width)` to resize each image to.
+        mode: The Pillow mode to convert each image to, such as `"RGB"`.
+        include_paths: Whether each row has its file's path, in the column "path".
+        concurrency: The number of processes that decode, or `(least, most)`. By default there is
+            one for each CPU that the reading process has.
+        compute: An `ActorPoolStrategy` or a `TaskPoolStrategy`, in place of `concurrency`.
+        filesystem: A `pyarrow.fs.FileSystem` that the paths lie on.
+        shuffle: `"files"` gives each epoch a new order of the files' parts. To shuffle the rows
+            too, use `Dataset.random_shuffle`.
+        file_extensions: The endings of the files to take from a folder, in place of the format's
+            usual ones.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
     """
     try:
         from PIL import Image
@@ -178,7 +257,13 @@ def read_images(
 
 
 def from_huggingface(dataset: Any, **ignored: Any) -> Dataset:
-    """One split of a Hugging Face dataset. Its cache files are mapped, and not copied."""
+    """Returns a dataset that maps the cache files of a Hugging Face dataset, without a copy.
+
+    Args:
+        dataset: One split, as a `datasets.Dataset`.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+    """
     from stretto.data._reader.huggingface import huggingface
 
     refuse_unknown(from_huggingface, ignored)
@@ -186,7 +271,13 @@ def from_huggingface(dataset: Any, **ignored: Any) -> Dataset:
 
 
 def from_pandas(dfs: Any, **ignored: Any) -> Dataset:
-    """A DataFrame, or a list of them. The index is left out."""
+    """Returns a dataset of rows in memory, from pandas. The index is left out.
+
+    Args:
+        dfs: A DataFrame, or a list of them.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+    """
     refuse_unknown(from_pandas, ignored)
     return _from_tables(
         [to_table(frame, "from_pandas", fixed=True) for frame in _one_or_many(dfs)],
@@ -195,7 +286,13 @@ def from_pandas(dfs: Any, **ignored: Any) -> Dataset:
 
 
 def from_arrow(tables: Any, **ignored: Any) -> Dataset:
-    """An Arrow table, or a list of them."""
+    """Returns a dataset of rows in memory, from Arrow.
+
+    Args:
+        tables: A `pyarrow.Table`, or a list of them.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+    """
     refuse_unknown(from_arrow, ignored)
     return _from_tables(
         [to_table(table, "from_arrow") for table in _one_or_many(tables)], "an Arrow table"
@@ -203,7 +300,12 @@ def from_arrow(tables: Any, **ignored: Any) -> Dataset:
 
 
 def from_numpy(ndarrays: Any) -> Dataset:
-    """An array or a list of them, as the column "data"; or a dict of arrays, by column."""
+    """Returns a dataset of rows in memory, from NumPy. The first axis counts the rows.
+
+    Args:
+        ndarrays: An array or a list of arrays, which becomes the column "data", or a dict of arrays
+            by column.
+    """
     batches = [it if isinstance(it, Mapping) else {"data": it} for it in _one_or_many(ndarrays)]
     return _from_tables(
         [to_table(batch, "from_numpy", fixed=True) for batch in batches], "a NumPy array"
@@ -211,7 +313,13 @@ def from_numpy(ndarrays: Any) -> Dataset:
 
 
 def from_items(items: Sequence[Any], **ignored: Any) -> Dataset:
-    """Dicts are rows. Anything else becomes the column "item"."""
+    """Returns a dataset of rows in memory, from Python objects.
+
+    Args:
+        items: The rows, as dicts. Anything else becomes the column "item".
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+    """
     refuse_unknown(from_items, ignored)
     rows = [item if isinstance(item, Mapping) else {"item": item} for item in items]
     return _from_tables(
@@ -220,7 +328,14 @@ def from_items(items: Sequence[Any], **ignored: Any) -> Dataset:
 
 
 def from_torch(dataset: Any, **ignored: Any) -> Dataset:
-    """Reads a torch dataset now. Its tuples become the columns "item_0", "item_1" and so on."""
+    """Reads a torch dataset into memory now, and returns it as a dataset.
+
+    Args:
+        dataset: A `torch.utils.data.Dataset`. Its tuples become the columns "item_0", "item_1" and
+            so on.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+    """
     refuse_unknown(from_torch, ignored, ["local_read"])
     indexed = hasattr(dataset, "__len__") and not hasattr(dataset, "__iter__")
     items = (dataset[index] for index in builtins.range(len(dataset))) if indexed else dataset
@@ -233,7 +348,13 @@ def from_torch(dataset: Any, **ignored: Any) -> Dataset:
 
 
 def range(n: int, **ignored: Any) -> Dataset:
-    """The numbers below `n`, as the column "id"."""
+    """Returns a dataset whose column "id" counts from 0.
+
+    Args:
+        n: The number of rows.
+        **ignored: Ray's arguments about where the work runs, such as `num_cpus`. They have no
+            effect.
+    """
     refuse_unknown(range, ignored)
     return _from_tables(
         [pa.table({"id": np.arange(_arguments.whole("n", n), dtype=np.int64)})], f"range({n})"

@@ -1,4 +1,8 @@
-"""Optuna's API on Stretto's engine: `from stretto import optuna`. See docs/from-optuna.md."""
+"""Optuna's API on Stretto's engine: `from stretto import optuna`. Start with `create_study`.
+
+Here the function to optimise, which is called the objective, asks a `Trial` for its parameters as
+it runs. A sampler chooses their values, and a pruner says when to give a trial up.
+"""
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any

@@ -31,6 +31,8 @@ Callback = Callable[["Study", FrozenTrial], None]
 
 
 class StudyDirection(enum.IntEnum):
+    """Whether a study wants its objective to be low or high."""
+
     NOT_SET = 0
     MINIMIZE = 1
     MAXIMIZE = 2
@@ -46,7 +48,13 @@ def checked_choices(sampler: Any, pruner: Any) -> tuple[Any, Any]:
 
 
 class Study:
-    """Make one with `create_study` or `load_study`."""
+    """A search with its trials. Make one with `create_study` or `load_study`.
+
+    Attributes:
+        study_name: Its name.
+        sampler: What chooses the parameters.
+        pruner: What `Trial.should_prune` asks.
+    """
 
     def __init__(self, folder: StudyFolder, sampler: Any = None, pruner: Any = None) -> None:
         notes = folder.read_notes()
@@ -69,37 +77,58 @@ class Study:
 
     @property
     def directions(self) -> list[StudyDirection]:
+        """For each of the objective's values, whether it is minimized or maximized."""
         return [StudyDirection[f"{mode.upper()}IMIZE"] for mode in self._modes]
 
     @property
     def direction(self) -> StudyDirection:
+        """Whether the objective's one value is minimized or maximized."""
         self._require_one_direction("directions")
         return self.directions[0]
 
     @property
     def user_attrs(self) -> dict[str, Any]:
+        """What `set_user_attr` has stored."""
         return dict(self._folder.read_notes()["user_attrs"])
 
     def set_user_attr(self, key: str, value: Any) -> None:
+        """Keeps a value of your own with the study.
+
+        Args:
+            key: Its name in `user_attrs`.
+            value: The value to store.
+        """
         self._folder.write_notes(user_attrs={**self.user_attrs, key: value})
 
     @property
     def metric_names(self) -> list[str] | None:
+        """What `set_metric_names` has stored, if anything."""
         return self._folder.read_notes()["metric_names"]  # type: ignore[no-any-return]
 
     def set_metric_names(self, metric_names: Sequence[str]) -> None:
-        """Names the columns of values in `trials_dataframe`."""
+        """Names the columns of values in `trials_dataframe`.
+
+        Args:
+            metric_names: A name for each direction.
+        """
         if len(metric_names) != len(self._modes):
             raise ValueError(f"The study has {len(self._modes)} directions; give a name for each.")
         self._folder.write_notes(metric_names=list(metric_names))
 
     @property
     def trials(self) -> list[FrozenTrial]:
+        """The records of all the trials, by number."""
         return self.get_trials()
 
     def get_trials(
         self, deepcopy: bool = True, states: Container[TrialState] | None = None
     ) -> list[FrozenTrial]:
+        """Returns the records of the trials, by number.
+
+        Args:
+            deepcopy: `False` is quicker, and returns records that you must not change.
+            states: The states of the trials that count. With `None`, all do.
+        """
         trials = list(self._folder.trials(self._metrics))
         for number, running in self._folder.running.items():
             trials[number] = as_frozen(running)
@@ -108,7 +137,7 @@ class Study:
 
     @property
     def best_trials(self) -> list[FrozenTrial]:
-        """Those that meet their constraints, and that no other beats in every direction."""
+        """The trials that meet their constraints, and that no other beats in every direction."""
         trials = self._feasible_trials()
         signs = [1 if mode == "min" else -1 for mode in self._modes]
         losses = [[s * v for s, v in zip(signs, it.values or (), strict=True)] for it in trials]
@@ -116,6 +145,7 @@ class Study:
 
     @property
     def best_trial(self) -> FrozenTrial:
+        """The completed trial with the best value, among those that meet their constraints."""
         self._require_one_direction("best_trials")
         if not (trials := self._feasible_trials()):
             raise ValueError("No trial has completed yet, or none that meets its constraints.")
@@ -123,21 +153,33 @@ class Study:
 
     @property
     def best_params(self) -> dict[str, Any]:
+        """The parameters of the best trial."""
         return self.best_trial.params
 
     @property
     def best_value(self) -> float:
+        """The value of the best trial."""
         return self.best_trial.value  # type: ignore[return-value]
 
     def trials_dataframe(
         self, attrs: Sequence[str] = _table.COLUMNS, multi_index: bool = False
     ) -> "pandas.DataFrame":
-        """A row for each trial."""
+        """Returns a pandas DataFrame with a row for each trial.
+
+        Args:
+            attrs: The attributes of a `FrozenTrial` that become columns.
+            multi_index: If true, a column is named by a pair, such as `("params", "lr")`, and not
+                `params_lr`.
+        """
         names = self.metric_names or (range(len(self._modes)) if self._modes[1:] else [""])
         return _table.trials_table(self.get_trials(deepcopy=False), attrs, names, multi_index)
 
     def to_optuna(self, storage: Any = None) -> Any:
-        """A copy as a study of Optuna itself, in memory or in that storage of Optuna's."""
+        """Returns a copy as a study of Optuna itself, which must be installed.
+
+        Args:
+            storage: One of Optuna's storages, to keep the copy in. By default it is in memory.
+        """
         return _exchange.exported(self, self.get_trials(), storage)
 
     def optimize(
@@ -151,12 +193,20 @@ class Study:
         gc_after_trial: bool = False,
         show_progress_bar: bool = False,
     ) -> None:
-        """Runs `n_trials` more trials, and starts none after `timeout` seconds.
+        """Runs more trials of an objective.
 
-        With `n_jobs=1` they run in this process. Otherwise that many run at once, each in a process
-        of its own with a share of the CPUs and GPUs; -1 fills the machine. An exception fails its
-        trial and is raised here, unless it is one of `catch`. Each of the `callbacks` is given the
-        study and each trial that has ended.
+        Args:
+            func: The objective. It takes a `Trial`, and returns a number, or one for each
+                direction.
+            n_trials: How many more trials to run. By default there is no limit.
+            timeout: No trial is started after this many seconds.
+            n_jobs: With 1, trials run in this process. Otherwise this many run at once, each in a
+                process of its own with a share of the CPUs and GPUs. -1 fills the machine.
+            catch: The exceptions that only fail their trial. Any other is also raised here.
+            callbacks: Functions that are given the study and the record of each trial that has
+                ended.
+            gc_after_trial: Whether Python's garbage is collected after each trial.
+            show_progress_bar: It has no effect.
         """
         if self._is_driving:
             raise RuntimeError("optimize() was called inside this study's optimize().")
@@ -178,11 +228,16 @@ class Study:
             self._is_driving = False
 
     def stop(self) -> None:
-        """From a callback or the objective: `optimize` starts no further trial."""
+        """Makes `optimize` start no further trial. Call it from a callback or the objective."""
         self._folder.ask_to_stop(True)
 
     def ask(self, fixed_distributions: Mapping[str, Any] | None = None) -> Trial:
-        """Starts a trial that you run yourself, and end with `tell`."""
+        """Starts a trial that you run yourself, and end with `tell`.
+
+        Args:
+            fixed_distributions: Distributions by name. The trial has values for these in its
+                `params` at once.
+        """
         if (trial := self._session().ask(by_user=True)) is None:
             raise RuntimeError("The study has tried every point of its grid.")
         for name, distribution in (fixed_distributions or {}).items():
@@ -196,7 +251,14 @@ class Study:
         state: TrialState | None = None,
         skip_if_finished: bool = False,
     ) -> FrozenTrial:
-        """Ends a trial, or the one of that number, with its values or as pruned or failed."""
+        """Ends a trial from `ask`, and returns its record.
+
+        Args:
+            trial: The trial, or its number.
+            values: Its value, or one for each direction.
+            state: `TrialState.PRUNED` or `TrialState.FAIL`, in place of values.
+            skip_if_finished: If true, a trial that has already ended is no error.
+        """
         number = trial if isinstance(trial, int) else trial.number
         if not 0 <= number < len(self._folder.trials(self._metrics)):
             raise ValueError(f"The study has no trial {number}.")
@@ -222,7 +284,13 @@ class Study:
         user_attrs: Mapping[str, Any] | None = None,
         skip_if_exists: bool = False,
     ) -> None:
-        """The next trial has these values. The sampler chooses the others."""
+        """Makes the next trial use given values.
+
+        Args:
+            params: Values for some or all of the parameters. The sampler chooses the others.
+            user_attrs: Values of your own to keep with that trial.
+            skip_if_exists: If true, nothing is added when a trial has had these values already.
+        """
         _arguments.instance("params", params, Mapping, "a dict")
         earlier = self.get_trials(deepcopy=False) if skip_if_exists else []
         had = (it.system_attrs.get("fixed_params", it.params) for it in earlier)
@@ -238,10 +306,19 @@ class Study:
             RunHandle(self.path).add(params)
 
     def add_trial(self, trial: FrozenTrial) -> None:
-        """Adds one from `create_trial` or from another study. The sampler learns from it."""
+        """Adds a trial that ran elsewhere. The sampler learns from it.
+
+        Args:
+            trial: A record from `create_trial`, or from another study.
+        """
         self._session().add(trial)
 
     def add_trials(self, trials: Iterable[FrozenTrial]) -> None:
+        """Adds several trials, as `add_trial` does.
+
+        Args:
+            trials: Their records.
+        """
         for trial in trials:
             self.add_trial(trial)
 

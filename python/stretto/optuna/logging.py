@@ -26,30 +26,45 @@ _handler = logging.StreamHandler()
 
 
 def get_logger(name: str = "optuna") -> logging.Logger:
+    """Returns one of Python's loggers.
+
+    Args:
+        name: Its name. Studies write to the default one.
+    """
     return logging.getLogger(name)
 
 
 def get_verbosity() -> int:
+    """Returns the level below which a study's messages are dropped."""
     return _logger.getEffectiveLevel()
 
 
 def set_verbosity(verbosity: int) -> None:
+    """Sets the level below which a study's messages are dropped.
+
+    Args:
+        verbosity: A level, such as `WARNING`, which leaves out the line for each trial.
+    """
     _logger.setLevel(verbosity)
 
 
 def enable_default_handler() -> None:
+    """Has a study's messages printed to standard error, as they are at first."""
     _logger.addHandler(_handler)
 
 
 def disable_default_handler() -> None:
+    """Stops a study's messages from being printed to standard error."""
     _logger.removeHandler(_handler)
 
 
 def enable_propagation() -> None:
+    """Passes a study's messages on to the root logger too."""
     _logger.propagate = True
 
 
 def disable_propagation() -> None:
+    """Keeps a study's messages from the root logger, as they are at first."""
     _logger.propagate = False
 
 

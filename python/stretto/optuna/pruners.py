@@ -24,13 +24,18 @@ _MOST_STEPS = 1e12
 
 
 class BasePruner:
-    """Subclass it, and define `prune`."""
+    """The base of a pruner of your own. Write `prune`."""
 
     # The scheduler's name and options.
     _scheduler: tuple[str, dict[str, Any]] = ("fifo", {})
 
     def prune(self, study: Any, trial: Any) -> bool:
-        """Whether to give the trial up. It is called in the trial's process."""
+        """Returns whether to give a trial up. It is called in the trial's process.
+
+        Args:
+            study: The study.
+            trial: The trial, with its `intermediate_values`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define prune(study, trial).")
 
     def _prunes(self, trial: Trial, advice: Sequence[bool]) -> bool:
@@ -66,13 +71,22 @@ def _named(scheduler: str) -> BasePruner:
 
 
 class NopPruner(_Scheduled):
+    """Prunes no trial."""
+
     def __init__(self) -> None:
         super().__init__("fifo")
 
 
 class PercentilePruner(_Scheduled):
-    """Prunes a trial whose best value is not among the best `percentile` percent of what the
-    completed trials had at the same step."""
+    """Prunes a trial whose best value is worse than most completed trials had at the same step.
+
+    Args:
+        percentile: A trial goes on while it is among the best this many percent.
+        n_startup_trials: No trial is pruned until this many have completed.
+        n_warmup_steps: No trial is pruned before this step.
+        interval_steps: The steps between a trial's checks.
+        n_min_trials: How many trials must have a value at a step for it to be checked.
+    """
 
     def __init__(
         self,
@@ -97,6 +111,15 @@ class PercentilePruner(_Scheduled):
 
 
 class MedianPruner(PercentilePruner):
+    """Prunes a trial whose best value is worse than the completed trials' median at the same step.
+
+    Args:
+        n_startup_trials: No trial is pruned until this many have completed.
+        n_warmup_steps: No trial is pruned before this step.
+        interval_steps: The steps between a trial's checks.
+        n_min_trials: How many trials must have a value at a step for it to be checked.
+    """
+
     def __init__(
         self,
         n_startup_trials: int = 5,
@@ -111,7 +134,15 @@ class MedianPruner(PercentilePruner):
 
 
 class SuccessiveHalvingPruner(_Scheduled):
-    """Stretto's ASHA. A `min_resource` of "auto" is 1."""
+    """Prunes trials that are behind at certain steps, as `ASHAScheduler` does.
+
+    Args:
+        min_resource: The step of the first check. `"auto"` means 1.
+        reduction_factor: One trial in this many passes each check, and each check's step is this
+            many times the last one's.
+        min_early_stopping_rate: How many of the first checks are skipped.
+        bootstrap_count: It has no effect, and gives a warning if it is set.
+    """
 
     def __init__(
         self,
@@ -133,7 +164,16 @@ class SuccessiveHalvingPruner(_Scheduled):
 
 
 class HyperbandPruner(SuccessiveHalvingPruner):
-    """Stretto's ASHA, with a bracket for each rung up to `max_resource`; with "auto", three."""
+    """A `SuccessiveHalvingPruner` that lets some trials skip the first checks, for slow starters.
+
+    Args:
+        min_resource: The step of the first check.
+        max_resource: The most steps that a trial takes, which is the latest that its first check
+            can come. With `"auto"`, a trial skips at most two checks.
+        reduction_factor: One trial in this many passes each check, and each check's step is this
+            many times the last one's.
+        bootstrap_count: It has no effect, and gives a warning if it is set.
+    """
 
     def __init__(
         self,
@@ -148,7 +188,14 @@ class HyperbandPruner(SuccessiveHalvingPruner):
 
 
 class ThresholdPruner(BasePruner):
-    """Prunes a trial whose latest value is NaN, below `lower` or above `upper`."""
+    """Prunes a trial whose latest value is NaN, or lies outside given bounds.
+
+    Args:
+        lower: A value below this prunes the trial.
+        upper: A value above this prunes the trial.
+        n_warmup_steps: No trial is pruned before this step.
+        interval_steps: The steps between a trial's checks.
+    """
 
     def __init__(
         self,
@@ -171,8 +218,14 @@ class ThresholdPruner(BasePruner):
 
 
 class PatientPruner(BasePruner):
-    """Asks the other pruner only once the last `patience` + 1 values are all worse than an earlier
-    one by more than `min_delta`. Without one, it then prunes."""
+    """Lets a trial be pruned only once it has stopped improving.
+
+    Args:
+        wrapped_pruner: The pruner that is asked then. With `None`, the trial is pruned then.
+        patience: A trial has stopped improving when its last `patience + 1` values are all worse
+            than an earlier one.
+        min_delta: By more than how much they must be worse.
+    """
 
     def __init__(
         self, wrapped_pruner: BasePruner | None, patience: int, min_delta: float = 0

@@ -24,7 +24,12 @@ _ALWAYS_ON = {"multivariate", "group", "constant_liar", "scramble", "consider_pr
 
 
 class BaseSampler:
-    """Takes any searcher by its name, such as "auto" or "gp(kappa=3)"."""
+    """The base of the samplers. By itself, it stands for any of Stretto's searchers.
+
+    Args:
+        searcher: The searcher's name, with any options, such as `"auto"` or `"gp(kappa=3)"`.
+        seed: Makes the suggestions repeatable.
+    """
 
     def __init__(self, searcher: str = "auto", *, seed: int | None = None) -> None:
         spec = _core.parse_searcher(searcher)
@@ -58,11 +63,28 @@ class BaseSampler:
 
 
 class RandomSampler(BaseSampler):
+    """Draws every parameter at random.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+    """
+
     def __init__(self, seed: int | None = None) -> None:
         self._use("random", seed, {})
 
 
 class TPESampler(BaseSampler):
+    """Draws near the best trials so far, as `tune.search.TPESearch` does.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+        n_startup_trials: How many trials are spread out before it learns.
+        n_ei_candidates: How many draws it takes the best of.
+        constraints_func: A function that is given an ended trial, and returns a list of numbers.
+            The trial meets its constraints if all are at most 0.
+        **unused: Optuna's other arguments. They have no effect, and most give a warning.
+    """
+
     def __init__(
         self,
         *,
@@ -79,6 +101,16 @@ class TPESampler(BaseSampler):
 
 
 class GPSampler(BaseSampler):
+    """Models the objective with a Gaussian process, as `tune.search.GPSearch` does.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+        n_startup_trials: How many trials are spread out before it learns.
+        constraints_func: A function that is given an ended trial, and returns a list of numbers.
+            The trial meets its constraints if all are at most 0.
+        **unused: Optuna's other arguments. They have no effect, and most give a warning.
+    """
+
     def __init__(
         self,
         *,
@@ -92,6 +124,14 @@ class GPSampler(BaseSampler):
 
 
 class CmaEsSampler(BaseSampler):
+    """Moves a cloud of trials towards the best, as `tune.search.CMAESSearch` does.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+        popsize: The trials in a generation. By default it grows with the number of parameters.
+        **unused: Optuna's other arguments. They have no effect, and most give a warning.
+    """
+
     def __init__(
         self, *, seed: int | None = None, popsize: int | None = None, **unused: Any
     ) -> None:
@@ -99,6 +139,14 @@ class CmaEsSampler(BaseSampler):
 
 
 class QMCSampler(BaseSampler):
+    """Covers the space evenly, as `tune.search.SobolSearch` does.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+        qmc_type: Anything but `"sobol"` gives a warning, and has no effect.
+        **unused: Optuna's other arguments. They have no effect, and most give a warning.
+    """
+
     def __init__(self, *, seed: int | None = None, qmc_type: str = "sobol", **unused: Any) -> None:
         self._use(
             "sobol", seed, unused if qmc_type == "sobol" else {**unused, "qmc_type": qmc_type}
@@ -106,7 +154,16 @@ class QMCSampler(BaseSampler):
 
 
 class NSGAIISampler(BaseSampler):
-    """It is TPE, which ranks trials front by front as NSGA-II does, and says so."""
+    """Runs TPE, and warns of that, since Stretto has no genetic searcher.
+
+    With several directions, TPE ranks trials front by front as NSGA-II does.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+        constraints_func: A function that is given an ended trial, and returns a list of numbers.
+            The trial meets its constraints if all are at most 0.
+        **unused: Optuna's other arguments. They have no effect, and most give a warning.
+    """
 
     def __init__(
         self, *, seed: int | None = None, constraints_func: Constraints = None, **unused: Any
@@ -119,11 +176,23 @@ class NSGAIISampler(BaseSampler):
 
 
 class NSGAIIISampler(NSGAIISampler):
-    """The same as NSGAIISampler."""
+    """The same as `NSGAIISampler`.
+
+    Args:
+        seed: Makes the suggestions repeatable.
+        constraints_func: A function that is given an ended trial, and returns a list of numbers.
+            The trial meets its constraints if all are at most 0.
+        **unused: Optuna's other arguments. They have no effect, and most give a warning.
+    """
 
 
 class GridSampler(BaseSampler):
-    """Each combination of the values once, in a fixed order. The study then ends."""
+    """Tries each combination of some values once, in a fixed order. The study then ends.
+
+    Args:
+        search_space: A list of values for each parameter's name.
+        seed: Makes repeatable the draws of any parameters that the grid lacks.
+    """
 
     def __init__(self, search_space: Mapping[str, Sequence[Any]], seed: int | None = None) -> None:
         self._use("random", seed, {})

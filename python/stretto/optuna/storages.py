@@ -11,22 +11,41 @@ __all__ = ["InMemoryStorage", "JournalFileBackend", "JournalStorage", "RDBStorag
 
 
 class InMemoryStorage:
-    """The study lies in a temporary folder, which goes when the study does."""
+    """Keeps a study in a temporary folder, which is deleted with the study's object."""
 
 
 class RDBStorage:
-    """Only SQLite's URLs are taken. The options of a connection have nothing to apply to."""
+    """Keeps studies in a folder beside an SQLite file, named like it with `.stretto` added.
+
+    Args:
+        url: The file's URL, such as `sqlite:///studies.db`. Other databases are refused.
+        engine_kwargs: It has no effect, since no database is opened.
+        **heartbeat_options: They have no effect.
+    """
 
     def __init__(self, url: str, engine_kwargs: Any = None, **heartbeat_options: Any) -> None:
         self.url = url
 
 
 class JournalFileBackend:
+    """Names a file for a `JournalStorage`.
+
+    Args:
+        file_path: The file's path.
+        lock_obj: It has no effect.
+    """
+
     def __init__(self, file_path: str, lock_obj: Any = None) -> None:
         self.file_path = file_path
 
 
 class JournalStorage:
+    """Keeps studies in a folder beside a file, named like it with `.stretto` added.
+
+    Args:
+        log_storage: What names the file.
+    """
+
     def __init__(self, log_storage: JournalFileBackend) -> None:
         self.log_storage = log_storage
 

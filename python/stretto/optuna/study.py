@@ -58,14 +58,32 @@ def create_study(
     load_if_exists: bool = False,
     directions: Sequence[Any] | None = None,
 ) -> Study:
-    """A study that minimizes, unless `direction` or several `directions` say otherwise.
+    """Returns a new study, whose `optimize` runs the trials.
 
-    `storage` is a folder or an SQLite URL; without one, the study goes when its object does. With
-    `load_if_exists`, a stored study of that name goes on. The defaults are TPE and the median
-    pruner, and either may be the name of one of Stretto's algorithms, such as "auto".
+    Args:
+        storage: A folder to keep the study in. An SQLite URL, or an object from `optuna.storages`,
+            stands for a folder beside its file. By default the study goes when its object does.
+        sampler: What chooses the parameters: an object from `optuna.samplers`, or the name of one
+            of Stretto's searchers, such as `"auto"`. By default it is a `TPESampler`.
+        pruner: What gives poor trials up: an object from `optuna.pruners`, or the name of one of
+            Stretto's schedulers. By default it is a `MedianPruner`.
+        study_name: The study's name in the storage. By default one is made up.
+        direction: `"minimize"`, which is the default, or `"maximize"`.
+        load_if_exists: If true, a stored study of that name goes on. Otherwise that is an error.
+        directions: In place of `direction`, one for each value that the objective returns.
 
-        study = optuna.create_study(direction="maximize")
-        study.optimize(lambda trial: -trial.suggest_float("x", -9, 9) ** 2, n_trials=50)
+    Examples:
+        ```python
+        from stretto import optuna
+
+        def objective(trial):
+            x = trial.suggest_float("x", -10, 10)
+            return (x - 2) ** 2
+
+        study = optuna.create_study(direction="minimize")
+        study.optimize(objective, n_trials=30)
+        print(study.best_params)
+        ```
     """
     if direction is not None and directions is not None:
         raise ValueError("Pass direction or directions, and not both.")
@@ -86,7 +104,17 @@ def create_study(
 def load_study(
     *, study_name: str | None, storage: Any, sampler: Any = None, pruner: Any = None
 ) -> Study:
-    """A stored study. One that Optuna has written is copied first, and its file stays as it is."""
+    """Returns a stored study. One that Optuna wrote is copied first, and its file stays as it is.
+
+    Args:
+        study_name: The study's name, or `None` if the storage has only one.
+        storage: The folder that holds the studies. An SQLite URL, or an object from
+            `optuna.storages`, stands for a folder beside its file.
+        sampler: What chooses the parameters: an object from `optuna.samplers`, or the name of one
+            of Stretto's searchers, such as `"auto"`.
+        pruner: What gives poor trials up: an object from `optuna.pruners`, or the name of one of
+            Stretto's schedulers. By default it is a `MedianPruner`.
+    """
     if study_name is None:
         if len(names := get_all_study_names(storage)) != 1:
             raise ValueError(f"The storage has the studies {names}. Name one.")
@@ -104,7 +132,16 @@ def load_study(
 def from_optuna(
     study: Any, *, storage: Any = None, sampler: Any = None, pruner: Any = None
 ) -> Study:
-    """A copy of a study of Optuna itself. Its unfinished trials wait to be run."""
+    """Returns a copy of a study of Optuna itself. Its unfinished trials wait to be run.
+
+    Args:
+        study: The `optuna.Study` to copy.
+        storage: Where to keep the copy, as in `create_study`.
+        sampler: What chooses the parameters: an object from `optuna.samplers`, or the name of one
+            of Stretto's searchers, such as `"auto"`.
+        pruner: What gives poor trials up: an object from `optuna.pruners`, or the name of one of
+            Stretto's schedulers. By default it is a `MedianPruner`.
+    """
     path = (place := place_of(storage)) and place.study_folder(study.study_name)
     if path and StudyFolder.at(path).exists():
         raise DuplicatedStudyError(f"The storage has a study named '{study.study_name}'.")
@@ -118,12 +155,24 @@ def from_optuna(
 
 
 def get_all_study_names(storage: Any) -> list[str]:
+    """Returns the names of the studies in a storage.
+
+    Args:
+        storage: The folder that holds the studies. An SQLite URL, or an object from
+            `optuna.storages`, stands for a folder beside its file.
+    """
     place = place_of(storage)
     return list(dict.fromkeys(_own_names(place) + _optunas_names(place))) if place else []
 
 
 def delete_study(*, study_name: str, storage: Any) -> None:
-    """Deletes the study's folder."""
+    """Deletes a study's folder.
+
+    Args:
+        study_name: The study's name in the storage.
+        storage: The folder that holds the studies. An SQLite URL, or an object from
+            `optuna.storages`, stands for a folder beside its file.
+    """
     if (place := place_of(storage)) and study_name in _optunas_names(place):
         raise ValueError(
             f"'{study_name}' is in Optuna's own file, which Stretto never changes. Delete it with "
@@ -133,7 +182,12 @@ def delete_study(*, study_name: str, storage: Any) -> None:
 
 
 class MaxTrialsCallback:
-    """Stops a study once it has that many trials in these states, over all its starts."""
+    """A callback for `optimize` that stops a study once it has enough trials, over all its starts.
+
+    Args:
+        n_trials: How many trials are enough.
+        states: The states of the trials that count. With `None`, all do.
+    """
 
     def __init__(
         self, n_trials: int, states: Container[TrialState] | None = (TrialState.COMPLETE,)
@@ -141,5 +195,11 @@ class MaxTrialsCallback:
         self._most, self._states = n_trials, states
 
     def __call__(self, study: Study, trial: FrozenTrial) -> None:
+        """Stops the study if it has enough trials.
+
+        Args:
+            study: The study.
+            trial: The trial that has just ended.
+        """
         if len(study.get_trials(deepcopy=False, states=self._states)) >= self._most:
             study.stop()

@@ -16,6 +16,8 @@ BaseTrial = Suggesting
 
 
 class TrialState(enum.IntEnum):
+    """How a trial stands: `RUNNING`, `COMPLETE`, `PRUNED`, `FAIL` or `WAITING`."""
+
     RUNNING = 0
     COMPLETE = 1
     PRUNED = 2
@@ -23,6 +25,7 @@ class TrialState(enum.IntEnum):
     WAITING = 4
 
     def is_finished(self) -> bool:
+        """Returns whether a trial in this state has ended."""
         return self not in (TrialState.RUNNING, TrialState.WAITING)
 
     def __str__(self) -> str:
@@ -31,7 +34,21 @@ class TrialState(enum.IntEnum):
 
 @dataclass
 class FrozenTrial(Suggesting):
-    """A trial's record. Given to the objective, it answers with the parameters that it had."""
+    """The record of a trial. Given to an objective, it answers with the parameters that it had.
+
+    Args:
+        number: The trial's number in its study.
+        state: Whether it has completed, was pruned, has failed, is running or is waiting.
+        values: The objective's values, with one for each direction.
+        params: The value of each parameter.
+        distributions: The distribution of each parameter.
+        user_attrs: Values of your own, by name.
+        system_attrs: Values that the library keeps with the trial.
+        intermediate_values: The values that it reported, by step.
+        constraints: The value of each constraint. It is met if that is at most 0.
+        datetime_start: When it started.
+        datetime_complete: When it ended.
+    """
 
     number: int = -1
     state: TrialState = TrialState.COMPLETE
@@ -47,6 +64,7 @@ class FrozenTrial(Suggesting):
 
     @property
     def value(self) -> float | None:
+        """The objective's value, in a study with one direction."""
         if self.values is not None and len(self.values) > 1:
             raise RuntimeError(
                 "A trial of a study with several directions has values, and no value."
@@ -55,10 +73,12 @@ class FrozenTrial(Suggesting):
 
     @property
     def last_step(self) -> int | None:
+        """The highest step that it reported, if any."""
         return max(self.intermediate_values, default=None)
 
     @property
     def duration(self) -> datetime.timedelta | None:
+        """How long it took, if it has ended."""
         start, end = self.datetime_start, self.datetime_complete
         return end - start if start and end else None
 
@@ -76,20 +96,43 @@ class FrozenTrial(Suggesting):
         return self.params[name]
 
     def report(self, value: float, step: int) -> None:
-        """Records nothing, since the trial is no longer running."""
+        """Records nothing, since the trial is no longer running.
+
+        Args:
+            value: The objective's value so far.
+            step: How far the trial has come, such as the epoch, from 0.
+        """
 
     def should_prune(self) -> bool:
+        """Returns false, since the trial is no longer running."""
         return False
 
     def set_user_attr(self, key: str, value: Any) -> None:
+        """Keeps a value in this record only.
+
+        Args:
+            key: Its name in `user_attrs`.
+            value: Anything that can be pickled.
+        """
         self.user_attrs[key] = value
 
     def set_constraint(self, key: str, value: float) -> None:
+        """Keeps a constraint's value in this record only.
+
+        Args:
+            key: The constraint's name.
+            value: The trial can be the best only if this is at most 0.
+        """
         self.constraints[key] = float(value)
 
 
 class FixedTrial(FrozenTrial):
-    """Runs an objective on the given parameters, outside any study."""
+    """A trial with given parameters, to run an objective on outside any study.
+
+    Args:
+        params: The value of each parameter.
+        number: What its `number` is.
+    """
 
     def __init__(self, params: Mapping[str, Any], number: int = 0) -> None:
         super().__init__(number, TrialState.RUNNING, params=dict(params))
@@ -107,7 +150,19 @@ def create_trial(
     intermediate_values: Mapping[int, float] | None = None,
     constraints: Mapping[str, float] | None = None,
 ) -> FrozenTrial:
-    """A trial from elsewhere, for `Study.add_trial`."""
+    """Returns the record of a trial that ran elsewhere, for `Study.add_trial`.
+
+    Args:
+        state: Whether it has completed, was pruned, has failed, is running or is waiting.
+        value: The objective's value.
+        values: In place of `value`, one for each direction.
+        params: The value of each parameter.
+        distributions: The distribution of each parameter.
+        user_attrs: Values of your own, by name.
+        system_attrs: Values that the library keeps with the trial.
+        intermediate_values: The values that it reported, by step.
+        constraints: The value of each constraint. It is met if that is at most 0.
+    """
     if value is not None and values is not None:
         raise ValueError("Pass value or values, and not both.")
     now = datetime.datetime.now()

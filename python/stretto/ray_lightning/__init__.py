@@ -11,10 +11,18 @@ __all__ = ["RayPlugin", "RayStrategy"]
 
 
 class RayStrategy(LightningSubclass):
-    """DDP over `num_workers` processes, inside a trial that holds `get_tune_resources(...)`.
+    """A Lightning strategy that trains with several processes inside one trial.
 
-    The trial's own process is rank 0, and shares its CPUs out evenly. The others run the trial's
-    function too, and only rank 0's reports count.
+    It is for scripts written for the `ray_lightning` package. The trial must hold
+    `get_tune_resources(...)`. Its own process is rank 0. The others run the trial's function too,
+    and only the reports of rank 0 count.
+
+    Args:
+        num_workers: The number of processes.
+        num_cpus_per_worker: It has no effect, since the trial's CPUs are shared out evenly.
+        use_gpu: Whether each process uses a GPU.
+        resources_per_worker: An amount of `"GPU"` above 0 means `use_gpu`. The rest has no effect.
+        **ddp_arguments: Any arguments of Lightning's `DDPStrategy`.
     """
 
     _lightning_base = "strategies.DDPStrategy"

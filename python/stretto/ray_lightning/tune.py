@@ -20,7 +20,14 @@ def get_tune_resources(
     use_gpu: bool = False,
     cpus_per_worker: int | None = None,
 ) -> PlacementGroupFactory:
-    """What the workers need, and one CPU more."""
+    """Returns what a trial with a `RayStrategy` needs: its workers' resources, and one CPU more.
+
+    Args:
+        num_workers: The number of processes.
+        num_cpus_per_worker: The CPUs of each process.
+        use_gpu: Whether each process uses a GPU.
+        cpus_per_worker: An older name for `num_cpus_per_worker`.
+    """
     worker = {"CPU": cpus_per_worker or num_cpus_per_worker, "GPU": int(use_gpu)}
     return PlacementGroupFactory([{"CPU": 1}, *[worker] * num_workers])
 

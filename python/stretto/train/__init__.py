@@ -1,4 +1,7 @@
-"""Data-parallel training. `train.torch` has the trainer; in a trial, these do what `tune`'s do."""
+"""Trains one model with several processes. Start with `stretto.train.torch.TorchTrainer`.
+
+Each of those processes is a worker, and its rank is its number among them, from 0.
+"""
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any

@@ -8,17 +8,28 @@ from stretto.tune.callback import Callback
 
 
 class UserCallback(Callback):
-    """Code of yours that the driver calls as a trainer runs."""
+    """The base of code that is told what a trainer does. Pass it in `RunConfig(callbacks=...)`."""
 
     def after_report(
         self, run_context: Any, metrics: list[dict[str, Any]], checkpoint: Checkpoint | None
     ) -> None:
-        """`metrics` has rank 0's alone, since the other ranks' are not kept."""
+        """Is called when the workers have reported.
+
+        Args:
+            run_context: An object with the `run_id` and the `train_loop_config`.
+            metrics: A list with one dict: the metrics of the worker of rank 0.
+            checkpoint: The checkpoint of that report, if it had one.
+        """
 
     def after_exception(
         self, run_context: Any, worker_exceptions: dict[int, BaseException]
     ) -> None:
-        """With the first cause, under its rank, when the trainer has failed for good."""
+        """Is called when the trainer has failed and will not be retried.
+
+        Args:
+            run_context: An object with the `run_id` and the `train_loop_config`.
+            worker_exceptions: The first error, under the rank of the worker that met it.
+        """
 
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Trial, result: dict[str, Any], **info: Any

@@ -15,7 +15,11 @@ _Data = TypeVar("_Data")
 
 
 def broadcast_from_rank_zero(data: _Data) -> _Data:
-    """Returns rank 0's data on every rank, once all have called it."""
+    """Returns the data of the worker of rank 0 in every worker, once all have called it.
+
+    Args:
+        data: Anything that can be pickled. What the other workers pass is not used.
+    """
     trial = _session.running
     if trial is None or trial.launch.rank.world_size <= 1:
         return data
@@ -27,5 +31,5 @@ def broadcast_from_rank_zero(data: _Data) -> _Data:
 
 
 def barrier() -> None:
-    """Returns once every rank has called it."""
+    """Returns once every worker has called it."""
     broadcast_from_rank_zero(None)

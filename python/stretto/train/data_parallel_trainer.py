@@ -81,9 +81,26 @@ def _refuse_unused_hooks(trainer: object, backend: BackendConfig | None) -> None
 
 
 class DataParallelTrainer:
-    """Calls `train_loop_per_worker`, which may take the config, in each of a gang of workers.
+    """Runs one function in several worker processes, which start and stop together.
 
-    It can be fitted, given to a Tuner, or built and fitted inside a trial.
+    It is the base of `TorchTrainer` and `XGBoostTrainer`, and serves for other libraries. You can
+    call its `fit`, give it to a `Tuner`, or build and fit it inside a trial.
+
+    Args:
+        train_loop_per_worker: The function that each worker runs. It takes no argument, or the
+            config.
+        train_loop_config: The config that the function is given.
+        backend_config: How the workers are connected before the function starts. By default they
+            are not.
+        scaling_config: How many workers there are, and what each needs. By default there is one.
+        run_config: Where the results go, which checkpoints are kept, and whether failures are
+            retried.
+        datasets: Datasets from `stretto.data`, by name. A worker gets its part of each from
+            `train.get_dataset_shard`.
+        dataset_config: Which datasets are divided among the workers. By default all are.
+        metadata: A dict that the workers can read with `train.get_context().get_metadata()`.
+        resume_from_checkpoint: What `train.get_checkpoint()` returns until the run has saved its
+            own.
     """
 
     @_arguments.spell_checked
@@ -133,7 +150,13 @@ class DataParallelTrainer:
 
     @classmethod
     def can_restore(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> bool:
-        """Whether `path`, which is `<storage_path>/<name>`, holds a training run."""
+        """Returns whether a folder holds a trainer's run.
+
+        Args:
+            path: The run's folder, which is `<storage_path>/<name>`.
+            storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a
+                URI such as `s3://bucket/runs` needs none.
+        """
         found = Location.of(path, "path", storage_filesystem).fetched()
         return _core.newest_run(found.folder) > 0 and _core.Settings.read(found.run_path).training
 
@@ -148,7 +171,19 @@ class DataParallelTrainer:
         storage_filesystem: Any = None,
         **arguments: Any,
     ) -> "DataParallelTrainer":
-        """A trainer that carries on the run in `path`. It needs the trainer's arguments again."""
+        """Returns a trainer whose `fit` goes on with a stored run.
+
+        A run stores no code, so the trainer's arguments are needed again.
+
+        Args:
+            path: The run's folder, which is `<storage_path>/<name>`.
+            train_loop_per_worker: The function that each worker runs. It is required.
+            scaling_config: How many workers there are now, and what each needs. It is required.
+            run_config: The run's other settings. Its name and storage are taken from `path`.
+            storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a
+                URI such as `s3://bucket/runs` needs none.
+            **arguments: Any other arguments of this class's constructor, such as `datasets`.
+        """
         location = Location.of(path, "path", storage_filesystem)
         if not cls.can_restore(path, storage_filesystem):
             raise ValueError(f"{location.address} holds no training run.")
@@ -167,10 +202,13 @@ class DataParallelTrainer:
         )
 
     def fit(self) -> Result:
-        """Returns when all workers have, and raises if they failed or were interrupted.
+        """Runs the workers, and returns the result once all of them have returned.
 
-        Under a name that has been used, `get_checkpoint()` gives that run's newest checkpoint. A
-        loop that loads none makes a new run, and the earlier one stays as it is.
+        Under a name that has been used before, `get_checkpoint()` gives that run's newest
+        checkpoint. A loop that loads none makes a new run, and the earlier one stays as it is.
+
+        Raises:
+            TrainingFailedError: A worker failed and no retry is left, or the run was stopped.
         """
         host, config = _session.running, self.run_config or RunConfig()
         destination = choose_destination(self._loop.name, config)

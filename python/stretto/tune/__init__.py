@@ -1,4 +1,9 @@
-"""Hyperparameter tuning."""
+"""Hyperparameter tuning. Start with `Tuner`.
+
+A config is one choice of hyperparameters, and a trial is one training with one config. A run is all
+the trials of one search. The driver is the process that starts the run; trials have processes of
+their own.
+"""
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any

@@ -31,7 +31,15 @@ def _best_of(trials: list[Any], metric: str, mode: str, scope: str, finite: bool
 
 
 class ExperimentAnalysis:
-    """Reads an experiment's folder. The default metric and mode are the run's, unless given."""
+    """The results of a run, as `tune.run` returns them. A `Tuner` returns a `ResultGrid`.
+
+    Args:
+        experiment_checkpoint_path: The run's folder, which is `<storage_path>/<name>`.
+        storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a URI
+            such as `s3://bucket/runs` needs none.
+        default_metric: The metric that the `best_` properties rank by. By default it is the run's.
+        default_mode: `"min"` or `"max"` for that metric. By default it is the run's.
+    """
 
     # FLAML's subclass has no folder, and sets `trials` to those that it has run itself.
     _given_trials: list[Any] | None = None
@@ -63,6 +71,7 @@ class ExperimentAnalysis:
 
     @property
     def experiment_path(self) -> str:
+        """The path that opens and restores this run."""
         return self._run.path
 
     @property
@@ -72,6 +81,7 @@ class ExperimentAnalysis:
 
     @property
     def trials(self) -> list[Trial]:
+        """All the trials, in the order of their creation."""
         if self._given_trials is not None:
             return self._given_trials
         return [Trial(self._run, index) for index in self._run.indices()]
@@ -82,6 +92,7 @@ class ExperimentAnalysis:
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
+        """The problems that were found in the run. A healthy one has none."""
         return self._run.diagnoses()
 
     def get_best_trial(
@@ -91,7 +102,17 @@ class ExperimentAnalysis:
         scope: str = "last",
         filter_nan_and_inf: bool = True,
     ) -> Trial | None:
-        """None if no trial has a value. The scopes are those of ResultGrid.get_best_result."""
+        """Returns the best trial, or `None` if no trial has a value.
+
+        Args:
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+            scope: Which of a trial's values counts: its `"last"`, its best (`"all"`), or the mean
+                of all (`"avg"`), of the last five (`"last-5-avg"`) or of the last ten
+                (`"last-10-avg"`).
+            filter_nan_and_inf: Whether to pass over values that are NaN or infinite.
+        """
         if self._given_trials is not None:
             metric, mode = metric or self.default_metric, mode or self.default_mode
             if not metric or mode not in ("min", "max"):
@@ -105,13 +126,30 @@ class ExperimentAnalysis:
     def get_best_config(
         self, metric: str | None = None, mode: str | None = None, scope: str = "last"
     ) -> dict[str, Any] | None:
+        """Returns the config of the best trial, or `None` if no trial has a value.
+
+        Args:
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+            scope: Which of a trial's values counts: its `"last"`, its best (`"all"`), or the mean
+                of all (`"avg"`), of the last five (`"last-5-avg"`) or of the last ten
+                (`"last-10-avg"`).
+        """
         best = self.get_best_trial(metric, mode, scope)
         return best.config if best else None
 
     def get_best_checkpoint(
         self, trial: Trial, metric: str | None = None, mode: str | None = None
     ) -> Checkpoint | None:
-        """Without any metric, the newest."""
+        """Returns a trial's best checkpoint, or its newest if there is no metric to rank by.
+
+        Args:
+            trial: One of `trials`.
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+        """
         if not (metric or self.default_metric):
             return trial.checkpoint
         return self._run.best_checkpoint(trial._index, self._objective(metric, mode))
@@ -119,14 +157,25 @@ class ExperimentAnalysis:
     def get_last_checkpoint(
         self, trial: Trial | None = None, metric: str | None = None, mode: str | None = None
     ) -> Checkpoint | None:
-        """The newest of that trial, or else of the best."""
+        """Returns a trial's newest checkpoint.
+
+        Args:
+            trial: One of `trials`. By default it is the best by `metric` and `mode`.
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+        """
         if trial is None and (metric or mode):
             trial = self.get_best_trial(metric, mode)
             return trial.checkpoint if trial else None
         return (trial or self._best_trial()).checkpoint
 
     def get_all_configs(self, prefix: bool = False) -> dict[str, dict[str, Any]]:
-        """With `prefix`, each config lies under the key "config"."""
+        """Returns the config of each trial, by its id.
+
+        Args:
+            prefix: If true, each config is wrapped as `{"config": config}`.
+        """
         return {it.trial_id: {"config": it.config} if prefix else it.config for it in self.trials}
 
     def _best_trial(self) -> Trial:
@@ -136,10 +185,12 @@ class ExperimentAnalysis:
 
     @property
     def best_trial(self) -> Trial | None:
+        """The trial with the best last value."""
         return self.get_best_trial()
 
     @property
     def best_config(self) -> dict[str, Any] | None:
+        """The config of the best trial."""
         return self.get_best_config()
 
     @property
@@ -154,6 +205,7 @@ class ExperimentAnalysis:
 
     @property
     def best_path(self) -> str:
+        """The folder of the best trial."""
         return self._best_trial().path
 
     best_logdir = best_path
@@ -161,16 +213,27 @@ class ExperimentAnalysis:
     def get_best_logdir(
         self, metric: str | None = None, mode: str | None = None, scope: str = "last"
     ) -> str | None:
-        """A retired spelling of `get_best_trial(...).path`."""
+        """Returns the folder of the best trial. It is an older form of `get_best_trial().path`.
+
+        Args:
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+            scope: Which of a trial's values counts: its `"last"`, its best (`"all"`), or the mean
+                of all (`"avg"`), of the last five (`"last-5-avg"`) or of the last ten
+                (`"last-10-avg"`).
+        """
         best = self.get_best_trial(metric, mode, scope)
         return best.path if best else None
 
     @property
     def best_dataframe(self) -> "pandas.DataFrame":
+        """A pandas DataFrame with every report of the best trial."""
         return self._run.history(self._best_trial()._index)
 
     @property
     def best_result_df(self) -> "pandas.DataFrame":
+        """A pandas DataFrame with the last report of the best trial."""
         return dataframe([self.best_result]).set_index("trial_id")
 
     @property
@@ -180,20 +243,33 @@ class ExperimentAnalysis:
 
     @property
     def results_df(self) -> "pandas.DataFrame":
+        """A pandas DataFrame with the last report of each trial, indexed by its id."""
         frame = self._run.summary(None)
         return frame if frame.empty else frame.drop(columns="logdir").set_index("trial_id")
 
     @property
     def trial_dataframes(self) -> "dict[str, pandas.DataFrame]":
+        """For each trial's id, a pandas DataFrame with all its reports."""
         return {trial.trial_id: self._run.history(trial._index) for trial in self.trials}
 
     def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
-        """The dashboard. A notebook shows it; elsewhere it goes to `path`, or to report.html."""
+        """Returns the run's dashboard, which a notebook shows.
+
+        Args:
+            path: An HTML file to write it to. Outside a notebook, the default is `report.html` in
+                the run's folder.
+        """
         return self._run.plot(path)
 
     def _repr_html_(self) -> str:
         return self._run.view.html()
 
     def dataframe(self, metric: str | None = None, mode: str | None = None) -> "pandas.DataFrame":
-        """One row for each trial: its last result or, given a metric or a mode, its best."""
+        """Returns a pandas DataFrame with a row for each trial, which holds its last report.
+
+        Args:
+            metric: If given, each row holds the trial's best report by this metric instead.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+        """
         return self._run.summary(self._objective(metric, mode) if metric or mode else None)

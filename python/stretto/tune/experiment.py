@@ -10,7 +10,13 @@ __path__: list[str] = []
 
 
 class Experiment:
-    """A trainable with arguments of `tune.run`."""
+    """A trainable together with arguments of `run`, to give to `run` or `run_experiments`.
+
+    Args:
+        name: The name of the run's folder.
+        run: The function or `Trainable` class.
+        **options: Any arguments of `run`.
+    """
 
     def __init__(self, name: str, run: Any, **options: Any) -> None:
         self.name, self.run_identifier, self.spec = name, run, options

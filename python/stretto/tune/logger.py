@@ -13,22 +13,45 @@ _ray_names.complete(globals())
 
 
 class LoggerCallback(Callback):
-    """A callback with one method for each stage of a single trial."""
+    """The base of a callback that logs trials somewhere. Override its `log_` methods."""
 
     def log_trial_start(self, trial: "Trial") -> None:
-        """The trial starts, for the first time or again."""
+        """Is called when a trial starts, for the first time or again.
+
+        Args:
+            trial: The trial that this concerns.
+        """
 
     def log_trial_restore(self, trial: "Trial") -> None:
-        """The trial starts from a checkpoint."""
+        """Is called when a trial starts from a checkpoint.
+
+        Args:
+            trial: The trial that this concerns.
+        """
 
     def log_trial_save(self, trial: "Trial") -> None:
-        """The trial has saved a checkpoint."""
+        """Is called when a trial has saved a checkpoint.
+
+        Args:
+            trial: The trial that this concerns.
+        """
 
     def log_trial_result(self, iteration: int, trial: "Trial", result: dict[str, Any]) -> None:
-        """The trial has reported."""
+        """Is called when a trial has reported.
+
+        Args:
+            iteration: How many rounds of events the driver has handled before this one.
+            trial: The trial that this concerns.
+            result: The metrics that it reported, with its `config`.
+        """
 
     def log_trial_end(self, trial: "Trial", failed: bool = False) -> None:
-        """The trial has ended."""
+        """Is called when a trial has ended.
+
+        Args:
+            trial: The trial that this concerns.
+            failed: Whether it ended with an error.
+        """
 
     def on_trial_start(self, iteration: int, trials: Any, trial: "Trial", **info: Any) -> None:
         self.log_trial_start(trial)
@@ -52,11 +75,11 @@ class LoggerCallback(Callback):
 
 
 class JsonLoggerCallback(LoggerCallback):
-    """Every run writes result.json, with or without this."""
+    """Does nothing, since every trial gets a `result.json` anyway."""
 
 
 class CSVLoggerCallback(LoggerCallback):
-    """Every run writes progress.csv, with or without this."""
+    """Does nothing, since every trial gets a `progress.csv` anyway."""
 
 
 class TBXLoggerCallback(LoggerCallback):

@@ -15,7 +15,15 @@ _LAYOUT_ARGUMENTS = frozenset(
 
 
 class ProgressReporter:
-    """Chooses the table's columns, and the seconds between status lines in a log."""
+    """Chooses the columns of the progress table. Pass it as `RunConfig(progress_reporter=...)`.
+
+    Args:
+        metric_columns: The names of the metrics to show.
+        parameter_columns: The names of the hyperparameters to show.
+        max_report_frequency: The seconds between status lines, when the output is no terminal.
+        **layout: Ray's arguments for the table's layout, such as `max_progress_rows`. They have no
+            effect.
+    """
 
     def __init__(
         self,
@@ -35,15 +43,43 @@ class ProgressReporter:
         self._interval_s = _arguments.number("max_report_frequency", max_report_frequency)
 
     def add_metric_column(self, metric: str, representation: str | None = None) -> None:
+        """Adds a column to the table.
+
+        Args:
+            metric: The name of the metric.
+            representation: It has no effect. The column is headed by the name.
+        """
         self._metrics.append(metric)
 
     def add_parameter_column(self, parameter: str, representation: str | None = None) -> None:
+        """Adds a column to the table.
+
+        Args:
+            parameter: The name of the hyperparameter.
+            representation: It has no effect. The column is headed by the name.
+        """
         self._parameters.append(parameter)
 
 
 class CLIReporter(ProgressReporter):
-    """The view suits wherever the script runs, whichever reporter is given."""
+    """The same as `ProgressReporter`. The display suits wherever the script runs.
+
+    Args:
+        metric_columns: The names of the metrics to show.
+        parameter_columns: The names of the hyperparameters to show.
+        max_report_frequency: The seconds between status lines, when the output is no terminal.
+        **layout: Ray's arguments for the table's layout, such as `max_progress_rows`. They have no
+            effect.
+    """
 
 
 class JupyterNotebookReporter(ProgressReporter):
-    """The view suits wherever the script runs, whichever reporter is given."""
+    """The same as `ProgressReporter`. The display suits wherever the script runs.
+
+    Args:
+        metric_columns: The names of the metrics to show.
+        parameter_columns: The names of the hyperparameters to show.
+        max_report_frequency: The seconds between status lines, when the output is no terminal.
+        **layout: Ray's arguments for the table's layout, such as `max_progress_rows`. They have no
+            effect.
+    """

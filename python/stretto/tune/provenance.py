@@ -13,7 +13,13 @@ __all__ = ["CodeRecord", "code_records"]
 
 @dataclass(frozen=True)
 class CodeRecord:
-    """`files` has the SHA-256 of the script and of each module of the user's that it leads to."""
+    """Identifies the code that a run was started or restored with.
+
+    Attributes:
+        files: The SHA-256 of the script, and of each module of yours that it leads to.
+        git_commit: The commit of the script's repository, if it is in one.
+        packages: The versions of installed packages, by name.
+    """
 
     files: dict[str, str]
     git_commit: str | None
@@ -23,6 +29,12 @@ class CodeRecord:
 def code_records(
     path: "str | os.PathLike[str]", storage_filesystem: Any = None
 ) -> list[CodeRecord]:
-    """One for the start of the run in `path`, and one for each restore that had other code."""
+    """Returns a record for the start of a run, and one for each restore that had other code.
+
+    Args:
+        path: The run's folder.
+        storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a URI
+            such as `s3://bucket/runs` needs none.
+    """
     folder = Location.of(path, "path", storage_filesystem).fetched().folder
     return [CodeRecord(**record) for record in records_in(_core.Settings.read(folder))]

@@ -15,10 +15,13 @@ __all__ = ["ReplayResult", "replay"]
 
 @dataclass(frozen=True)
 class ReplayResult:
-    """`reports` has the metrics of each report that the replay made.
+    """What `replay` found.
 
-    `differences` has each metric whose value is not the stored one, with the number of the first
-    such report. `matches` is whether there is none, and the replay came as far as the trial.
+    Attributes:
+        reports: The metrics of each report that the replay made.
+        differences: Each metric that differed from the stored run, with the number of the first
+            report in which it did.
+        matches: Whether nothing differed, and the replay came as far as the trial had.
     """
 
     reports: list[dict[str, Any]]
@@ -38,17 +41,34 @@ def replay(
     param_space: Mapping[str, Any] | None = None,
     storage_filesystem: Any = None,
 ) -> ReplayResult:
-    """Runs a trial of the run in `path` again, with its config and seed, on the calling thread.
+    """Runs one trial of a stored run again, with its config and seed, on the calling thread.
 
-    So `breakpoint()` and debuggers work, and what the trial raises is raised here. The run is not
-    changed. `trainable` is what the Tuner was given, and `trial` is an id, a number or "best".
+    So `breakpoint()` and debuggers work, and what the trial raises is raised here. The stored run
+    is not changed.
 
-    With `last_start`, it begins where the trial last went on from a checkpoint. It stops at report
-    number `until`, or else where the run stopped the trial. Its files and checkpoints are deleted,
-    unless `output` names a new folder. `param_space` is needed only for references from `put`.
+    Args:
+        path: The run's folder.
+        trainable: What the `Tuner` was given.
+        trial: The trial's id, its number, or `"best"`.
+        last_start: If true, it begins where the trial last went on from a checkpoint.
+        until: The number of the report to stop at. By default it stops where the run stopped it.
+        output: A new folder for its files and checkpoints. By default they are deleted.
+        param_space: The run's space. It is needed only if it held references from `stretto.put`.
+        storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a URI
+            such as `s3://bucket/runs` needs none.
 
-    Example:
-        tune.replay("~/ray_results/sweep", train, 7)
+    Examples:
+        ```python
+        import random
+
+        from stretto import tune
+
+        def train(config):
+            tune.report({"loss": random.random()})
+
+        path = tune.Tuner(train).fit().experiment_path
+        print(tune.replay(path, train, 0).matches)  # True
+        ```
     """
     # Only a replay needs a worker's modules in the driver.
     from stretto.tune._driver.replay import StoredRun

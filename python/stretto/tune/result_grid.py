@@ -22,7 +22,27 @@ _RESULTS_SHOWN = 20
 
 
 class ResultGrid:
-    """A Result for each trial, in the order in which they were created."""
+    """The results of a run: a `Result` for each trial, in the order of their creation.
+
+    `Tuner.fit` returns it, and `from_path` reads it from a folder. It can be indexed and iterated
+    like a list.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        results = tune.Tuner(
+            lambda config: {"loss": (config["x"] - 2) ** 2},
+            param_space={"x": tune.grid_search([1, 2, 3])},
+            tune_config=tune.TuneConfig(metric="loss", mode="min"),
+        ).fit()
+        for result in results:
+            print(result.config, result.metrics["loss"], result.outcome)
+
+        later = tune.ResultGrid.from_path(results.experiment_path)
+        print(later.get_best_report().config)
+        ```
+    """
 
     def __init__(self, experiment_analysis: ExperimentAnalysis) -> None:
         # AutoGluon reads it.
@@ -33,7 +53,13 @@ class ResultGrid:
     def from_path(
         cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None
     ) -> "ResultGrid":
-        """Reads an experiment's folder as it is now. It may be live, moved or read-only."""
+        """Reads a run's results as they are now. The run may be live, moved or read-only.
+
+        Args:
+            path: The run's folder, which is `<storage_path>/<name>`.
+            storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a
+                URI such as `s3://bucket/runs` needs none.
+        """
         return cls(ExperimentAnalysis(path, storage_filesystem=storage_filesystem))
 
     def __len__(self) -> int:
@@ -74,26 +100,28 @@ class ResultGrid:
 
     @property
     def errors(self) -> list[BaseException]:
+        """The exception of each failed trial."""
         errors = map(self._run.error, self._run.view.failed_trials())
         return [error for error in errors if error is not None]
 
     @property
     def num_errors(self) -> int:
+        """How many trials have failed."""
         return len(self._run.view.failed_trials())
 
     @property
     def num_terminated(self) -> int:
-        """The trials that ended without failing."""
+        """How many trials have ended without failing."""
         return self._run.view.terminated_count()
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
-        """What was found to be wrong with the run. A healthy one has none."""
+        """The problems that were found in the run. A healthy one has none."""
         return self._run.diagnoses()
 
     @property
     def waiting_reason(self) -> str | None:
-        """What the queue waits for, the samples not yet drawn included; None if nothing waits."""
+        """What the trials that have not started wait for, or `None` if nothing waits."""
         return self._run.view.queue_summary() or None
 
     @property
@@ -109,20 +137,43 @@ class ResultGrid:
         scope: str = "last",
         filter_nan_and_inf: bool = True,
     ) -> Result:
-        """The best trial by its "last" value, "all" (its best), "avg", "last-5-avg" and so on.
+        """Returns the best trial, with its last metrics and its newest checkpoint.
 
-        The scope only picks the trial: `metrics` is still its last report. A pruned or failed trial
-        is the best only if no other has the metric, and repeats of a config rank by their mean.
-        It meets the run's constraints. With `rerun_best`, it is a rerun of the `winner`.
+        For the metrics and checkpoint of its best epoch, use `get_best_report`.
+
+        A pruned or failed trial is the best only if no other has the metric. Trials with equal
+        configs rank by their mean. The result meets the run's constraints, and with `rerun_best` it
+        is a rerun of the `winner`.
+
+        Args:
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+            scope: Which of a trial's values counts: its `"last"`, its best (`"all"`), or the mean
+                of all (`"avg"`), of the last five (`"last-5-avg"`) or of the last ten
+                (`"last-10-avg"`).
+            filter_nan_and_inf: Whether to pass over values that are NaN or infinite.
+
+        Raises:
+            RuntimeError: No trial has a value for the metric, or none meets the constraints.
         """
         if len(self) == 1 and not _core.unmet_constraints(self._run.view):
             return self[0]
         return self[self._best(self._run.objective(metric, mode), scope, filter_nan_and_inf)]
 
     def get_best_report(self, metric: str | None = None, mode: str | None = None) -> Result:
-        """The best single report of the run: its trial, with that report's metrics and checkpoint.
+        """Returns the best single report of the run, which is the model to ship.
 
-        Trials rank as in `get_best_result`. `checkpoint` is None if the report had none.
+        Trials rank by their best values, and otherwise as in `get_best_result`.
+
+        Args:
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+
+        Returns:
+            The trial's result, with the `metrics`, `config` and `checkpoint` of that report.
+            `checkpoint` is `None` if the report had none.
         """
         objective = self._run.objective(metric, mode)
         index = self._best(objective, "all", True)
@@ -137,9 +188,14 @@ class ResultGrid:
     def get_pareto_front(
         self, metrics: Sequence[str] | None = None, modes: Sequence[str] | None = None
     ) -> list[Result]:
-        """The trials whose last report no other's beats in one metric and matches in the rest.
+        """Returns the best trade-offs among several metrics, ordered by the first metric.
 
-        They are in order of the first metric, best first. The defaults are the searcher's.
+        A trial is among them if no other's last report is better in one metric and at least as good
+        in the rest.
+
+        Args:
+            metrics: The names of the metrics. By default they are those of the search.
+            modes: `"min"` or `"max"` for each metric. By default they are those of the search.
         """
         wanted = _core.Spec("", {"metric": metrics, "mode": modes}, encode_option)
         return [self[index] for index in _core.pareto_trials(self._run.view, wanted)]
@@ -163,13 +219,23 @@ class ResultGrid:
     def get_dataframe(
         self, filter_metric: str | None = None, filter_mode: str | None = None
     ) -> "pandas.DataFrame":
-        """One row for each trial: its last report or, with the filters, its best."""
+        """Returns a pandas DataFrame with a row for each trial, which holds its last report.
+
+        Args:
+            filter_metric: If given, each row holds the trial's best report by this metric instead.
+            filter_mode: `"min"` or `"max"`, for choosing that report. By default it is the run's.
+        """
         filtered = filter_metric or filter_mode
         objective = self._run.objective(filter_metric, filter_mode) if filtered else None
         return self._run.summary(objective)
 
     def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
-        """The dashboard. A notebook shows it; elsewhere it goes to `path`, or to report.html."""
+        """Returns the run's dashboard, which a notebook shows.
+
+        Args:
+            path: An HTML file to write it to. Outside a notebook, the default is `report.html` in
+                the run's folder.
+        """
         return self._run.plot(path)
 
     def _repr_html_(self) -> str:

@@ -29,16 +29,29 @@ def _name_of(trial: TrialName) -> str:
 
 
 class RunHandle:
-    """Changes the run in `path`, from any process or machine that sees that folder.
+    """Changes a run while it goes, from any process or machine that sees its folder.
 
-    A call returns once the run has recorded it. If no driver is running, it returns at once, and
-    the change applies at the next restore. What cannot be done raises a ValueError, and changes
-    nothing. A trial is named by its number, its id, its `Result`, or "best".
+    A call returns once the run has recorded it. If the run is not going, the call returns at once,
+    and the change applies when the run is restored. What cannot be done raises a `ValueError`, and
+    changes nothing.
 
-        run = tune.RunHandle("~/ray_results/sweep")
-        run.stop(7)
+    Args:
+        path: The run's folder. It cannot be in an object store.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        def train(config):
+            return {"loss": (config["lr"] - 0.01) ** 2}
+
+        path = tune.Tuner(train, param_space={"lr": tune.uniform(0.1, 1)}).fit().experiment_path
+
+        run = tune.RunHandle(path)
         run.add({"lr": 0.01})
-        run.set(domains={"lr": tune.loguniform(1e-5, 1)}, max_concurrent_trials=2)
+        run.set(domains={"lr": tune.loguniform(1e-3, 1)}, num_samples=3)
+        tune.Tuner.restore(path, train).fit()  # A run that is still going needs no restore.
+        ```
     """
 
     def __init__(self, path: "str | os.PathLike[str]") -> None:
@@ -51,24 +64,41 @@ class RunHandle:
         self._native = _core.RunHandle(self._location.run_path)
 
     def stop(self, *trials: TrialName) -> None:
-        """Ends these trials at once, with no retry. Their results and checkpoints stay."""
+        """Ends trials at once, with no retry. Their results and checkpoints stay.
+
+        Args:
+            *trials: The trials, each named by its number, its id, its `Result`, or `"best"`.
+        """
         self._native.order(_core.Order.STOP, list(map(_name_of, trials)))
 
     def pause(self, *trials: TrialName) -> None:
-        """Holds these trials back. A running one pauses at its next report that loses no work."""
+        """Holds trials back. A running one pauses at its next report that loses no work.
+
+        Args:
+            *trials: The trials, each named by its number, its id, its `Result`, or `"best"`.
+        """
         self._native.order(_core.Order.HOLD, list(map(_name_of, trials)))
 
     def continue_(self, *trials: TrialName) -> None:
-        """Runs these trials to their end, past the scheduler, even if it has stopped them."""
+        """Runs trials to their end, even if they were paused or the scheduler has stopped them.
+
+        Args:
+            *trials: The trials, each named by its number, its id, its `Result`, or `"best"`.
+        """
         self._native.order(_core.Order.RUN_ON, list(map(_name_of, trials)))
 
     def add(
         self, config: Mapping[str, Any] | None = None, *, from_trial: TrialName | None = None
     ) -> str | None:
-        """Runs one more trial next, and returns its id if that exists by then.
+        """Runs one more trial next, on top of `num_samples`.
 
-        The searcher chooses what `config` leaves out. With `from_trial`, the rest is as in that
-        trial, and the new one goes on from its newest checkpoint.
+        Args:
+            config: Values for some or all of the parameters. The searcher chooses the others.
+            from_trial: A trial to branch from. The other values are then that trial's, and the new
+                one goes on from its newest checkpoint.
+
+        Returns:
+            The new trial's id, or `None` if it has not been created yet.
         """
         _arguments.instance("config", config, Mapping, "a dict of values")
         if undrawn_in(config):
@@ -86,10 +116,14 @@ class RunHandle:
         time_budget_s: float | datetime.timedelta | None = None,
         gpus: Sequence[int | str] | str | None = None,
     ) -> None:
-        """Changes what is given. The searcher keeps what it has learned.
+        """Changes the run's space or its limits. The searcher keeps what it has learned.
 
-        `domains` are new ones for some parameters. `num_samples` and `time_budget_s` are totals for
-        the whole run, and -1 lifts any limit. `gpus` are those that the run may use, or "all".
+        Args:
+            domains: New domains for some parameters, such as `{"lr": tune.loguniform(1e-5, 1)}`.
+            num_samples: The new total of trials for the whole run; -1 for no limit.
+            max_concurrent_trials: The most trials that run at once; -1 for no limit.
+            time_budget_s: The new total of seconds for the whole run; -1 for no limit.
+            gpus: The GPUs that the run may use, such as `[0, 1]` or `["node3:0"]`, or `"all"`.
         """
         given = {
             "num_samples": num_samples,
@@ -113,7 +147,7 @@ class RunHandle:
         self._native.stop_run()
 
     def results(self) -> ResultGrid:
-        """The results so far."""
+        """Returns the results so far."""
         return ResultGrid.from_path(self._location.run_path)
 
     def _codec(self) -> Codec:

@@ -24,14 +24,37 @@ _ray_names.complete(globals())
 
 
 class Stopper:
-    """The base of your own stop rule. It runs in the driver, and sees every result."""
+    """The base of a rule that ends trials, or the whole run. Pass one as `RunConfig(stop=...)`.
+
+    It runs in the driver, which is the process that called `fit`, and sees every report.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        class GoodEnough(tune.Stopper):
+            def __call__(self, trial_id, result):
+                return result["loss"] < 0.3
+
+        def train(config):
+            for epoch in range(1, 100):
+                tune.report({"loss": 1 / epoch})
+
+        tune.Tuner(train, run_config=tune.RunConfig(stop=GoodEnough())).fit()
+        ```
+    """
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        """Whether the trial ends with this result."""
+        """Returns whether a trial ends with this report.
+
+        Args:
+            trial_id: The id of the trial.
+            result: The metrics that it reported, with its `config`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define __call__(trial_id, result).")
 
     def stop_all(self) -> bool:
-        """Whether the whole run ends. Asked after each result, and several times a second."""
+        """Returns whether the run ends. It is asked after each report, and in between."""
         return False
 
 
@@ -43,7 +66,11 @@ class NoopStopper(Stopper):
 
 
 class FunctionStopper(Stopper):
-    """Ends a trial when `function(trial_id, result)` is true."""
+    """Ends a trial when a function says so.
+
+    Args:
+        function: It is called with a trial's id and each of its reports, and returns true to stop.
+    """
 
     def __init__(self, function: Callable[[str, dict[str, Any]], bool]) -> None:
         self._function = function
@@ -53,7 +80,11 @@ class FunctionStopper(Stopper):
 
 
 class CombinedStopper(Stopper):
-    """Stops when any of its stoppers does."""
+    """Stops when any of several stoppers does.
+
+    Args:
+        *stoppers: The stoppers. Each of them sees every report.
+    """
 
     def __init__(self, *stoppers: Stopper) -> None:
         self._stoppers = stoppers
@@ -68,7 +99,11 @@ class CombinedStopper(Stopper):
 
 
 class TimeoutStopper(NoopStopper):
-    """Ends the whole run after `timeout` seconds, as `time_budget_s` does."""
+    """Ends the whole run after some time, as `TuneConfig(time_budget_s=...)` does.
+
+    Args:
+        timeout: The seconds that the run may take.
+    """
 
     def __init__(self, timeout: float | datetime.timedelta) -> None:
         self._seconds = _arguments.seconds("timeout", timeout)
@@ -109,16 +144,26 @@ class _NativeStopper(Stopper):
 
 
 class MaximumIterationStopper(_NativeStopper):
-    """Ends a trial at its `max_iter`th result."""
+    """Ends each trial after a number of reports.
+
+    Args:
+        max_iter: The number of reports.
+    """
 
     def __init__(self, max_iter: int) -> None:
         super().__init__("max_reports", max_iter=max_iter)
 
 
 class TrialPlateauStopper(_NativeStopper):
-    """Ends a trial whose last `num_results` values have a standard deviation below `std`.
+    """Ends a trial whose metric has stopped changing.
 
-    With `metric_threshold` and `mode`, the value must also have reached that threshold.
+    Args:
+        metric: The name of the reported value to watch.
+        std: The trial ends when the standard deviation of its latest values is below this.
+        num_results: How many of the latest values count.
+        grace_period: No trial is ended before it has made this many reports.
+        metric_threshold: If given, only a trial whose value is at least this good is ended.
+        mode: `"min"` or `"max"`, for whether less or more is better. `metric_threshold` needs it.
     """
 
     @_arguments.spell_checked
@@ -143,7 +188,15 @@ class TrialPlateauStopper(_NativeStopper):
 
 
 class ExperimentPlateauStopper(_NativeStopper):
-    """Ends the run once its `top` best values have stayed within `std` for `patience` results."""
+    """Ends the whole run once its best values are nearly equal.
+
+    Args:
+        metric: The name of the reported value to watch.
+        std: They count as nearly equal when their standard deviation is at most this.
+        top: How many of the best reported values count.
+        mode: `"min"` or `"max"`, for whether less or more is better.
+        patience: For how many reports in a row they must be nearly equal.
+    """
 
     @_arguments.spell_checked
     def __init__(

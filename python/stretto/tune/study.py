@@ -16,15 +16,40 @@ __all__ = ["Study", "Suggestion"]
 
 
 class Suggestion(NamedTuple):
+    """A config that a `Study` wants to have tried.
+
+    Attributes:
+        number: The trial's number, from 0.
+        config: The values of the hyperparameters.
+    """
+
     #: From 0.
     number: int
     config: dict[str, Any]
 
 
 class Study:
-    """Suggests configs and learns from their values. It starts no process and stores nothing.
+    """Suggests configs and learns from their values, for a caller who runs the trials.
 
-    Any number of suggestions may be open at once. Without `num_samples` only a grid has an end.
+    It starts no process and stores nothing. Any number of suggestions may be open at once.
+
+    Args:
+        space: The search space, as `param_space` is for a `Tuner`, but without `sample_from`.
+        mode: `"min"` if a lower value is better, and `"max"` if a higher one is.
+        search_alg: One of Stretto's searchers, or its name.
+        scheduler: One of Stretto's schedulers, or its name. It decides what `report` returns.
+        num_samples: How many configs to suggest. By default only a grid has an end.
+        seed: Makes the suggestions repeatable.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        study = tune.Study({"x": tune.uniform(-5, 5)}, num_samples=20)
+        while trial := study.ask():
+            study.tell(trial, (trial.config["x"] - 2) ** 2)
+        print(study.best)
+        ```
     """
 
     @_arguments.spell_checked
@@ -58,23 +83,38 @@ class Study:
         return Suggestion(number, self._study.config(number, self._codec.decode))
 
     def ask(self) -> Suggestion | None:
-        """None once the grid or the samples are used up."""
+        """Returns the next config to try, or `None` once the grid or the samples are used up."""
         number = self._study.ask()
         return None if number is None else self._suggestion(number)
 
     def report(self, trial: Suggestion, value: float) -> bool:
-        """An intermediate value. False if the scheduler wants the trial stopped."""
+        """Records an intermediate value, and returns whether the trial should go on.
+
+        Args:
+            trial: What `ask` returned.
+            value: Its value so far, such as the loss after an epoch.
+        """
         return self._study.report(trial.number, float(value))
 
     def tell(self, trial: Suggestion, value: float | None = None) -> None:
-        """Ends the trial. Without a value, the last one that was reported counts."""
+        """Ends a trial.
+
+        Args:
+            trial: What `ask` returned.
+            value: Its final value. By default it is the last one that was reported.
+        """
         self._study.tell(trial.number, None if value is None else float(value))
 
     def fail(self, trial: Suggestion) -> None:
+        """Ends a trial as failed, so that the searcher avoids such configs.
+
+        Args:
+            trial: What `ask` returned.
+        """
         self._study.fail(trial.number)
 
     @property
     def best(self) -> tuple[Suggestion, float] | None:
-        """Of the trials that have ended, with its value."""
+        """The best trial that has ended, with its value, or `None` if there is none."""
         number = self._study.best()
         return None if number is None else (self._suggestion(number), self._study.value(number))

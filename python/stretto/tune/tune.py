@@ -113,11 +113,87 @@ def run(
     num_to_keep: int | None = None,
     num_to_keep_in_run: int | None = None,
 ) -> ExperimentAnalysis:
-    """Does what a Tuner does, and raises TuneError at the end if a trial has failed.
+    """Does what a `Tuner` does, with all the settings as arguments of one call.
 
-    `config` is the search space. `resume=True` carries on the run called `name`, and "AUTO" does
-    so if there is one; "+ERRORED" or "+RESTART_ERRORED" after it takes in the failed trials.
-    `restore` is a checkpoint from which every trial starts.
+    Args:
+        run_or_experiment: A function, a `Trainable` class, a name from `register_trainable`, or an
+            `Experiment`.
+        config: The search space, as `param_space` is for a `Tuner`.
+        metric: The name of the reported value to optimise. A list of names searches for the best
+            trade-offs among them.
+        mode: `"min"` if less of the metric is better, and `"max"` if more is. With several metrics,
+            give a list with a mode for each.
+        num_samples: How many trials to run; by default 1, and -1 for no limit. If the space has a
+            `grid_search`, the whole grid is run this many times.
+        name: The name of the run's folder. By default it is the trainable's name and the date.
+        search_alg: The searcher, which proposes the configs: an object from `tune.search`, or a
+            name such as `"tpe"`. We recommend `"auto"`. By default configs are drawn at random,
+            unless there are constraints or several metrics.
+        scheduler: The scheduler, which stops or pauses poor trials early: an object from
+            `tune.schedulers`, or a name such as `"asha"`. We recommend `"auto"`. By default every
+            trial runs to its end.
+        stop: When a trial ends, as in `RunConfig`.
+        resources_per_trial: What each trial needs, such as `{"cpu": 2, "gpu": 1}`.
+        reuse_actors: If true, a process that has finished a trial runs the next one too. By default
+            each trial has a fresh process.
+        storage_path: Where that folder goes: a local or shared path, or a URI such as
+            `s3://bucket/runs`. By default it is `~/ray_results`.
+        storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a URI
+            such as `s3://bucket/runs` needs none.
+        local_dir: An older name for `storage_path`.
+        sync_config: How the files that trials write reach storage.
+        chdir_to_trial_dir: The same as in `RunConfig`.
+        log_to_file: Other names for the files `stdout` and `stderr`, which hold a trial's output in
+            its folder: one name for both streams, or a pair of names.
+        checkpoint_config: Which checkpoints are kept. By default all are.
+        keep_checkpoints_num: An older name for `num_to_keep`.
+        checkpoint_score_attr: The metric that ranks checkpoints. Write `"min-loss"` if less of
+            `loss` is better.
+        checkpoint_freq: A `Trainable` class saves after every this many steps.
+        checkpoint_at_end: Whether a `Trainable` class saves after its last step.
+        resume: `True` goes on with the run called `name`, and `"AUTO"` does so if there is one.
+            With `"AUTO+ERRORED"` failed trials go on too, and with `"AUTO+RESTART_ERRORED"` they
+            start again.
+        restore: A checkpoint, or its folder, from which every trial starts.
+        export_formats: It is refused. Export the model in `save_checkpoint`.
+        raise_on_failed_trial: Whether to raise at the end if any trial has failed.
+        callbacks: `Callback` objects, which are told when trials start, report and end.
+        verbose: 0 turns off the progress display.
+        progress_reporter: A `ProgressReporter`, which chooses the columns of the progress table.
+        trial_name_creator: A function that is given a new trial and returns the name to show for
+            it.
+        trial_dirname_creator: A function that is given a new trial and returns its folder's name.
+        seed: Makes the proposed configs repeatable, and with them each trial's default random state
+            in `random`, NumPy and torch.
+        max_concurrent_trials: The most trials that run at once.
+        time_budget_s: Ends the run after this many seconds, counted over all its starts.
+        trial_timeout_s: A trial that has run for this many seconds is killed, and counts as failed.
+        silence_warning_s: A trial is never called hung before it has been silent for this many
+            seconds.
+        rerun_best: How many of the best configs are run again with other seeds at the end.
+        suspended_memory: The most bytes that the processes of paused trials keep on a machine.
+        cache_memory: The most bytes that the results of `stretto.cache` take on a machine.
+        max_failures: How often a failed trial is started again; -1 for no limit.
+        fail_fast: `True` ends the run at the first failed trial. `"raise"` also raises its error.
+        num_to_keep: How many checkpoints each trial keeps.
+        num_to_keep_in_run: How many checkpoints the whole run keeps.
+
+    Raises:
+        TuneError: A trial has failed, and `raise_on_failed_trial` is true.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        analysis = tune.run(
+            lambda config: {"loss": (config["x"] - 2) ** 2},
+            config={"x": tune.uniform(0, 5)},
+            metric="loss",
+            mode="min",
+            num_samples=4,
+        )
+        print(analysis.best_config)
+        ```
     """
     options = dict(locals())
     if isinstance(run_or_experiment, Experiment):
@@ -159,7 +235,15 @@ def run_experiments(
     concurrent: bool = True,
     **options: Any,
 ) -> list[Trial]:
-    """Runs them one after another, each with `tune.run`, and returns all their trials."""
+    """Runs several experiments one after another, and returns all their trials.
+
+    Args:
+        experiments: An `Experiment`, a list of them, or a dict from each name to the other
+            arguments of its `Experiment`.
+        scheduler: The scheduler for each of them.
+        concurrent: It has no effect, since they always run one after another.
+        **options: Any arguments of `run`, for all of them.
+    """
     if isinstance(experiments, Mapping):
         experiments = [Experiment(name, **spec) for name, spec in experiments.items()]
     listed = [experiments] if isinstance(experiments, Experiment) else experiments

@@ -17,7 +17,14 @@ def flatten_dict(
     prevent_delimiter: bool = False,
     flatten_list: bool = False,
 ) -> dict[str, Any]:
-    """With `prevent_delimiter`, a key that could not be told from a path is an error."""
+    """Returns a nested dict as a flat one, with keys such as `optimizer/lr`.
+
+    Args:
+        dt: The nested dict.
+        delimiter: What joins the keys of a path.
+        prevent_delimiter: If true, a key that contains the delimiter is an error.
+        flatten_list: Whether lists are flattened too, with their indices as keys.
+    """
     flat = {}
     for key, value in dt.items():
         if prevent_delimiter and delimiter in str(key):
@@ -32,21 +39,40 @@ def flatten_dict(
 
 
 def merge_dicts(d1: dict[str, Any], d2: dict[str, Any]) -> dict[str, Any]:
-    """A deep copy of the first, with the second laid over it."""
+    """Returns two nested dicts merged into a new one.
+
+    Args:
+        d1: The dict to start from. It is copied deeply.
+        d2: The dict whose values win.
+    """
     from stretto.tune.search._native import merged
 
     return dict(merged(copy.deepcopy(d1), d2))
 
 
 def wait_for_gpu(*arguments: Any, **options: Any) -> bool:
-    """Returns at once: a GPU is handed on only when all of the last trial's processes are gone."""
+    """Returns true at once: a trial gets a GPU only when the last trial's processes are gone.
+
+    Args:
+        *arguments: They have no effect.
+        **options: They have no effect.
+    """
     return True
 
 
 def validate_save_restore(
     trainable_cls: type[Trainable], config: dict[str, Any] | None = None, num_gpus: int = 0
 ) -> bool:
-    """Checks, in this process, that one instance can go on from another's checkpoint."""
+    """Checks, in this process, that a `Trainable` can go on from another's checkpoint.
+
+    Args:
+        trainable_cls: The class to check.
+        config: The hyperparameters to build it with.
+        num_gpus: It has no effect.
+
+    Returns:
+        True. Whatever goes wrong is raised.
+    """
     import tempfile
 
     first, second = trainable_cls(config), trainable_cls(config)

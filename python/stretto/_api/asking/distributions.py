@@ -15,8 +15,10 @@ REFUSED: Any = object()
 
 
 class BaseDistribution:
+    """The base of the classes that say which values a parameter can have."""
+
     def single(self) -> bool:
-        """Whether it holds only one value."""
+        """Returns whether it holds only one value."""
         raise NotImplementedError
 
     def _domain(self, encode: Encode) -> _core.Space:
@@ -56,7 +58,14 @@ def _check_range(low: float, high: float, log: bool) -> None:
 
 @dataclasses.dataclass(unsafe_hash=True)
 class FloatDistribution(BaseDistribution):
-    """From `low` to `high`. With a `step`, `high` is lowered to the last whole step."""
+    """The floats between two bounds.
+
+    Args:
+        low: The lowest value.
+        high: The highest value. With a `step`, it is lowered to the last whole step.
+        log: If true, each power of ten is equally likely. `low` must then be above 0.
+        step: The distance between values, counted from `low`. It cannot go with `log`.
+    """
 
     low: float
     high: float
@@ -99,7 +108,14 @@ class FloatDistribution(BaseDistribution):
 
 @dataclasses.dataclass(unsafe_hash=True)
 class IntDistribution(BaseDistribution):
-    """From `low` to `high`, which is included, in steps."""
+    """The whole numbers between two bounds.
+
+    Args:
+        low: The lowest value.
+        high: The highest value, which is included.
+        log: If true, each power of ten is equally likely. `low` must then be above 0.
+        step: The distance between values, counted from `low`. It cannot go with `log`.
+    """
 
     low: int
     high: int
@@ -135,6 +151,12 @@ class IntDistribution(BaseDistribution):
 
 @dataclasses.dataclass(unsafe_hash=True)
 class CategoricalDistribution(BaseDistribution):
+    """A list of values.
+
+    Args:
+        choices: The values to choose from.
+    """
+
     choices: Sequence[Any]
 
     def __post_init__(self) -> None:

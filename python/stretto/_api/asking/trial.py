@@ -37,23 +37,67 @@ class Suggesting:
     def suggest_float(
         self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
     ) -> float:
-        """A number from `low` to `high`. With `log`, each decade is equally likely."""
+        """Returns this trial's value for a parameter that is a float.
+
+        Args:
+            name: The parameter's name.
+            low: The lowest value.
+            high: The highest value, which is included.
+            step: The distance between values, counted from `low`. It cannot go with `log`.
+            log: If true, each power of ten is equally likely. `low` must then be above 0.
+        """
         return self._suggest(name, FloatDistribution(low, high, log, step))  # type: ignore[no-any-return]
 
     def suggest_int(self, name: str, low: int, high: int, step: int = 1, log: bool = False) -> int:
-        """A whole number from `low` to `high`, which is included."""
+        """Returns this trial's value for a parameter that is a whole number.
+
+        Args:
+            name: The parameter's name.
+            low: The lowest value.
+            high: The highest value, which is included.
+            step: The distance between values, counted from `low`. It cannot go with `log`.
+            log: If true, each power of ten is equally likely. `low` must then be above 0.
+        """
         return int(self._suggest(name, IntDistribution(low, high, log, step)))
 
     def suggest_categorical(self, name: str, choices: Sequence[_Choice]) -> _Choice:
+        """Returns this trial's value for a parameter that is one of a list.
+
+        Args:
+            name: The parameter's name.
+            choices: The values to choose from.
+        """
         return self._suggest(name, CategoricalDistribution(choices))  # type: ignore[no-any-return]
 
     def suggest_uniform(self, name: str, low: float, high: float) -> float:
+        """Is an older form of `suggest_float(name, low, high)`.
+
+        Args:
+            name: The parameter's name.
+            low: The lowest value.
+            high: The highest value, which is included.
+        """
         return self.suggest_float(name, low, high)
 
     def suggest_loguniform(self, name: str, low: float, high: float) -> float:
+        """Is an older form of `suggest_float(name, low, high, log=True)`.
+
+        Args:
+            name: The parameter's name.
+            low: The lowest value.
+            high: The highest value, which is included.
+        """
         return self.suggest_float(name, low, high, log=True)
 
     def suggest_discrete_uniform(self, name: str, low: float, high: float, q: float) -> float:
+        """Is an older form of `suggest_float(name, low, high, step=q)`.
+
+        Args:
+            name: The parameter's name.
+            low: The lowest value.
+            high: The highest value, which is included.
+            q: The distance between values.
+        """
         return self.suggest_float(name, low, high, step=q)
 
 
@@ -83,7 +127,31 @@ def encoded(codec: Codec, value: object) -> object:
 
 
 class Trial(Suggesting):
-    """Gives an objective its parameters, and takes its intermediate values and attributes."""
+    """What an objective is given, to ask for its parameters and to report its progress.
+
+    Asking again for a name gives the same value.
+
+    Attributes:
+        number: The trial's number in its study, from 0.
+        intermediate_values: What it has reported, by step.
+
+    Examples:
+        ```python
+        from stretto import optuna
+
+        def objective(trial):
+            lr = trial.suggest_float("lr", 1e-3, 0.5, log=True)
+            x = 1.0
+            for step in range(10):
+                x -= lr * 2 * x
+                trial.report(x**2, step)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+            return x**2
+
+        optuna.create_study().optimize(objective, n_trials=10)
+        ```
+    """
 
     def __init__(self, number: int, offers: dict[str, Any], link: Link) -> None:
         #: From 0.
@@ -100,27 +168,32 @@ class Trial(Suggesting):
 
     @property
     def params(self) -> dict[str, Any]:
-        """Those that it has asked for so far."""
+        """The values of the parameters that it has asked for so far."""
         return dict(self._params)
 
     @property
     def distributions(self) -> dict[str, BaseDistribution]:
+        """The distribution of each of those parameters."""
         return dict(self._distributions)
 
     @property
     def user_attrs(self) -> dict[str, Any]:
+        """What `set_user_attr` has stored."""
         return dict(self._attributes)
 
     @property
     def constraints(self) -> dict[str, float]:
+        """What `set_constraint` has stored."""
         return dict(self._constraints)
 
     @property
     def last_step(self) -> int | None:
+        """The highest step that it has reported, if any."""
         return max(self.intermediate_values, default=None)
 
     @property
     def study(self) -> Any:
+        """The study that it belongs to."""
         return self._link.study()
 
     def _suggest(self, name: str, distribution: BaseDistribution) -> Any:
@@ -160,7 +233,12 @@ class Trial(Suggesting):
         return fixed
 
     def report(self, value: float, step: int) -> None:
-        """Records an intermediate value, by which `should_prune` judges the trial."""
+        """Records an intermediate value, by which `should_prune` judges the trial.
+
+        Args:
+            value: The objective's value so far.
+            step: How far the trial has come, such as the epoch, from 0.
+        """
         if len(self._link.metrics) > 1:
             raise NotImplementedError(
                 "A study with several directions takes no intermediate values."
@@ -178,19 +256,29 @@ class Trial(Suggesting):
         self._advice.append(self._link.report({self._link.metrics[0]: value, "step": step}))
 
     def should_prune(self) -> bool:
-        """Whether the pruner would give the trial up. If so, raise `TrialPruned`."""
+        """Returns whether the pruner would give the trial up. If so, raise `TrialPruned`."""
         if len(self._link.metrics) > 1:
             raise NotImplementedError("A study with several directions prunes no trials.")
         return bool(self._link.prunes(self, self._advice))
 
     def set_user_attr(self, key: str, value: Any) -> None:
-        """Keeps anything that can be pickled with the trial."""
+        """Keeps a value of your own with the trial.
+
+        Args:
+            key: Its name in `user_attrs`.
+            value: Anything that can be pickled.
+        """
         self._attributes[key] = value
         if self._link.is_eager:
             self._define(_core.DefinedEnd.NONE, [])
 
     def set_constraint(self, key: str, value: float) -> None:
-        """The trial can be the best only if each such value is at most 0."""
+        """Records how far the trial is from meeting a constraint.
+
+        Args:
+            key: The constraint's name.
+            value: The trial can be the best only if this is at most 0.
+        """
         if key in self._constraints:
             warnings.warn(
                 f"The constraint '{key}' has a value already, which it keeps.", stacklevel=2

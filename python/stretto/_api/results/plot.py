@@ -19,7 +19,11 @@ class Plot:
         self.path: str | None = None
 
     def save(self, path: "str | os.PathLike[str]") -> None:
-        """Writes one HTML file that needs no server and no network."""
+        """Writes one HTML file that needs no server and no network.
+
+        Args:
+            path: The file to write.
+        """
         self.path = os.path.abspath(path)
         with open(self.path, "w", encoding="utf-8") as file:
             file.write(self.html)

@@ -29,7 +29,19 @@ class Resize(NamedTuple):
 
 
 class Result:
-    """A trial's config, last metrics and newest checkpoint, with the way to the earlier ones."""
+    """What one trial has produced. A `ResultGrid` holds one for each trial.
+
+    Attributes:
+        config: The trial's hyperparameters.
+        metrics: Its last report, with values that Stretto adds, such as `training_iteration`.
+        checkpoint: Its newest checkpoint, or `None`.
+        error: The exception that made it fail, or `None`.
+        path: Its folder, on `filesystem`.
+        trial_id: Its id.
+        status: `"PENDING"`, `"RUNNING"`, `"PAUSED"`, `"TERMINATED"` or `"ERROR"`.
+        failure: The kind of failure, such as `"timeout"`, or `None` if it has not failed.
+        waiting_reason: What it waits for and who holds that, or `None` if it does not wait.
+    """
 
     def __init__(self, run: Run, index: int) -> None:
         self._run = run
@@ -55,12 +67,21 @@ class Result:
     # Only a Result that a run of format 1 holds has to ask.
     @functools.cached_property
     def outcome(self) -> str:
-        """One of "completed", "pruned", "interrupted" and "failed", or for now "unfinished"."""
+        """How the trial ended: "completed", "pruned", "interrupted", "failed" or "unfinished".
+
+        A pruned trial is one that the scheduler stopped early.
+        """
         return self._run.view.info(self._index).outcome
 
     @classmethod
     def from_path(cls, path: "str | os.PathLike[str]", storage_filesystem: Any = None) -> "Result":
-        """Reads the trial whose folder this is. The folder must lie in its experiment's."""
+        """Reads a trial's result from its folder.
+
+        Args:
+            path: The trial's folder, which must still lie in its run's folder.
+            storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a
+                URI such as `s3://bucket/runs` needs none.
+        """
         own = location = Location.of(path, "path", storage_filesystem).fetched()
         if own.run and (run := Run.open(own)).view.trial_count() == 1:
             return cls(run, 0)
@@ -79,7 +100,7 @@ class Result:
 
     @property
     def log_dir(self) -> "Path":
-        """A retired spelling of `path`."""
+        """An older name for `path`, as a `pathlib.Path`."""
         from pathlib import Path
 
         return Path(self.path)
@@ -91,12 +112,12 @@ class Result:
 
     @functools.cached_property
     def metrics_dataframe(self) -> "pandas.DataFrame":
-        """Every result of the trial."""
+        """A pandas DataFrame with a row for each of the trial's reports."""
         return self._run.history(self._index)
 
     @functools.cached_property
     def best_checkpoints(self) -> list[tuple[Checkpoint, dict[str, Any]]]:
-        """The kept checkpoints with their metrics; the best, or the newest, last."""
+        """The kept checkpoints, each with its metrics. The best, or the newest, is last."""
         run = self._run
         folder = run.view.info(self._index).path
         return [
@@ -106,25 +127,34 @@ class Result:
 
     @property
     def rank_times(self) -> list[RankTime]:
-        """How each rank spent its time, over all attempts."""
+        """For each worker, its `seconds`, the seconds it `waited_for_data`, and its `rows`."""
         return [RankTime(*time) for time in self._run.view.rank_times(self._index)]
 
     @property
     def resizes(self) -> list[Resize]:
-        """Each change of the trial's resources, oldest first."""
+        """Each change of the trial's resources, oldest first: `before`, `after` and `reason`."""
         changes = self._run.view.resizes(self._index)
         return [Resize(before.to_dict(), after.to_dict(), why) for before, after, why in changes]
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
-        """The findings about this trial, or about its whole run."""
+        """The problems that were found in this trial, or in its whole run."""
         findings = self._run.diagnoses()
         return [
             found for found in findings if self.trial_id in (found.trial_ids or [self.trial_id])
         ]
 
     def get_best_checkpoint(self, metric: str | None = None, mode: str | None = None) -> Checkpoint:
-        """The kept checkpoint whose report had the best value."""
+        """Returns the kept checkpoint of this trial whose report had the best value.
+
+        Args:
+            metric: The name of the reported value to rank by. By default it is the run's.
+            mode: `"min"` or `"max"`, for whether less or more is better. By default it is the
+                run's.
+
+        Raises:
+            RuntimeError: No checkpoint was reported with that metric.
+        """
         objective = self._run.objective(metric, mode)
         if best := self._run.best_checkpoint(self._index, objective):
             return best
@@ -134,7 +164,12 @@ class Result:
         )
 
     def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
-        """Its run's dashboard. A notebook shows it, or else it goes to `path` or report.html."""
+        """Returns the run's dashboard, which a notebook shows.
+
+        Args:
+            path: An HTML file to write it to. Outside a notebook, the default is `report.html` in
+                the run's folder.
+        """
         return self._run.plot(path)
 
     def __eq__(self, other: object) -> bool:

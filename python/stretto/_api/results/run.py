@@ -23,9 +23,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """A finding about a run. docs/findings.md has an entry for each `code`.
+    """A finding: a problem that Stretto has noticed in a run, such as a trial that hangs.
 
-    It is `resolved` once it no longer holds, as when its failed trials have since succeeded.
+    Attributes:
+        code: The kind of problem. The manual's list of findings has an entry for each.
+        evidence: What was seen.
+        fix: What to do about it.
+        details: Longer evidence, such as a stack trace.
+        trial_ids: The trials that it concerns. It is empty if it concerns the whole run.
+        resolved: Whether it no longer holds, as when its failed trials have since succeeded.
     """
 
     code: str

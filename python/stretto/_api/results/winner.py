@@ -10,7 +10,19 @@ from stretto._api.results.run import Run
 
 @dataclass(frozen=True)
 class Winner:
-    """The config with the best mean over its reruns. Intervals hold with a chance of 95%."""
+    """The config with the best mean over the reruns of `TuneConfig(rerun_best=...)`.
+
+    Attributes:
+        config: The winning hyperparameters.
+        mean: The mean of `values`.
+        interval: The 95% confidence interval of that mean.
+        values: The last value of each rerun. The value from the search is left out, since it was
+            picked for being good.
+        beats_start: Whether it is surely better than the first of `points_to_evaluate`. It is
+            `None` without one.
+        gain: By how much it is better than that first config, if it is another one.
+        gain_interval: The 95% confidence interval of the gain.
+    """
 
     config: dict[str, Any]
     mean: float

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class CheckpointUploadMode(enum.Enum):
-    """A checkpoint is always safe when `report` returns, so ASYNC is the same as SYNC."""
+    """When `report` stores a checkpoint. `ASYNC` acts as `SYNC`, and `NO_UPLOAD` is refused."""
 
     SYNC = "SYNC"
     ASYNC = "ASYNC"
@@ -41,10 +41,21 @@ def report(
     checkpoint_upload_fn: object = None,
     **named_metrics: Any,
 ) -> None:
-    """Records rank 0's metrics, and one checkpoint with the files of all ranks.
+    """Records the metrics of one iteration of a trainer, and a checkpoint if there is one.
 
-    Every rank must call it equally often. It returns once all have, and the result is safe.
-    `checkpoint_dir_name` becomes a link to the checkpoint's numbered folder.
+    Every worker must call it equally often. It returns once all of them have, and the result is
+    stored.
+
+    Args:
+        metrics: A dict of values by name. Only those of the worker of rank 0 are kept.
+        checkpoint: This worker's saved state, if it has any. The files of all workers become one
+            checkpoint.
+        checkpoint_dir_name: A name for the checkpoint. It becomes a link to the checkpoint's
+            numbered folder.
+        checkpoint_upload_mode: Leave it out. A checkpoint is always stored when the call returns.
+        delete_local_checkpoint_after_upload: If true, your own folder is deleted once it is copied.
+        checkpoint_upload_fn: It is refused, since Stretto copies each checkpoint itself.
+        **named_metrics: Further metrics, as in `report(loss=0.3)`.
     """
     if checkpoint_upload_fn or checkpoint_upload_mode is CheckpointUploadMode.NO_UPLOAD:
         raise ValueError("Stretto copies each checkpoint itself. Leave the upload arguments out.")
@@ -68,7 +79,26 @@ def report(
 
 
 def get_dataset_shard(dataset_name: str | None = None) -> "DataIterator":
-    """This rank's part of one of the trainer's `datasets`."""
+    """Returns this worker's part of one of the trainer's `datasets`.
+
+    Args:
+        dataset_name: Its key in `datasets`. It can be left out if there is only one.
+
+    Examples:
+        ```python
+        from stretto import data, train
+        from stretto.train.data_parallel_trainer import DataParallelTrainer
+
+        def loop():
+            batches = train.get_dataset_shard("train").iter_batches(batch_size=10)
+            train.report({"rows": sum(len(batch["id"]) for batch in batches)})
+
+        scaling = train.ScalingConfig(num_workers=2)
+        datasets = {"train": data.range(100)}
+        trainer = DataParallelTrainer(loop, datasets=datasets, scaling_config=scaling)
+        print(trainer.fit().metrics["rows"])  # 50
+        ```
+    """
     shards = _session.running.shards if _session.running else {}
     if dataset_name is None and len(shards) == 1:
         (dataset_name,) = shards

@@ -8,7 +8,7 @@ from stretto._shared import arguments as _arguments
 
 
 class BackendConfig:
-    """Workers that get torchrun's variables, and no process group."""
+    """Gives workers the environment variables that `torchrun` would, and connects nothing."""
 
     _sees_gangs_gpus = False
 
@@ -20,10 +20,15 @@ class BackendConfig:
 
 
 class DataConfig:
-    """`datasets_to_split` names those to split between the workers. Each reads the rest whole.
+    """Says how a trainer's datasets are divided among its workers.
 
-    A split leaves out the rows that cannot be dealt evenly, fewer than there are workers. For the
-    datasets named in `keep_all_rows` it does not, which suits validation.
+    Args:
+        datasets_to_split: The names of the datasets to divide, or `"all"`. Every worker reads the
+            whole of any other.
+        execution_options: It has no effect, and is there for scripts written for Ray.
+        enable_shard_locality: It has no effect, since each worker reads its own rows.
+        keep_all_rows: By default all workers get equally many rows, and the remainder is skipped.
+            The datasets named here, or `"all"`, skip none, which suits validation.
     """
 
     @_arguments.spell_checked

@@ -12,7 +12,7 @@ from stretto._api import session as _session
 
 
 def get_devices() -> list[torch.device]:
-    """This worker's GPUs, or else the CPU."""
+    """Returns this worker's GPUs as torch devices, or else a list with the CPU."""
     trial = _session.running
     if (trial and not trial.launch.gpu_names) or not torch.cuda.is_available():
         return [torch.device("cpu")]
@@ -22,7 +22,7 @@ def get_devices() -> list[torch.device]:
 
 
 def get_device() -> torch.device:
-    """The first of this worker's devices."""
+    """Returns the torch device that this worker should use: its first GPU, or else the CPU."""
     return get_devices()[0]
 
 

@@ -100,7 +100,25 @@ def is_alive(reference: ObjectRef) -> bool:
 
 
 def put(value: object) -> ObjectRef:
-    """Stores one copy of a value for all trials. They read it with `get`."""
+    """Stores one copy of a value in shared memory, for all trials to read with `get`.
+
+    Args:
+        value: Anything that can be pickled, such as a large array.
+
+    Returns:
+        A small reference, which can be part of a config.
+
+    Examples:
+        ```python
+        import stretto
+        from stretto import tune
+
+        def train(config):
+            tune.report({"rows": len(stretto.get(config["data"]))})
+
+        tune.Tuner(train, param_space={"data": stretto.put(list(range(1000)))}).fit()
+        ```
+    """
     from stretto._shared.objects.pickle_errors import pickled
 
     return own_store().add(pickled(value, "value"))
@@ -111,9 +129,13 @@ def get(references: ObjectRef, *, timeout: float | None = None) -> Any: ...
 @overload
 def get(references: Sequence[ObjectRef], *, timeout: float | None = None) -> list[Any]: ...
 def get(references: ObjectRef | Sequence[ObjectRef], *, timeout: float | None = None) -> Any:
-    """The value behind a reference, or a list of them. It never has to wait.
+    """Returns the value that `put` stored, or a list of such values.
 
-    Arrays and tensors are shared until written to; a write is seen by no other process.
+    Arrays and tensors are shared until they are written to. No other process sees a write.
+
+    Args:
+        references: What `put` returned, or a list of such references.
+        timeout: It has no effect, since the call never has to wait.
     """
     from stretto._shared.objects.blob import load
 

@@ -53,6 +53,12 @@ class Tracker(LoggerCallback):
         return ()
 
     def setup(self, *arguments: Any, **info: Any) -> None:
+        """Connects to the service. The run calls it before the first trial.
+
+        Args:
+            *arguments: They are not used.
+            **info: They are not used.
+        """
         self._thread = ThreadPoolExecutor(1, "stretto-tracker")
         # What the service calls each trial that is open there.
         self._runs: dict[str, Any] = {}

@@ -70,9 +70,22 @@ def _experiment_id(client: Any, name: str | None, artifact_location: str | None 
 
 
 class MLflowLoggerCallback(Tracker):
-    """An MLflow run for each trial, with its config and its numbers. A resumed trial keeps its run.
+    """Logs each trial as an MLflow run, with its config and its numeric metrics.
 
-    With `save_artifact`, a trial's folder is uploaded when it ends.
+    Pass it in `RunConfig(callbacks=...)`. A resumed trial keeps its MLflow run. A call to the
+    server that fails gives a warning, and the trials go on.
+
+    Args:
+        tracking_uri: The MLflow server or folder. By default it is MLflow's own choice, such as
+            `MLFLOW_TRACKING_URI`.
+        registry_uri: The server of MLflow's model registry.
+        experiment_name: The MLflow experiment, which is created if need be. By default it is
+            `MLFLOW_EXPERIMENT_NAME`, `MLFLOW_EXPERIMENT_ID`, or MLflow's default experiment.
+        tags: Tags for the MLflow run.
+        tracking_token: The token that the server asks for.
+        save_artifact: Whether a trial's folder is uploaded when it ends.
+        log_params_on_trial_end: If true, the config is logged at a trial's end and not at its
+            start, which suits a scheduler that changes it.
     """
 
     _transient = ("_client", "_token")
@@ -187,9 +200,23 @@ def setup_mlflow(
     tags: Mapping[str, Any] | None = None,
     rank_zero_only: bool = True,
 ) -> Any:
-    """Starts an MLflow run inside a trial, and returns the mlflow module to log with.
+    """Starts an MLflow run inside a trial, and returns the `mlflow` module to log with.
 
-    Ranks other than 0 get a stand-in that does nothing, unless `rank_zero_only` is False.
+    Args:
+        config: Values to log as the run's parameters.
+        tracking_uri: The MLflow server or folder. By default it is MLflow's own choice, such as
+            `MLFLOW_TRACKING_URI`.
+        registry_uri: The server of MLflow's model registry.
+        experiment_id: The id of the MLflow experiment. It comes before `experiment_name`.
+        experiment_name: The name of the MLflow experiment.
+        tracking_token: The token that the server asks for.
+        artifact_location: Where a newly created experiment keeps its artifacts.
+        run_name: The name of the MLflow run. By default it is the trial's.
+        create_experiment_if_not_exists: Whether an unknown `experiment_name` is created, or
+            refused.
+        tags: Tags for the MLflow run.
+        rank_zero_only: If true, a trainer's workers other than rank 0 get a stand-in that does
+            nothing.
     """
     mlflow, context = imported("mlflow"), _context.get_context()
     if rank_zero_only and context.get_world_rank() != 0:

@@ -47,10 +47,24 @@ def _usual_options(trial_id: str | None, name: str | None, group: str | None) ->
 
 
 class WandbLoggerCallback(Tracker):
-    """A W&B run for each trial, under the trial's id. Other keywords go to `wandb.init`.
+    """Logs each trial as a Weights & Biases run, under the trial's id.
 
-    `excludes` names metrics and parameters to leave out. With `log_config`, each result has the
-    config too, which shows how population based training changes it.
+    Pass it in `RunConfig(callbacks=...)`. A call to the server that fails gives a warning, and the
+    trials go on.
+
+    Args:
+        project: The W&B project. By default it is `WANDB_PROJECT_NAME`, or W&B's own choice.
+        group: The group of the W&B runs. By default it is `WANDB_GROUP_NAME`, or the run's name.
+        api_key_file: A file that holds the key.
+        api_key: The W&B key. By default W&B finds it, as in `WANDB_API_KEY`.
+        excludes: The names of metrics and parameters to leave out.
+        log_config: Whether each report has the config too, which shows how a scheduler changes it.
+        upload_checkpoints: Whether each checkpoint is uploaded as an artifact.
+        save_checkpoints: An older name for `upload_checkpoints`.
+        upload_timeout: How many seconds a trial's end waits for its uploads.
+        video_kwargs: Arguments of `wandb.Video`, for reported arrays of four or five dimensions.
+        image_kwargs: Arguments of `wandb.Image`, for reported arrays of three dimensions.
+        **kwargs: Any further arguments of `wandb.init`.
     """
 
     _transient = ("_api_key",)
@@ -155,9 +169,14 @@ def setup_wandb(
     rank_zero_only: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """Starts a W&B run inside a trial, and returns it. Other keywords go to `wandb.init`.
+    """Starts a Weights & Biases run inside a trial, and returns it.
 
-    Ranks other than 0 get a disabled run, unless `rank_zero_only` is False.
+    Args:
+        config: Values to log as the run's config.
+        api_key: The W&B key. By default W&B finds it, as in `WANDB_API_KEY`.
+        api_key_file: A file that holds the key.
+        rank_zero_only: If true, a trainer's workers other than rank 0 get a disabled run.
+        **kwargs: Any further arguments of `wandb.init`.
     """
     wandb, context = imported("wandb"), _context.get_context()
     rank = context.get_world_rank()

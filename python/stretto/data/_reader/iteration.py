@@ -50,11 +50,15 @@ class IterableRows:
             self._local_seed = shared_seed()
 
     def set_epoch(self, epoch: int) -> None:
-        """Gives the next pass that epoch's order. Without this, passes are counted."""
+        """Gives the next pass over the rows the order of a certain epoch.
+
+        Args:
+            epoch: The epoch's number. Without this call, the passes are counted.
+        """
         self._epochs.choose(_arguments.whole("epoch", epoch))
 
     def schema(self) -> Any:
-        """An Arrow schema, with the columns' `names` and `types`."""
+        """Returns an Arrow schema, which has the columns' `names` and `types`."""
         return self._source.schema()
 
     @_arguments.spell_checked
@@ -70,11 +74,20 @@ class IterableRows:
         prefetch_batches: int = 1,
         memory_budget: int = DEFAULT_BUDGET,
     ) -> BatchStream:
-        """Dicts of NumPy arrays, or with `batch_format` "pandas" or "pyarrow" tables.
+        """Returns the rows in batches. Each loop over the result is a new epoch.
 
-        Files are streamed within about `memory_budget` bytes. With `global_batch_size` in place
-        of `batch_size`, the ranks' batches together are the same however many ranks there are, and
-        rows that make no whole one are left out of the epoch.
+        Args:
+            batch_size: The rows in each of this worker's batches.
+            global_batch_size: The rows of all workers' batches together, in place of `batch_size`.
+                Training then sees the same batches however many workers there are. Rows that make
+                no whole batch are left out of the epoch.
+            batch_format: `"numpy"` or `"default"` for a dict of arrays by column, `"pandas"` for a
+                DataFrame, or `"pyarrow"` for a table.
+            drop_last: Whether a last batch that is too short is left out.
+            local_shuffle_buffer_size: If given, rows are shuffled within windows of this many.
+            local_shuffle_seed: The seed of that shuffle.
+            prefetch_batches: How many batches are prepared ahead, at least.
+            memory_budget: About how many bytes the reading of files may hold at once.
         """
         plan = self._plan(
             batch_size,
@@ -105,10 +118,27 @@ class IterableRows:
         pin_memory: bool = False,
         memory_budget: int = DEFAULT_BUDGET,
     ) -> BatchStream:
-        """Dicts of tensors on `device`; "auto" is a trainer's worker's own, and elsewhere the CPU.
+        """Returns the rows as dicts of tensors. Each loop over the result is a new epoch.
 
-        `dtypes` is one dtype, or a dict of them by column. Text and lists of unequal lengths come
-        as lists. `collate_fn` is given a dict of NumPy arrays, and makes the batch itself.
+        Text, and lists of unequal lengths, come as lists.
+
+        Args:
+            batch_size: The rows in each of this worker's batches.
+            global_batch_size: The rows of all workers' batches together, in place of `batch_size`.
+                Training then sees the same batches however many workers there are. Rows that make
+                no whole batch are left out of the epoch.
+            dtypes: A torch dtype for all columns, or a dict of them by column.
+            device: Where the tensors go. `"auto"` is the worker's device in a trainer, and
+                otherwise the CPU.
+            collate_fn: A function that is given a dict of NumPy arrays, and makes the batch itself.
+                `dtypes` and `device` cannot be set with it.
+            drop_last: Whether a last batch that is too short is left out.
+            local_shuffle_buffer_size: If given, rows are shuffled within windows of this many.
+            local_shuffle_seed: The seed of that shuffle.
+            prefetch_batches: How many batches are prepared ahead, at least.
+            pin_memory: Whether tensors that stay on the CPU are in pinned memory. Those bound for a
+                GPU always are.
+            memory_budget: About how many bytes the reading of files may hold at once.
         """
         import torch
 
@@ -146,7 +176,7 @@ class IterableRows:
         return self._stream(plan, cut, functools.partial(on_device, device=device))
 
     def iter_rows(self) -> BatchStream:
-        """A dict for each row."""
+        """Returns the rows one at a time, each as a dict."""
         plan = self._plan(1, False, None, None, 1, DEFAULT_BUDGET)
         return self._stream(plan, lambda slab: iter(convert.to_rows(slab.table)))
 

@@ -21,9 +21,10 @@ def _latest_metrics(state: Any) -> dict[str, Any]:
 
 
 class RayTrainReportCallback(transformers.TrainerCallback):  # type: ignore[misc]
-    """Whenever the Trainer saves, reports the latest of each logged metric, and that checkpoint.
+    """A Transformers callback that reports whenever the `Trainer` saves.
 
-    If the Trainer never saves, each evaluation is reported.
+    The report has the latest value of each logged metric, and the saved files in the checkpoint's
+    subfolder `checkpoint`. If the `Trainer` never saves, each evaluation is reported.
     """
 
     CHECKPOINT_NAME = "checkpoint"
@@ -68,7 +69,11 @@ def _as_loader(batches: BatchStream) -> Any:
 
 
 def prepare_trainer(trainer: _Trainer) -> _Trainer:
-    """Lets the Trainer take the result of `iter_torch_batches` as a dataset, batched as it is."""
+    """Lets a Transformers `Trainer` take the result of `iter_torch_batches` as a dataset.
+
+    Args:
+        trainer: The `Trainer`, which is changed and returned.
+    """
     patched: Any = trainer
     for_training, for_evaluation = patched.get_train_dataloader, patched.get_eval_dataloader
 

@@ -28,6 +28,13 @@ _Trainer = TypeVar("_Trainer")
 
 
 class _InAGang(LightningSubclass):
+    """The base of the strategies.
+
+    Args:
+        *arguments: The positional arguments of Lightning's class.
+        **named: The keyword arguments of Lightning's class.
+    """
+
     def __init__(self, *arguments: Any, **named: Any) -> None:
         super().__init__(*arguments, **named)
         observe_lightning()
@@ -43,19 +50,29 @@ class _InAGang(LightningSubclass):
 
 
 class RayDDPStrategy(_InAGang):
-    """Lightning's DDPStrategy, with its arguments, on the trainer's workers."""
+    """Lightning's `DDPStrategy` on a trainer's workers. Pass it as `Trainer(strategy=...)`.
+
+    Args:
+        *arguments: The positional arguments of Lightning's class.
+        **named: The keyword arguments of Lightning's class.
+    """
 
     _lightning_base = "strategies.DDPStrategy"
 
 
 class RayFSDPStrategy(_InAGang):
-    """Lightning's FSDPStrategy, with its arguments, on the trainer's workers."""
+    """Lightning's `FSDPStrategy` on a trainer's workers. Pass it as `Trainer(strategy=...)`.
+
+    Args:
+        *arguments: The positional arguments of Lightning's class.
+        **named: The keyword arguments of Lightning's class.
+    """
 
     _lightning_base = "strategies.FSDPStrategy"
 
 
 class RayLightningEnvironment(LightningSubclass):
-    """Tells Lightning the ranks that the trainer has given out, whatever `devices` says."""
+    """Tells Lightning the ranks of a trainer's workers. Pass it in `Trainer(plugins=[...])`."""
 
     _lightning_base = "plugins.environments.LightningEnvironment"
 
@@ -76,7 +93,11 @@ class RayLightningEnvironment(LightningSubclass):
 
 
 class RayTrainReportCallback(LightningSubclass):
-    """After each training epoch, reports the logged metrics, `epoch`, `step` and a checkpoint."""
+    """A Lightning callback that reports after each training epoch.
+
+    The report has the logged metrics, `epoch` and `step`, and a checkpoint with the file
+    `checkpoint.ckpt`.
+    """
 
     _lightning_base = "Callback"
     CHECKPOINT_NAME = "checkpoint.ckpt"
@@ -96,7 +117,11 @@ class RayTrainReportCallback(LightningSubclass):
 
 
 def prepare_trainer(trainer: _Trainer) -> _Trainer:
-    """Returns the Trainer, having checked that it will train one model over all the workers."""
+    """Checks that a Lightning `Trainer` will train one model over all the workers, and returns it.
+
+    Args:
+        trainer: The `Trainer`, with `RayDDPStrategy` or `RayFSDPStrategy` as its strategy.
+    """
     strategy = trainer.strategy  # type: ignore[attr-defined]
     workers = _context.place()[1]
     if workers > 1 and getattr(strategy, "world_size", 1) != workers:

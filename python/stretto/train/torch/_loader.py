@@ -144,13 +144,22 @@ def prepare_data_loader(
     *,
     global_batch_size: int | None = None,
 ) -> data.DataLoader:
-    """Splits a DataLoader between the workers, and moves its batches to this worker's device.
+    """Divides a `DataLoader` among the workers, and moves its batches to this worker's device.
 
-    Its batch size is each worker's. If it shuffles, each pass has a new order, with or without
-    `sampler.set_epoch`. An IterableDataset, or a loader with a DistributedSampler, is not split.
+    If it shuffles, each pass has a new order, with or without `sampler.set_epoch`. A loader with an
+    `IterableDataset` or a `DistributedSampler` is not divided.
 
-    With `global_batch_size` in place of its own, the workers' batches together are the same however
-    many workers there are, and rows that make no whole one are left out of the epoch.
+    Args:
+        data_loader: A loader over the whole dataset. Its batch size is each worker's.
+        add_dist_sampler: With `False`, every worker reads all the rows.
+        move_to_device: With `False`, the batches stay on the CPU.
+        auto_transfer: It has no effect, since a batch is always copied to a GPU one step ahead.
+        global_batch_size: The rows of all workers' batches together, in place of the loader's batch
+            size. Training then sees the same batches however many workers there are. Rows that make
+            no whole batch are left out of the epoch.
+
+    Returns:
+        A loader to use in place of the given one.
     """
     if not isinstance(data_loader, data.DataLoader):
         raise TypeError(

@@ -16,9 +16,18 @@ def prepare_model(
     parallel_strategy: str | None = "ddp",
     parallel_strategy_kwargs: Mapping[str, Any] | None = None,
 ) -> torch.nn.Module:
-    """Moves the model to this worker's device and, with two workers or more, wraps it.
+    """Moves a model to this worker's device, and makes the workers train it together.
 
-    `parallel_strategy` is "ddp", "fsdp" or None.
+    Args:
+        model: The model. Every worker builds its own.
+        move_to_device: `False` leaves it where it is, and a device moves it there instead.
+        parallel_strategy: With two workers or more, `"ddp"` wraps the model in
+            `DistributedDataParallel`, and `"fsdp"` in `FullyShardedDataParallel`. `None` leaves it
+            bare.
+        parallel_strategy_kwargs: Arguments for that wrapper.
+
+    Returns:
+        The model to train. If it is wrapped, the original is its `module`.
     """
     if parallel_strategy not in ("ddp", "fsdp", None):
         raise ValueError(
@@ -40,7 +49,11 @@ def prepare_model(
 
 
 def enable_reproducibility(seed: int = 0) -> None:
-    """Seeds Python, NumPy and torch, and has torch use only deterministic algorithms."""
+    """Seeds Python, NumPy and torch, and has torch use only deterministic algorithms.
+
+    Args:
+        seed: The seed for all three.
+    """
     random.seed(seed)
     torch.manual_seed(seed)
     if numpy := sys.modules.get("numpy"):

@@ -49,9 +49,14 @@ def _meet(trial: _session.RunningTrial, timeout: datetime.timedelta) -> Any:
 
 @dataclass
 class TorchConfig(BackendConfig):
-    """`backend` is nccl if each worker has its own GPU, else gloo. `timeout_s` is a collective's.
+    """Says how the workers of a `TorchTrainer` are connected.
 
-    Workers always meet at rank 0's store, whichever `init_method` is named.
+    Args:
+        backend: The backend of `torch.distributed`. By default it is `"nccl"` if each worker has a
+            GPU of its own, and otherwise `"gloo"`.
+        init_method: It has no effect, since workers always meet at a store that rank 0 serves.
+        timeout_s: How many seconds a worker waits for the others in an operation such as
+            `all_reduce`.
     """
 
     backend: str | None = None
@@ -108,7 +113,52 @@ class TorchConfig(BackendConfig):
 
 
 class TorchTrainer(DataParallelTrainer):
-    """A trainer whose workers are in one torch.distributed process group when the loop starts."""
+    """Trains a PyTorch model with several worker processes, on one machine or many.
+
+    When your function starts, the workers are already in one `torch.distributed` process group. You
+    can call `fit`, give the trainer to a `Tuner`, or build and fit it inside a trial.
+
+    Args:
+        train_loop_per_worker: The function that each worker runs. It takes no argument, or the
+            config.
+        train_loop_config: The config that the function is given.
+        torch_config: The backend and the timeout of the process group.
+        scaling_config: How many workers there are, and what each needs. By default there is one.
+        run_config: Where the results go, which checkpoints are kept, and whether failures are
+            retried.
+        datasets: Datasets from `stretto.data`, by name. A worker gets its part of each from
+            `train.get_dataset_shard`.
+        dataset_config: Which datasets are divided among the workers. By default all are.
+        metadata: A dict that the workers can read with `train.get_context().get_metadata()`.
+        resume_from_checkpoint: What `train.get_checkpoint()` returns until the run has saved its
+            own.
+
+    Examples:
+        ```python
+        import torch
+
+        from stretto import train
+        from stretto.train.torch import TorchTrainer, prepare_data_loader, prepare_model
+
+        def loop(config):
+            x = torch.linspace(-1, 1, 64).unsqueeze(1)
+            rows = torch.utils.data.TensorDataset(x, 3 * x)
+            loader = prepare_data_loader(torch.utils.data.DataLoader(rows, 8, shuffle=True))
+            model = prepare_model(torch.nn.Linear(1, 1))
+            optimizer = torch.optim.SGD(model.parameters(), lr=config["lr"])
+            for epoch in range(5):
+                for inputs, targets in loader:
+                    loss = torch.nn.functional.mse_loss(model(inputs), targets)
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                train.report({"loss": loss.item()})
+
+        scaling = train.ScalingConfig(num_workers=2)
+        result = TorchTrainer(loop, train_loop_config={"lr": 0.3}, scaling_config=scaling).fit()
+        print(result.metrics["loss"])
+        ```
+    """
 
     @_arguments.spell_checked
     def __init__(

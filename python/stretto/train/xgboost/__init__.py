@@ -28,12 +28,28 @@ _ray_names.complete(globals())
 
 
 class RayTrainReportCallback(TuneReportCheckpointCallback):
-    """Reports after each round. Rank 0 saves the model, which all ranks have."""
+    """An XGBoost callback for a trainer's workers, which reports after each round.
+
+    Only the worker of rank 0 saves the model, since all of them have the same one.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            library's name. By default everything is reported.
+        filename: The name of the model's file in a checkpoint.
+        frequency: The model is saved after every this many rounds; 0 for never.
+        checkpoint_at_end: Whether the model is saved after the last round.
+        results_postprocessing_fn: A function that is given each round's metrics as a dict, and
+            returns the dict to report.
+    """
 
 
 @dataclass
 class XGBoostConfig(BackendConfig):
-    """The workers are in one of XGBoost's collectives when the loop starts."""
+    """Says how the workers of an `XGBoostTrainer` are connected.
+
+    Args:
+        xgboost_communicator: It must be `"rabit"`.
+    """
 
     xgboost_communicator: str = "rabit"
 
@@ -82,10 +98,43 @@ def _boost(options: Mapping[str, Any], config: Mapping[str, Any]) -> None:
 
 
 class XGBoostTrainer(DataParallelTrainer):
-    """Runs a loop that calls `xgboost.train` on each worker's shard, which trains one model.
+    """Trains one XGBoost model with several workers, each of which has a part of the data.
 
-    In the older form, `label_column`, `params` and `num_boost_round` take the loop's place, and
-    keywords that are not a trainer's go to `xgboost.train`.
+    Give it a function that calls `xgboost.train` on the worker's part. Or give it `label_column`,
+    `params` and a dataset named `"train"`, and it runs such a function itself.
+
+    Args:
+        train_loop_per_worker: The function that each worker runs. It takes no argument, or the
+            config.
+        train_loop_config: The config that the function is given.
+        xgboost_config: How the workers are connected.
+        scaling_config: How many workers there are, and what each needs. By default there is one.
+        run_config: Where the results go, which checkpoints are kept, and whether failures are
+            retried.
+        datasets: Datasets from `stretto.data`, by name. A worker gets its part of each from
+            `train.get_dataset_shard`.
+        dataset_config: Which datasets are divided among the workers. By default all are.
+        metadata: A dict that the workers can read with `train.get_context().get_metadata()`.
+        resume_from_checkpoint: What `train.get_checkpoint()` returns until the run has saved its
+            own.
+        label_column: Without a function, the column to predict.
+        params: Without a function, XGBoost's parameters.
+        num_boost_round: Without a function, the number of rounds; by default 10.
+        **train_options: Without a function, any further arguments of `xgboost.train`.
+
+    Examples:
+        ```python
+        from stretto import data, train
+        from stretto.train.xgboost import XGBoostTrainer
+
+        result = XGBoostTrainer(
+            label_column="y",
+            params={"objective": "binary:logistic"},
+            datasets={"train": data.from_items([{"x": x, "y": x // 50} for x in range(100)])},
+            scaling_config=train.ScalingConfig(num_workers=2),
+        ).fit()
+        model = XGBoostTrainer.get_model(result.checkpoint)
+        ```
     """
 
     get_model = RayTrainReportCallback.get_model

@@ -12,10 +12,19 @@ __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
 
 
 class TuneReportCheckpointCallback(RoundReporter):
-    """Reports after each round, under names such as "eval-binary_logloss".
+    """A LightGBM callback that reports after each round, and saves the model.
 
-    `metrics` is a name, a list, or a dict from the name to report to LightGBM's. The model is saved
-    every `frequency` rounds, and with `checkpoint_at_end` after the last.
+    Pass it in the `callbacks` of `lightgbm.train`. Metrics have names such as
+    `eval-binary_logloss`.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            library's name. By default everything is reported.
+        filename: The name of the model's file in a checkpoint.
+        frequency: The model is saved after every this many rounds; 0 for never.
+        checkpoint_at_end: Whether the model is saved after the last round.
+        results_postprocessing_fn: A function that is given each round's metrics as a dict, and
+            returns the dict to report.
     """
 
     CHECKPOINT_NAME = "model.txt"
@@ -31,6 +40,11 @@ class TuneReportCheckpointCallback(RoundReporter):
         super().__init__(metrics, filename, frequency, checkpoint_at_end, results_postprocessing_fn)
 
     def __call__(self, env: Any) -> None:
+        """Reports one round. LightGBM calls it.
+
+        Args:
+            env: LightGBM's state after the round.
+        """
         evaluated = {}
         for data, name, value, _, *rest in env.evaluation_result_list:
             # Cross-validation adds a deviation.
@@ -46,12 +60,25 @@ class TuneReportCheckpointCallback(RoundReporter):
 
     @classmethod
     def get_model(cls, checkpoint: Checkpoint, filename: str = CHECKPOINT_NAME) -> Any:
+        """Loads the `lightgbm.Booster` from a checkpoint.
+
+        Args:
+            checkpoint: A checkpoint that this callback has saved.
+            filename: The name of the model's file in a checkpoint.
+        """
         with checkpoint.as_directory() as folder:
             return lightgbm.Booster(model_file=os.path.join(folder, filename))
 
 
 class TuneReportCallback(TuneReportCheckpointCallback):
-    """The same, with no checkpoint."""
+    """A LightGBM callback that reports after each round, and saves no checkpoint.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            library's name. By default everything is reported.
+        results_postprocessing_fn: A function that is given each round's metrics as a dict, and
+            returns the dict to report.
+    """
 
     def __init__(
         self, metrics: Metrics = None, results_postprocessing_fn: Postprocessing = None

@@ -18,7 +18,11 @@ _Metrics = str | Sequence[str] | Mapping[str, str] | None
 
 
 class TuneCallback(LightningSubclass):
-    """Calls `_handle`, which a subclass writes, at each of the hooks named in `on`."""
+    """The base of a Lightning callback that calls its `_handle(trainer, pl_module)` at some hooks.
+
+    Args:
+        on: The Lightning hook at which to act, without its `on_`, or a list of such names.
+    """
 
     _lightning_base = "Callback"
 
@@ -39,10 +43,16 @@ class TuneCallback(LightningSubclass):
 
 
 class TuneReportCheckpointCallback(TuneCallback):
-    """Reports at each of the hooks named in `on`, with a checkpoint in the file `filename`.
+    """A Lightning callback that reports the logged metrics of a trial, with a checkpoint.
 
-    `metrics` is a name, a list, or a dict from the name to report to the name that is logged.
-    Without it, all logged metrics are reported.
+    Pass it in the `callbacks` of a Lightning `Trainer`.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            name that is logged. By default all logged metrics are reported.
+        filename: The name of Lightning's file in a checkpoint.
+        save_checkpoints: Whether each report has a checkpoint.
+        on: The Lightning hook at which to act, without its `on_`, or a list of such names.
     """
 
     def __init__(
@@ -78,7 +88,13 @@ class TuneReportCheckpointCallback(TuneCallback):
 
 
 class TuneReportCallback(TuneReportCheckpointCallback):
-    """The same, with no checkpoint."""
+    """A Lightning callback that reports the logged metrics of a trial, with no checkpoint.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            name that is logged. By default all logged metrics are reported.
+        on: The Lightning hook at which to act, without its `on_`, or a list of such names.
+    """
 
     def __init__(
         self, metrics: _Metrics = None, on: str | Sequence[str] = "validation_end"

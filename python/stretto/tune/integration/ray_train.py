@@ -22,7 +22,10 @@ def _link_or_copy(source: str, target: str) -> None:
 
 
 class TuneReportCallback(Callback):
-    """Makes each of the trainer's reports the trial's, with its checkpoint's `checkpoint_path`.
+    """Passes the reports of a trainer that is fitted inside a trial on to that trial.
+
+    Pass it in the trainer's `RunConfig(callbacks=...)`. A report with a checkpoint gains the metric
+    `checkpoint_path`.
 
     Under a scheduler that pauses or clones trials, and without shared storage, the checkpoint
     becomes the trial's too. The workers of a resumed trial get it from `train.get_checkpoint()`.

@@ -12,10 +12,18 @@ __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
 
 
 class TuneReportCheckpointCallback(RoundReporter, xgboost.callback.TrainingCallback):  # type: ignore[misc]
-    """Reports after each round, under names such as "eval-logloss".
+    """An XGBoost callback that reports after each round, and saves the model.
 
-    `metrics` is a name, a list, or a dict from the name to report to XGBoost's. The model is saved
-    every `frequency` rounds, and with `checkpoint_at_end` after the last.
+    Pass it in the `callbacks` of `xgboost.train`. Metrics have names such as `eval-logloss`.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            library's name. By default everything is reported.
+        filename: The name of the model's file in a checkpoint.
+        frequency: The model is saved after every this many rounds; 0 for never.
+        checkpoint_at_end: Whether the model is saved after the last round.
+        results_postprocessing_fn: A function that is given each round's metrics as a dict, and
+            returns the dict to report.
     """
 
     CHECKPOINT_NAME = "model.ubj"
@@ -52,12 +60,25 @@ class TuneReportCheckpointCallback(RoundReporter, xgboost.callback.TrainingCallb
 
     @classmethod
     def get_model(cls, checkpoint: Checkpoint, filename: str = CHECKPOINT_NAME) -> Any:
+        """Loads the `xgboost.Booster` from a checkpoint.
+
+        Args:
+            checkpoint: A checkpoint that this callback has saved.
+            filename: The name of the model's file in a checkpoint.
+        """
         with checkpoint.as_directory() as folder:
             return xgboost.Booster(model_file=os.path.join(folder, filename))
 
 
 class TuneReportCallback(TuneReportCheckpointCallback):
-    """The same, with no checkpoint."""
+    """An XGBoost callback that reports after each round, and saves no checkpoint.
+
+    Args:
+        metrics: What to report: a name, a list of names, or a dict from the name to report to the
+            library's name. By default everything is reported.
+        results_postprocessing_fn: A function that is given each round's metrics as a dict, and
+            returns the dict to report.
+    """
 
     def __init__(
         self, metrics: Metrics = None, results_postprocessing_fn: Postprocessing = None

@@ -1,4 +1,8 @@
-"""Schedulers: they decide which trials go on."""
+"""Schedulers, which stop or pause poor trials. Pass one as `TuneConfig(scheduler=...)`.
+
+A scheduler measures "time" by the reported value that `time_attr` names. With `training_iteration`,
+a time of 9 is a trial's ninth report.
+"""
 
 from typing import Any
 
@@ -35,7 +39,13 @@ _ray_names.complete(globals())
 
 
 def create_scheduler(scheduler: str, **kwargs: Any) -> TrialScheduler:
-    """The scheduler of that name, made with those of the arguments that it takes."""
+    """Returns the scheduler of a name.
+
+    Args:
+        scheduler: The name, such as `"asha"` or `"median"`.
+        **kwargs: The arguments of that scheduler's class. One that it does not take gives a
+            warning.
+    """
     name = _core.parse_scheduler(scheduler).name
     kind = FIFOScheduler if name == "fifo" else _arguments.class_for(name, TrialScheduler)
     made: TrialScheduler = _arguments.made_with_known(kind, kwargs)

@@ -8,10 +8,41 @@ __all__ = ["ASHAScheduler", "AsyncHyperBandScheduler"]
 
 
 class AsyncHyperBandScheduler(_NativeScheduler):
-    """Stops a trial that is behind the others at `grace_period * reduction_factor**k`.
+    """Stops trials that fall behind, by asynchronous successive halving (ASHA).
 
-    With `promote=True` such a trial is paused instead, and resumes from its checkpoint if it comes
-    to be among the best at its rung.
+    Trials are compared at fixed times, which are called rungs. By default those are reports 1, 4,
+    16 and 64, and the best quarter of the trials goes on at each. No trial waits for another.
+    `ASHAScheduler` is the same class.
+
+    Args:
+        time_attr: The reported value that measures how far a trial has come. All times here are in
+            its units. `training_iteration` counts reports, and `time_total_s` seconds.
+        metric: The name of the reported value that ranks trials, if the run has no metric.
+        mode: `"min"` or `"max"`, if the run has no mode.
+        max_t: The most time that a trial gets.
+        grace_period: The time of the first rung. No trial is stopped before it.
+        reduction_factor: One trial in this many passes a rung, and rungs lie that far apart. With
+            4, each rung's time is four times the last one's.
+        brackets: Each further bracket skips one more of the early rungs. Trials are dealt among
+            this many brackets, so that more than 1 gives some slow starters a chance.
+        stop_last_trials: Whether trials are stopped at `max_t`.
+        promote: A trial that is behind pauses, and may be promoted later. It goes on if later
+            trials leave it among the best at its rung.
+
+    Examples:
+        ```python
+        from stretto import tune
+        from stretto.tune.schedulers import ASHAScheduler
+
+        def train(config):
+            for epoch in range(1, 100):
+                tune.report({"loss": config["x"] + 1 / epoch})
+
+        scheduler = ASHAScheduler(max_t=27, grace_period=3, reduction_factor=3)
+        config = tune.TuneConfig(metric="loss", mode="min", num_samples=10, scheduler=scheduler)
+        results = tune.Tuner(train, param_space={"x": tune.uniform(0, 1)}, tune_config=config).fit()
+        print(results.outcomes)
+        ```
     """
 
     _algorithm = "asha"

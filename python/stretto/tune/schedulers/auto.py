@@ -7,11 +7,19 @@ __all__ = ["AutoScheduler"]
 
 
 class AutoScheduler(_NativeScheduler):
-    """Forecasts how each trial will end, and gives each slot to what promises most for its cost.
+    """Forecasts how each trial will end, and trains those that promise most for their cost.
 
-    `scheduler="auto"` is one with the defaults. A trial that has to give way pauses if it can, and
-    stops if not. No trial is judged before `grace_period`. Without `max_t`, trials must end by
-    themselves or by `stop=`.
+    `scheduler="auto"` is the same with the defaults, and is the one to take unless you have a
+    reason for another. A trial that has to give way pauses if it can, and stops if not.
+
+    Args:
+        time_attr: The reported value that measures how far a trial has come. All times here are in
+            its units. `training_iteration` counts reports, and `time_total_s` seconds.
+        metric: The name of the reported value that ranks trials, if the run has no metric.
+        mode: `"min"` or `"max"`, if the run has no mode.
+        max_t: The most time that a trial gets. Without it, trials must end by themselves or by a
+            stop rule.
+        grace_period: No trial is judged before this time.
     """
 
     _algorithm = "auto"

@@ -7,8 +7,20 @@ __all__ = ["HyperBandScheduler"]
 
 
 class HyperBandScheduler(_NativeScheduler):
-    """Runs brackets of successive halving, from the one that stops no trial to the one that stops
-    most. A trial pauses at a rung only for as long as results to come could change its fate.
+    """Hyperband: compares groups of trials at fixed times, and lets the best of each group go on.
+
+    A group is called a bracket, and such a time a rung. The brackets run in turn, from one that
+    stops no trial to one that stops most. A trial pauses at a rung only for as long as results to
+    come could change its fate.
+
+    Args:
+        time_attr: The reported value that measures how far a trial has come. All times here are in
+            its units. `training_iteration` counts reports, and `time_total_s` seconds.
+        metric: The name of the reported value that ranks trials, if the run has no metric.
+        mode: `"min"` or `"max"`, if the run has no mode.
+        max_t: The most time that a trial gets.
+        reduction_factor: One trial in this many passes a rung.
+        stop_last_trials: Whether trials are stopped at `max_t`.
     """
 
     _algorithm = "hyperband"

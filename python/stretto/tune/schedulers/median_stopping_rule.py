@@ -10,7 +10,15 @@ __all__ = ["MedianStoppingRule"]
 class MedianStoppingRule(_NativeScheduler):
     """Stops a trial whose best result is worse than the median of the others' running means.
 
-    With `hard_stop=False` it is paused instead, and finishes when there is nothing else to run.
+    Args:
+        time_attr: The reported value that measures how far a trial has come. All times here are in
+            its units. `training_iteration` counts reports, and `time_total_s` seconds.
+        metric: The name of the reported value that ranks trials, if the run has no metric.
+        mode: `"min"` or `"max"`, if the run has no mode.
+        grace_period: No trial is judged before this time.
+        min_samples_required: How many other trials the median needs.
+        min_time_slice: How long a trial runs before it may pause for others to catch up.
+        hard_stop: If false, a trial that is behind pauses, and finishes last.
     """
 
     _algorithm = "median"

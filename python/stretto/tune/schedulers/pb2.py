@@ -19,7 +19,25 @@ def _as_domains(bounds: Any, name: str) -> Any:
 
 
 class PB2(PopulationBasedTraining):
-    """Population based training in which a Gaussian process chooses a clone's new values."""
+    """`PopulationBasedTraining` in which a Gaussian process chooses a trial's new values.
+
+    Args:
+        time_attr: The reported value that measures how far a trial has come. All times here are in
+            its units. `training_iteration` counts reports, and `time_total_s` seconds.
+        metric: The name of the reported value that ranks trials, if the run has no metric.
+        mode: `"min"` or `"max"`, if the run has no mode.
+        perturbation_interval: The time between a trial's comparisons.
+        hyperparam_bounds: The parameters to change, each with its bounds, as in
+            `{"lr": [1e-4, 0.1]}`.
+        quantile_fraction: The share of the trials that count as the worst, and the best.
+        log_config: It has no effect, since each change of a config is always recorded.
+        require_attrs: It has no effect, since a report without the metric or `time_attr` is always
+            passed over.
+        synch: All trials wait for each other, and are compared at the same time. Hardware then
+            idles while they wait.
+        custom_explore_fn: A function that is given the changed config, and returns it changed
+            further.
+    """
 
     _algorithm = "pb2"
 

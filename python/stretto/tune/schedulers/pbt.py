@@ -28,12 +28,59 @@ def _as_space(mutation: Any, name: str) -> Any:
 
 
 class PopulationBasedTraining(_NativeScheduler):
-    """Every `perturbation_interval`, a trial that is among the worst goes on from the checkpoint of
-    one among the best, with a mutation of that one's config. `num_samples` is the population.
+    """Lets the worst trials go on from the checkpoints of the best, with changed configs.
 
-    A mutated value stays in its domain. The journal always records each clone, and a result that
-    lacks the metric or `time_attr` is always passed over, so `log_config` and `require_attrs` have
-    nothing to switch.
+    So hyperparameters change during training. `num_samples` is the size of the population. The
+    trainable must save checkpoints and load them with `get_checkpoint`.
+
+    Args:
+        time_attr: The reported value that measures how far a trial has come. All times here are in
+            its units. `training_iteration` counts reports, and `time_total_s` seconds.
+        metric: The name of the reported value that ranks trials, if the run has no metric.
+        mode: `"min"` or `"max"`, if the run has no mode.
+        perturbation_interval: The time between a trial's comparisons.
+        burn_in_period: No trial is compared before this time.
+        hyperparam_mutations: The parameters to change. Each has a domain, a list of values, a
+            function without arguments that draws one, or a dict of those. A value stays in its
+            domain.
+        quantile_fraction: The share of the trials that count as the worst, and the best.
+        resample_probability: The chance that a mutated value is drawn anew.
+        perturbation_factors: Otherwise it is scaled by one of these. A value from a list moves to a
+            neighbour instead.
+        custom_explore_fn: A function that is given the changed config, and returns it changed
+            further.
+        log_config: It has no effect, since each change of a config is always recorded.
+        require_attrs: It has no effect, since a report without the metric or `time_attr` is always
+            passed over.
+        synch: All trials wait for each other, and are compared at the same time. Hardware then
+            idles while they wait.
+
+    Examples:
+        ```python
+        import tempfile
+        from pathlib import Path
+
+        from stretto import tune
+        from stretto.tune.schedulers import PopulationBasedTraining
+
+        def train(config):
+            checkpoint = tune.get_checkpoint()
+            x = float(Path(checkpoint.path, "x.txt").read_text()) if checkpoint else 1.0
+            while True:
+                x -= config["lr"] * 2 * x
+                with tempfile.TemporaryDirectory() as folder:
+                    Path(folder, "x.txt").write_text(str(x))
+                    tune.report({"loss": x**2}, checkpoint=tune.Checkpoint(folder))
+
+        scheduler = PopulationBasedTraining(
+            time_attr="training_iteration",
+            perturbation_interval=3,
+            hyperparam_mutations={"lr": tune.loguniform(1e-3, 0.5)},
+        )
+        config = tune.TuneConfig(metric="loss", mode="min", num_samples=4, scheduler=scheduler)
+        nine_epochs = tune.RunConfig(stop={"training_iteration": 9})
+        tune.Tuner(train, tune_config=config, run_config=nine_epochs).fit()
+        ```
     """
 
     _algorithm = "pbt"

@@ -15,11 +15,17 @@ __all__ = ["DistributeResources", "DistributeResourcesToTopJob", "ResourceChangi
 
 
 class DistributeResources:
-    """Lets trials grow from what they ask for to all the CPUs and GPUs but `reserve_resources`.
+    """Shares the free CPUs and GPUs among the trials of a `ResourceChangingScheduler`.
 
-    They grow in steps of `increase_by`, at most `increase_by_times` of them. A trainer gains
-    workers, and a lone process resources, whatever `add_bundles` says. Given to the scheduler, it
-    becomes a range, and the engine chooses the sizes. Called, it gives an even share.
+    A trainer gains workers, and any other trial gains resources. Given to the scheduler, it becomes
+    a range of sizes, among which the run chooses.
+
+    Args:
+        add_bundles: It has no effect, since the kind of trial decides how it grows.
+        increase_by: The step in which a trial grows, such as `{"CPU": 2}`. By default it is one of
+            each resource that the trial asks for.
+        increase_by_times: The most steps of `increase_by` that a trial gains; -1 for no limit.
+        reserve_resources: Amounts that are left free, such as `{"CPU": 1}`.
     """
 
     @_arguments.spell_checked
@@ -38,6 +44,14 @@ class DistributeResources:
     def __call__(
         self, tune_controller: Any, trial: "Trial", result: dict[str, Any], scheduler: Any
     ) -> PlacementGroupFactory | None:
+        """Returns the resources that a trial should have now, or `None` for no change.
+
+        Args:
+            tune_controller: The run, as `TrialScheduler` describes it.
+            trial: The trial that this concerns.
+            result: The metrics that it reported, with its `config`.
+            scheduler: The `ResourceChangingScheduler` that is asking.
+        """
         trials = len(tune_controller.get_live_trials())
         return self._grown(scheduler.base_trial_resources, lambda name, total: total / trials)
 
@@ -79,7 +93,16 @@ class DistributeResources:
 
 
 class DistributeResourcesToTopJob(DistributeResources):
-    """Gives the best running trial all that the others do not hold."""
+    """Gives the best running trial all the resources that the others do not hold.
+
+    Args:
+        add_bundles: It has no effect, since the kind of trial decides how it grows.
+        increase_by: The step in which a trial grows, such as `{"CPU": 2}`.
+        increase_by_times: The most steps of `increase_by` that a trial gains; -1 for no limit.
+        reserve_resources: Amounts that are left free, such as `{"CPU": 1}`.
+        metric: The name of the reported value that ranks trials. By default it is the run's.
+        mode: `"min"` or `"max"`. By default it is the run's.
+    """
 
     @_arguments.spell_checked
     def __init__(
@@ -112,10 +135,15 @@ class DistributeResourcesToTopJob(DistributeResources):
 
 
 class ResourceChangingScheduler(TrialScheduler):
-    """`base_scheduler`, with trials resized at their checkpoints.
+    """Adds to another scheduler a function that resizes trials at their checkpoints.
 
-    `resources_allocation_function(tune_controller, trial, result, scheduler)` is called for each
-    result, and returns the trial's resources or None. An answer is followed if there is room.
+    A range in `with_resources`, such as `{"gpu": (1, 8)}`, does the same with less to write.
+
+    Args:
+        base_scheduler: The scheduler that stops and pauses trials. By default none is stopped.
+        resources_allocation_function: It is called for each report with
+            `(tune_controller, trial, result, scheduler)`, and returns the trial's new resources or
+            `None`. An answer is followed if there is room.
     """
 
     @_arguments.spell_checked

@@ -15,11 +15,27 @@ __all__ = ["FIFOScheduler", "TrialScheduler"]
 
 
 class TrialScheduler:
-    """Subclass it to schedule in Python. As it stands, it lets every trial run to its end.
+    """The base of a scheduler of your own. As it stands, it lets every trial run to its end.
 
-    `tune_controller` has `get_trials()`, `get_live_trials()`, `get_trial(trial_id)`,
-    `stop_trial(trial)` and `pause_trial(trial)`. A restore makes all the `on_` calls again, on the
-    scheduler as it was before the run, and drops the answers.
+    Its methods are given a `tune_controller`, which has `get_trials()`, `get_live_trials()`,
+    `get_trial(trial_id)`, `stop_trial(trial)` and `pause_trial(trial)`. A restore makes all the
+    `on_` calls again, on the scheduler as it was before the run, and drops the answers.
+
+    Examples:
+        ```python
+        from stretto import tune
+        from stretto.tune.schedulers import TrialScheduler
+
+        class StopDiverged(TrialScheduler):
+            def on_trial_result(self, tune_controller, trial, result):
+                return self.STOP if result["loss"] > 100 else self.CONTINUE
+
+        def train(config):
+            for epoch in range(10):
+                tune.report({"loss": 10**epoch})
+
+        tune.Tuner(train, tune_config=tune.TuneConfig(scheduler=StopDiverged())).fit()
+        ```
     """
 
     CONTINUE = "CONTINUE"
@@ -31,42 +47,89 @@ class TrialScheduler:
 
     @property
     def metric(self) -> str | None:
+        """The metric that ranks trials: its own, or else the run's once that has started."""
         return self._metric
 
     def set_search_properties(self, metric: str | None, mode: str | None, **spec: Any) -> bool:
-        """Is given the run's metric and mode first of all. False means that they conflict."""
+        """Is called before the run, with its metric and mode.
+
+        Args:
+            metric: The run's metric.
+            mode: The run's mode.
+            **spec: Accept it, so that your method still works if arguments are added.
+
+        Returns:
+            False if they conflict with the scheduler's own.
+        """
         if metric and self._metric and metric != self._metric:
             return False
         self._metric = metric or self._metric
         return True
 
     def on_trial_add(self, tune_controller: Any, trial: "Trial") -> None:
-        """The trial is new, or is to run again after it failed or ended."""
+        """Is called for a new trial, and for one that is to run again after it failed or ended.
+
+        Args:
+            tune_controller: The run, as the class describes it.
+            trial: The trial that this concerns.
+        """
 
     def on_trial_result(self, tune_controller: Any, trial: "Trial", result: dict[str, Any]) -> str:
-        """Returns CONTINUE, PAUSE or STOP. Stop rules see the result first."""
+        """Decides what a trial does after a report that no stop rule has ended it at.
+
+        Args:
+            tune_controller: The run, as the class describes it.
+            trial: The trial that this concerns.
+            result: The metrics that it reported, with its `config`.
+
+        Returns:
+            `CONTINUE`, `PAUSE` or `STOP`, which are attributes of this class.
+        """
         return self.CONTINUE
 
     def on_trial_complete(
         self, tune_controller: Any, trial: "Trial", result: dict[str, Any]
     ) -> None:
-        """The trial has returned, or was stopped at a result."""
+        """Is called when a trial has returned, or was stopped at a report.
+
+        Args:
+            tune_controller: The run, as the class describes it.
+            trial: The trial that this concerns.
+            result: Its last report.
+        """
 
     def on_trial_error(self, tune_controller: Any, trial: "Trial") -> None:
-        """The trial has failed."""
+        """Is called when a trial has failed.
+
+        Args:
+            tune_controller: The run, as the class describes it.
+            trial: The trial that this concerns.
+        """
 
     def on_trial_remove(self, tune_controller: Any, trial: "Trial") -> None:
-        """The trial has ended in any other way, such as while it was paused."""
+        """Is called when a trial has ended in any other way, such as while it was paused.
+
+        Args:
+            tune_controller: The run, as the class describes it.
+            trial: The trial that this concerns.
+        """
 
     def choose_trial_to_run(self, tune_controller: Any) -> "Trial | None":
-        """The pending or paused trial for a free slot. With None, only pending ones start."""
+        """Chooses what runs next, when there is room for a trial.
+
+        Args:
+            tune_controller: The run, as the class describes it.
+
+        Returns:
+            A pending or paused trial. With `None`, only pending ones start.
+        """
         trials: list[Trial] = tune_controller.get_live_trials()
         waiting = (t for status in ("PENDING", "PAUSED") for t in trials if t.status == status)
         return next(waiting, None)
 
 
 class FIFOScheduler(TrialScheduler):
-    """Lets every trial run to its end."""
+    """Lets every trial run to its end, which is what a run does if it is given no scheduler."""
 
 
 class _NativeScheduler(TrialScheduler):

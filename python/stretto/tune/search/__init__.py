@@ -1,4 +1,4 @@
-"""Searchers: they propose the configs."""
+"""Searchers, which propose the configs to try. Pass one as `TuneConfig(search_alg=...)`."""
 
 from stretto._shared import ray_names as _ray_names
 from stretto.tune.search._models import (

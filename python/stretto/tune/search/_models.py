@@ -1,8 +1,4 @@
-"""Stretto's own searchers.
-
-Each takes the run's `param_space`, `metric` and `mode` unless it is given its own; lists of metrics
-and modes search for a Pareto front. `points_to_evaluate` come first, and may be partial.
-"""
+"""Stretto's own searchers. An option's first sentence is the one that `stretto reference` has."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +8,18 @@ from stretto.tune.search._native import Builtin, Names, Points
 
 
 class AutoSearch(Builtin):
-    """Chooses one of the other searchers from the space and the budget, and says which."""
+    """Chooses one of the other searchers from the space and the budget, and says which.
+
+    `search_alg="auto"` is the same, and is the one to take unless you have a reason for another.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+    """
 
     _algorithm = "auto"
 
@@ -30,7 +37,16 @@ class AutoSearch(Builtin):
 
 
 class SobolSearch(Builtin):
-    """Covers the space more evenly than random draws do. It needs no metric."""
+    """Covers the space more evenly than random draws do. It needs no metric, and learns nothing.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+    """
 
     _algorithm = "sobol"
 
@@ -48,7 +64,35 @@ class SobolSearch(Builtin):
 
 
 class TPESearch(Builtin):
-    """Multivariate TPE: draws near the best `gamma` of the trials, and away from the others."""
+    """Draws configs near the best trials so far, and away from the others.
+
+    It is a multivariate tree-structured Parzen estimator, and suits long runs and nested spaces.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+        initial_trials: How many trials are spread out before it learns.
+        gamma: The share of the trials that count as good.
+        candidates: How many draws it takes the best of.
+
+    Examples:
+        ```python
+        from stretto import tune
+        from stretto.tune.search import TPESearch
+
+        searcher = TPESearch(initial_trials=5, points_to_evaluate=[{"x": 1.0}])
+        config = tune.TuneConfig(metric="loss", mode="min", num_samples=10, search_alg=searcher)
+        tune.Tuner(
+            lambda config: {"loss": (config["x"] - 2) ** 2},
+            param_space={"x": tune.uniform(0, 5)},
+            tune_config=config,
+        ).fit()
+        ```
+    """
 
     _algorithm = "tpe"
 
@@ -69,9 +113,19 @@ class TPESearch(Builtin):
 
 
 class GPSearch(Builtin):
-    """A Gaussian process with log expected improvement: the most from a few hundred trials.
+    """Models the metric with a Gaussian process, which makes the most of a few hundred trials.
 
-    With `kind="ucb"`, or a `kappa`, it takes an upper confidence bound of that many deviations.
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+        initial_trials: How many trials are spread out before it learns.
+        kind: `"ei"` for expected improvement, or `"ucb"` for an upper confidence bound. The default
+            is the first.
+        kappa: How many deviations that bound has (2.576); it implies `"ucb"`. More explores more.
     """
 
     _algorithm = "gp"
@@ -93,7 +147,21 @@ class GPSearch(Builtin):
 
 
 class CMAESSearch(Builtin):
-    """CMA-ES, for many trials of continuous parameters. `sigma` is a share of each range."""
+    """Moves a cloud of configs towards the best, by CMA-ES.
+
+    It suits many trials of continuous parameters.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+        population: The trials in a generation; it grows with the parameters. Give a number to fix
+            it.
+        sigma: The first step, as a share of each range.
+    """
 
     _algorithm = "cma_es"
 
@@ -113,7 +181,17 @@ class CMAESSearch(Builtin):
 
 
 class QuantileTreeSearch(Builtin):
-    """Conformal quantile regression by boosted trees, which suits noisy and uneven objectives."""
+    """Models the metric's quantiles with boosted trees, which suits noisy and uneven objectives.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+        initial_trials: How many trials are spread out before it learns.
+    """
 
     _algorithm = "cqr"
 
@@ -132,7 +210,18 @@ class QuantileTreeSearch(Builtin):
 
 
 class ForestSearch(Builtin):
-    """Random trees that learn where the best trials lie, for runs that cut most trials short."""
+    """Learns with random trees where the best trials lie, for runs that stop most trials early.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+        initial_trials: How many trials are spread out before it learns. By default it follows
+            `num_samples`.
+    """
 
     _algorithm = "forest"
 

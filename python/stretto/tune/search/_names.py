@@ -19,7 +19,12 @@ _RAYS_CLASSES = {
 
 
 def create_searcher(search_alg: str, **kwargs: Any) -> Any:
-    """The searcher of that name, made with those of the arguments that it takes."""
+    """Returns the searcher of a name.
+
+    Args:
+        search_alg: The name, such as `"tpe"` or `"random"`.
+        **kwargs: The arguments of that searcher's class. One that it does not take gives a warning.
+    """
     if (typed := search_alg.lower()) in _RAYS_CLASSES:
         module = importlib.import_module(f"stretto.tune.search.{typed}")
         return _arguments.made_with_known(getattr(module, _RAYS_CLASSES[typed]), kwargs)

@@ -13,10 +13,15 @@ class SearchAlgorithm:
 
 
 class BasicVariantGenerator(SearchAlgorithm):
-    """The default searcher.
+    """Grid and random search, which is what a run does if it is given no searcher.
 
-    `points_to_evaluate` come first; they may be partial, and count toward `num_samples`. With
-    `constant_grid_search`, the points of one pass over the grid share their random draws.
+    Args:
+        points_to_evaluate: Configs that run first. They may be partial, and count toward
+            `num_samples`.
+        max_concurrent: The most trials that run at once; 0 for no limit.
+        constant_grid_search: If true, all the points of one pass over the grid get the same random
+            values for the other parameters.
+        random_state: A seed or a NumPy generator, which makes the draws repeatable.
     """
 
     @_arguments.spell_checked

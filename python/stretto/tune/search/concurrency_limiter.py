@@ -9,9 +9,12 @@ __all__ = ["ConcurrencyLimiter"]
 
 
 class ConcurrencyLimiter(Wrapper):
-    """At most `max_concurrent` trials run at once; paused ones do not count.
+    """Limits how many of a searcher's trials run at once, so that it learns from more results.
 
-    With `batch`, the next that many are suggested only once the last have all stopped.
+    Args:
+        searcher: The searcher, or its name.
+        max_concurrent: The most trials that run at once. Paused ones do not count.
+        batch: If true, no further trials are suggested until all of the last batch have stopped.
     """
 
     @_arguments.spell_checked

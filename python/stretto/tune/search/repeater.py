@@ -11,10 +11,12 @@ TRIAL_INDEX = "__trial_index__"
 
 
 class Repeater(Wrapper):
-    """Runs each config `repeat` times, and gives the searcher the mean of their last values.
+    """Runs each config several times, and gives the searcher the mean of their last values.
 
-    Every repetition counts toward `num_samples`. With `set_index`, its number is in the config
-    under `TRIAL_INDEX`.
+    Args:
+        searcher: The searcher, or its name.
+        repeat: How many trials each config gets. Each of them counts toward `num_samples`.
+        set_index: Whether each config has the number of its repetition under `__trial_index__`.
     """
 
     @_arguments.spell_checked

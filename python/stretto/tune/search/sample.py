@@ -32,7 +32,13 @@ class Domain:
     """The values that one parameter can take. Make one with `uniform`, `choice` and the like."""
 
     def sample(self, config: Any = None, size: int = 1, random_state: Any = None) -> Any:
-        """One draw, or a list of `size`. `random_state` is a seed or a NumPy generator."""
+        """Draws a value, or a list of values, outside a run.
+
+        Args:
+            config: The config to give to the function of a `sample_from`.
+            size: How many values to draw. With more than one, a list is returned.
+            random_state: A seed or a NumPy generator.
+        """
         # Scripts count on np.random.seed to make the draws repeat.
         seed = _drawn_seed(
             sys.modules.get("numpy.random") if random_state is None else random_state
@@ -44,28 +50,41 @@ class Domain:
         raise NotImplementedError(f"{type(self).__name__} is not a domain that Stretto knows.")
 
     def get_sampler(self) -> Sampler:
-        """Describes how it is drawn."""
+        """Returns an object that says how it is drawn, for the searchers of other libraries."""
         return Sampler()
 
     @property
     def sampler(self) -> Sampler:
+        """What `get_sampler` returns."""
         return self.get_sampler()
 
     def cast(self, value: Any) -> Any:
+        """Returns a value as the domain's type.
+
+        Args:
+            value: The value.
+        """
         return value
 
     def is_valid(self, value: Any) -> bool:
+        """Returns whether a value lies within the domain's bounds or choices.
+
+        Args:
+            value: The value.
+        """
         return True
 
     def is_function(self) -> bool:
+        """Returns whether it comes from `sample_from`."""
         return isinstance(self, Function)
 
     def is_grid(self) -> bool:
-        """A grid is a dict, and never a domain."""
+        """Returns false, since `grid_search` makes a dict and not a domain."""
         return False
 
     @property
     def domain_str(self) -> str:
+        """The domain as text."""
         return repr(self)
 
 
@@ -90,12 +109,23 @@ class _Numeric(Domain):
         return changed
 
     def uniform(self: _Same) -> _Same:
+        """Returns a copy in which all values are equally likely."""
         return self._with(_log=False)
 
     def loguniform(self: _Same, base: object = None) -> _Same:
+        """Returns a copy that is drawn on a logarithmic scale.
+
+        Args:
+            base: It has no effect, since the draws are the same in any base.
+        """
         return self._with(_log=True)
 
     def quantized(self: _Same, q: float) -> _Same:
+        """Returns a copy whose values come in steps.
+
+        Args:
+            q: The step. Every value is a multiple of it.
+        """
         return self._with(_q=q)
 
     def get_sampler(self) -> Sampler:
@@ -136,7 +166,12 @@ class _Numeric(Domain):
 
 
 class Float(_Numeric):
-    """A domain of floats, from `lower` to `upper`."""
+    """A domain of floats, as `uniform` and `loguniform` return it.
+
+    Args:
+        lower: The lowest value.
+        upper: The highest value.
+    """
 
     _kind = "real"
     _Uniform = default_sampler_cls = own_kind(Uniform, "Float._Uniform")
@@ -144,6 +179,12 @@ class Float(_Numeric):
     _Normal = own_kind(Normal, "Float._Normal")
 
     def normal(self, mean: float = 0.0, sd: float = 1.0) -> "Float":
+        """Returns a copy that is normally distributed. The bounds must be `None`.
+
+        Args:
+            mean: The mean.
+            sd: The standard deviation.
+        """
         if (self.lower, self.upper) != (-math.inf, math.inf):
             raise ValueError("A normal domain has no bounds. Write Float(None, None).normal().")
         return self._with(_kind="normal", _bounds=(mean, sd))
@@ -153,7 +194,12 @@ class Float(_Numeric):
 
 
 class Integer(_Numeric):
-    """A domain of ints, from `lower` to `upper`."""
+    """A domain of whole numbers, as `randint` and `lograndint` return it.
+
+    Args:
+        lower: The lowest value.
+        upper: The bound above the values. It is itself never drawn.
+    """
 
     _kind = "integer"
     _Uniform = default_sampler_cls = own_kind(Uniform, "Integer._Uniform")
@@ -174,7 +220,12 @@ def _options(call: str, values: Any) -> list[Any]:
 
 
 class Categorical(Domain):
-    """One of `categories`."""
+    """A domain of listed values, as `choice` returns it.
+
+    Args:
+        categories: The values, which may be any objects. One may be a dict with further domains,
+            which then count only when it is chosen.
+    """
 
     _Uniform = default_sampler_cls = own_kind(Uniform, "Categorical._Uniform")
 
@@ -185,9 +236,11 @@ class Categorical(Domain):
         return self.categories[randint(0, len(self.categories))._draw(seed, None)]
 
     def uniform(self) -> "Categorical":
+        """Returns a copy. All its values are equally likely already."""
         return copy.copy(self)
 
     def grid(self) -> Mapping[str, list[Any]]:
+        """Returns a `grid_search` over the same values."""
         return grid_search(self.categories)
 
     def get_sampler(self) -> Sampler:
@@ -207,7 +260,12 @@ class Categorical(Domain):
 
 
 class Function(Domain):
-    """A value that `func` works out from the rest of the config."""
+    """A value that is worked out from the rest of the config, as `sample_from` returns it.
+
+    Args:
+        func: A function that takes no argument, or the config. It is called once the other
+            parameters have been drawn.
+    """
 
     def __init__(self, func: Callable[..., Any]) -> None:
         if not callable(func):
@@ -227,65 +285,199 @@ class Function(Domain):
 
 
 def uniform(lower: float, upper: float) -> Float:
-    """A float between the bounds."""
+    """Returns a domain of floats between two bounds, all equally likely.
+
+    Args:
+        lower: The lowest value.
+        upper: The highest value.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        space = {"dropout": tune.uniform(0.0, 0.5)}
+        print(space["dropout"].sample(size=3))
+        ```
+    """
     return Float(lower, upper).uniform()
 
 
 def quniform(lower: float, upper: float, q: float) -> Float:
-    """A uniform draw, rounded to a multiple of `q`. `upper` is included."""
+    """Returns a domain of floats between two bounds, in equal steps.
+
+    Args:
+        lower: The lowest value.
+        upper: The highest value, which is included.
+        q: The step. Every value is a multiple of it.
+    """
     return Float(lower, upper).quantized(q)
 
 
 def loguniform(lower: float, upper: float, base: object = None) -> Float:
-    """A float whose logarithm is uniform. The base makes no difference to that."""
+    """Returns a domain of floats in which each power of ten is equally likely.
+
+    It suits a learning rate, or any value whose order of magnitude is unknown.
+
+    Args:
+        lower: The lowest value, which must be above 0.
+        upper: The highest value.
+        base: It has no effect, since the draws are the same in any base.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        space = {"lr": tune.loguniform(1e-5, 1e-1)}
+        print(space["lr"].sample(size=3))
+        ```
+    """
     return Float(lower, upper).loguniform()
 
 
 def qloguniform(lower: float, upper: float, q: float, base: object = None) -> Float:
-    """A log-uniform draw, rounded to a multiple of `q`."""
+    """Returns a domain like that of `loguniform`, with each value rounded to a step.
+
+    Args:
+        lower: The lowest value, which must be above 0.
+        upper: The highest value, which is included.
+        q: The step. Every value is a multiple of it.
+        base: It has no effect, since the draws are the same in any base.
+    """
     return Float(lower, upper)._with(_q=q, _log=True)
 
 
 def randn(mean: float = 0.0, sd: float = 1.0) -> Float:
-    """A normally distributed float."""
+    """Returns a domain of normally distributed floats.
+
+    Args:
+        mean: The mean.
+        sd: The standard deviation.
+    """
     return Float(None, None).normal(mean, sd)
 
 
 def qrandn(mean: float, sd: float, q: float) -> Float:
-    """A normal draw, rounded to a multiple of `q`."""
+    """Returns a domain of normally distributed floats, each rounded to a step.
+
+    Args:
+        mean: The mean.
+        sd: The standard deviation.
+        q: The step. Every value is a multiple of it.
+    """
     return Float(None, None)._with(_kind="normal", _bounds=(mean, sd), _q=q)
 
 
 def randint(lower: int, upper: int) -> Integer:
-    """An int; `upper` is excluded."""
+    """Returns a domain of whole numbers, all equally likely.
+
+    Args:
+        lower: The lowest value.
+        upper: The bound above the values. It is itself never drawn.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        space = {"layers": tune.randint(1, 5)}  # 1, 2, 3 or 4
+        print(space["layers"].sample(size=3))
+        ```
+    """
     return Integer(lower, upper).uniform()
 
 
 def qrandint(lower: int, upper: int, q: int = 1) -> Integer:
-    """A multiple of `q` between the bounds. `upper` is included unless `q` is 1."""
+    """Returns a domain of whole numbers in equal steps.
+
+    Args:
+        lower: The lowest value.
+        upper: The highest value. It is included, unless `q` is 1.
+        q: The step. Every value is a multiple of it.
+    """
     return Integer(lower, upper).quantized(q)
 
 
 def lograndint(lower: int, upper: int, base: object = None) -> Integer:
-    """A log-uniform draw, rounded down; `upper` is excluded."""
+    """Returns a domain of whole numbers in which each power of ten is equally likely.
+
+    Args:
+        lower: The lowest value, which must be above 0.
+        upper: The bound above the values. It is itself never drawn.
+        base: It has no effect, since the draws are the same in any base.
+    """
     return Integer(lower, upper).loguniform()
 
 
 def qlograndint(lower: int, upper: int, q: int, base: object = None) -> Integer:
-    """A multiple of `q` on a log scale. `upper` is included unless `q` is 1."""
+    """Returns a domain like that of `lograndint`, with each value rounded to a step.
+
+    Args:
+        lower: The lowest value, which must be above 0.
+        upper: The highest value. It is included, unless `q` is 1.
+        q: The step. Every value is a multiple of it.
+        base: It has no effect, since the draws are the same in any base.
+    """
     return Integer(lower, upper)._with(_q=q, _log=True)
 
 
 def choice(categories: Iterable[Any]) -> Categorical:
-    """One of the values, which may hold further domains."""
+    """Returns a domain of listed values, of which each trial gets one.
+
+    Args:
+        categories: The values, which may be any objects. One may be a dict with further domains,
+            which then count only when it is chosen.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        space = {
+            "batch_size": tune.choice([32, 64, 128]),
+            "optimizer": tune.choice(
+                [{"name": "adam"}, {"name": "sgd", "momentum": tune.uniform(0.5, 0.99)}]
+            ),
+        }
+        tune.Tuner(print, param_space=space).fit()
+        ```
+    """
     return Categorical(categories)
 
 
 def grid_search(values: Iterable[Any]) -> Mapping[str, list[Any]]:
-    """Every one of the values, in each of the `num_samples` passes."""
+    """Makes the run try every one of some values.
+
+    With several grids, every combination is tried. The whole grid is run `num_samples` times, and
+    other domains are drawn anew for each trial.
+
+    Args:
+        values: The values to try.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        space = {"depth": tune.grid_search([2, 4]), "bias": tune.grid_search([True, False])}
+        print(len(tune.Tuner(print, param_space=space).fit()))  # 4
+        ```
+    """
     return {"grid_search": _options("grid_search", values)}
 
 
 def sample_from(func: Callable[..., Any]) -> Function:
-    """`func()` or `func(config)`, called once the other parameters have been drawn."""
+    """Returns a domain whose value a function works out, which may depend on other parameters.
+
+    Args:
+        func: A function that takes no argument, or the config. It is called once the other
+            parameters have been drawn.
+
+    Examples:
+        ```python
+        from stretto import tune
+
+        space = {
+            "heads": tune.choice([2, 4, 8]),
+            "width": tune.sample_from(lambda config: 64 * config["heads"]),
+        }
+        tune.Tuner(print, param_space=space).fit()
+        ```
+    """
     return Function(func)

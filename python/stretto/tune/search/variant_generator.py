@@ -29,7 +29,11 @@ def _leaves(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, Any]]:
 
 
 def parse_spec_vars(spec: Mapping[str, Any]) -> tuple[_Found, _Found, _Found]:
-    """The constants, the domains and the grids, each with its path. Grids come as Categorical."""
+    """Returns the constants, the domains and the grids of a space, as lists of `(path, value)`.
+
+    Args:
+        spec: The search space. Its grids are returned as `Categorical` domains.
+    """
     leaves = list(_leaves(spec))
     domains = [(path, it) for path, it in leaves if isinstance(it, Domain)]
     grids = [(path, Categorical(it["grid_search"])) for path, it in leaves if is_grid(it)]
@@ -38,7 +42,13 @@ def parse_spec_vars(spec: Mapping[str, Any]) -> tuple[_Found, _Found, _Found]:
 
 
 def assign_value(spec: Any, path: _Path, value: Any) -> None:
-    """A tuple on the way is replaced."""
+    """Sets a value inside nested dicts, lists and tuples.
+
+    Args:
+        spec: What to change. A tuple on the way is replaced.
+        path: The keys that lead to the place.
+        value: The value to put there.
+    """
     key, *rest = path
     if not rest:
         spec[key] = value
@@ -85,7 +95,14 @@ def _variants(spec: Any, seeds: random.Random) -> Iterator[dict[str, Any]]:
 def generate_variants(
     unresolved_spec: Mapping[str, Any], constant_grid_search: bool = False, random_state: Any = None
 ) -> Iterator[tuple[dict[_Path, Any], dict[str, Any]]]:
-    """For each point of the grid: the values that were chosen, by their paths, and the whole."""
+    """Yields, for each point of a space's grid, the chosen values by path and the whole config.
+
+    Args:
+        unresolved_spec: The search space.
+        constant_grid_search: If true, all points get the same random values for the other
+            parameters.
+        random_state: A seed or a NumPy generator.
+    """
     seeds = random.Random(_drawn_seed(random_state))
     _, domains, grids = parse_spec_vars(unresolved_spec)
     spec = _with_draws(unresolved_spec, seeds) if constant_grid_search else unresolved_spec

@@ -11,9 +11,22 @@ __all__ = ["BayesOptSearch"]
 
 
 class BayesOptSearch(Builtin):
-    """Stretto's Gaussian process, under BayesOpt's arguments. `space` may give (low, high) pairs.
+    """`GPSearch`, with the arguments that scripts written for Ray give it.
 
-    The utility is the expected improvement, unless `utility_kwargs` has the kind "ucb".
+    Args:
+        space: The search space, in which a range may be a `(low, high)` pair. By default it is the
+            run's `param_space`.
+        metric: The name of the reported value to optimise. By default it is the run's.
+        mode: `"min"` or `"max"`. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        utility_kwargs: A dict with the `kind` and `kappa` of `GPSearch`.
+        random_state: The seed of the suggestions.
+        random_search_steps: How many trials are spread out before it learns.
+        verbose: It has no effect.
+        patience: It has no effect, since no duplicates are suggested.
+        skip_duplicate: It has no effect, for the same reason.
+        analysis: The `ExperimentAnalysis` of an earlier run, whose trials it learns from.
+        repeat_float_precision: It has no effect, since no duplicates are suggested.
     """
 
     @_arguments.spell_checked
@@ -48,5 +61,9 @@ class BayesOptSearch(Builtin):
             self.register_analysis(analysis)
 
     def register_analysis(self, analysis: Any) -> None:
-        """Learns from the trials of an earlier run."""
+        """Learns from the trials of an earlier run.
+
+        Args:
+            analysis: That run's `ExperimentAnalysis`.
+        """
         self.add_evaluated_trials(analysis, self.metric or analysis.default_metric or "_metric")

@@ -12,7 +12,20 @@ __all__ = ["TuneBOHB"]
 
 
 class TuneBOHB(Builtin):
-    """Learns from the largest budget that enough trials have reached, under any scheduler."""
+    """BOHB's searcher, which compares trials at the longest training that enough have had.
+
+    It is usually paired with `HyperBandForBOHB`, and works under any scheduler.
+
+    Args:
+        space: The search space. By default it is the run's `param_space`.
+        bohb_config: A dict of the options that `stretto reference` lists under `bohb`, such as
+            `top_n_percent`.
+        metric: The name of the reported value to optimise. By default it is the run's.
+        mode: `"min"` or `"max"`. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        seed: Makes the suggestions repeatable. By default it is the run's.
+        max_concurrent: The most trials that run at once; 0 for no limit.
+    """
 
     @_arguments.spell_checked
     def __init__(

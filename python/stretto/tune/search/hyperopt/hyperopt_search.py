@@ -11,7 +11,18 @@ __all__ = ["HyperOptSearch"]
 
 
 class HyperOptSearch(Builtin):
-    """Stretto's TPE, under HyperOpt's arguments. `space` may be written with `hp`."""
+    """`TPESearch`, with the arguments and defaults that scripts written for Ray give it.
+
+    Args:
+        space: The search space, which may be written with HyperOpt's `hp`. By default it is the
+            run's `param_space`.
+        metric: The name of the reported value to optimise. By default it is the run's.
+        mode: `"min"` or `"max"`. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        n_initial_points: How many trials are spread out before it learns.
+        random_state_seed: The seed of the suggestions.
+        gamma: The share of the trials that count as good.
+    """
 
     @_arguments.spell_checked
     def __init__(

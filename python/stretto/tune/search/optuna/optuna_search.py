@@ -12,10 +12,21 @@ __all__ = ["OptunaSearch"]
 
 
 class OptunaSearch(Forwarding):
-    """Stretto's TPE, under Optuna's arguments.
+    """`TPESearch`, or the installed Optuna if an argument needs that.
 
-    It uses the installed Optuna instead if it is given a `sampler`, a `storage`, or a `space` that
-    is a define-by-run function or holds Optuna's distributions.
+    Args:
+        space: The search space. By default it is the run's `param_space`. Optuna itself is used if
+            it holds Optuna's distributions, or is a function that asks a trial for its parameters.
+        metric: The name of the reported value to optimise, or a list of names to search for the
+            best trade-offs. By default it is the run's.
+        mode: `"min"` or `"max"`, or a list with one for each metric. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        sampler: One of Optuna's samplers. With it, Optuna itself is used.
+        study_name: The name of Optuna's study, if Optuna is used.
+        storage: One of Optuna's storages. With it, Optuna itself is used.
+        seed: Makes the suggestions repeatable. With a `sampler`, give the seed to that instead.
+        evaluated_rewards: The known value of each of `points_to_evaluate`. The searcher then learns
+            from those configs without running them.
     """
 
     @_arguments.spell_checked
@@ -49,7 +60,11 @@ class OptunaSearch(Forwarding):
 
     @staticmethod
     def convert_search_space(spec: Mapping[str, Any]) -> dict[str, Any]:
-        """The parts of a `param_space` that are searched, which `space` takes as they are."""
+        """Returns the searched parts of a space, which `space` takes as they are.
+
+        Args:
+            spec: A `param_space`.
+        """
         return {key: value for key, value in spec.items() if undrawn_in(value)}
 
     # FLAML's BlendSearch reads these three.

@@ -11,7 +11,19 @@ __all__ = ["SkOptSearch"]
 
 
 class SkOptSearch(Builtin):
-    """Stretto's Gaussian process. `space` may give (low, high) pairs and lists of choices."""
+    """`GPSearch`, with the arguments that older scripts written for Ray give it.
+
+    Args:
+        optimizer: It must be `None`, since scikit-optimize is not used.
+        space: The search space, which may have `(low, high)` pairs and lists of choices. By default
+            it is the run's `param_space`.
+        metric: The name of the reported value to optimise. By default it is the run's.
+        mode: `"min"` or `"max"`. By default it is the run's.
+        points_to_evaluate: Configs that run first. The searcher fills in what they leave out.
+        evaluated_rewards: The known value of each of `points_to_evaluate`. The searcher then learns
+            from those configs without running them.
+        convert_to_python: It has no effect, since the values are always Python's own.
+    """
 
     @_arguments.spell_checked
     def __init__(
