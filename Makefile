@@ -20,7 +20,7 @@ KINDS := torch servers browser examples gpu slow
 PYTEST := python -m pytest -q --dist worksteal
 
 .PHONY: demo check test test-gpu gpu-bundle servers clang build programs instrumented test-sanitized test-package \
-        test-matrix test-libraries wheels simulate fuzz lint format reference bench benchmark benchmark-search clean
+        test-matrix test-libraries wheels simulate fuzz lint format reference docs bench benchmark benchmark-search clean
 .SECONDARY:
 
 # The demo's packages download while the core compiles.
@@ -118,6 +118,10 @@ format: .venv/has-lint
 
 reference: build
 	stretto reference >docs/reference.md
+
+# To read it: python -m http.server --directory build/site
+docs: build .venv/has-docs
+	mkdocs build --strict
 
 # The figures go to build/figures.txt, and the plot to build/regret.svg.
 bench:

@@ -50,6 +50,9 @@ def marked(module, *marks):
     return pytest.param(module, marks=marks)
 
 
+MODULES = [marked(it) for it in public_modules()]
+
+
 def is_ours(value):
     return str(getattr(value, "__module__", "")).startswith("stretto")
 
@@ -119,12 +122,12 @@ def faults_of(name, value):
             yield f"{name} must describe the attributes {fields}"
 
 
-def examples_in(value):
-    found = re.findall(r"```python\n(.*?)\n *```", docstring_of(value), re.DOTALL)
+def examples_in(text):
+    found = re.findall(r"```python\n(.*?)\n *```", text, re.DOTALL)
     return [textwrap.dedent(code) for code in found]
 
 
-@pytest.mark.parametrize("module", map(marked, public_modules()))
+@pytest.mark.parametrize("module", MODULES)
 def test_all_that_is_public_is_described_with_exactly_its_parameters(module):
     assert [fault for it in offered_by(module) for fault in faults_of(*it)] == []
 
@@ -145,7 +148,7 @@ def test_a_missing_and_a_stale_entry_are_both_found():
     ]
 
 
-@pytest.mark.parametrize("module", map(marked, public_modules()))
+@pytest.mark.parametrize("module", MODULES)
 def test_no_argument_is_read_by_name_from_keywords(module):
     # One is Ray's private spelling of `memory`, and the other is only refused.
     allowed = {("init", "_memory"), ("report", "validation")}
@@ -174,15 +177,11 @@ def test_an_algorithms_options_mean_what_the_registry_says():
         assert said.startswith(meaning), f"{kind.__name__}({option}=) must begin with: {meaning}"
 
 
-@functools.cache
-def examples_by_name():
-    offered = (it for module in public_modules() for it in offered_by(module))
-    return {(name, code) for name, value in offered for code in examples_in(value)}
-
-
 @pytest.mark.torch
 def test_the_main_classes_and_functions_have_examples():
-    assert set(WITH_EXAMPLES) - {name for name, _ in examples_by_name()} == set()
+    offered = (it for module in public_modules() for it in offered_by(module))
+    found = {name for name, value in offered if examples_in(docstring_of(value))}
+    assert set(WITH_EXAMPLES) <= found
 
 
 def files_with_examples():
@@ -193,8 +192,7 @@ def files_with_examples():
 @pytest.mark.parametrize("file", files_with_examples())
 def test_the_examples_run(file, scripts):
     """Each is a script of its own, on two CPUs whatever the machine has."""
-    for found in re.findall(r"```python\n(.*?)\n *```", (PACKAGE / file).read_text(), re.DOTALL):
-        code = textwrap.dedent(found)
+    for code in examples_in((PACKAGE / file).read_text()):
         hardware = "" if "stretto.init(" in code else "__import__('stretto').init(num_cpus=2)\n"
         printed = scripts.run(hardware + code)
         assert not re.search("Traceback|Warning|[1-9][0-9]* failed", printed), printed
