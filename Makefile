@@ -121,7 +121,7 @@ reference: build
 
 # To read it: python -m http.server --directory build/site
 docs: build .venv/has-docs
-	mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 mkdocs build --strict
 
 # The figures go to build/figures.txt, and the plot to build/regret.svg.
 bench:

@@ -14,7 +14,6 @@ theme:
   features:
     - content.code.copy
     - navigation.footer
-    - navigation.indexes
     - navigation.sections
     - search.highlight
     - toc.follow
@@ -51,12 +50,12 @@ plugins:
           options:
             docstring_options: {warn_missing_types: false}
             docstring_section_style: list
-            filters: ["!^_", "^__call__$"]
-            inherited_members: true
+            group_by_category: false
             line_length: 80
             members_order: source
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
             show_symbol_type_heading: true

@@ -25,7 +25,8 @@ def option_rows(listing: str) -> list[str]:
         flag = first[:width].strip().replace("|", "&#124;")
         if "--help" not in flag:
             flag = re.sub(r"(-\w) \[ (\S+) \]", r"\1, \2", flag)
-            rows.append(f"| <code>{flag}</code> | {prose(first[width:] + ' ' + rest)} |")
+            meaning = prose(f"{first[width:]} {rest}")
+            rows.append(f'| <code class="flag">{flag}</code> | {meaning} |')
     return rows
 
 

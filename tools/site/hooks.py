@@ -1,5 +1,6 @@
 """MkDocs' hooks. They make a site of Markdown files that are written to be read on a git host."""
 
+import logging
 import os
 import posixpath
 import re
@@ -10,12 +11,12 @@ from typing import Any
 import command_reference
 import python_reference
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files, InclusionLevel
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
 INDEX = DOCS / "index.md"
+LOG = logging.getLogger("mkdocs.hooks")
 # A fenced block or inline code, which is left alone, or else a link to a file.
 CODE_OR_LINK = re.compile(r"^ *```.*?^ *```|`[^`\n]*`|\]\((?!\w+:|#)([^)#\s]+)", re.M | re.S)
 LANGUAGES = {".py": "python", ".cpp": "cpp", ".h": "cpp", ".yaml": "yaml", ".sh": "sh"}
@@ -41,7 +42,9 @@ def address_of(path: Path) -> str:
 def target_of(link: str, page: Path) -> Path:
     target = Path(os.path.normpath((page if page.is_dir() else page.parent) / link))
     if not target.exists() or not target.is_relative_to(ROOT):
-        raise PluginError(f"{page.relative_to(ROOT)} links to {link}, which does not exist.")
+        # A warning fails a strict build, once all of them have been shown.
+        LOG.warning("%s links to %s, which does not exist.", page.relative_to(ROOT), link)
+        return INDEX
     return target / "README.md" if (target / "README.md").exists() else target
 
 
@@ -105,7 +108,9 @@ def navigation(python_pages: dict[str, str]) -> list[Any]:
         ):
             address = address_of(target_of(link, INDEX))
             below = [{topic: it} for topic, it in python_pages.items() if address == "api.md"]
-            pages.append({title.replace("`", ""): [address, *below] if below else address})
+            pages.append(
+                {title.replace("`", ""): [{"Overview": address}, *below] if below else address}
+            )
         sections.append({section.partition("\n")[0]: pages})
     return sections
 

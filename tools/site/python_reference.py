@@ -1,5 +1,6 @@
 """The pages of the Python reference. They are made from the source, and import none of it."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ TOPICS = {
     "Results": "tune.result_grid _api.results.result _api.results tune.analysis tune.provenance",
     "Steering and replaying": "tune.run_handle tune.replays",
     "Searchers": "tune.search._models tune.search.basic_variant tune.search",
-    "Schedulers": "tune.schedulers.auto tune.schedulers",
+    "Schedulers": "tune.schedulers.auto tune.schedulers.async_hyperband tune.schedulers",
     "Stoppers": "tune.stopper",
     "Callbacks and trackers": "tune.callback tune.logger air.integrations tune.progress_reporter",
     "Ask and tell": "tune.study",
@@ -38,7 +39,12 @@ TOPICS = {
 # An object that several modules offer is shown under the first of these, or else the shortest.
 PREFERRED = ("stretto", "stretto.exceptions", "stretto.tune", "stretto.train")
 # These come before any other name.
-SHOWN_AS = ("stretto.train.ScalingConfig",)
+SHOWN_AS = ("stretto.train.ScalingConfig", "stretto.tune.schedulers.ASHAScheduler")
+# The methods of these are shown once, and not again under each of their many subclasses.
+PLUG_IN_BASES = """BasePruner Callback Domain LoggerCallback Searcher Stopper Tracker
+    TrialScheduler""".split()  # noqa: SIM905
+# A search puts the first this many pages before the others.
+MAIN_TOPICS = 5
 
 
 @dataclass
@@ -47,25 +53,40 @@ class Entry:
     # The public names that lead to it. It is shown under the first.
     names: list[str] = field(default_factory=list)
 
+    @property
+    def anchor(self) -> str:
+        """A name that is only assigned, as ASHAScheduler is, would be shown as a variable."""
+        objects = self.definition.modules_collection
+        real = (name for name in self.names if not objects[name].is_attribute)
+        return next(real, self.definition.path)
+
+    @property
+    def text(self) -> str:
+        return self.definition.docstring.value if self.definition.docstring else ""
+
     def summary(self) -> str:
-        text = self.definition.docstring.value if self.definition.docstring else ""
-        return re.split(r"(?<=\.)\s+(?=[A-Z`])", " ".join(text.split("\n\n")[0].split()))[0]
+        return re.split(r"(?<=\.)\s+(?=[A-Z`])", " ".join(self.text.split("\n\n")[0].split()))[0]
 
     def markdown(self) -> str:
-        # A class that users never construct describes no arguments, and shows none.
-        text = self.definition.docstring.value if self.definition.docstring else ""
-        options = [f"merge_init_into_class: {'Args:' in text}", "heading_level: 2"]
+        name = self.names[0]
+        options: dict[str, object] = {"heading": name, "toc_label": name.rpartition(".")[2]}
         if isinstance(self.definition, griffe.Class):
-            options.append(f"members: {described_members(self.definition)}")
-        block = "\n      ".join([f"::: {self.names[0]}\n    options:", *options])
-        # Ray's retired spellings and the modules below a package are not worth a mention.
-        others = [
-            f"`{name}`"
-            for name in self.names[1:]
-            if name.split(".")[-1] != self.definition.name or name.count(".") == 2
-            if not name.startswith("stretto.air.")
-        ]
-        return f"{block}\n\nIt is also {' and '.join(others[:2])}." if others else block
+            # A class that users never construct describes no arguments, and shows none.
+            options["merge_init_into_class"] = "Args:" in self.text
+            members = described_members(self.definition)
+            options["members"] = options["inherited_members"] = members or False
+        block = f"::: {self.anchor}\n    options: {json.dumps(options)}"
+        others = " and ".join(f"`{it}`" for it in self.other_names())
+        return f"{block}\n\n`{name}` is also called {others}." if others else block
+
+    def other_names(self) -> Iterator[str]:
+        """Those in `tune` and `train`, and the shortest with each other spelling."""
+        spellings = {self.names[0].rpartition(".")[2]}
+        for name in self.names[1:]:
+            module, _, spelling = name.rpartition(".")
+            if module in PREFERRED or spelling not in spellings:
+                yield name
+            spellings.add(spelling)
 
 
 @dataclass
@@ -80,11 +101,13 @@ class Topic:
 
     def markdown(self) -> str:
         rows = (
-            f"| [`{it.names[0].removeprefix('stretto.')}`][{it.names[0]}] | {it.summary()} |"
+            f"| [`{it.names[0].removeprefix('stretto.')}`][{it.anchor}] | {it.summary()} |"
             for it in self.entries
         )
         table = "\n".join(["| Name | Purpose |", "| --- | --- |", *rows])
-        return "\n\n".join([f"# {self.title}", table, *(it.markdown() for it in self.entries)])
+        boost = 3 if self.title in list(TOPICS)[:MAIN_TOPICS] else 1
+        head = f"---\nsearch:\n  boost: {boost}\n---\n# {self.title}"
+        return "\n\n".join([head, table, *(it.markdown() for it in self.entries)])
 
 
 def described_members(kind: griffe.Class) -> list[str]:
@@ -93,6 +116,7 @@ def described_members(kind: griffe.Class) -> list[str]:
         name
         for name, member in {**kind.members, **kind.all_members}.items()
         if (not name.startswith("_") or name == "__call__") and member.docstring
+        if name in kind.members or member.final_target.parent.name not in PLUG_IN_BASES
     ]
 
 
@@ -153,7 +177,7 @@ def pages(source: Path) -> list[Topic]:
 def overview(topics: list[Topic]) -> str:
     rows = ["| Page | Begins with |", "| --- | --- |"]
     for topic in topics:
-        names = (it.names[0] for it in topic.entries[:4])
-        links = ", ".join(f"[`{name.rpartition('.')[2]}`][{name}]" for name in names)
+        first = topic.entries[:4]
+        links = ", ".join(f"[`{it.names[0].rpartition('.')[2]}`][{it.anchor}]" for it in first)
         rows.append(f"| [{topic.title}]({topic.address}) | {links} |")
     return "\n".join(rows)
