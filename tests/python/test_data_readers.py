@@ -78,6 +78,14 @@ def test_json_gives_what_was_written(tmp_path_factory, files):
         assert without_gaps(rows_of(*parts)) == expected
 
 
+@pytest.mark.parametrize("layout", ["jsonl", "array.json"])
+@pytest.mark.parametrize("items", [[None, None], [None, 1], [None, "a"], [None, {"a": [None] * 3}]])
+def test_a_json_list_may_begin_with_null(layout, items):
+    rows = [{"list": items}, {"list": None}, {"list": []}]
+    Path(f"rows.{layout}").write_bytes(LAYOUTS[layout](rows))
+    assert rows_of(data.read_json(f"rows.{layout}")) == rows
+
+
 def test_json_from_pandas_and_duckdb():
     frame = pd.DataFrame({"n": [1, 2], "x": [0.5, None], "text": ["é/\n", "2020-01-02"]})
     Path("day=1").mkdir()

@@ -49,6 +49,46 @@ def _with_times_as_text(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
+def _without_null_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _without_null_type(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_without_null_type(kind.value_type))
+    return pa.bool_() if pa.types.is_null(kind) else kind
+
+
+def _with_null_type(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Undoes `_without_null_type`, for which Arrow has no cast."""
+    if array.type == kind:
+        return array
+    if pa.types.is_struct(kind):
+        parts = [_with_null_type(array.field(it.name), it.type) for it in kind]
+        return pa.StructArray.from_arrays(parts, fields=list(kind), mask=array.is_null())
+    if pa.types.is_list(kind):
+        values = _with_null_type(array.values, kind.value_type)
+        return pa.ListArray.from_arrays(array.offsets, values, mask=array.is_null())
+    return pa.nulls(len(array))
+
+
+def _read_objects(data: pa.Buffer, schema: pa.Schema, others: str) -> pa.Table:
+    def read(schema: pa.Schema) -> pa.Table:
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1024)
+        parsing = pyarrow.json.ParseOptions(schema, True, others)
+        return pyarrow.json.read_json(pa.BufferReader(data), reading, parsing)
+
+    table = read(schema)
+    try:
+        table.validate(full=True)
+    except pa.ArrowInvalid:
+        # pyarrow loses the nulls that a list has before the type of its items is known.
+        found = table.schema
+        typed = read(pa.schema(_without_null_type(pa.struct(found))))
+        columns = [_with_null_type(typed[it.name].combine_chunks(), it.type) for it in found]
+        table = pa.Table.from_arrays(columns, schema=found)
+        table.validate(full=True)
+    return table
+
+
 def _large_floats(column: pa.ChunkedArray) -> set[float]:
     if pa.types.is_struct(column.type):
         return set().union(*map(_large_floats, column.flatten()))
@@ -117,10 +157,8 @@ class Json(FileSource):
         # Arrow's threads may outlive the interpreter, so they must not hold Python's memory.
         owned = pa.allocate_buffer(len(data))
         pa.FixedSizeBufferWriter(owned).write(data)
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1024)
-        parsing = pyarrow.json.ParseOptions(schema, True, self._others)
         try:
-            table = pyarrow.json.read_json(pa.BufferReader(owned), reading, parsing)
+            table = _read_objects(owned, schema, self._others)
         except pa.ArrowInvalid as error:
             raise ValueError(
                 f"{error}\nIt must hold objects in UTF-8, one after another or in one array, and "
@@ -128,7 +166,6 @@ class Json(FileSource):
             ) from None
         if is_array:
             table = pa.Table.from_struct_array(table["rows"].combine_chunks().flatten())
-        table.validate(full=True)
         for name in set(table.column_names).difference(self._declared.names):
             if large := _large_floats(table[name]):
                 _refuse_rounded(name, large, data)
