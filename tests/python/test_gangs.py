@@ -378,3 +378,21 @@ def test_a_trainer_whose_driver_is_stopped_goes_on_when_run_again(tmp_path, scri
     assert ("fit() again" in driver.log.read_text()) == (how == signal.SIGINT)
     assert "gives its checkpoint_000001" in scripts.run(source, "goes on")
     assert "".join(sorted(epoch for epoch, _ in notes(tmp_path / "epochs"))) == "1122333344"
+
+
+def test_a_trainers_restore_needs_its_code_and_goes_on_in_the_same_folder(tmp_path):
+    def loop():
+        for epoch in epochs_left(train.get_context().get_metadata()["epochs"]):
+            report_with_state({"epoch": epoch}, epoch)
+
+    config = train.RunConfig("run", tmp_path)
+    DataParallelTrainer(loop, run_config=config, metadata={"epochs": 1}).fit()
+    with pytest.raises(TypeError, match="needs scaling_config, train_loop_per_worker"):
+        DataParallelTrainer.restore(tmp_path / "run")
+    result = DataParallelTrainer.restore(
+        tmp_path / "run",
+        train_loop_per_worker=loop,
+        scaling_config=train.ScalingConfig(),
+        metadata={"epochs": 2},
+    ).fit()
+    assert (result.path, result.metrics["training_iteration"]) == (str(tmp_path / "run"), 2)

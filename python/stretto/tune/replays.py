@@ -49,7 +49,7 @@ def replay(
     Args:
         path: The run's folder.
         trainable: What the `Tuner` was given.
-        trial: The trial's id, its number, or `"best"`.
+        trial: The trial's id, its number, or `"best"`. A run of one trial needs none.
         last_start: If true, it begins where the trial last went on from a checkpoint.
         until: The number of the report to stop at. By default it stops where the run stopped it.
         output: A new folder for its files and checkpoints. By default they are deleted.

@@ -12,7 +12,7 @@ class AsyncHyperBandScheduler(_NativeScheduler):
 
     Trials are compared at fixed times, which are called rungs. By default those are reports 1, 4,
     16 and 64, and the best quarter of the trials goes on at each. No trial waits for another.
-    `ASHAScheduler` is the same class.
+    `ASHAScheduler` and `AsyncHyperBandScheduler` are two names for this class.
 
     Args:
         time_attr: The reported value that measures how far a trial has come. All times here are in
