@@ -37,11 +37,6 @@ def need_root():
     need(os.geteuid() == 0, "root, to make network namespaces")
 
 
-def snippets(page, language="python"):
-    with open(os.path.join(ROOT, page)) as file:
-        return [part.partition("```")[0] for part in file.read().split(f"```{language}\n")[1:]]
-
-
 def touch(path):
     with open(path, "a"):
         pass

@@ -1,70 +1,100 @@
-"""The manual's snippets run, and its links lead somewhere."""
+"""The manual's examples run as a reader would run them, and its links lead somewhere.
 
-import json
+Each page starts in an empty folder, and its blocks are taken in order. A block that the text says
+to save is written to that file, and a shell block is run by bash. Python blocks that follow one
+another make up one script. A text block directly after one of these shows its output.
+"""
+
+import contextlib
+import os
 import re
+import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-import torch
 
-import stretto
-from stretto import data, tune
-from support import ROOT, snippets
+from manual import blocks
+from stretto import tune
+from support import ISOLATED, PATIENCE_S, ROOT, need_root
 
 pytestmark = pytest.mark.examples
 
-PAGES = sorted(
-    str(path.relative_to(ROOT))
-    for path in [Path(ROOT, "README.md"), *Path(ROOT, "docs").glob("*.md")]
-)
-# Theirs run in test_ray_cluster.py and test_object_store.py.
-WITH_SERVERS = ("docs/ray-clusters.md", "docs/storage.md")
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in Path(ROOT, "docs").glob("*.md"))]
+# It starts W&B's client, which must not reach the network.
+ISOLATED_PAGE = "docs/from-wandb.md"
 
 
-def taken_for_granted(page):
-    def train(config):
-        tune.report({"loss": 1, "error": config.get("x"), "latency": 1})
-
-    pq.write_table(pa.table({"x": range(600), "y": [0, 1] * 300}), "rows.parquet")
-    Path("events").mkdir()
-    Path("rows.parquet").rename("events/rows.parquet")
-    return {
-        **vars(tune.schedulers),
-        **vars(tune.search),
-        "__name__": "__main__",
-        "tune": tune,
-        "tempfile": tempfile,
-        "train": stretto.train if page == "docs/elastic.md" else train,
-        "trainable": train,
-        "space": {"x": tune.uniform(0, 1)},
-        "results": (results := tune.Tuner(train).fit()),
-        "path": results.experiment_path,
-        "dataset": data.read_parquet("events"),
-        "build_model": lambda: torch.nn.Linear(1, 1),
-        "build_loader": lambda size: torch.utils.data.DataLoader(torch.ones(size, 1), size),
-        "train_one_epoch": lambda model, loader: sum(model(rows).sum().item() for rows in loader),
-    }
+def steps(page):
+    """The page's blocks, with those of each Python script joined into one."""
+    joined = []
+    for block in blocks(page):
+        pair = [*joined[-1:], block]
+        if joined and all(it.is_run and it.language == "python" for it in pair):
+            joined[-1] = joined[-1]._replace(code="\n\n".join(it.code for it in pair))
+        else:
+            joined.append(block)
+    return joined
 
 
-@pytest.mark.parametrize("page", [it for it in PAGES if snippets(it) and it not in WITH_SERVERS])
-def test_python_snippets_run(page, capsys):
-    stretto.init(num_cpus=2, no_preload=[] if "training" in page else ["torch", "pyarrow"])
-    names = taken_for_granted(page)
-    for snippet in snippets(page):
-        exec(snippet, names)
-    assert "failed" not in capsys.readouterr().err
+def without_numbers(text):
+    return re.sub(r"-?\d[\d.]*(e-?\d+)?", "0", " ".join(text.split()))
 
 
-def test_the_commands_snippets_run(command):
-    (first,) = snippets("docs/command.md", "sh")
-    said = subprocess.check_output(["sh", "-ec", first], text=True)
-    assert float(re.findall(r"\n  x: (.*)", said)[0]) == pytest.approx(2, abs=0.5)
-    Path("sweep.yaml").write_text(*snippets("docs/command.md", "yaml"))
-    assert json.loads(command("run", "sweep.yaml", "--dry-run", "--json"))["trials"] == 50
+@pytest.fixture
+def run(tmp_path):
+    """run(*command) returns what it printed. What it leaves in the background ends with the test."""
+    groups = []
+
+    def run_command(*command):
+        with open(log := tmp_path / f"step{len(groups)}.log", "wb") as output:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        groups.append(process.pid)
+        try:
+            assert process.wait(PATIENCE_S) == 0
+        finally:
+            print(printed := log.read_text())
+        return printed
+
+    yield run_command
+    for group in groups:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(group, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("page", [it for it in PAGES if any(block.is_run for block in blocks(it))])
+def test_a_pages_examples_run(page, run, tmp_path, monkeypatch):
+    prefix = []
+    if page == ISOLATED_PAGE:
+        need_root()
+        prefix = [*ISOLATED, "env", "-u", "WANDB_MODE"]
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+    printed = None
+    for step in steps(page):
+        if step.language == "text" and printed is not None and not step.introduction:
+            # Timing decides much of a run's output, so only the last line is compared.
+            last = step.code.splitlines()[-1].removeprefix("...")
+            assert without_numbers(last) in without_numbers(printed)
+        printed = None
+        if step.file:
+            Path(step.file).write_text(step.code)
+        elif step.is_run and step.language == "sh":
+            printed = run(*prefix, "bash", "-ec", step.code)
+        elif step.is_run:
+            Path("example.py").write_text(step.code)
+            printed = run(*prefix, "python", "example.py")
+
+    # A script ends well even if its trials fail. A trial that was retried has no error here.
+    runs = [it.parent for it in tmp_path.rglob(".stretto")]
+    assert not [error for folder in runs for error in tune.ResultGrid.from_path(folder).errors]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -80,7 +110,6 @@ def test_links_lead_somewhere(page):
         ], link
 
 
-def test_the_example_of_stored_runs_runs():
-    (example,) = snippets("docs/runs.md", "sh")
-    said = subprocess.check_output(["sh", "-ec", example], text=True, stderr=subprocess.STDOUT)
-    assert "The same values as in the run" in said and "Deleted" in said
+def test_the_index_lists_every_page():
+    listed = re.findall(r"^- \[.*?\]\((.*?)\): ", Path(ROOT, "docs/index.md").read_text(), re.M)
+    assert {f"docs/{name}" for name in listed} >= set(PAGES) - {"README.md", "docs/index.md"}

@@ -153,8 +153,11 @@ def test_ranks_read_datasets_from_uris(with_s3):
             run_config=train.RunConfig(storage_path="s3://bucket" + QUERY),
         ).fit()
         os.environ.update(AWS_ENDPOINT_URL="http://127.0.0.1:9000", AWS_REGION="us-east-1")
-        exec(*snippets("docs/storage.md"), names := {"tune": tune, "train": lambda config: 1})
-        assert names["results"].num_terminated == 1
+        from manual import blocks
+        with open("example.py", "w") as file:
+            file.write(blocks("docs/storage.md")[0].code)
+        subprocess.run([sys.executable, "example.py"], check=True)
+        assert tune.ResultGrid.from_path("s3://bucket/runs/first").num_terminated == 8
         assert sorted(int(row) for rank in notes(HERE + "/log") for row in rank) == list(range(100))
     """)
 

@@ -75,10 +75,11 @@ def test_agents_reserve_what_they_use_survive_a_node_and_give_all_back(on_ray):
         assert "'GPU': 4.0" in said and "'ids': [0, 1]" in said
         wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
 
-        (snippet,) = snippets("docs/ray-clusters.md")
-        stretto.shutdown()
-        exec(snippet.replace("s3://my-bucket/runs", HERE + "/manual"), {})
-        assert tune.ResultGrid.from_path(next(os.scandir("manual")).path).num_terminated == 64
+        from manual import saved_as
+        with open("search.py", "w") as file:
+            file.write(saved_as("docs/clusters.md", "search.py"))
+        subprocess.run([sys.executable, "search.py"], check=True)
+        assert tune.ResultGrid.from_path("results/search").num_terminated == 64
         wait_until(lambda: free() == {"CPU": 8, "GPU": 4})
 
         os.remove(HERE + "/go")

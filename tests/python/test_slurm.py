@@ -8,8 +8,9 @@ import textwrap
 
 import pytest
 
+from manual import saved_as
 from stretto import tune
-from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk, snippets
+from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk
 
 pytestmark = pytest.mark.servers
 
@@ -80,7 +81,8 @@ def results(tmp_path):
 
 
 def test_bohb_keeps_8_nodes_busy_with_each_trials_gpus_on_one(slurm, tmp_path):
-    (tmp_path / "job").write_text(snippets("docs/slurm.md", "sh")[0])
+    (tmp_path / "job").write_text(saved_as("docs/clusters.md", "job.sh"))
+    (tmp_path / "search.py").symlink_to("tune.py")
     out = slurm(
         """
         from stretto.tune.search.bohb import TuneBOHB
