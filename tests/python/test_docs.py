@@ -1,8 +1,9 @@
 """The manual's examples run as a reader would run them, and its links lead somewhere.
 
 Each page starts in an empty folder, and its blocks are taken in order. A block that the text says
-to save is written to that file, and a shell block is run by bash. Python blocks that follow one
-another make up one script. A text block directly after one of these shows its output.
+to save is written to that file, and a shell block is run by bash. The other Python blocks make
+up one script, until a block of those two kinds comes between them. A text block directly after code
+shows its output.
 """
 
 import contextlib
@@ -26,15 +27,18 @@ ISOLATED_PAGE = "docs/from-wandb.md"
 
 
 def steps(page):
-    """The page's blocks, with those of each Python script joined into one."""
-    joined = []
+    """Gives each block that is saved or run, with the lines that it must print."""
+    found = []
     for block in blocks(page):
-        pair = [*joined[-1:], block]
-        if joined and all(it.is_run and it.language == "python" for it in pair):
-            joined[-1] = joined[-1]._replace(code="\n\n".join(it.code for it in pair))
-        else:
-            joined.append(block)
-    return joined
+        last, expected = found[-1] if found else (None, [])
+        if block.is_run and last and last.is_run and block.language == last.language == "python":
+            found[-1] = last._replace(code=f"{last.code}\n\n{block.code}"), expected
+        elif block.is_run or block.file:
+            found.append((block, []))
+        elif block.language == "text" and not block.introduction:
+            # Timing decides much of a run's output, so only the last line is compared.
+            expected.append(block.code.splitlines()[-1].removeprefix("..."))
+    return found
 
 
 def without_numbers(text):
@@ -43,7 +47,7 @@ def without_numbers(text):
 
 @pytest.fixture
 def run(tmp_path):
-    """run(*command) returns what it printed. What it leaves in the background ends with the test."""
+    """run(*command) returns what it printed. Its background jobs end with the test."""
     groups = []
 
     def run_command(*command):
@@ -77,20 +81,16 @@ def test_a_pages_examples_run(page, run, tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
 
-    printed = None
-    for step in steps(page):
-        if step.language == "text" and printed is not None and not step.introduction:
-            # Timing decides much of a run's output, so only the last line is compared.
-            last = step.code.splitlines()[-1].removeprefix("...")
-            assert without_numbers(last) in without_numbers(printed)
-        printed = None
-        if step.file:
-            Path(step.file).write_text(step.code)
-        elif step.is_run and step.language == "sh":
-            printed = run(*prefix, "bash", "-ec", step.code)
-        elif step.is_run:
-            Path("example.py").write_text(step.code)
-            printed = run(*prefix, "python", "example.py")
+    for block, expected in steps(page):
+        if block.file:
+            Path(block.file).write_text(block.code)
+            continue
+        if block.language == "python":
+            Path("example.py").write_text(block.code)
+        script = block.code if block.language == "sh" else "python example.py"
+        printed = without_numbers(run(*prefix, "bash", "-ec", script))
+        for line in expected:
+            assert without_numbers(line) in printed
 
     # A script ends well even if its trials fail. A trial that was retried has no error here.
     runs = [it.parent for it in tmp_path.rglob(".stretto")]
