@@ -86,22 +86,10 @@ def written_pages() -> Iterator[tuple[str, str | bytes]]:
             yield address_of(path), content
 
 
-def text_of_index() -> str:
-    """The reference's own pages are added if it does not list them."""
-    text = INDEX.read_text()
-    pages = (DOCS / name for name in ("api.md", "flags.md", "environment.md"))
-    items = "".join(
-        f"- [{page.read_text().splitlines()[0].removeprefix('# ')}]({page.name})\n"
-        for page in pages
-        if f"]({page.name})" not in text
-    )
-    return text.replace("## Reference\n\n", f"## Reference\n\n{items}")
-
-
 def navigation(python_pages: dict[str, str]) -> list[Any]:
     """Each section of the index, with the first link of each of its items or rows."""
     sections: list[Any] = [{"Home": "index.md"}, {"Contents": address_of(INDEX)}]
-    for section in re.split("^## ", text_of_index(), flags=re.M)[1:]:
+    for section in re.split("^## ", INDEX.read_text(), flags=re.M)[1:]:
         pages: list[Any] = []
         for title, link in re.findall(
             r"^(?:[-*|]|\d+\.)[^\[\n]*\[(.+?)\]\(([^)#]+)", section, re.M
