@@ -3,9 +3,8 @@
     python simulation.py
     python simulation.py --days 100000000 --name long    # Minutes for each trial.
 
-There is no model and no training loop. The objective runs to its end and returns two noisy numbers:
-a cost to minimise, and a share of lost sales that must stay below a limit. Stop the script in any
-way and run it again: it goes on, and repeats only the trials that were running.
+There is no model and no training loop. The objective runs to its end and returns a noisy cost. Stop
+the script in any way and run it again: it goes on, and repeats only the trials that were running.
 """
 
 import argparse
@@ -35,7 +34,7 @@ def simulate(config):
             deliveries[day + random.randint(2, 10)] += config["order_size"]
             on_order += config["order_size"]
             cost += 100  # For the delivery.
-        cost += 0.1 * stock  # For a night's storage.
+        cost += 0.1 * stock + 10 * (demand - sales)  # For a night's storage, and for lost sales.
     return {"daily_cost": cost / config["days"], "lost_sales": 1 - sold / wanted}
 
 
@@ -53,7 +52,6 @@ else:
         tune_config=tune.TuneConfig(
             metric="daily_cost",
             mode="min",
-            constraints=["lost_sales < 0.01"],
             num_samples=args.trials,
             search_alg="auto",
             points_to_evaluate=[{"reorder_at": 400, "order_size": 600}],  # The policy to beat.

@@ -148,9 +148,9 @@ def test_the_simulation_goes_on_after_a_kill_and_finds_a_cheaper_policy(scripts)
     printed = scripts.run(*script)
 
     assert len(before) < len(completed()) == 60 and before.items() <= completed().items()
-    results = tune.ResultGrid.from_path(folder)
-    assert results.winner.beats_start and f"costs {results.winner.mean:.2f} a day" in printed
-    assert results.get_best_result().metrics["lost_sales"] < 0.01
+    winner = tune.ResultGrid.from_path(folder).winner
+    assert winner.beats_start and winner.mean < 40
+    assert f"costs {winner.mean:.2f} a day" in printed
 
 
 def test_two_workers_each_read_half_of_the_parquet_rows_and_learn_as_one_does(scripts):
