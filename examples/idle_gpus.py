@@ -64,7 +64,7 @@ def train_loop(config):
 scaling = train.ScalingConfig(num_workers=(1, 8), use_gpu="GPU" in stretto.cluster_resources())
 results = tune.Tuner(
     TorchTrainer(train_loop, scaling_config=scaling),
-    param_space={"train_loop_config": {"lr": tune.loguniform(1e-4, 1e-2)}},
+    param_space={"train_loop_config": {"lr": tune.loguniform(1e-4, 1e-3)}},
     tune_config=tune.TuneConfig(
         metric="loss", mode="min", num_samples=args.trials, search_alg="auto"
     ),

@@ -4,7 +4,7 @@
     python lightning_parquet.py --workers 1 2 4 8
 
 Each worker takes one GPU, or one CPU if there are no GPUs. It reads and decodes only its own part
-of the files, which need not fit in memory. So the workers divide the reading as well as the steps.
+of the files, which need not fit in memory. So the workers share the reading and the training.
 """
 
 import argparse

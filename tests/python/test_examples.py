@@ -128,7 +128,7 @@ def test_the_last_trial_takes_an_idle_gpu_and_goes_on_learning(scripts, command)
     history = rows_on_disk(last)
     assert [row["epoch"] for row in history] == list(range(1, len(history) + 1))
     grown = next(row for row in history if row["world_size"] == 2)
-    assert grown["loss"] < history[0]["loss"] / 2
+    assert grown["loss"] < 0.1 < history[0]["loss"]
     assert "Workers at the end" in process.log.read_text()
 
 
