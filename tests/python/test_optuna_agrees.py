@@ -162,3 +162,49 @@ def test_a_study_is_imported_goes_on_and_is_exported():
     ours.optimize(objective, n_trials=30)
     assert records(ours.to_optuna("sqlite:///new.db")) == records(ours)
     assert list(optuna.importance.get_param_importances(ours)) == ["a", "b"]
+
+
+SAMPLERS = [
+    lambda it: it.TPESampler(seed=3, n_startup_trials=4, constraints_func=lambda trial: [0]),
+    lambda it: it.RandomSampler(3),
+    lambda it: it.GPSampler(seed=3),
+    lambda it: it.CmaEsSampler(seed=3, popsize=4),
+    lambda it: it.QMCSampler(seed=3, scramble=True),
+    lambda it: it.NSGAIISampler(seed=3),
+    lambda it: it.GridSampler({"x": [0.1, 0.5, 0.9], "y": [0.2, 0.4]}, seed=3),
+]
+HALVING = [lambda it: it.SuccessiveHalvingPruner(), lambda it: it.HyperbandPruner(1, 9)]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("sampler", "pruner"), list(zip(SAMPLERS * 2, PRUNERS + HALVING)))  # noqa: B905
+def test_objects_imported_from_optuna_itself_act_as_ours(sampler, pruner):
+    def objective(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        for step in range(9):
+            trial.report(x + y * math.sin(step), step)
+            if trial.should_prune():
+                raise real.TrialPruned
+        return x
+
+    def run(library):
+        choices = {"sampler": sampler(library.samplers), "pruner": pruner(library.pruners)}
+        study = optuna.create_study(**choices)
+        study.optimize(objective, n_trials=15)
+        return records(study)
+
+    assert run(real) == run(optuna)
+
+
+def test_an_unused_option_of_optunas_own_sampler_is_named():
+    with pytest.warns(UserWarning, match="does not use sigma0=0.3") as said:
+        optuna.create_study(sampler=real.samplers.CmaEsSampler(sigma0=0.3, seed=1))
+    assert len([it for it in said if "does not use" in str(it.message)]) == 1
+
+
+def test_storages_imported_from_optuna_itself_name_the_same_folders(tmp_path):
+    backend = real.storages.journal.JournalFileBackend(str(tmp_path / "a.log"))
+    database = real.storages.RDBStorage(f"sqlite:///{tmp_path}/a.db")
+    for storage, file in ((real.storages.JournalStorage(backend), "a.log"), (database, "a.db")):
+        study = optuna.create_study(study_name="s", storage=storage)
+        assert study.path == f"{tmp_path}/{file}.stretto/s"

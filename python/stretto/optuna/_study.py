@@ -20,6 +20,7 @@ from stretto.optuna import _exchange, _table, pruners, samplers
 from stretto.optuna._folder import TRAINABLE, StudyFolder, metric_names
 from stretto.optuna._processes import Limits, run_in_processes
 from stretto.optuna._session import Session, as_frozen, set_constraints
+from stretto.optuna._theirs import own_algorithm
 from stretto.optuna.logging import get_logger
 from stretto.optuna.trial import FrozenTrial, TrialState
 from stretto.tune.run_handle import RunHandle
@@ -39,7 +40,8 @@ class StudyDirection(enum.IntEnum):
 
 
 def checked_choices(sampler: Any, pruner: Any) -> tuple[Any, Any]:
-    """Each may be given by the name of one of Stretto's algorithms."""
+    """Each may be given by the name of one of Stretto's algorithms, or as an object of Optuna's."""
+    sampler, pruner = own_algorithm(sampler, samplers), own_algorithm(pruner, pruners)
     sampler = samplers.BaseSampler(sampler) if isinstance(sampler, str) else sampler
     pruner = pruners._named(pruner) if isinstance(pruner, str) else pruner
     _arguments.instance("sampler", sampler, samplers.BaseSampler, "one of stretto.optuna.samplers")

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from stretto.optuna._theirs import is_optunas
+
 __all__ = ["InMemoryStorage", "JournalFileBackend", "JournalStorage", "RDBStorage", "journal"]
 
 
@@ -71,8 +73,17 @@ def _beside(file: str, of_optuna: Callable[[Any], Any]) -> Place:
     return Place(f"{os.path.abspath(file)}.stretto", of_optuna if has_data else None)
 
 
+def _own_storage(theirs: Any) -> Any:
+    if type(theirs).__name__ == "InMemoryStorage":
+        return None
+    if file := getattr(getattr(theirs, "_backend", None), "_file_path", None):
+        return JournalStorage(JournalFileBackend(file))
+    return getattr(theirs, "url", theirs)
+
+
 def place_of(storage: Any) -> Place | None:
     """None for one that keeps nothing."""
+    storage = _own_storage(storage) if is_optunas(storage) else storage
     if storage is None or isinstance(storage, InMemoryStorage):
         return None
     if isinstance(storage, JournalStorage):
