@@ -1,4 +1,4 @@
-// The limits that docs/tuning.md states.
+// The limits that docs/limits.md states.
 #pragma once
 
 #include <cstddef>

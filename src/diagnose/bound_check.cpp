@@ -21,7 +21,7 @@ constexpr double kCrowdingShare = 0.75;
 constexpr double kEdgeShare = 0.1;
 // A model may settle on a bound of a parameter that does not matter. So its effect must be clear,
 // and at least this share of the largest.
-constexpr double kLeastStandardErrors = 3;
+constexpr double kLeastStandardErrors = 3.5;
 constexpr double kLeastEffectShare = 0.5;
 
 // The range with as much again beyond that end, or a decade more. None if the end is a natural one,

@@ -22,12 +22,27 @@ constexpr double kOptimism = 2;
 // The trees promise most at the best trials themselves, where a new one could only do as well. So a
 // candidate is worth little within this share of the trials' usual spacing from any of them.
 constexpr double kSameness = 0.4;
+constexpr std::int64_t kFewestInitial = 8;
 
 // Trials that are quickly good are not always good in the end, so it must see widely at first.
 std::size_t usual_initial_trials(std::int64_t trials) {
   constexpr std::int64_t kMost = 45;
   return static_cast<std::size_t>(trials < 0 ? kMost
-                                             : std::clamp<std::int64_t>(trials / 4, 8, kMost));
+                                             : std::clamp(trials / 4, kFewestInitial, kMost));
+}
+
+// Where few trials are cut early, that many would take most of a short run.
+bool have_trained_enough(const Observations& trials) {
+  constexpr std::size_t kTrainings = 3;
+  std::size_t reports = 0;
+  std::size_t longest = 0;
+  bool any_completed = false;
+  for (const Observation* trial : trials) {
+    reports += trial->curve.size();
+    longest = std::max(longest, trial->curve.size());
+    any_completed = any_completed || trial->end == TrialEnd::completed;
+  }
+  return any_completed && reports >= kTrainings * longest;
 }
 
 // Of 100 trials, the best 15 have some promise and 14 candidates are drawn. Both grow more slowly
@@ -45,8 +60,8 @@ class ForestModel final : public Model {
  public:
   ForestModel(const SearchTask& task, const Encoding& encoding)
       : encoding_(encoding),
-        initial_(
-            count_option(task.spec, "initial_trials", usual_initial_trials(task.num_samples))) {}
+        initial_(count_option(task.spec, "initial_trials", usual_initial_trials(task.num_samples))),
+        fewest_(count_option(task.spec, "initial_trials", kFewestInitial)) {}
 
   std::vector<Point> propose(const Evidence& evidence, Random& random) override {
     if (evidence.size() >= refit_at_) refit(evidence, random);
@@ -83,7 +98,8 @@ class ForestModel final : public Model {
 
   void refit(const Evidence& evidence, Random& random) {
     const Ranking ranking = evidence.ranking();
-    if (ranking.size() < initial_ || ranking.places.front() == ranking.places.back()) return;
+    if (ranking.size() < fewest_ || ranking.places.front() == ranking.places.back()) return;
+    if (ranking.size() < initial_ && !have_trained_enough(ranking.trials)) return;
     const auto trials = static_cast<double>(ranking.size());
     std::vector<const Point*> points;
     std::vector<double> promises;
@@ -103,6 +119,7 @@ class ForestModel final : public Model {
 
   const Encoding& encoding_;
   std::size_t initial_;
+  std::size_t fewest_;
   std::size_t refit_at_ = 0;
   // There are no candidates before the first fit.
   std::size_t candidate_count_ = 0;

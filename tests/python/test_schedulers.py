@@ -398,7 +398,7 @@ class Mute(TrialScheduler):
         pass
 
 
-class Meddler(ASHAScheduler):
+class Meddler(HyperBandScheduler):
     def on_trial_add(self, tune_controller, trial):
         pass
 
@@ -413,7 +413,7 @@ MISTAKES = {
     "cannot be -1": lambda: {"scheduler": pbt(), "num_samples": -1},
     "must return the config": lambda: {"scheduler": pbt(custom_explore_fn=print, synch=True)},
     "reduction_factor must be above 1": lambda: HyperBandScheduler(reduction_factor=1),
-    "Did you mean 'hard_stop'": lambda: tune.create_scheduler("medianstopping", hardstop=False),
+    "The nearest is 'hard_stop'": lambda: tune.create_scheduler("medianstopping(hardstop=false)"),
 }
 
 

@@ -42,6 +42,8 @@ def sweep_of(script, *options, sweep=SWEEP, status=0):
     command = [*ISOLATED, "env", "-u", "WANDB_MODE", *words]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == status, done.stdout + done.stderr
+    # The client keeps an event loop in a daemon thread, which plain Python leaves in peace.
+    assert "Task was destroyed" not in done.stdout + done.stderr
     return tune.ResultGrid.from_path("run")
 
 

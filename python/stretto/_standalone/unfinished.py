@@ -3,9 +3,10 @@
 import contextlib
 import gc
 import io
+import sys
 import traceback
 from collections.abc import Callable, Iterable
-from types import GeneratorType
+from types import CoroutineType, GeneratorType
 from typing import Any
 
 # The classes that a flush leaves nothing in. Others, such as gzip's, write more when closed.
@@ -69,9 +70,19 @@ def flush(values: Iterable[Any]) -> None:
         _attempt(stream.flush)
 
 
+def _without_running_loops(values: list[Any]) -> list[Any]:
+    """A daemon thread's event loop holds its tasks for good, so Python never finalises them."""
+    asyncio: Any = sys.modules.get("asyncio")
+    loops = [it for it in values if asyncio and issubclass(type(it), asyncio.AbstractEventLoop)]
+    if not any(loop.is_running() for loop in loops):
+        return values
+    parts = (asyncio.AbstractEventLoop, asyncio.Future, CoroutineType)
+    return [it for it in values if not issubclass(type(it), parts)]
+
+
 def close(values: list[Any], finalize: Callable[[Any], object]) -> None:
     """`finalize` calls an object's finalizer, and marks it as called."""
-    for value in outermost_first(values):
+    for value in outermost_first(_without_running_loops(values)):
         if not issubclass(type(value), _ANY_STREAM):
             if not (type(value) is GeneratorType and value.gi_running):
                 finalize(value)

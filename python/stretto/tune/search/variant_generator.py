@@ -82,7 +82,9 @@ def _variants(spec: Any, seeds: random.Random) -> Iterator[dict[str, Any]]:
         variant = _copied(spec)
         for (path, _), value in zip(grids, point, strict=True):
             assign_value(variant, path, value)
-        variant = _with_draws(variant, seeds)
+        # Each point of an inner grid gets its own draws, and a draw may bring up a further grid.
+        if not parse_spec_vars(variant)[2]:
+            variant = _with_draws(variant, seeds)
         if parse_spec_vars(variant)[2]:
             yield from _variants(variant, seeds)
             continue
