@@ -56,7 +56,8 @@ class BoundCheck final : public Check {
 
   void on_trial_end(const Trial& /*trial*/, NewFindings& out) override {
     // Looking costs a pass over all trials, so it is done ever more rarely.
-    if (++ended_ >= kFewestForBounds && std::popcount(ended_) <= 2) look(out);
+    ++ended_;
+    if (ended_ >= kFewestForBounds && std::popcount(ended_) <= 2) look(out);
   }
   void on_run_end(NewFindings& out) override { look(out); }
 

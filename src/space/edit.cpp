@@ -135,7 +135,7 @@ bool narrow(Space& space, std::string_view name, const Value& value, bool is_onl
 std::string full_name(const Space& space, const std::string& typed) {
   std::set<std::string> names;
   collect_names(space, "", names);
-  const std::string with_slashes = replaced(typed, ".", "/");
+  std::string with_slashes = replaced(typed, ".", "/");
   if (names.contains(typed)) return typed;
   if (names.contains(with_slashes)) return with_slashes;
   std::vector<std::string> matches;

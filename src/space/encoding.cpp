@@ -78,7 +78,7 @@ class Scale {
     if (kind_ == SpaceKind::normal) return false;
     const double along = warp(counted() ? number / step_ : number);
     const double margin = kFarOutside * (warp(end()) - warp(first_));
-    return !(along >= warp(first_) - margin && along <= warp(end()) + margin);
+    return std::isnan(along) || along < warp(first_) - margin || along > warp(end()) + margin;
   }
 
   double snap(double unit) const {
