@@ -48,7 +48,7 @@ std::vector<Effect> effects_of(const RunState& run, const std::vector<const Tria
   const std::size_t count = std::min(ranked.size(), kMostFitted);
   const std::size_t width = run.parameters().size();
   std::vector<Effect> effects(width);
-  if (count < width + kFewestSpare) return effects;
+  if (width == 0 || count < width + kFewestSpare) return effects;
 
   std::vector<Column> columns;
   for (const Parameter& parameter : run.parameters()) {

@@ -175,17 +175,21 @@ TEST_P(SearcherContract, PresetsComeFirstAndMayBePartial) {
 TEST_P(SearcherContract, ATrialThatWasCutShortIsNotBlamedForItsFewEpochs) {
   if (task.spec.name == "bohb") GTEST_SKIP() << "It learns only from the trials that ran on.";
   task.cuts_trials = true;
-  Search search(task);
-  for (std::size_t trial = 0; trial < 120; ++trial) {
-    const Value config = search.start();
-    // Only poor trials run on, and time helps more than any config does.
-    const std::uint64_t epochs =
-        trial < 20 && !is_near_the_bottom(config) && trial % 4 == 0 ? 9 : 1;
-    for (std::uint64_t epoch = 1; epoch <= epochs; ++epoch)
-      search.report(trial, epoch, bowl(config) + (9 / static_cast<double>(epoch)));
-    search.end(trial, epochs == 9 ? TrialEnd::completed : TrialEnd::cut_short);
+  double shares = 0;
+  for (task.seed = 1; task.seed <= 3; ++task.seed) {
+    Search search(task);
+    for (std::size_t trial = 0; trial < 120; ++trial) {
+      const Value config = search.start();
+      // Only poor trials run on, and time helps more than any config does.
+      const std::uint64_t epochs =
+          trial < 20 && !is_near_the_bottom(config) && trial % 4 == 0 ? 9 : 1;
+      for (std::uint64_t epoch = 1; epoch <= epochs; ++epoch)
+        search.report(trial, epoch, bowl(config) + (9 / static_cast<double>(epoch)));
+      search.end(trial, epochs == 9 ? TrialEnd::completed : TrialEnd::cut_short);
+    }
+    shares += search.share_of_last(60, is_near_the_bottom);
   }
-  EXPECT_GT(search.share_of_last(60, is_near_the_bottom), 0.25);
+  EXPECT_GT(shares / 3, 0.25);
 }
 
 TEST_P(SearcherContract, LossesThatTieOrOverflowDoNoHarm) {
