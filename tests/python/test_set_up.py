@@ -182,3 +182,11 @@ def test_cached_set_up_and_long_steps_give_no_finding(sweep, capsys):
 
     assert not sweep(train, num_samples=8, verbose=1).diagnoses
     assert 0.05 < shares(capsys.readouterr().out) < 0.35
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_our_callbacks_do_not_preload_a_library_that_is_left_out(sweep, library):
+    pytest.importorskip(f"stretto.tune.integration.{library}")
+    stretto.init(num_cpus=1, no_preload=[library])
+    results = sweep(lambda config: {"loaded": library in sys.modules})
+    assert results[0].metrics["loaded"] is False

@@ -18,6 +18,8 @@ _OURS_THAT_IMPORT = {
         "stretto.ray_lightning",
     ),
     "pyarrow": ("stretto.data",),
+    "xgboost": ("stretto.train.xgboost", "stretto.tune.integration.xgboost"),
+    "lightgbm": ("stretto.tune.integration.lightgbm",),
 }
 # Importing these does something.
 _NEVER = frozenset(["antigravity", "this", "idlelib", "turtledemo", "readline"])
