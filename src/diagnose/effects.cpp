@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "search/linear_algebra.h"
+#include "search/simd.h"
 #include "space/edit.h"
 
 namespace stretto {
@@ -16,19 +17,12 @@ constexpr std::size_t kFewestSpare = 8;
 
 using Column = std::vector<double>;
 
-double inner(const Column& a, const Column& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
 // Ranks with a mean of 0 and a length of 1. They are all 0 if the values are all equal.
 Column standard_ranks(Column values) {
-  Column sorted = values;
-  std::ranges::sort(sorted);
-  for (double& value : values) {
-    const auto [first, last] = std::ranges::equal_range(sorted, value);
-    value = static_cast<double>((first - sorted.begin()) - (sorted.end() - last));
-  }
-  const double length = std::max(std::sqrt(inner(values, values)), 1.0);
+  const Column all = values;
+  for (double& value : values)
+    value = (2 * simd::place_among(all, value)) - static_cast<double>(all.size() - 1);
+  const double length = std::max(std::sqrt(simd::dot(values, values)), 1.0);
   for (double& value : values) value /= length;
   return values;
 }
@@ -69,8 +63,8 @@ std::vector<Effect> effects_of(const RunState& run, const std::vector<const Tria
   SquareMatrix products(width);
   Column with_places(width);
   for (std::size_t a = 0; a < width; ++a) {
-    with_places[a] = inner(columns[a], places);
-    for (std::size_t b = 0; b <= a; ++b) products.row(a)[b] = inner(columns[a], columns[b]);
+    with_places[a] = simd::dot(columns[a], places);
+    for (std::size_t b = 0; b <= a; ++b) products.row(a)[b] = simd::dot(columns[a], columns[b]);
   }
   const Eigensystem system = eigensystem_of(products);
   Column variances(width);
@@ -79,7 +73,7 @@ std::vector<Effect> effects_of(const RunState& run, const std::vector<const Tria
     const double value = system.values[at];
     if (value < 1e-9) continue;
     const auto axis = system.vectors.row(at);
-    const double along = std::inner_product(axis.begin(), axis.end(), with_places.begin(), 0.0);
+    const double along = simd::dot(axis, with_places);
     unexplained -= along * along / value;
     for (std::size_t a = 0; a < width; ++a) {
       effects[a].size += axis[a] * along / value;
