@@ -1,6 +1,7 @@
 """Each start of a trial draws the same set-up, and then goes on to new numbers."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,6 +66,24 @@ def assert_same_split_and_new_epochs(log):
 def test_a_function_keeps_its_split_and_repeats_no_epoch(sweep, tmp_path, work, options):
     assert not sweep(lambda _: work(tmp_path / "log"), failure_config=RETRY, **options).errors
     assert_same_split_and_new_epochs(tmp_path / "log")
+
+
+def test_a_generator_keeps_its_split_and_repeats_no_epoch(sweep, tmp_path):
+    log = tmp_path / "log"
+
+    def work(config):
+        epochs = epochs_left(4)
+        note(log, "split", draw())
+        for epoch in epochs:
+            note(log, "epoch", draw())
+            if epoch == 3 and first_time(f"{log}.failed"):
+                raise KeyError
+            with tune.checkpoint_dir() as folder:
+                Path(folder, "state.json").write_text(str(epoch))
+            yield {"epoch": epoch}
+
+    assert not sweep(work, failure_config=RETRY).errors
+    assert_same_split_and_new_epochs(log)
 
 
 def test_a_class_keeps_its_split_and_repeats_no_epoch(sweep, tmp_path):

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from stretto import _core
-from stretto._shared.objects.loops import reporting_loops
+from stretto._worker.loops import reporting_loops
 
 # For each generator, the functions that seed it, read its state and set its state.
 _CALLS = {

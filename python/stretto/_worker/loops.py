@@ -80,7 +80,7 @@ def reporting_loops(frames: list[FrameType]) -> dict[CodeType, list[range]]:
     for frame in users:
         search.reports(frame.f_code, frame.f_globals, frame.f_locals)
         # A trainable that is a generator reports by yielding.
-        if frame.f_back and frame.f_back.f_globals.get("__name__") == "stretto._worker.worker":
+        if frame.f_back and frame.f_back.f_globals.get("__name__") == "stretto._worker.attempt":
             instructions = list(dis.get_instructions(frame.f_code))
             yields = [it.offset for it in instructions if it.opname == "YIELD_VALUE"]
             search.note(frame.f_code, instructions, yields)
