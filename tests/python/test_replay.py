@@ -84,6 +84,18 @@ def draws(config, data):
         report_with_state({"loss": loss, "nan": float("nan")}, epoch)
 
 
+def test_an_objective_that_asks_for_its_parameters_gets_those_that_it_had(sweep):
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1) + trial.suggest_int("n", 0, 90, step=10)
+        trial.report(2 * x, 0)
+        return x
+
+    results = sweep(objective, num_samples=3, cpus=1, **LOSS)
+    for number in (0, 2):
+        replayed = tune.replay(results.experiment_path, objective, number)
+        assert replayed.matches and losses_in(replayed) == losses(results[number])
+
+
 def test_a_function_gives_the_same_numbers_and_changes_nothing(sweep, capsys, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(Path("temporary").absolute()))
     Path("temporary").mkdir()

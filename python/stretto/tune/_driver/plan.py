@@ -48,6 +48,16 @@ def stored_settings(folder: str, trainable: Bound) -> _core.Settings:
     return settings
 
 
+def with_objective_wrapped(trainable: Bound, settings: _core.Settings) -> Bound:
+    """An objective that asks for its parameters gets a trial in place of a config."""
+    if not settings.defined_by_trials or isinstance(trainable.target, InWorker):
+        return trainable
+    metrics = [it.metric for it in _core.search_objectives(settings)] or ["_metric"]
+    wrapped, evaluation = Bound(trainable), Evaluation(trainable.target)
+    wrapped.target = InWorker(evaluation, trainable.__name__, metrics, settings.search_seed)
+    return wrapped
+
+
 class Plan:
     """Making one checks the arguments, and neither starts nor writes anything."""
 
@@ -117,7 +127,7 @@ class Plan:
                 "Use stretto.optuna.create_study, and its enqueue_trial."
             )
         search.apply(settings, plan.preferences, plan.codec, folder, space, more)
-        plan._wrap_objective()
+        plan.trainable = with_objective_wrapped(trainable, settings)
         plan.preferences.store_in(settings, plan.codec)
         return plan
 
@@ -137,22 +147,9 @@ class Plan:
         settings.space.decode_constants(plan._require_usable)
         plan.definitions = list(script.adopted.values())
         plan._apply({**options, "seed": None})
-        plan._wrap_objective()
+        plan.trainable = with_objective_wrapped(trainable, settings)
         plan.preferences.store_in(settings, plan.codec)
         return plan
-
-    def _wrap_objective(self) -> None:
-        """One that asks for its parameters gets a trial in place of a config."""
-        if not self.settings.defined_by_trials or isinstance(self.trainable.target, InWorker):
-            return
-        metrics = [it.metric for it in _core.search_objectives(self.settings)] or ["_metric"]
-        self.trainable = Bound(self.trainable)
-        self.trainable.target = InWorker(
-            Evaluation(self.trainable.target),
-            self.trainable.__name__,
-            metrics,
-            self.settings.search_seed,
-        )
 
     def _rebind(self, space: Any) -> None:
         """The stored space stays, so that old and new trials compare, but takes the new objects."""

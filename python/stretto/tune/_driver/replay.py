@@ -22,7 +22,7 @@ from stretto._shared.objects.opaque import Codec
 from stretto._shared.storage.location import Location
 from stretto._standalone.installed import is_library
 from stretto._worker.in_process import run_here
-from stretto.tune._driver.plan import Plan
+from stretto.tune._driver.plan import Plan, with_objective_wrapped
 from stretto.tune._driver.preferences import Preferences
 from stretto.tune._driver.space import to_space, trainers_space
 from stretto.tune._driver.users_code import changes_since, records_in
@@ -74,6 +74,7 @@ class StoredRun:
     ) -> _core.Replay:
         """`request` has the trial, and the options of src/control/replay.h."""
         trainable.check_signature()
+        trainable = with_objective_wrapped(trainable, self.settings)
         view = _core.RunView.open(self._location.folder, self._location.run)
         replay = _core.Replay(view, **request, say=_say, fetch=self._fetch)
         declared = _runtime._runtime._environment if _runtime._runtime else {}
