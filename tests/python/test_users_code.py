@@ -100,6 +100,15 @@ else:
     assert code_records(tmp_path / "run")[0] == record and len(code_records(tmp_path / "run")) == 2
 
 
+def test_an_earlier_run_in_a_folder_keeps_its_own_record(sweep, monkeypatch):
+    sweep(print)
+    monkeypatch.setattr(sys, "version", "9.9.9")
+    folder = sweep(print).experiment_path
+    paths = f"{folder}/.stretto/run1", folder
+    versions = [code_records(path)[0].packages["python"] for path in paths]
+    assert versions[0] != versions[1] == "9.9.9"
+
+
 DEFINITIONS = """
     import dataclasses, enum, functools, multiprocessing, os, pickle, sys
     import stretto

@@ -36,5 +36,5 @@ def code_records(
         storage_filesystem: A `pyarrow.fs.FileSystem` that the path lies on. A local path or a URI
             such as `s3://bucket/runs` needs none.
     """
-    folder = Location.of(path, "path", storage_filesystem).fetched().folder
-    return [CodeRecord(**record) for record in records_in(_core.Settings.read(folder))]
+    run = Location.of(path, "path", storage_filesystem).fetched().run_path
+    return [CodeRecord(**record) for record in records_in(_core.Settings.read(run))]
