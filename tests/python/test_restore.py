@@ -86,6 +86,8 @@ def test_fail_fast(sweep):
     assert len(results) == 1
     with pytest.raises(ZeroDivisionError):
         sweep(lambda c: 1 / 0, failure_config=tune.FailureConfig(fail_fast="raise"))
+    with pytest.raises(ValueError, match="fail_fast must be"):
+        tune.Tuner.restore(results.experiment_path, lambda c: 1 / 0, fail_fast="no").fit()
 
 
 def test_a_killed_worker_is_retried_for_free_within_a_bound(sweep, tmp_path, capsys):

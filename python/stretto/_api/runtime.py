@@ -1,6 +1,7 @@
 """What `init` says about the machine or the cluster. It starts no process."""
 
 import importlib
+import inspect
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -16,17 +17,6 @@ _IGNORED_ARGUMENTS = frozenset(
     local_mode logging_format logging_level namespace object_store_memory
     enable_resource_isolation cgroup_path system_reserved_cpu system_reserved_memory storage
     proxy_server_url redis_max_memory webui_host include_webui""".split()  # noqa: SIM905
-)
-_OWN_ARGUMENTS = (
-    "num_cpus",
-    "num_gpus",
-    "memory",
-    "resources",
-    "runtime_env",
-    "logging_config",
-    "preload",
-    "node_timeout_s",
-    "node_wait_s",
 )
 
 
@@ -200,7 +190,8 @@ def init(
     global _runtime  # noqa: PLW0603
     for name in ray_arguments:
         if name not in _IGNORED_ARGUMENTS and not name.startswith("_"):
-            raise _arguments.unknown_argument("init", name, [*_OWN_ARGUMENTS, *_IGNORED_ARGUMENTS])
+            *own, _ = inspect.signature(init).parameters
+            raise _arguments.unknown_argument("init", name, [*own, *_IGNORED_ARGUMENTS])
     if _runtime is not None and _runtime._explicit:
         if ignore_reinit_error:
             return _runtime

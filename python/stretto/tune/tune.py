@@ -8,7 +8,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._api.checkpoint import Checkpoint
-from stretto._api.configs import CheckpointConfig, FailureConfig, RunConfig, SyncConfig
+from stretto._api.configs import CheckpointConfig, RunConfig, SyncConfig
 from stretto._api.resources import Request
 from stretto._api.trainable import Bound, with_resources
 from stretto._shared import arguments as _arguments
@@ -201,8 +201,6 @@ def run(
     if export_formats:
         raise ValueError("Stretto has no export_formats. Export the model in save_checkpoint().")
     options["checkpoint_config"] = _checkpoint_config(options)
-    # It checks the value.
-    FailureConfig(fail_fast=fail_fast or False)
     trainable = Bound(run_or_experiment)
     if resources_per_trial:
         trainable = with_resources(trainable, resources_per_trial)

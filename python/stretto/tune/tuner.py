@@ -189,31 +189,7 @@ class Tuner:
             print(len(results))  # 3
             ```
         """
-        changes = {
-            "domains": domains,
-            "max_t": max_t,
-            "num_samples": num_samples,
-            "max_concurrent_trials": max_concurrent_trials,
-            "time_budget_s": time_budget_s,
-            "trial_timeout_s": trial_timeout_s,
-            "silence_warning_s": silence_warning_s,
-            "rerun_best": rerun_best,
-            "suspended_memory": suspended_memory,
-            "cache_memory": cache_memory,
-            "max_failures": max_failures,
-            "fail_fast": fail_fast,
-            "num_to_keep": num_to_keep,
-            "num_to_keep_in_run": num_to_keep_in_run,
-            "failure_config": failure_config,
-            "stop": stop,
-            "scheduler": scheduler,
-            "callbacks": callbacks,
-            "verbose": verbose,
-            "trial_name_creator": trial_name_creator,
-            "trial_dirname_creator": trial_dirname_creator,
-            "sync_config": sync_config,
-            "worker_runtime_env": worker_runtime_env,
-        }
+        changes = dict(locals())
         tuner = cls(trainable)
         leave_if_extra_task()
         location = Location.of(path, "path", storage_filesystem).for_a_driver().fetched()

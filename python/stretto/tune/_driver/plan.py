@@ -210,6 +210,8 @@ class Plan:
         _settings.apply(flat, self.settings, restores=self.resume is not None)
         self.preferences.seeded |= "seed" in flat
         if "fail_fast" in flat:
+            # It checks the value, which `run` and `restore` take by itself.
+            FailureConfig(fail_fast=flat["fail_fast"] or False)
             self.preferences.raise_first_error = isinstance(flat["fail_fast"], str)
         if "stop" in given:
             self.preferences.stop = stopping.set_stop(self.settings, given["stop"])
