@@ -26,7 +26,7 @@ MADE_BY_STRETTO = {
 }
 # Other libraries call these, and document them.
 HOOKS = {
-    *("after_iteration", "after_training", "on_evaluate", "on_save", "on_train_epoch_end"),
+    *("before_iteration", "after_training", "on_evaluate", "on_save", "on_train_epoch_end"),
     *("root_device", "distributed_sampler_kwargs", "teardown"),
     *("world_size", "global_rank", "set_world_size", "set_global_rank"),
 }

@@ -185,6 +185,31 @@ def rows_and_labels():
 
 
 @pytest.mark.torch
+def test_xgboost_saves_with_its_last_round_however_training_ends(sweep):
+    import xgboost
+
+    from stretto.tune.integration.xgboost import TuneReportCheckpointCallback
+
+    def boost(config):
+        data, callback = xgboost.DMatrix(*rows_and_labels()), TuneReportCheckpointCallback()
+        xgboost.train(
+            {"eta": 0, "nthread": 1},
+            data,
+            5,
+            evals=[(data, "eval")],
+            early_stopping_rounds=config["patience"],
+            callbacks=[callback],
+        )
+
+    results = sweep(
+        boost, {"patience": tune.grid_search([None, 2])}, stop={"training_iteration": 5}
+    )
+    for result, rounds in zip(results, (5, 3), strict=True):
+        model = TuneReportCheckpointCallback.get_model(result.checkpoint)
+        assert result.metrics["training_iteration"] == model.num_boosted_rounds() == rounds
+
+
+@pytest.mark.torch
 def test_xgboost_reports_each_round_and_saves_its_model(sweep):
     import xgboost
 
@@ -208,15 +233,9 @@ def test_xgboost_reports_each_round_and_saves_its_model(sweep):
 
     trained, crossed = sweep(boost, {"cv": tune.grid_search([False, True])})
     rows = rows_on_disk(trained)
-    assert [bool(row["checkpoint_dir_name"]) for row in rows] == [
-        False,
-        True,
-        False,
-        True,
-        False,
-        True,
-    ]
-    assert rows[0]["eval-logloss"] > rows[4]["eval-logloss"] == rows[5]["eval-logloss"]
+    assert [row["training_iteration"] for row in rows if row["checkpoint_dir_name"]] == [2, 4, 5]
+    losses = [row["eval-logloss"] for row in rows]
+    assert losses == sorted(set(losses), reverse=True) and len(rows_on_disk(crossed)) == len(rows)
     assert TuneReportCheckpointCallback.get_model(trained.checkpoint).num_boosted_rounds() == 5
     assert (0 < crossed.metrics["loss"] < 0.5, crossed.checkpoint) == (True, None)
 

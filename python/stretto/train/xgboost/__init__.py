@@ -35,7 +35,7 @@ class RayTrainReportCallback(TuneReportCheckpointCallback):
     Args:
         metrics: What to report: a name, a list of names, or a dict from the name to report to the
             library's name. By default everything is reported.
-        filename: The name of the model's file in a checkpoint.
+        filename: The name of the model's file in a checkpoint; by default `model.ubj`.
         frequency: The model is saved after every this many rounds; 0 for never.
         checkpoint_at_end: Whether the model is saved after the last round.
         results_postprocessing_fn: A function that is given each round's metrics as a dict, and

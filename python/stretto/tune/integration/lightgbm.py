@@ -1,11 +1,9 @@
 """Reports from LightGBM."""
 
-import os
 from typing import Any
 
 import lightgbm
 
-from stretto._api.checkpoint import Checkpoint
 from stretto.tune.integration._boosting import Metrics, Postprocessing, RoundReporter
 
 __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
@@ -20,7 +18,7 @@ class TuneReportCheckpointCallback(RoundReporter):
     Args:
         metrics: What to report: a name, a list of names, or a dict from the name to report to the
             library's name. By default everything is reported.
-        filename: The name of the model's file in a checkpoint.
+        filename: The name of the model's file in a checkpoint; by default `model.txt`.
         frequency: The model is saved after every this many rounds; 0 for never.
         checkpoint_at_end: Whether the model is saved after the last round.
         results_postprocessing_fn: A function that is given each round's metrics as a dict, and
@@ -28,16 +26,7 @@ class TuneReportCheckpointCallback(RoundReporter):
     """
 
     CHECKPOINT_NAME = "model.txt"
-
-    def __init__(
-        self,
-        metrics: Metrics = None,
-        filename: str = CHECKPOINT_NAME,
-        frequency: int = 0,
-        checkpoint_at_end: bool = True,
-        results_postprocessing_fn: Postprocessing = None,
-    ) -> None:
-        super().__init__(metrics, filename, frequency, checkpoint_at_end, results_postprocessing_fn)
+    _booster = lightgbm.Booster
 
     def __call__(self, env: Any) -> None:
         """Reports one round. LightGBM calls it.
@@ -52,22 +41,8 @@ class TuneReportCheckpointCallback(RoundReporter):
                 evaluated.update({f"{data}-{name}-mean": value, f"{data}-{name}-stdv": rest[0]})
             else:
                 evaluated[f"{data}-{name}"] = value
-        is_last = self._checkpoint_at_end and env.iteration + 1 == env.end_iteration
-        saves = isinstance(env.model, lightgbm.Booster) and (
-            is_last or self._is_due(env.iteration + 1)
-        )
-        self._report(evaluated, env.model if saves else None)
-
-    @classmethod
-    def get_model(cls, checkpoint: Checkpoint, filename: str = CHECKPOINT_NAME) -> Any:
-        """Loads the `lightgbm.Booster` from a checkpoint.
-
-        Args:
-            checkpoint: A checkpoint that this callback has saved.
-            filename: The name of the model's file in a checkpoint.
-        """
-        with checkpoint.as_directory() as folder:
-            return lightgbm.Booster(model_file=os.path.join(folder, filename))
+        rounds = env.iteration + 1
+        self._report(evaluated, env.model, rounds, is_last=rounds == env.end_iteration)
 
 
 class TuneReportCallback(TuneReportCheckpointCallback):

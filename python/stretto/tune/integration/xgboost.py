@@ -1,11 +1,9 @@
 """Reports from XGBoost."""
 
-import os
 from typing import Any
 
 import xgboost
 
-from stretto._api.checkpoint import Checkpoint
 from stretto.tune.integration._boosting import Metrics, Postprocessing, RoundReporter
 
 __all__ = ["TuneReportCallback", "TuneReportCheckpointCallback"]
@@ -19,7 +17,7 @@ class TuneReportCheckpointCallback(RoundReporter, xgboost.callback.TrainingCallb
     Args:
         metrics: What to report: a name, a list of names, or a dict from the name to report to the
             library's name. By default everything is reported.
-        filename: The name of the model's file in a checkpoint.
+        filename: The name of the model's file in a checkpoint; by default `model.ubj`.
         frequency: The model is saved after every this many rounds; 0 for never.
         checkpoint_at_end: Whether the model is saved after the last round.
         results_postprocessing_fn: A function that is given each round's metrics as a dict, and
@@ -27,47 +25,33 @@ class TuneReportCheckpointCallback(RoundReporter, xgboost.callback.TrainingCallb
     """
 
     CHECKPOINT_NAME = "model.ubj"
+    _booster = xgboost.Booster
+    # XGBoost adds to it after each round.
+    _evals_log: Any = None
 
-    def __init__(
-        self,
-        metrics: Metrics = None,
-        filename: str = CHECKPOINT_NAME,
-        frequency: int = 0,
-        checkpoint_at_end: bool = True,
-        results_postprocessing_fn: Postprocessing = None,
-    ) -> None:
-        super().__init__(metrics, filename, frequency, checkpoint_at_end, results_postprocessing_fn)
-        self._unsaved: dict[str, Any] | None = None
+    # A round is reported as the next begins, since only then is it known not to be the last.
+    def before_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+        self._evals_log = evals_log
+        if epoch > 0:
+            self._report_round(model, is_last=False)
+        return False
 
-    def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+    def after_training(self, model: Any) -> Any:
+        if self._evals_log is not None:
+            self._report_round(model, is_last=True)
+        self._evals_log = None
+        return model
+
+    def _report_round(self, model: Any, *, is_last: bool) -> None:
         evaluated = {}
-        for data, histories in evals_log.items():
+        for data, histories in self._evals_log.items():
             for name, history in histories.items():
                 # Cross-validation gives a mean and a deviation.
                 is_pair = isinstance(history[-1], tuple) and not self._postprocess
                 evaluated[f"{data}-{name}"] = history[-1][0] if is_pair else history[-1]
         # Counted in the model, since `epoch` starts from 0 again when training is resumed.
-        rounds = model.num_boosted_rounds() if hasattr(model, "save_model") else epoch + 1
-        saves = self._is_due(rounds)
-        self._unsaved = None if saves else evaluated
-        self._report(evaluated, model if saves else None)
-        return False
-
-    def after_training(self, model: Any) -> Any:
-        if self._checkpoint_at_end and self._unsaved is not None and hasattr(model, "save_model"):
-            self._report(self._unsaved, model)
-        return model
-
-    @classmethod
-    def get_model(cls, checkpoint: Checkpoint, filename: str = CHECKPOINT_NAME) -> Any:
-        """Loads the `xgboost.Booster` from a checkpoint.
-
-        Args:
-            checkpoint: A checkpoint that this callback has saved.
-            filename: The name of the model's file in a checkpoint.
-        """
-        with checkpoint.as_directory() as folder:
-            return xgboost.Booster(model_file=os.path.join(folder, filename))
+        rounds = model.num_boosted_rounds() if isinstance(model, xgboost.Booster) else 0
+        self._report(evaluated, model, rounds, is_last=is_last)
 
 
 class TuneReportCallback(TuneReportCheckpointCallback):
