@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from manual import saved_as
-from stretto import tune
+from stretto import optuna, tune
 from support import PATIENCE_S, ROOT, need_root, notes, rows_on_disk
 
 pytestmark = pytest.mark.servers
@@ -183,6 +183,32 @@ def test_without_slurms_tools_the_tasks_are_the_agents_of_each_run(slurm, tmp_pa
     places = [(run, f"node{node}", gpu) for run in "12" for node in "12" for gpu in "01"]
     assert sorted(notes(tmp_path / "log")) == places and out.count("DONE") == 1
     assert os.listdir(tmp_path / "cache" / "steps") == []
+
+
+def test_a_study_spreads_over_all_nodes_and_goes_on_in_the_script(slurm, tmp_path):
+    out = slurm(
+        """
+        from stretto import optuna
+
+        def objective(trial):
+            x = trial.suggest_float("x", 0, 1)
+            note(LOG, trial.number)
+            # No trial gets on until all CPUs of both nodes have one.
+            wait_until(lambda: len(notes(LOG)) >= 4)
+            trial.set_user_attr("place", [socket.gethostname(), trial.study.study_name])
+            return x
+
+        study = optuna.create_study(study_name="wide", storage=HERE + "/studies")
+        study.optimize(objective, n_trials=6, n_jobs=-1)
+        study.optimize(objective, n_trials=1)
+        """,
+        "batch -N2 -c2; ended",
+    )
+    assert "Using 2 nodes of Slurm job 1" in out
+    trials = optuna.load_study(study_name="wide", storage=tmp_path / "studies").trials
+    assert len(trials) == 7 and all(it.value == it.params["x"] for it in trials)
+    places = sorted(it.user_attrs["place"] for it in trials[:4])
+    assert places == [["node1", "wide"]] * 2 + [["node2", "wide"]] * 2
 
 
 def test_threads_that_the_job_has_given_up_are_not_counted(slurm):
