@@ -6,6 +6,7 @@ from typing import Any
 
 from stretto._api.trainable import Trainable
 from stretto._shared import ray_names as _ray_names
+from stretto._shared.dicts import merged
 
 __all__ = ["flatten_dict", "merge_dicts", "validate_save_restore", "wait_for_gpu"]
 _ray_names.complete(globals())
@@ -45,8 +46,6 @@ def merge_dicts(d1: dict[str, Any], d2: dict[str, Any]) -> dict[str, Any]:
         d1: The dict to start from. It is copied deeply.
         d2: The dict whose values win.
     """
-    from stretto.tune.search._native import merged
-
     return dict(merged(copy.deepcopy(d1), d2))
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from stretto import _core
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.results.plot import Plot, in_notebook
 from stretto._shared import arguments as _arguments
+from stretto._shared.dicts import flattened
 from stretto._shared.objects import stored_pickles
 from stretto._shared.objects.opaque import Codec
 from stretto._shared.storage.location import Location
@@ -167,14 +168,6 @@ class Run:
             row = row or {"trial_id": info.id, "config": self.view.config(index, self.decode)}
             rows.append({**row, "logdir": info.id, "outcome": row.get("outcome", info.outcome)})
         return dataframe(rows)
-
-
-def flattened(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}/")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def dataframe(rows: Iterable[Mapping[str, Any]]) -> "pandas.DataFrame":

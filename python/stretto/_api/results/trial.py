@@ -9,8 +9,9 @@ from typing import Any
 
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.resources import PlacementGroupFactory
-from stretto._api.results.run import Run, flattened
+from stretto._api.results.run import Run
 from stretto._api.results.searched import searched_values
+from stretto._shared.dicts import flattened
 
 
 @dataclass

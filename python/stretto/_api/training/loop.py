@@ -10,16 +10,10 @@ from stretto._api import session as _session
 from stretto._api.checkpoint import Checkpoint
 from stretto._api.resources import ScalingConfig
 from stretto._api.training.configs import BackendConfig, DataConfig
+from stretto._shared.dicts import merged
 from stretto._shared.objects.script import publish_script_names
 
 _TUNABLE = ("train_loop_config", "scaling_config", "datasets")
-
-
-def merged(base: Any, changes: Any) -> Any:
-    for part in (base, changes):
-        if not isinstance(part, Mapping) or part.keys() == {"grid_search"}:
-            return changes
-    return {**base, **{key: merged(base.get(key), value) for key, value in changes.items()}}
 
 
 def takes_config(function: Callable[..., Any]) -> bool:

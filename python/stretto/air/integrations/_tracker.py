@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from stretto import _core
-from stretto._api.results.run import flattened
 from stretto._api.results.trial import Trial
+from stretto._shared.dicts import flattened
 from stretto._shared.storage.credentials import hidden_in
 from stretto.tune.logger import LoggerCallback
 

@@ -10,9 +10,9 @@ from typing import Any
 from unittest import mock
 
 from stretto._api import context as _context
-from stretto._api.results.run import flattened
 from stretto._api.results.trial import Trial
 from stretto._shared import arguments as _arguments
+from stretto._shared.dicts import flattened
 from stretto._shared.storage.credentials import hidden_in, without_credentials
 from stretto.air.integrations._tracker import Tracker, imported, reported
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from stretto._api import context as _context
 from stretto._api import session as _session
-from stretto._api.results.run import flattened
 from stretto._api.results.trial import Trial
+from stretto._shared.dicts import flattened
 from stretto._shared.storage.credentials import without_credentials
 from stretto.air.integrations._tracker import Tracker, imported, reported
 

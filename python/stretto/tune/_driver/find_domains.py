@@ -3,20 +3,16 @@
 import contextlib
 import sys
 import types
-from collections.abc import Mapping
 from typing import Any
 
 import cloudpickle
 
+from stretto._shared.dicts import is_grid
 from stretto.tune.search.sample import Domain
 
 _ATOMS = frozenset([int, float, bool, str, bytes, type(None)])
 # Code may name a space without being one.
 _CODE = (type, types.FunctionType, types.ModuleType)
-
-
-def is_grid(value: Any) -> bool:
-    return isinstance(value, Mapping) and "grid_search" in value and len(value) == 1
 
 
 class _Nowhere:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from stretto import _core
-from stretto._api.results.run import Run, flattened
+from stretto._api.results.run import Run
 from stretto._api.results.trial import Trial
+from stretto._shared.dicts import flattened
 from stretto.tune.schedulers import TrialScheduler
 
 _VERDICTS = {

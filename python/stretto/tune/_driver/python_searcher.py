@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from stretto import _core
-from stretto._api.results.run import flattened
+from stretto._shared.dicts import flattened
 from stretto._shared.objects import stored_pickles
 from stretto.tune.search.searcher import Searcher, _value_in
 

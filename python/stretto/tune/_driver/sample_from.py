@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stretto import _core
-from stretto.tune._driver.find_domains import is_grid, refuse_undrawn, undrawn_in
+from stretto._shared.dicts import is_grid
+from stretto.tune._driver.find_domains import refuse_undrawn, undrawn_in
 from stretto.tune.search.sample import Domain
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared import arguments as _arguments
+from stretto._shared.dicts import merged
 from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver.preferences import Preferences
 from stretto.tune.search import BasicVariantGenerator, ConcurrencyLimiter, Repeater, Searcher
 from stretto.tune.search._names import by_name
-from stretto.tune.search._native import Forwarding, Native, merged
+from stretto.tune.search._native import Forwarding, Native
 from stretto.tune.search._wrapper import Wrapper
 from stretto.tune.search.sample import _drawn_seed
 

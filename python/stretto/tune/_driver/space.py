@@ -7,8 +7,9 @@ from typing import Any
 from stretto import _core
 from stretto._api.trainable import Bound
 from stretto._shared import arguments as _arguments
+from stretto._shared.dicts import is_grid, merged
 from stretto._shared.objects.opaque import Codec
-from stretto.tune._driver.find_domains import is_grid, refuse_undrawn, undrawn_in
+from stretto.tune._driver.find_domains import refuse_undrawn, undrawn_in
 from stretto.tune.search.sample import Categorical, Domain, Function, _Numeric, _options
 
 # A constant with more parts than this is stored once, and not in every trial's config.
@@ -98,8 +99,6 @@ def trainers_space(trainable: Bound, space: Any) -> Any:
     on_top = {key: own.pop(key) for key in list(own) if key in trainable.target.top_level_keys}
     if not own and not on_top:
         return space
-    from stretto._api.training.loop import merged
-
     return merged({**on_top, "train_loop_config": own} if own else on_top, space)
 
 

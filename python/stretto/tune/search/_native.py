@@ -6,6 +6,7 @@ from typing import Any
 
 from stretto import _core
 from stretto._shared import arguments as _arguments
+from stretto._shared.dicts import merged
 from stretto._shared.objects import stored_pickles
 from stretto._shared.objects.opaque import Codec, encode_metric
 from stretto.tune.search.sample import _drawn_seed
@@ -13,12 +14,6 @@ from stretto.tune.search.searcher import Searcher, _value_in
 
 Names = str | Sequence[str] | None
 Points = Sequence[Mapping[str, Any]] | None
-
-
-def merged(base: Any, added: Any) -> Any:
-    if not (isinstance(base, Mapping) and isinstance(added, Mapping)):
-        return added
-    return {**base, **{key: merged(base.get(key), value) for key, value in added.items()}}
 
 
 def warn_unused(owner: object, argument: str, why: str) -> None:

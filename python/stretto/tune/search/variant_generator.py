@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stretto.tune._driver.find_domains import is_grid
+from stretto._shared.dicts import is_grid
 from stretto.tune._driver.sample_from import complete_config
 from stretto.tune.search.sample import Categorical, Domain, Function, _drawn_seed, grid_search
 

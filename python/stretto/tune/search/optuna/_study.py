@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stretto._api.results.run import flattened
+from stretto._shared.dicts import flattened, merged
 from stretto._shared.objects import stored_pickles
 from stretto.tune.search import sample
-from stretto.tune.search._native import Names, Points, merged
+from stretto.tune.search._native import Names, Points
 from stretto.tune.search.searcher import Searcher, _value_in
 
 try:
