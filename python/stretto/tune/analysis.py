@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stretto import _core
 from stretto._api.checkpoint import Checkpoint
-from stretto._api.results.plot import Plot
-from stretto._api.results.run import Diagnosis, Run, dataframe
+from stretto._api.results.run import Run, RunResults, dataframe
 from stretto._api.results.trial import Trial
 from stretto._shared.storage.location import Location
 
@@ -30,7 +29,7 @@ def _best_of(trials: list[Any], metric: str, mode: str, scope: str, finite: bool
     return trials[max(scores, key=scores.__getitem__)] if scores else None
 
 
-class ExperimentAnalysis:
+class ExperimentAnalysis(RunResults):
     """The results of a run, as `tune.run` returns them. A `Tuner` returns a `ResultGrid`.
 
     Args:
@@ -70,16 +69,6 @@ class ExperimentAnalysis:
         return self._run.objective(metric or self.default_metric, mode)
 
     @property
-    def experiment_path(self) -> str:
-        """The path that opens and restores this run."""
-        return self._run.path
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether the run was cut short, or is still going."""
-        return self._run.is_partial
-
-    @property
     def trials(self) -> list[Trial]:
         """All the trials, in the order of their creation."""
         if self._given_trials is not None:
@@ -89,11 +78,6 @@ class ExperimentAnalysis:
     @trials.setter
     def trials(self, trials: list[Any]) -> None:
         self._given_trials = trials
-
-    @property
-    def diagnoses(self) -> list[Diagnosis]:
-        """The problems that were found in the run. A healthy one has none."""
-        return self._run.diagnoses()
 
     def get_best_trial(
         self,
@@ -251,18 +235,6 @@ class ExperimentAnalysis:
     def trial_dataframes(self) -> "dict[str, pandas.DataFrame]":
         """For each trial's id, a pandas DataFrame with all its reports."""
         return {trial.trial_id: self._run.history(trial._index) for trial in self.trials}
-
-    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
-        """Returns the run's dashboard, which a notebook shows.
-
-        Args:
-            path: An HTML file to write it to. Outside a notebook, the default is `report.html` in
-                the run's folder.
-        """
-        return self._run.plot(path)
-
-    def _repr_html_(self) -> str:
-        return self._run.view.html()
 
     def dataframe(self, metric: str | None = None, mode: str | None = None) -> "pandas.DataFrame":
         """Returns a pandas DataFrame with a row for each trial, which holds its last report.

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from stretto import _core
-from stretto._api.results.plot import Plot
 from stretto._api.results.result import Result
-from stretto._api.results.run import Diagnosis, Run
+from stretto._api.results.run import RunResults
 from stretto._api.results.winner import Winner, winner_of
 from stretto._shared import arguments as _arguments
 from stretto._shared.objects.opaque import encode_option
@@ -21,7 +20,7 @@ __all__ = ["ResultGrid"]
 _RESULTS_SHOWN = 20
 
 
-class ResultGrid:
+class ResultGrid(RunResults):
     """The results of a run: a `Result` for each trial, in the order of their creation.
 
     `Tuner.fit` returns it, and `from_path` reads it from a folder. It can be indexed and iterated
@@ -47,7 +46,7 @@ class ResultGrid:
     def __init__(self, experiment_analysis: ExperimentAnalysis) -> None:
         # AutoGluon reads it.
         self._experiment_analysis = experiment_analysis
-        self._run: Run = experiment_analysis._run
+        self._run = experiment_analysis._run
 
     @classmethod
     def from_path(
@@ -79,16 +78,6 @@ class ResultGrid:
         return (Result(self._run, index) for index in self._run.indices())
 
     @property
-    def experiment_path(self) -> str:
-        """The path that opens and restores this run."""
-        return self._run.path
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether the run was cut short, or is still going."""
-        return self._run.is_partial
-
-    @property
     def outcomes(self) -> dict[str, int]:
         """How many trials have each `Result.outcome`."""
         return dict(self._run.view.outcomes())
@@ -113,11 +102,6 @@ class ResultGrid:
     def num_terminated(self) -> int:
         """How many trials have ended without failing."""
         return self._run.view.terminated_count()
-
-    @property
-    def diagnoses(self) -> list[Diagnosis]:
-        """The problems that were found in the run. A healthy one has none."""
-        return self._run.diagnoses()
 
     @property
     def waiting_reason(self) -> str | None:
@@ -228,18 +212,6 @@ class ResultGrid:
         filtered = filter_metric or filter_mode
         objective = self._run.objective(filter_metric, filter_mode) if filtered else None
         return self._run.summary(objective)
-
-    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
-        """Returns the run's dashboard, which a notebook shows.
-
-        Args:
-            path: An HTML file to write it to. Outside a notebook, the default is `report.html` in
-                the run's folder.
-        """
-        return self._run.plot(path)
-
-    def _repr_html_(self) -> str:
-        return self._run.view.html()
 
     def __repr__(self) -> str:
         shown = [repr(result).replace("\n", "\n  ") for result in self[:_RESULTS_SHOWN]]

@@ -23,7 +23,6 @@ class Suggestion(NamedTuple):
         config: The values of the hyperparameters.
     """
 
-    #: From 0.
     number: int
     config: dict[str, Any]
 

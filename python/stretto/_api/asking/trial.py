@@ -154,7 +154,6 @@ class Trial(Suggesting):
     """
 
     def __init__(self, number: int, offers: dict[str, Any], link: Link) -> None:
-        #: From 0.
         self.number = self._trial_id = number
         self.datetime_start = datetime.datetime.now()
         self.intermediate_values: dict[int, float] = {}

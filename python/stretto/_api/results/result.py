@@ -47,17 +47,13 @@ class Result:
         self._run = run
         self._index = index
         info = run.view.info(index)
-        #: On `filesystem`.
         self.path: str = run.location.kept_at(info.path)
         self.trial_id: str = info.id
-        #: PENDING, RUNNING, PAUSED, TERMINATED or ERROR.
         self.status: str = info.status
         self.outcome = info.outcome
-        #: The class of the failure, such as "timeout"; None unless the trial has failed.
         self.failure: str | None = None
         if info.status == "ERROR" and info.failure is not None:
             self.failure = info.failure.kind
-        #: What the trial waits for and who holds it; None if it is running or has ended.
         self.waiting_reason: str | None = run.view.waiting_reason(index) or None
         self.metrics: dict[str, Any] = run.last_result(index)
         self.config: dict[str, Any] = run.view.config(index, run.decode)

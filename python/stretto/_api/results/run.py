@@ -83,10 +83,6 @@ class Run:
         """It opens and restores this run, also once its folder has a newer one."""
         return self.location.kept_at(self.folder if self.view.is_newest() else self.view.own_path)
 
-    @property
-    def is_partial(self) -> bool:
-        return self.view.state() != "finished"
-
     def indices(self) -> range:
         return range(self.view.trial_count())
 
@@ -168,6 +164,39 @@ class Run:
             row = row or {"trial_id": info.id, "config": self.view.config(index, self.decode)}
             rows.append({**row, "logdir": info.id, "outcome": row.get("outcome", info.outcome)})
         return dataframe(rows)
+
+
+class RunResults:
+    """What a `ResultGrid` and an `ExperimentAnalysis` both offer."""
+
+    _run: Run
+
+    @property
+    def experiment_path(self) -> str:
+        """The path that opens and restores this run."""
+        return self._run.path
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the run was cut short, or is still going."""
+        return self._run.view.state() != "finished"
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        """The problems that were found in the run. A healthy one has none."""
+        return self._run.diagnoses()
+
+    def plot(self, path: "str | os.PathLike[str] | None" = None) -> Plot:
+        """Returns the run's dashboard, which a notebook shows.
+
+        Args:
+            path: An HTML file to write it to. Outside a notebook, the default is `report.html` in
+                the run's folder.
+        """
+        return self._run.plot(path)
+
+    def _repr_html_(self) -> str:
+        return self._run.view.html()
 
 
 def dataframe(rows: Iterable[Mapping[str, Any]]) -> "pandas.DataFrame":

@@ -27,11 +27,8 @@ class Winner:
     config: dict[str, Any]
     mean: float
     interval: tuple[float, float]
-    #: The last value of each rerun. That of the search was picked for being good, and is left out.
     values: tuple[float, ...]
-    #: Whether it is surely better than the first of `points_to_evaluate`; None without one.
     beats_start: bool | None
-    #: By how much it is better than that config, if it is another.
     gain: float | None
     gain_interval: tuple[float, float] | None
     _text: str = field(repr=False)
