@@ -29,13 +29,9 @@ def _endings(given: Sequence[str] | None, usual: tuple[str, ...]) -> tuple[str, 
     return tuple("." + ending.lower().lstrip(".") for ending in given) if given else usual
 
 
-def _listed(columns: Sequence[str] | None) -> list[str] | None:
+def _columns(columns: Sequence[str] | None) -> list[str] | None:
     _arguments.instance("columns", columns, (list, tuple), "a list of names")
     return list(columns) if columns else None
-
-
-def _one_or_many(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def read_parquet(
@@ -83,9 +79,9 @@ def read_parquet(
     refuse_unknown(read_parquet, ignored)
     files = find_files(paths, _endings(file_extensions, (".parquet", ".parq", ".pq")), filesystem)
     if filter is None:
-        return _from_files(Parquet(files, _listed(columns)), shuffle)
+        return _from_files(Parquet(files, _columns(columns)), shuffle)
     condition = conditions.parsed("filter", filter)
-    return _from_files(filtered_parquet(files, _listed(columns), condition), shuffle)
+    return _from_files(filtered_parquet(files, _columns(columns), condition), shuffle)
 
 
 def read_csv(
@@ -144,7 +140,7 @@ def read_csv(
         if mark is not None and not (isinstance(mark, str) and len(mark.encode()) == 1):
             raise ValueError(f"{name} must be one character, not {mark!r}.")
     options = csv.CsvOptions(
-        _listed(columns),
+        _columns(columns),
         delimiter,
         decimal,
         encoding,
@@ -280,7 +276,7 @@ def from_pandas(dfs: Any, **ignored: Any) -> Dataset:
     """
     refuse_unknown(from_pandas, ignored)
     return _from_tables(
-        [to_table(frame, "from_pandas", fixed=True) for frame in _one_or_many(dfs)],
+        [to_table(frame, "from_pandas", fixed=True) for frame in _arguments.listed(dfs)],
         "a DataFrame",
     )
 
@@ -295,7 +291,7 @@ def from_arrow(tables: Any, **ignored: Any) -> Dataset:
     """
     refuse_unknown(from_arrow, ignored)
     return _from_tables(
-        [to_table(table, "from_arrow") for table in _one_or_many(tables)], "an Arrow table"
+        [to_table(table, "from_arrow") for table in _arguments.listed(tables)], "an Arrow table"
     )
 
 
@@ -306,7 +302,9 @@ def from_numpy(ndarrays: Any) -> Dataset:
         ndarrays: An array or a list of arrays, which becomes the column "data", or a dict of arrays
             by column.
     """
-    batches = [it if isinstance(it, Mapping) else {"data": it} for it in _one_or_many(ndarrays)]
+    batches = [
+        it if isinstance(it, Mapping) else {"data": it} for it in _arguments.listed(ndarrays)
+    ]
     return _from_tables(
         [to_table(batch, "from_numpy", fixed=True) for batch in batches], "a NumPy array"
     )

@@ -13,18 +13,25 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.fs
 
 from stretto import _core
 from stretto.data._reader.csv_sniffer import Sniffer
-from stretto.data._reader.files import File, FileSource, blaming, require_unchanged, with_partition
+from stretto.data._reader.files import (
+    COMPRESSED,
+    File,
+    FileSource,
+    arrow_buffer,
+    blaming,
+    filesystem_of,
+    require_unchanged,
+    with_partition,
+)
 from stretto.data._reader.schemas import conformed, unified
 from stretto.data._reader.source import BLOCK_BYTES, between, require_columns
 
-_COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _NO_EFFECT = ("use_threads", "block_size", "newlines_in_values", "check_utf8")
 _RENAMED = {"decimal_point": "decimal", "include_columns": "columns"}
-ENDINGS = tuple(kind + ending for kind in (".csv", ".tsv") for ending in ("", *_COMPRESSED))
+ENDINGS = tuple(kind + ending for kind in (".csv", ".tsv") for ending in ("", *COMPRESSED))
 _SAMPLE_CHARACTERS = 1 << 16
 _UNNAMED = "Unnamed: "
 # As a number, a code would lose its leading zeros or its last digits.
@@ -75,13 +82,9 @@ class CsvOptions:
         return dataclasses.replace(self, **changes)
 
 
-def _filesystem(file: File) -> Any:
-    return file.filesystem or pyarrow.fs.LocalFileSystem()
-
-
 @contextlib.contextmanager
 def _open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
-    stream = _filesystem(file).open_input_stream(file.path)
+    stream = filesystem_of(file).open_input_stream(file.path)
     try:
         with io.TextIOWrapper(stream, encoding, newline="") as text:
             yield text
@@ -96,7 +99,7 @@ def _open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
 @functools.lru_cache(maxsize=1)
 def _whole_in_utf8(file: File, encoding: str | None) -> bytes:
     """This is for a file that cannot be entered in the middle."""
-    with _filesystem(file).open_input_stream(file.path) as stream:
+    with filesystem_of(file).open_input_stream(file.path) as stream:
         data: bytes = stream.read()
     return data.decode(encoding).encode() if encoding else data
 
@@ -112,7 +115,7 @@ def _is_number(kind: pa.DataType) -> bool:
 class _CsvFile:
     def __init__(self, file: File, options: CsvOptions) -> None:
         self.file, self._options = file, options
-        self._in_place = not (options.encoding or file.path.endswith(_COMPRESSED))
+        self._in_place = not (options.encoding or file.path.endswith(COMPRESSED))
         self._delimiter, self._decimal = ",", options.decimal or "."
         self.names = list(options.column_names or ())
         self._types = {
@@ -140,7 +143,7 @@ class _CsvFile:
     def read(self, chunk: _Chunk) -> pa.Table:
         start, stop, has_blank_rows = chunk
         if self._in_place:
-            with _filesystem(self.file).open_input_file(self.file.path) as opened:
+            with filesystem_of(self.file).open_input_file(self.file.path) as opened:
                 data = opened.read_at(stop - start, start)
         else:
             data = _whole_in_utf8(self.file, self._options.encoding)[start:stop]
@@ -201,10 +204,6 @@ class _CsvFile:
         return _core.without_blank_rows(data + b"\n", self._delimiter)
 
     def _read_csv(self, data: bytes, **conversion: Any) -> pa.Table:
-        # Arrow's threads may let go of their input only as Python exits. If Python owned it, they
-        # would then ask for the GIL, and that aborts the process.
-        owned = pa.allocate_buffer(len(data))
-        pa.FixedSizeBufferWriter(owned).write(data)
         # There is one block, so that types are inferred from all of the chunk.
         reading = pyarrow.csv.ReadOptions(column_names=self.names, block_size=len(data) + 1024)
         parsing = pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True)
@@ -212,7 +211,7 @@ class _CsvFile:
             decimal_point=self._decimal, null_values=self._options.null_values, **conversion
         )
         try:
-            return pyarrow.csv.read_csv(owned, reading, parsing, converting)
+            return pyarrow.csv.read_csv(arrow_buffer(data), reading, parsing, converting)
         except pa.ArrowInvalid as error:
             raise ValueError(
                 f"{error}\nIt was read with delimiter={self._delimiter!r} and "

@@ -17,6 +17,7 @@ from stretto._shared.storage.paths import resolve
 from stretto._shared.storage.store import identity
 from stretto.data._reader.source import Stored
 
+COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 # Spark's _SUCCESS, editors' and Office's lock files, and the like.
 _HIDDEN = (".", "_", "~$")
 # Hive, Spark and pyarrow write this for a missing value.
@@ -47,6 +48,24 @@ class File(NamedTuple):
     def filesystem(self) -> Any:
         """None for this machine's."""
         return self.remote and self.remote.filesystem
+
+
+def filesystem_of(file: File) -> Any:
+    return file.filesystem or pyarrow.fs.LocalFileSystem()
+
+
+def label_of(files: list[File]) -> str:
+    return files[0].path + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+
+
+def arrow_buffer(data: bytes) -> pa.Buffer:
+    """Copies it for a parser, whose threads may let go of their input only as Python exits.
+
+    If Python owned it, they would then ask for the GIL, and that aborts the process.
+    """
+    buffer = pa.allocate_buffer(len(data))
+    pa.FixedSizeBufferWriter(buffer).write(data)
+    return buffer
 
 
 @functools.lru_cache(maxsize=64)
@@ -178,7 +197,7 @@ def with_partition(table: pa.Table, file: File, wanted: Sequence[str] | None) ->
 
 class FileSource(Stored):
     def __init__(self, files: list[File]) -> None:
-        self.label = files[0].path + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+        self.label = label_of(files)
         self._files = files
         self._schema = pa.schema([])
         # A file, where in it the piece lies, and its rows.

@@ -12,7 +12,7 @@ import pyarrow as pa
 from PIL import Image, UnidentifiedImageError
 
 from stretto import _core
-from stretto.data._reader.files import File, Remote
+from stretto.data._reader.files import File, Remote, label_of
 from stretto.data._reader.source import Source, Stored
 from stretto.data._reader.to_arrow import to_table
 from stretto.data._reader.transform import Mapped
@@ -43,7 +43,7 @@ class ImageFiles(Stored):
     """
 
     def __init__(self, files: list[File], piece_rows: int) -> None:
-        self.label = files[0].path + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+        self.label = label_of(files)
         self.identity = hashlib.sha256(repr(files).encode()).hexdigest()
         self._piece_rows = piece_rows
         self._remotes = [file.remote for file in files] if any(it.remote for it in files) else None

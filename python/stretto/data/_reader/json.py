@@ -4,33 +4,35 @@ import codecs
 import io
 import json
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.fs
 import pyarrow.json
 
 from stretto.data._reader.convert import LARGEST_EXACT
-from stretto.data._reader.files import File, FileSource, blaming, require_unchanged, with_partition
+from stretto.data._reader.files import (
+    COMPRESSED,
+    File,
+    FileSource,
+    arrow_buffer,
+    blaming,
+    filesystem_of,
+    require_unchanged,
+    with_partition,
+)
 from stretto.data._reader.schemas import CommonSchema, conformed
 from stretto.data._reader.source import BLOCK_BYTES, between
 
-_COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 ENDINGS = tuple(
-    kind + ending for kind in (".json", ".jsonl", ".ndjson") for ending in ("", *_COMPRESSED)
+    kind + ending for kind in (".json", ".jsonl", ".ndjson") for ending in ("", *COMPRESSED)
 )
 # pyarrow reads blocks whose size fits 31 bits.
 _MOST_BYTES = 2**31 - 2048
 
 
-def _filesystem(file: File) -> Any:
-    return file.filesystem or pyarrow.fs.LocalFileSystem()
-
-
 def _chunks(file: File) -> Iterator[bytes]:
     """Whole lines if each holds a row, and otherwise all of the file at once."""
-    with io.BufferedReader(_filesystem(file).open_input_stream(file.path)) as stream:
+    with io.BufferedReader(filesystem_of(file).open_input_stream(file.path)) as stream:
         data = stream.read(BLOCK_BYTES) + stream.readline()
         first = data.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0].rstrip()
         if not (first.startswith(b"{") and first.endswith(b"}")):
@@ -137,7 +139,7 @@ class Json(FileSource):
                     names.update(table.column_names)
                     counts[start, len(data)] = len(table)
                     start += len(data)
-            if file.path.endswith(_COMPRESSED):
+            if file.path.endswith(COMPRESSED):
                 counts = {None: sum(counts.values())}
             own = file._replace(partition=tuple(it for it in file.partition if it[0] not in names))
             self._pieces += [(own, chunk, rows) for chunk, rows in counts.items() if rows]
@@ -154,11 +156,8 @@ class Json(FileSource):
         if is_array := data.startswith(b"["):
             # pyarrow reads only objects.
             data, schema = b'{"rows":%b}' % data, pa.schema({"rows": pa.list_(pa.struct(schema))})
-        # Arrow's threads may outlive the interpreter, so they must not hold Python's memory.
-        owned = pa.allocate_buffer(len(data))
-        pa.FixedSizeBufferWriter(owned).write(data)
         try:
-            table = _read_objects(owned, schema, self._others)
+            table = _read_objects(arrow_buffer(data), schema, self._others)
         except pa.ArrowInvalid as error:
             raise ValueError(
                 f"{error}\nIt must hold objects in UTF-8, one after another or in one array, and "
@@ -177,7 +176,7 @@ class Json(FileSource):
             if chunk is None:
                 yield from (self._parse(data, self._stored) for data in _chunks(file))
             else:
-                with _filesystem(file).open_input_file(file.path) as opened:
+                with filesystem_of(file).open_input_file(file.path) as opened:
                     data = opened.read_at(chunk[1], chunk[0])
                 yield self._parse(data, self._stored)
 

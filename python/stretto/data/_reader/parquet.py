@@ -9,12 +9,18 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.fs
 import pyarrow.parquet as pq
 
 from stretto.data._reader import conditions
 from stretto.data._reader.column_types import with_rays_tensors_shaped
-from stretto.data._reader.files import File, FileSource, blaming, require_unchanged, with_partition
+from stretto.data._reader.files import (
+    File,
+    FileSource,
+    blaming,
+    filesystem_of,
+    require_unchanged,
+    with_partition,
+)
 from stretto.data._reader.schemas import conformed, unified
 from stretto.data._reader.source import BLOCK_BYTES, Filtered, Source, between, require_columns
 
@@ -51,7 +57,7 @@ def _groups_that_may_match(file: File, condition: pc.Expression, columns: list[s
         return every
     fragment = ParquetFileFormat().make_fragment(
         file.path,
-        file.filesystem or pyarrow.fs.LocalFileSystem(),
+        filesystem_of(file),
         functools.reduce(operator.and_, known) if known else None,
     )
     try:

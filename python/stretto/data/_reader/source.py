@@ -141,6 +141,8 @@ class Stored(Source):
 class InMemory(Stored):
     """`load` gives the table in whichever process calls it."""
 
+    repeatable = False
+
     def __init__(self, load: Callable[[], pa.Table], label: str, grain: int = 1) -> None:
         self._load, self._grain = load, grain
         self.label = label
@@ -171,8 +173,6 @@ class InMemory(Stored):
             b"".join(table.slice(row, 1).to_string(preview_cols=64).encode() for row in rows)
         )
         return f"{len(table)} rows {sample}"
-
-    repeatable = False
 
     def counts(self) -> Sequence[int]:
         whole, rest = divmod(len(self._table), self._piece_rows)
@@ -298,6 +298,7 @@ class Projected(Derived):
     A function may return a column only in later blocks. With `known`, any other column is kept.
     """
 
+    # The pickles of earlier releases lack it.
     _known: list[str] | None = None
 
     def __init__(

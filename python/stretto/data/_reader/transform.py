@@ -99,6 +99,7 @@ def _in_batches(blocks: Iterable[pa.Table], rows: int | None, owner: str) -> Ite
 class Mapped(Recounted):
     """`by_row` is whether `apply` makes one row of each, whatever batch that comes in."""
 
+    # The pickles of earlier releases lack these.
     _concurrency = (1, 1)
     _by_row = False
 
