@@ -40,7 +40,7 @@ def get_all_reported_checkpoints(
             "get_all_reported_checkpoints reads the run's folder, which this node does not share."
         )
     for result in ResultGrid.from_path(trial.job.folder):
-        if result._run.view.info(result._index).id == trial.launch.trial_id:
+        if result.trial_id == trial.launch.trial_id:
             kept = sorted(result.best_checkpoints, key=lambda it: it[0].path)
             return [ReportedCheckpoint(*it) for it in kept]
     raise RuntimeError("get_all_reported_checkpoints works only in the newest run of a folder.")

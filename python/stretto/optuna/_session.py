@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-import logging
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -132,8 +131,7 @@ class Session:
         except BaseException as error:
             self._end(trial, _failure(error))
             is_caught = isinstance(error, (BadValueError, *catch))
-            get_logger().log(
-                logging.WARNING,
+            get_logger().warning(
                 "Trial %d failed, with %s: %r",
                 trial.number,
                 trial.params,

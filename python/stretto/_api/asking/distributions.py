@@ -29,7 +29,7 @@ class BaseDistribution:
         raise NotImplementedError
 
     def _drawn(self, seed: int) -> Any:
-        raise NotImplementedError
+        return self._taken(self._domain(str).sample(seed))
 
     def _stored(self) -> list[Any]:
         return [type(self).__name__, *vars(self).values()]
@@ -102,9 +102,6 @@ class FloatDistribution(BaseDistribution):
         stepped = _after_steps(self.low, self.step, round((offer - self.low) / self.step))
         return min(max(stepped, self.low), self.high)
 
-    def _drawn(self, seed: int) -> Any:
-        return self._taken(self._domain(str).sample(seed))
-
 
 @dataclasses.dataclass(unsafe_hash=True)
 class IntDistribution(BaseDistribution):
@@ -144,9 +141,6 @@ class IntDistribution(BaseDistribution):
             return REFUSED
         value = self.low + (int(offer) - self.low + self.step // 2) // self.step * self.step
         return value if self.low <= value <= self.high else REFUSED
-
-    def _drawn(self, seed: int) -> Any:
-        return self._taken(self._domain(str).sample(seed))
 
 
 @dataclasses.dataclass(unsafe_hash=True)

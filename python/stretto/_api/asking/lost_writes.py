@@ -7,18 +7,12 @@ import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from stretto._standalone.code import names_in
 from stretto._standalone.installed import is_library
 
 # A larger container is compared by its length alone.
 _MOST_COMPARED = 100
 _is_library = functools.cache(is_library)
-
-
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
 
 
 def _is_users(value: Any) -> bool:
@@ -47,7 +41,7 @@ def _variables_of(value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
         yield from _variables_of(value.__self__, seen)
     elif isinstance(value, types.FunctionType) and _is_users(value):
         code = value.__code__
-        own = {name: value.__globals__.get(name) for name in _names_in(code)}
+        own = {name: value.__globals__.get(name) for name in sorted(names_in(code))}
         for name, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
             try:
                 own[name] = cell.cell_contents

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto import _core
-from stretto._shared.objects import blob, stored_pickles
+from stretto._shared.objects import blob, store, stored_pickles
 from stretto._shared.objects.pickle_errors import pickled
 from stretto.exceptions import StorageError
 
@@ -187,6 +187,15 @@ class Codec:
             return self.decode(payload, shown)
         except Exception:
             return Unavailable(shown) if isinstance(shown, str) else shown
+
+    def why_unusable(self, payload: bytes, shown: object) -> str:
+        """Ends a sentence about a stored object. It is empty if a trial can be given the object."""
+        try:
+            value = self.decode(payload, shown)
+        except Exception as error:
+            return f"cannot be loaded here ({error})"
+        is_gone = isinstance(value, store.ObjectRef) and not store.is_alive(value)
+        return "was put by a process that has ended" if is_gone else ""
 
     def decode_for_params(self, payload: bytes, shown: object) -> Any:
         payload = self.rebound.get(payload, payload)

@@ -111,7 +111,7 @@ class WandbLoggerCallback(Tracker):
         return not any(name == it or name.startswith(f"{it}/") for it in self.excludes)
 
     def log_trial_start(self, trial: Trial) -> None:
-        options = _usual_options(trial.trial_id, str(trial), os.path.basename(trial._run.folder))
+        options = _usual_options(trial.trial_id, str(trial), trial.experiment_dir_name)
         options.update({k: v for k, v in (("project", self.project), ("group", self.group)) if v})
         config = {name: value for name, value in trial.config.items() if self._is_wanted(name)}
         options.update(config=config, dir=trial.local_path, reinit="create_new")

@@ -28,12 +28,7 @@ _Trainer = TypeVar("_Trainer")
 
 
 class _InAGang(LightningSubclass):
-    """The base of the strategies.
-
-    Args:
-        *arguments: The positional arguments of Lightning's class.
-        **named: The keyword arguments of Lightning's class.
-    """
+    """The base of the strategies."""
 
     def __init__(self, *arguments: Any, **named: Any) -> None:
         super().__init__(*arguments, **named)

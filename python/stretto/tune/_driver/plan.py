@@ -15,7 +15,7 @@ from stretto._api.configs import CheckpointConfig, FailureConfig, SyncConfig
 from stretto._api.resources import to_request
 from stretto._api.trainable import Bound, overrides
 from stretto._shared import arguments as _arguments
-from stretto._shared.objects import script, store
+from stretto._shared.objects import script
 from stretto._shared.objects.opaque import Codec
 from stretto.tune._driver import allocation, goals, scheduling, searching, stopping
 from stretto.tune._driver.destination import Destination
@@ -164,15 +164,8 @@ class Plan:
             )
 
     def _require_usable(self, payload: bytes, shown: object) -> None:
-        try:
-            value = self.codec.decode(payload, shown)
-        except Exception as error:
-            problem = f"cannot be loaded here ({error})"
-        else:
-            if not isinstance(value, store.ObjectRef) or store.is_alive(value):
-                return
-            problem = "was put by a process that has ended"
-        raise ValueError(f"{shown} in the run's space {problem}. Pass param_space= again.")
+        if problem := self.codec.why_unusable(payload, shown):
+            raise ValueError(f"{shown} in the run's space {problem}. Pass param_space= again.")
 
     def _apply(self, options: Mapping[str, Any]) -> None:
         """`options` are named as in the config classes. What is None stays as it is."""

@@ -110,14 +110,8 @@ class StoredRun:
             kept.download(os.path.relpath(checkpoint, self._location.folder))
 
     def _decode(self, payload: bytes, shown: object) -> Any:
-        try:
-            value = self.codec.decode(payload, shown)
-        except Exception as error:
-            problem = f"cannot be loaded here ({error})"
-        else:
-            if not isinstance(value, store.ObjectRef) or store.is_alive(value):
-                return value
-            problem = "was put by a process that has ended"
+        if not (problem := self.codec.why_unusable(payload, shown)):
+            return self.codec.decode(payload, shown)
         if payload not in self._rebound:
             raise ValueError(f"{shown} in the trial's config {problem}. Pass param_space= again.")
         return self._callers_codec.decode(self._rebound[payload], shown)
