@@ -36,7 +36,7 @@ function placeFront() {
 }
 
 function drawHeadline() {
-  const { name, state, path, findings, queue, seconds, counts, planned_trials: planned } = run.summary;
+  const { name, state, path, findings, queue, seconds, done, planned_trials: planned } = run.summary;
   document.title = `${name} · Stretto`;
   byId("name").textContent = name;
   byId("path").textContent = path;
@@ -52,15 +52,13 @@ function drawHeadline() {
   const worse = best && best.value !== best.last_value ? ` (its last is worse: ${shown(best.last_value)})` : "";
   const { lanes } = run.timeline;
   const { set_up_seconds: setUp, training_seconds: training } = run.summary;
-  // A paused trial may never run again, so it counts as progress, as on the console.
-  const ended = counts.TERMINATED + counts.ERROR + counts.PAUSED;
   const objectives = run.modes.map((mode, at) => `${mode} ${run.metrics[at]}`);
   byId("tiles").replaceChildren(
     run.front.count ? tile("Pareto front", `${counted(run.front.count)} ${run.front.count === 1 ? "trial" : "trials"}`, objectives.join(", ")) : "",
     best ? tile(`Best ${run.objective.name}${worse}`, shown(best.value), parametersOf(bestTrial).map((it) => `${it.name}=${shown(it.of(bestTrial))}`).join(", ") || bestTrial.id) : "",
     best?.checkpoint_iteration ? tile("Best checkpoint", `iteration ${best.checkpoint_iteration}`, `${best.checkpoint} of ${bestTrial.id}`) : "",
-    planned && planned < 10000 ? tile("Trials", `${ended} of ${planned}`, run.summary.activity)
-      : tile(planned ? `Trials, of ${counted(planned)}` : "Trials", counted(ended), run.summary.activity),
+    planned && planned < 10000 ? tile("Trials", `${done} of ${planned}`, run.summary.activity)
+      : tile(planned ? `Trials, of ${counted(planned)}` : "Trials", counted(done), run.summary.activity),
     tile("Time", duration(seconds), queue || `${counted(run.summary.reports)} reports`),
     setUp + training > 0 ? tile("Set-up", percent(setUp / (setUp + training)), `${duration(setUp)}, beside ${duration(training)} of training`) : "",
     lanes.length ? tile("Hardware busy", percent(busyShare()), `over ${lanes.length} ${lanes[0].includes("GPU") ? "GPU" : "slot"}${lanes.length > 1 ? "s" : ""}`) : "",

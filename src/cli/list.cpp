@@ -26,7 +26,7 @@ struct ListedRun {
   std::string trainable;
   std::size_t trials = 0;
   std::size_t ended = 0;
-  std::size_t paused = 0;
+  std::size_t done = 0;
   std::size_t failed = 0;
   std::optional<std::uint64_t> planned;
   Objective objective;
@@ -71,12 +71,12 @@ void read_listed(ListedRun& listed) {
     listed.trainable = run.settings().trainable;
     listed.trials = run.trials().size();
     listed.failed = run.count(TrialStatus::failed);
-    listed.ended = listed.failed + run.count(TrialStatus::terminated);
-    listed.paused = run.paused().size();
-    if (const auto planned = run.planned_trials()) listed.planned = *planned + run.reruns_left();
+    listed.ended = run.ended_count();
+    listed.done = run.done_count();
+    listed.planned = run.total_trials();
     listed.objective = run.objective();
     if (const Trial* best = trial_with_best_report(run)) listed.best = best->best.value;
-    listed.seconds = run.elapsed(view.live() ? unix_now() : run.latest_time());
+    listed.seconds = seconds_of(view);
     listed.updated = run.latest_time();
     listed.state = state_of(view);
   } catch (const std::exception& error) {
@@ -105,11 +105,9 @@ std::string age_text(double seconds) {
 
 Words listed_row(const ListedRun& run) {
   if (!run.trouble.empty()) return {run.name, run.state, "", "", "", "", "", ""};
-  // The console counts progress in the same way.
-  const std::size_t done = run.ended + run.paused;
   return {run.name,
           run.state,
-          run.planned ? format("{}/{}", done, *run.planned) : std::to_string(done),
+          run.planned ? format("{}/{}", run.done, *run.planned) : std::to_string(run.done),
           run.failed > 0 ? std::to_string(run.failed) : "",
           run.best ? format("{}={}", run.objective.metric, brief_text(*run.best)) : "",
           duration_text(run.seconds),

@@ -20,19 +20,17 @@ bool can_be_cloned(const Trial& source) {
 }
 
 std::pair<std::size_t, std::size_t> ended_and_running(const RunState& run) {
-  return {run.count(TrialStatus::terminated) + run.count(TrialStatus::failed),
-          run.running().size()};
+  return {run.ended_count(), run.running().size()};
 }
 
 }  // namespace
 
 void Admission::limit_trials(std::uint64_t more) {
-  most_trials_ = std::min<std::uint64_t>(most_trials_, ended_and_running(run_).first + more);
+  most_trials_ = std::min<std::uint64_t>(most_trials_, run_.ended_count() + more);
 }
 
 bool Admission::is_drained() const {
-  const auto [ended, running] = ended_and_running(run_);
-  return ended + running >= most_trials_;
+  return run_.ended_count() + run_.running().size() >= most_trials_;
 }
 
 bool Admission::has_work() const {

@@ -15,13 +15,12 @@ constexpr double kUsualStartSeconds = 10;
 Demand demand_of(const RunState& run, const FleetOptions& options) {
   const Settings& settings = run.settings();
   const auto& pending = run.pending();
-  const std::uint64_t ended = run.count(TrialStatus::terminated) + run.count(TrialStatus::failed);
   const std::uint64_t all =
       std::max<std::uint64_t>(run.planned_trials().value_or(UINT32_MAX), run.trials().size());
   Request next = pending.empty() ? settings.request : run.trial(*pending.begin()).request;
   if (!run.borrowers().empty()) next = run.trial(run.borrowers().front()).allocation->request();
   return {std::move(next),
-          std::min(all - ended,
+          std::min(all - run.ended_count(),
                    static_cast<std::uint64_t>(settings.max_concurrent.value_or(INT64_MAX))),
           options.needs_are_known};
 }

@@ -73,6 +73,7 @@ Dict summary_for_page(const RunView& view) {
                                  {"unmet", unmet_constraints(run)},
                                  {"activity", status_now(view).activity},
                                  {"trials", std::ssize(run.trials())},
+                                 {"done", static_cast<std::int64_t>(run.done_count())},
                                  {"reports", static_cast<std::int64_t>(reports)}});
   return summary;
 }

@@ -128,13 +128,12 @@ Dict run_progress(const RunView& view) {
   Dict outcomes;
   for (const auto& [outcome, count] : count_outcomes(run))
     outcomes.push_back({std::string(name_of(outcome)), static_cast<std::int64_t>(count)});
-  const auto planned = run.planned_trials();
+  const auto planned = run.total_trials();
   return Dict{{"name", run.settings().name},
               {"path", view.location().path()},
               {"state", state_of(view)},
               {"seconds", seconds_of(view)},
-              {"planned_trials",
-               planned ? Value(static_cast<std::int64_t>(*planned + run.reruns_left())) : Value()},
+              {"planned_trials", planned ? Value(static_cast<std::int64_t>(*planned)) : Value()},
               {"counts", std::move(counts)},
               {"outcomes", std::move(outcomes)},
               {"set_up_seconds", run.set_up().seconds()},

@@ -149,6 +149,11 @@ std::uint64_t RunState::reruns_left() const {
   return planned_reruns_ - std::min(planned_reruns_, *planned - *search_limit_);
 }
 
+std::optional<std::uint64_t> RunState::total_trials() const {
+  const auto planned = planned_trials();
+  return planned ? std::optional(*planned + reruns_left()) : std::nullopt;
+}
+
 void RunState::on(const RunStarted& fact) {
   take_settings(fact.settings);
   ended_.reset();

@@ -95,6 +95,11 @@ class RunState {
     return counts_.at(static_cast<std::size_t>(status));
   }
 
+  std::size_t ended_count() const {
+    return count(TrialStatus::terminated) + count(TrialStatus::failed);
+  }
+  // The displays show this as progress. It includes paused trials, which may never run again.
+  std::size_t done_count() const { return ended_count() + paused_.size(); }
   // Whether a clone that has not ended needs the checkpoint.
   bool is_pinned(TrialId id, std::uint32_t checkpoint) const;
 
@@ -107,6 +112,8 @@ class RunState {
     return search_limit_ ? std::optional(std::max(*search_limit_, trials_asked_for()))
                          : std::nullopt;
   }
+  // The same with the reruns that are still to come.
+  std::optional<std::uint64_t> total_trials() const;
   bool has_undrawn_trials() const {
     return !search_limit_ || trials_.size() < *search_limit_ || !additions_.empty();
   }

@@ -89,8 +89,7 @@ void Console::observe(const Entry& entry) {
 }
 
 void Console::on_start(double now) {
-  ended_before_ =
-      run_.count(TrialStatus::terminated) + run_.count(TrialStatus::failed) + run_.paused().size();
+  done_before_ = run_.done_count();
   next_status_ =
       options_.style == ConsoleStyle::plain ? now + std::min(2.0, options_.status_interval_s) : now;
   const Settings& settings = run_.settings();
@@ -106,12 +105,11 @@ void Console::on_start(double now) {
     }
     return;
   }
-  const auto planned = run_.planned_trials();
+  const auto planned = run_.total_trials();
   std::string line = format(
       "{} {}: {}", run_.trials().empty() ? "Tuning" : "Resuming", printable(settings.trainable),
-      planned ? count_of(static_cast<double>(*planned + run_.reruns_left()), "trial")
-              : "trials until stopped");
-  if (ended_before_ > 0) append(line, " ({} done)", ended_before_);
+      planned ? count_of(static_cast<double>(*planned), "trial") : "trials until stopped");
+  if (done_before_ > 0) append(line, " ({} done)", done_before_);
   if (!settings.request.empty()) append(line, ", each with {}", describe(settings.request));
   notice(format("{}. Results go to {}", line, folder_));
   if (settings.searcher.name == "auto")
@@ -216,7 +214,7 @@ void Console::on_end(const RunEnded& ended, double now) {
   if (options_.style == ConsoleStyle::quiet) return;
   if (ended.ending == Ending::started_afresh)
     return notice("The loop did not go on from that checkpoint, so it starts again as a new run.");
-  const Status status = status_of(run_, options_.columns, now, ended_before_);
+  const Status status = status_of(run_, options_.columns, now, done_before_);
   if (options_.style != ConsoleStyle::plain)
     options_.show(options_.style == ConsoleStyle::notebook ? notebook_html(status) : "");
   std::vector<std::string> lines = {
@@ -297,7 +295,7 @@ void Console::refresh(double now) {
 }
 
 void Console::show_status(double now) {
-  const Status status = status_of(run_, options_.columns, now, ended_before_);
+  const Status status = status_of(run_, options_.columns, now, done_before_);
   if (options_.style == ConsoleStyle::terminal) {
     const TerminalSize size = screen_size();
     options_.show(terminal_frame(status, size.columns, size.rows, options_.colour));

@@ -74,7 +74,7 @@ class Console {
   const RunState& run_;
   std::string folder_;
   ConsoleOptions options_;
-  std::size_t ended_before_ = 0;
+  std::size_t done_before_ = 0;
   double next_status_ = 0;
   double line_allowance_time_ = 0;
   std::map<std::string, FirstFailure> failures_;

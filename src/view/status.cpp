@@ -122,17 +122,15 @@ Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, C
   return table;
 }
 
-void add_progress(Status& status, const RunState& run, double now, std::size_t ended_before) {
-  const std::size_t ended = run.count(TrialStatus::terminated) + run.count(TrialStatus::failed);
-  // A paused trial may never run again, so it counts as progress.
-  const auto done = static_cast<double>(ended + run.paused().size());
+void add_progress(Status& status, const RunState& run, double now, std::size_t done_before) {
+  const auto done = static_cast<double>(run.done_count());
   const double elapsed = run.elapsed(now);
   std::optional<double> left;
-  if (const auto planned = run.planned_trials()) {
-    const auto total = static_cast<double>(*planned + run.reruns_left());
+  if (const auto planned = run.total_trials()) {
+    const auto total = static_cast<double>(*planned);
     status.fraction = done / total;
     status.progress = format("{:.0f}/{}", done, count_of(total, "trial"));
-    const double done_here = done - static_cast<double>(ended_before);
+    const double done_here = done - static_cast<double>(done_before);
     if (done_here > 0 && done < total) left = (now - run.started_at()) / done_here * (total - done);
   } else {
     status.progress = count_of(done, "trial");
@@ -214,10 +212,9 @@ std::string best_checkpoint_text(const RunState& run, const std::string& folder)
                 brief_text(kept->objective_value), path);
 }
 
-Status status_of(const RunState& run, const Columns& columns, double now,
-                 std::size_t ended_before) {
+Status status_of(const RunState& run, const Columns& columns, double now, std::size_t done_before) {
   Status status{.name = printable(run.settings().name), .activity = activity_text(run)};
-  add_progress(status, run, now, ended_before);
+  add_progress(status, run, now, done_before);
   std::vector<const Trial*> best = leaders(run, kLeadersShown);
   if (const Trial* first = trial_with_best_report(run)) {
     status.best = best_text(run, *first);

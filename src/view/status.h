@@ -32,8 +32,8 @@ struct Status {
   std::string queue;
 };
 
-// `ended_before` counts the trials that had ended when this driver started.
-Status status_of(const RunState& run, const Columns& columns, double now, std::size_t ended_before);
+// `done_before` is the run's done_count() when this driver started.
+Status status_of(const RunState& run, const Columns& columns, double now, std::size_t done_before);
 
 std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
                            bool colour);

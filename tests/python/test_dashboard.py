@@ -396,6 +396,8 @@ def test_trials_are_steered_from_their_details(page, live_run, serve):
     expect(page.locator("dialog h2")).to_contain_text("paused (by you)")
     page.keyboard.press("Escape")
     expect(row_of(page, 2)).to_contain_text("running")
+    # As on the console, a trial that the user holds back is no progress.
+    expect(page.locator("#tiles")).to_contain_text("0 of 4")
     expect(press(1, "Continue")).to_contain_text("Done: continue")
     page.keyboard.press("Escape")
     expect(row_of(page, 1)).to_contain_text("queued")
