@@ -167,19 +167,26 @@ void Engine::send(const Trial& trial, Message message) {
   commands_.emplace_back(Send{trial.node(), std::move(message)});
 }
 
-void Engine::add_finding(Finding finding) {
-  if (run_.has_finding(finding.code, finding.subject)) return;
+Finding Engine::worded(Finding finding) const {
   finding = worded_for(settings_, std::move(finding));
   finding.fix = replaced(std::move(finding.fix), " FOLDER", " " + shell_line({options_.address}));
-  append(std::move(finding));
+  return finding;
+}
+
+void Engine::add_finding(Finding finding) {
+  const Finding* earlier = run_.finding(finding.code, finding.subject);
+  if (earlier == nullptr) return append(worded(std::move(finding)));
+  // The earlier one may have been found before any trial existed.
+  if (earlier->trials.empty() && !finding.trials.empty())
+    append(Finding{.code = finding.code, .subject = finding.subject, .trials = finding.trials});
 }
 
 void Engine::add_findings(const NewFindings& found) {
   for (const auto& [finding, ends_run] : found) {
     add_finding(finding);
     if (!ends_run) continue;
-    const Finding worded = worded_for(settings_, finding);
-    stop_run(*ends_run, format("{} {}", worded.evidence, worded.fix));
+    const Finding said = worded(finding);
+    stop_run(*ends_run, format("{} {}", said.evidence, said.fix));
   }
 }
 

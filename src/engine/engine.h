@@ -69,6 +69,8 @@ class Engine final : private Outbox {
 
   void append(Fact fact);
   void add_findings(const NewFindings& found);
+  // Puts the finding in the front end's words, with the run's address in its commands.
+  Finding worded(Finding finding) const;
   void end_run();
   void read_time_budget();
 

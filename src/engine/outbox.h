@@ -23,7 +23,8 @@ class Outbox {
   // Sends the message to each node of the trial's attempt.
   virtual void send(const Trial& trial, Message message) = 0;
   virtual void command(Command command) = 0;
-  // A finding that repeats an earlier one's code and subject is dropped.
+  // A finding that repeats an earlier one's code and subject is dropped, but gives its trials to
+  // one that names none.
   virtual void add_finding(Finding finding) = 0;
   virtual void kill(const Trial& trial) = 0;
   // Ends a suspended trial's processes. Once they are gone, a `reason` ends the trial too.

@@ -111,10 +111,10 @@ std::vector<TrialId> RunState::running_on(NodeId node) const {
   return placed;
 }
 
-bool RunState::has_finding(std::string_view code, std::string_view subject) const {
-  return std::ranges::any_of(findings_, [&](const Finding& finding) {
-    return finding.code == code && finding.subject == subject;
-  });
+const Finding* RunState::finding(std::string_view code, std::string_view subject) const {
+  const auto found = std::ranges::find_if(
+      findings_, [&](const Finding& it) { return it.code == code && it.subject == subject; });
+  return found == findings_.end() ? nullptr : &*found;
 }
 
 void RunState::apply(const Entry& entry) {

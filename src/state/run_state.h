@@ -68,7 +68,11 @@ class RunState {
   bool needs_lent_gpus(const Request& request) const;
   // What the report's `violation` is to be.
   double violation_of(const Trial& trial, const Report& report) const;
-  bool has_finding(std::string_view code, std::string_view subject) const;
+  // Null if the run has no such finding.
+  const Finding* finding(std::string_view code, std::string_view subject) const;
+  bool has_finding(std::string_view code, std::string_view subject) const {
+    return finding(code, subject) != nullptr;
+  }
 
   // References to trials stay valid.
   const std::deque<Trial>& trials() const { return trials_; }

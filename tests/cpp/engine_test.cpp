@@ -25,7 +25,7 @@ class EngineTest : public testing::Test {
  protected:
   // Starts a driver, on the journal so far, with one node.
   std::string start(double cpus = 1) {
-    engine = std::make_unique<Engine>(settings, EngineOptions{"run"});
+    engine = std::make_unique<Engine>(settings, EngineOptions{.folder = "run", .address = "sweep"});
     for (const Entry& entry : journal) engine->replay(entry);
     engine->start(now);
     node = static_cast<NodeId>(engine->state().cluster().node_count());
@@ -268,6 +268,18 @@ TEST_F(EngineTest, AnInstructionCountsOnceAndWaitsForNoDownload) {
   EXPECT_EQ(give(Instructed{"first"}), "Instructed; StatusChanged trial 0 PENDING; RunEnded 1");
   start();
   EXPECT_EQ(give(Instructed{"first"}), "");
+}
+
+TEST_F(EngineTest, AFindingThatEndsTheRunHasTheAddressInTheRunsMessageToo) {
+  settings.num_samples = 9;
+  settings.frontend = Dict{{"program", Dict{}}};
+  start();
+  for (std::uint32_t trial = 0; trial < 5; ++trial) {
+    create();
+    hear(Ended{attempt(trial), 1, Failure{}});
+  }
+  const RunEnded ended = engine->state().ended().value_or(RunEnded{});
+  EXPECT_TRUE(ended.message.ends_with("--retry-failed sweep.")) << ended.message;
 }
 
 TEST(Lifecycle, AnIllegalTransitionFailsWithTheHistory) {

@@ -106,6 +106,10 @@ def test_a_function_that_ignores_its_config(sweep):
     assert "never reads its config" in only_finding(unread, "config-ignored").evidence
     defaulted = sweep(lambda c: {"score": c.get("X", 0.37)}, SPACE, num_samples=5, **BY_SCORE)
     assert "all gave exactly score=0.37" in only_finding(defaulted, "config-ignored").evidence
+    # The code is read before any trial exists, and the equal scores then name the trials.
+    both = sweep(lambda config: {"score": 0.37}, SPACE, num_samples=5, name="both", **BY_SCORE)
+    finding = only_finding(both, "config-ignored")
+    assert "never reads its config" in finding.evidence and len(finding.trial_ids) == 5
     # Its trials have all succeeded, which does not make it untrue.
     assert not only_finding(defaulted, "config-ignored").resolved
 
