@@ -89,7 +89,7 @@ function applyFilter() {
 }
 
 // Worst first, so that the best are drawn on top. Of very many, the best and an even sample.
-function forDrawing(trials, most = 1500) {
+function forDrawing(trials, most) {
   const sorted = trials.toSorted(compareBy((trial) => trial.rank, 1));
   const stride = Math.ceil(sorted.length / most);
   return sorted.filter((trial, place) => place < 100 || place % stride === 0).reverse();

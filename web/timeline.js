@@ -2,7 +2,7 @@
 
 function busyShare() {
   const { lanes, busy } = run.timeline;
-  return lanes.length ? Math.min(busy / (lanes.length * run.summary.seconds), 1) : null;
+  return Math.min(busy / (lanes.length * run.summary.seconds), 1);
 }
 
 // The least round number of seconds, minutes or hours that is at least that long.

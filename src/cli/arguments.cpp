@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "core/error.h"
+#include "core/json.h"
 #include "core/registry.h"
 #include "os/files.h"
 #include "program/secrets.h"
@@ -66,6 +67,8 @@ Option switch_option(std::string name, std::string help, bool& target) {
   return {std::move(name), "", std::move(help),
           [&target](const std::string& value) { target = parse_switch(value); }};
 }
+
+Option json_option(bool& json) { return switch_option("json", "Print JSON", json); }
 
 void show_help(const Usage& usage) {
   std::ostringstream options;
@@ -151,5 +154,7 @@ void print(std::string_view lines) {
     fail_storage("write", "the output", errno);
   }
 }
+
+void print_json(const Value& value) { print(strict_json(value)); }
 
 }  // namespace stretto

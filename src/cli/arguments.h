@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/value.h"
+
 namespace stretto {
 
 using Words = std::vector<std::string>;
@@ -38,6 +40,7 @@ struct Usage {
 
 Option text_option(std::string name, std::string value_name, std::string help, std::string& target);
 Option switch_option(std::string name, std::string help, bool& target);
+Option json_option(bool& json);
 
 // Applies the options and returns the other words. For --help it prints that, and exits.
 Words parse_arguments(const Usage& usage, const Words& words);
@@ -54,5 +57,6 @@ bool parse_switch(std::string_view written);
 std::pair<std::string, std::string> parse_assignment(std::string_view written);
 
 void print(std::string_view lines);
+void print_json(const Value& value);
 
 }  // namespace stretto

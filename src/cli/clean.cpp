@@ -114,16 +114,6 @@ bool user_agrees(const std::string& question) {
   return trimmed(answer) == "y" || trimmed(answer) == "yes";
 }
 
-Objective objective_asked(const RunState& run, const std::string& metric, const std::string& mode) {
-  if (metric.empty() && mode.empty()) return {};
-  const Objective& own = run.objective();
-  const bool is_own = metric.empty() || metric == own.metric;
-  Objective asked{is_own ? own.metric : metric,
-                  mode.empty() && is_own ? own.mode : parse_mode(mode)};
-  require(asked.complete(), "Say what is best, as in --metric loss --mode min.");
-  return asked;
-}
-
 }  // namespace
 
 int clean_command(const Words& words) {
@@ -149,14 +139,15 @@ int clean_command(const Words& words) {
         text_option("mode", "min|max", "In place of the run's", mode),
         switch_option("yes", "Delete without asking", yes),
         switch_option("dry-run", "Show what would go, and delete nothing", dry_run),
-        switch_option("json", "Print JSON", json)},
+        json_option(json)},
        "stretto clean results/sweep\nstretto clean results/sweep --keep-trials 3 --keep best "
        "--yes"},
       words));
   rule.keep = keep.value_or(rule.trials ? CleanRule::Keep::all : CleanRule::Keep::best_and_last);
   if (!dry_run) require_cleanable(location);
   RunView view = RunView::open(location);
-  rule.objective = objective_asked(view.state(), metric, mode);
+  if (!metric.empty() || !mode.empty())
+    rule.objective = objective_asked(view.state(), metric, mode);
   const CleanPlan plan = plan_clean(view, rule);
   const auto tell = [&](const std::string& lines) { print(json ? "" : lines); };
   tell(clean_plan_text(view, plan));

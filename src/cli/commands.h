@@ -37,6 +37,7 @@ std::string path_named_in(const Words& words, std::size_t most = 1);
 RunLocation run_named_in(const Words& words, std::size_t most = 1);
 // Each word names a run. It refuses none, and one that is named twice.
 std::vector<RunLocation> runs_named_in(const Words& words);
-void print_json(const Value& value);
+// What --metric and --mode ask for. Where they are empty, it is the run's own.
+Objective objective_asked(const RunState& run, const std::string& metric, const std::string& mode);
 
 }  // namespace stretto

@@ -34,7 +34,7 @@ int compare_command(const Words& words) {
       {"compare RUN RUN...",
        "Sets runs side by side: their outcomes, how soon they got there, their spaces, their best\n"
        "configs and their code. `stretto dashboard` and `stretto report` draw their curves too.",
-       {switch_option("json", "Print JSON", json)},
+       {json_option(json)},
        "stretto compare results/first results/second\n"
        "stretto compare results/* --json | jq '.[].best_config'"},
       words);

@@ -158,11 +158,17 @@ Dict best_config_facts(const RunState& run) {
   return facts;
 }
 
-// The record of the code that the run last started with; null if its front end keeps none.
-const Value* code_record(const Settings& settings, std::string_view field) {
+// One for each version of the code that the run has started with, if its front end keeps them.
+std::span<const Value> code_records(const Settings& settings) {
   const Value* stored = settings.frontend.find("code");
-  const List* records = stored != nullptr ? stored->sequence() : nullptr;
-  return records == nullptr || records->empty() ? nullptr : records->back().find(field);
+  if (stored == nullptr || stored->sequence() == nullptr) return {};
+  return *stored->sequence();
+}
+
+// A field of the latest; null if there is none.
+const Value* code_record(const Settings& settings, std::string_view field) {
+  const auto records = code_records(settings);
+  return records.empty() ? nullptr : records.back().find(field);
 }
 
 Dict code_facts(const Settings& settings) {
@@ -172,10 +178,8 @@ Dict code_facts(const Settings& settings) {
   if (const Value* commit = code_record(settings, "git_commit");
       commit != nullptr && !commit->is_none())
     set(facts, "git commit", std::string(cut(to_text(*commit), kLettersOfAHash)));
-  const Value* stored = settings.frontend.find("code");
-  if (const List* records = stored != nullptr ? stored->sequence() : nullptr;
-      records != nullptr && records->size() > 1)
-    set(facts, "changed at a restore", count_of(static_cast<double>(records->size() - 1), "time"));
+  if (const std::size_t versions = code_records(settings).size(); versions > 1)
+    set(facts, "changed at a restore", count_of(static_cast<double>(versions - 1), "time"));
   return facts;
 }
 

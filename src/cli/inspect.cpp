@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "control/spec_parser.h"
 #include "core/error.h"
-#include "core/json.h"
 #include "journal/reader.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -23,15 +22,13 @@ namespace {
 constexpr auto kLookInterval = std::chrono::milliseconds(200);
 constexpr std::size_t kReasonsShown = 20;
 
-Option json_option(bool& json) { return switch_option("json", "Print JSON", json); }
-
-// Prints what a file has beyond `offset`, and returns whether there was any.
-bool print_more(const std::string& path, std::FILE* stream, std::size_t& offset) {
-  if (file_size(path).value_or(0) <= offset) return false;
+// Prints what a file has beyond `offset`.
+void print_more(const std::string& path, std::FILE* stream, std::size_t& offset) {
+  if (file_size(path).value_or(0) <= offset) return;
   const MappedFile file(path);
   const std::string_view more = file.bytes().substr(std::exchange(offset, file.bytes().size()));
   std::fwrite(more.data(), 1, more.size(), stream);
-  return std::fflush(stream) == 0;
+  std::fflush(stream);
 }
 
 // The most promising first.
@@ -63,7 +60,14 @@ void append_lines(std::string& said, const Dict& trials, const auto& text_of) {
 
 }  // namespace
 
-void print_json(const Value& value) { print(strict_json(value)); }
+Objective objective_asked(const RunState& run, const std::string& metric, const std::string& mode) {
+  const Objective& own = run.objective();
+  const bool is_own = metric.empty() || metric == own.metric;
+  Objective asked{is_own ? own.metric : metric,
+                  mode.empty() && is_own ? own.mode : parse_mode(mode)};
+  require(asked.complete(), "Say what is best, as in --metric loss --mode min.");
+  return asked;
+}
 
 int status_command(const Words& words) {
   bool json = false;
@@ -155,11 +159,7 @@ int best_command(const Words& words) {
        "stretto best results/sweep\nstretto best results/sweep --json | jq -r .checkpoint"},
       words)));
   const RunState& run = view.state();
-  const Objective& own = run.objective();
-  const bool same_metric = metric.empty() || metric == own.metric;
-  const Objective objective{same_metric ? own.metric : metric,
-                            mode.empty() && same_metric ? own.mode : parse_mode(mode)};
-  require(objective.complete(), "Say what is best, as in --metric loss --mode min.");
+  const Objective objective = objective_asked(run, metric, mode);
   const auto best = view.best_trial(objective, scope, true);
   if (!best) {
     std::string why = unmet_constraints(run);

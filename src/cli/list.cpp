@@ -148,7 +148,7 @@ int list_command(const Words& words) {
   const Words named = parse_arguments(
       {"list [STORAGE]",
        "Shows the runs in a storage folder, by default ~/ray_results, with the latest last.",
-       {switch_option("json", "Print JSON", json)},
+       {json_option(json)},
        "stretto list\nstretto list results --json | jq -r '.[] | select(.state == "
        "\"killed\").path'"},
       words);

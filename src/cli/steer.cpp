@@ -22,7 +22,7 @@ class SteeringCall {
  public:
   SteeringCall(Usage usage, const Words& words) {
     usage.purpose += kWhenSteered;
-    usage.options.push_back(switch_option("json", "Print JSON", json_));
+    usage.options.push_back(json_option(json_));
     named_ = parse_arguments(usage, words);
   }
 

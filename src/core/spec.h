@@ -34,6 +34,7 @@ struct Objective {
   std::string metric;
   Mode mode = Mode::unset;
 
+  bool operator==(const Objective&) const = default;
   bool complete() const { return !metric.empty() && mode != Mode::unset; }
   // The metric's value turned so that more is better, with NaN as the worst.
   double score(double value) const;

@@ -232,8 +232,7 @@ Attempts::End Attempts::end(Ended& ended) {
   const End end{attempt.verdict(), worked_until - attempt.started_at.value_or(worked_until)};
   attempt.life.apply(AttemptEvent::end, out_.now());
   // A failure on a node that has been set aside is the node's, and not the trial's.
-  const auto is_down = [&](const RankPlacement& rank) { return !run_.cluster().is_up(rank.node); };
-  if (ended.failure && std::ranges::any_of(trial.placement, is_down))
+  if (ended.failure && !run_.cluster().are_all_up(trial.placement))
     ended.failure->infrastructure = true;
   if (attempt.timed_out && !ended.busy_seconds && end.verdict == Verdict::proceed) {
     ended.failure = {.kind = FailureKind::timeout,

@@ -134,7 +134,7 @@ void Engine::on_node_lost(const NodeLost& lost) {
   // The node may have been set aside already.
   if (run_.cluster().is_up(lost.node)) append(lost);
   std::vector<TrialId> trials = run_.running_on(lost.node);
-  std::ranges::copy(suspender_.suspended_on(lost.node), std::back_inserter(trials));
+  std::ranges::copy(run_.suspended_on(lost.node), std::back_inserter(trials));
   for (const TrialId id : trials) {
     const Trial& trial = run_.trial(id);
     const AttemptId attempt = trial.attempt();
@@ -228,8 +228,7 @@ void Engine::on_suspended(const Trial& trial, const Suspended& suspended) {
   reschedule(trial.id);
   admission_.wake_searcher();
   record(StatusChanged{.trial = trial.id, .status = status_after_pause(trial), .suspended = true});
-  const auto is_down = [&](const RankPlacement& rank) { return !run_.cluster().is_up(rank.node); };
-  if (ending_ || std::ranges::any_of(trial.placement, is_down)) release(trial, std::nullopt);
+  if (ending_ || !run_.cluster().are_all_up(trial.placement)) release(trial, std::nullopt);
 }
 
 void Engine::on_evicted(const Trial& trial, const Evicted& evicted) {

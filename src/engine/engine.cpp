@@ -143,7 +143,7 @@ void Engine::record(Fact fact) {
                  [&](const NodeJoined&) { slot_clock_.on_cluster_changed(); },
                  [&](const NodeLost& lost) {
                    slot_clock_.on_cluster_changed();
-                   for (const TrialId id : suspender_.suspended_on(lost.node)) kill(run_.trial(id));
+                   for (const TrialId id : run_.suspended_on(lost.node)) kill(run_.trial(id));
                    lender_.on_node_lost(lost.node);
                  },
                  [&](const GpuChanged&) { slot_clock_.on_cluster_changed(); },

@@ -36,7 +36,7 @@ std::optional<ReportMessage> Gang::on_report(ReportMessage sent, double now) {
   ++member.reports;
   if (sent.alone) {
     for (Member& other : members_) other.reports = reports_ + 1;
-    reporters_ = static_cast<std::uint32_t>(members_.size() - 1);
+    reporters_ = members_.size() - 1;
   }
   next_savers_.add(sent);
   moved_at_ = now;

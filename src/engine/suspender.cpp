@@ -74,13 +74,4 @@ void Suspender::on_released(const Trial& trial, const Ended& ended) {
   }
 }
 
-std::vector<TrialId> Suspender::suspended_on(NodeId node) const {
-  std::vector<TrialId> found;
-  for (const TrialId id : run_.suspended()) {
-    if (std::ranges::count(run_.trial(id).placement, node, &RankPlacement::node) > 0)
-      found.push_back(id);
-  }
-  return found;
-}
-
 }  // namespace stretto

@@ -31,7 +31,6 @@ class Suspender {
   // The attempt has ended while it was not suspended.
   void on_ended(TrialId trial) { notes_.erase(trial); }
 
-  std::vector<TrialId> suspended_on(NodeId node) const;
   const MemoryUse& memory_use() const { return use_; }
 
  private:

@@ -116,6 +116,11 @@ Cluster::Shape& Cluster::shape_of(const Node& node) {
   return known != shapes_.end() ? *known : shapes_.emplace_back(Shape{node.spec.resources});
 }
 
+bool Cluster::are_all_up(const Placement& placement) const {
+  return std::ranges::all_of(placement,
+                             [&](const RankPlacement& rank) { return is_up(rank.node); });
+}
+
 bool Cluster::any_cpu_or_gpu_free() const {
   return any_up() && (by_room_.rbegin()->gpus > 0 || by_room_.rbegin()->cpus > 0);
 }

@@ -49,6 +49,7 @@ class Cluster {
 
   std::size_t node_count() const { return nodes_.size(); }
   bool is_up(NodeId node) const { return nodes_.at(index_of(node)).up; }
+  bool are_all_up(const Placement& placement) const;
   std::size_t up_count() const { return by_room_.size(); }
   bool any_up() const { return !by_room_.empty(); }
   const NodeSpec& spec(NodeId node) const { return nodes_.at(index_of(node)).spec; }

@@ -67,6 +67,10 @@ Resources larger_of(Resources left, const Resources& right) {
   return left;
 }
 
+std::string quantity_text(const Amount& amount) {
+  return amount.name == kMemory ? bytes_text(amount.quantity()) : format("{:g}", amount.quantity());
+}
+
 std::string describe(const Amount& amount) {
   if (amount.name == kCpu || amount.name == kGpu) return count_of(amount.quantity(), amount.name);
   if (amount.name == kMemory) return bytes_text(amount.quantity()) + " of memory";

@@ -41,6 +41,8 @@ bool covers(const Resources& held, const Resources& wanted);
 // Name by name.
 Resources larger_of(Resources left, const Resources& right);
 
+// "2", or for memory "1.5 GiB".
+std::string quantity_text(const Amount& amount);
 // "2 CPUs", "1.5 GiB of memory", "1 of 'licence'".
 std::string describe(const Amount& amount);
 std::string describe(const Resources& resources);

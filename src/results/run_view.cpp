@@ -27,11 +27,6 @@ bool has_kept_checkpoint(const Trial& trial, const Report& report) {
   return report.checkpoint && trial.keeps(*report.checkpoint);
 }
 
-bool is_runs_own(const RunState& run, const Objective& objective) {
-  const Objective& own = run.objective();
-  return objective.metric == own.metric && objective.mode == own.mode;
-}
-
 }  // namespace
 
 RunView::RunView(RunLocation location, std::shared_ptr<const RunState> run,
@@ -104,7 +99,7 @@ std::optional<double> RunView::value_of(const Trial& trial, const Objective& obj
     if (const auto value = trial.last->number(objective.metric)) return value;
     if (trial.value && objective.metric == run_->objective().metric) return trial.value;
   }
-  if (!window && trial.has_best() && is_runs_own(*run_, objective)) return trial.best.value;
+  if (!window && trial.has_best() && objective == run_->objective()) return trial.best.value;
   std::vector<double> values;
   for (const Report& report : reports(trial.id)) {
     const auto value = report.number(objective.metric);
@@ -131,7 +126,7 @@ std::optional<TrialId> RunView::best_trial(const Objective& objective, std::stri
 std::optional<Report> RunView::best_report(TrialId trial, const Objective& objective,
                                            bool kept_checkpoint) {
   const Trial& owner = run_->trial(trial);
-  if (is_runs_own(*run_, objective)) {
+  if (objective == run_->objective()) {
     // The state says which report it is, so a live page need not decode them all at each change.
     const KeptCheckpoint* kept = owner.best_checkpoint(objective);
     std::uint64_t sequence = kept_checkpoint ? 0 : owner.best.sequence;
@@ -147,7 +142,7 @@ std::optional<Report> RunView::best_report(TrialId trial, const Objective& objec
   for (Report& report : reports(trial)) {
     const double value = report.number(objective.metric).value_or(NAN);
     if (!std::isfinite(value) || report.violation != 0 ||
-        (kept_checkpoint && !has_kept_checkpoint(run_->trial(trial), report)))
+        (kept_checkpoint && !has_kept_checkpoint(owner, report)))
       continue;
     // Of equals, the first that has a checkpoint is of most use.
     if (!best || objective.score(value) > best_score ||

@@ -91,8 +91,8 @@ Simulation simple_simulation(Space space, std::int64_t num_samples, Objective ob
 }
 
 NodeSpec make_node(double cpus, int gpus) {
-  NodeSpec node{"node", "127.0.0.1", make_resources({{"cpu", cpus}, {"gpu", gpus}})};
-  for (int gpu = 0; gpu < gpus; ++gpu) node.gpu_names.push_back(std::to_string(gpu));
+  NodeSpec node = node_with("node", {{"cpu", cpus}, {"gpu", gpus}});
+  node.address = "127.0.0.1";
   return node;
 }
 

@@ -54,9 +54,8 @@ std::vector<const Trial*> best_trials(const RunState& run, const Objective& obje
                                       const ValueOf& value_of, std::size_t most) {
   std::vector<Ranked> all;
   std::unordered_map<TrialId, Mean> means;
-  const bool is_runs_own =
-      objective.metric == run.objective().metric && objective.mode == run.objective().mode;
-  const auto finalists = is_runs_own ? ranked_finalists(run) : std::vector<Finalist>();
+  const auto finalists =
+      objective == run.objective() ? ranked_finalists(run) : std::vector<Finalist>();
   for (const Trial& trial : run.trials()) {
     const auto value = value_of(trial);
     if (!value) continue;

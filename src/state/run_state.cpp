@@ -102,9 +102,9 @@ const Objective& RunState::checkpoint_objective() const {
   return score_attribute_.metric.empty() ? objective_ : score_attribute_;
 }
 
-std::vector<TrialId> RunState::running_on(NodeId node) const {
+std::vector<TrialId> RunState::placed_on(NodeId node, const TrialSet& among) const {
   std::vector<TrialId> placed;
-  for (const TrialId id : running_) {
+  for (const TrialId id : among) {
     if (std::ranges::count(trial(id).placement, node, &RankPlacement::node) > 0)
       placed.push_back(id);
   }

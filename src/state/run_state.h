@@ -94,7 +94,8 @@ class RunState {
   // Running trials that wait for room for their workers, longest first.
   const std::vector<TrialId>& borrowers() const { return borrowers_; }
   // Those that have a process there.
-  std::vector<TrialId> running_on(NodeId node) const;
+  std::vector<TrialId> running_on(NodeId node) const { return placed_on(node, running_); }
+  std::vector<TrialId> suspended_on(NodeId node) const { return placed_on(node, suspended_); }
   std::size_t count(TrialStatus status) const {
     return counts_.at(static_cast<std::size_t>(status));
   }
@@ -169,6 +170,7 @@ class RunState {
   bool is_lent(NodeId node, std::uint32_t gpu) const;
   void inherit(Trial& trial, TrialId source, std::uint32_t checkpoint);
   void note_constraints(Trial& trial, const Report& report) const;
+  std::vector<TrialId> placed_on(NodeId node, const TrialSet& among) const;
   Trial& known(TrialId id);
   Trial& known_running(TrialId id);
   void set_status(Trial& trial, TrialStatus status);

@@ -38,11 +38,8 @@ std::string reason_for(const RunState& run, const Request& request, bool live) {
   if (const auto lacking = cluster.shortfall(request)) {
     const std::string& name = lacking->wanted.name;
     const Amount total{name, cluster.total().units(name)};
-    const auto number = [&](const Amount& amount) {
-      return name == kMemory ? bytes_text(amount.quantity()) : format("{:g}", amount.quantity());
-    };
     return format("waits for {} ({} of {} free, held by {})", describe(lacking->wanted),
-                  number(lacking->available), number(total), holders_of(run, name));
+                  quantity_text(lacking->available), quantity_text(total), holders_of(run, name));
   }
   const auto& limit = run.settings().max_concurrent;
   if (limit && std::cmp_greater_equal(run.running().size(), *limit)) {

@@ -162,10 +162,7 @@ std::string activity_text(const RunState& run) {
   for (const Amount& total : run.cluster().total().amounts) {
     const Amount used{total.name, total.units - available.units(total.name)};
     if (total.name == kMemory && used.units == 0) continue;
-    parts.push_back(format(
-        "{} of {}",
-        total.name == kMemory ? bytes_text(used.quantity()) : format("{:g}", used.quantity()),
-        describe(total)));
+    parts.push_back(format("{} of {}", quantity_text(used), describe(total)));
   }
   return parts.empty() ? activity : format("{}; using {}", activity, join(parts, ", "));
 }
