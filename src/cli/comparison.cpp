@@ -11,11 +11,11 @@
 #include "report/summary.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
-#include "space/domain_text.h"
 #include "state/ranking.h"
 #include "state/winner.h"
 #include "view/findings.h"
 #include "view/front.h"
+#include "view/parameters.h"
 
 namespace stretto {
 namespace {
@@ -254,16 +254,6 @@ Dict curves_to_compare(const RunView& view) {
 }
 
 }  // namespace
-
-std::string domain_text(const ParameterColumn& column) {
-  if (!column.branches.empty()) return format("choice({})", join_some(column.branches, 12));
-  std::vector<std::string> texts;
-  for (const Space& domain : column.domains) {
-    std::string text = describe(domain);
-    if (std::ranges::count(texts, text) == 0) texts.push_back(std::move(text));
-  }
-  return join(texts, " or ");
-}
 
 List facts_to_compare(std::span<const RunView> runs) {
   List facts;

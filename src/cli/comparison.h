@@ -4,12 +4,8 @@
 #include <span>
 
 #include "results/run_view.h"
-#include "view/parameters.h"
 
 namespace stretto {
-
-// "loguniform(0.001, 1)", or "choice(rf, svm)" for the names of branches.
-std::string domain_text(const ParameterColumn& column);
 
 // For each run: its name and path, and a dict of plain values under the key of each section.
 List facts_to_compare(std::span<const RunView> runs);

@@ -4,11 +4,11 @@
 #include <array>
 
 #include "cli/arguments.h"
-#include "cli/comparison.h"
 #include "cli/steer.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "os/process.h"
+#include "view/parameters.h"
 
 namespace stretto {
 namespace {

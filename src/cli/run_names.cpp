@@ -122,4 +122,15 @@ RunLocation run_named_in(const Words& words, std::size_t most) {
   return locate_run(path_named_in(words, most));
 }
 
+std::vector<RunLocation> runs_named_in(const Words& words) {
+  std::vector<RunLocation> locations = {run_named_in(words, words.size())};
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    const RunLocation location = run_named_in({words[at]});
+    require(std::ranges::count(locations, location.own_path(), &RunLocation::own_path) == 0,
+            "The run {} is named twice.", location.path());
+    locations.push_back(location);
+  }
+  return locations;
+}
+
 }  // namespace stretto

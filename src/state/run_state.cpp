@@ -65,28 +65,6 @@ Value repeated_part(Value config) {
 
 }  // namespace
 
-std::string_view name_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::unfinished: break;
-    case Outcome::completed: return "completed";
-    case Outcome::pruned: return "pruned";
-    case Outcome::interrupted: return "interrupted";
-    case Outcome::failed: return "failed";
-  }
-  return "unfinished";
-}
-
-std::string_view name_of(TrialStatus status) {
-  switch (status) {
-    case pending: return "PENDING";
-    case running: return "RUNNING";
-    case paused: return "PAUSED";
-    case terminated: return "TERMINATED";
-    case failed: return "ERROR";
-  }
-  return "UNKNOWN";
-}
-
 std::string trial_id_text(const Settings& settings, TrialId trial) {
   return format("{}_{:05}", settings.id_prefix, index_of(trial));
 }

@@ -223,11 +223,6 @@ class RunState {
   std::optional<RunEnded> ended_;
 };
 
-// The names are Ray's: PENDING, RUNNING, PAUSED, TERMINATED, ERROR.
-std::string_view name_of(TrialStatus status);
-
-std::string_view name_of(Outcome outcome);
-
 // "node3:0".
 std::string gpu_address(const NodeSpec& node, const std::string& gpu);
 

@@ -39,4 +39,26 @@ const Value& Trial::config_at(std::uint64_t sequence) const {
   return former == former_configs.end() ? config : former->config;
 }
 
+std::string_view name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::unfinished: break;
+    case Outcome::completed: return "completed";
+    case Outcome::pruned: return "pruned";
+    case Outcome::interrupted: return "interrupted";
+    case Outcome::failed: return "failed";
+  }
+  return "unfinished";
+}
+
+std::string_view name_of(TrialStatus status) {
+  switch (status) {
+    case TrialStatus::pending: return "PENDING";
+    case TrialStatus::running: return "RUNNING";
+    case TrialStatus::paused: return "PAUSED";
+    case TrialStatus::terminated: return "TERMINATED";
+    case TrialStatus::failed: return "ERROR";
+  }
+  return "UNKNOWN";
+}
+
 }  // namespace stretto

@@ -177,4 +177,9 @@ struct Trial {
   Outcome outcome() const;
 };
 
+// The names are Ray's: PENDING, RUNNING, PAUSED, TERMINATED, ERROR.
+std::string_view name_of(TrialStatus status);
+
+std::string_view name_of(Outcome outcome);
+
 }  // namespace stretto

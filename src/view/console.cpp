@@ -11,6 +11,7 @@
 #include "state/instructions.h"
 #include "state/winner.h"
 #include "view/findings.h"
+#include "view/usage.h"
 
 namespace stretto {
 namespace {

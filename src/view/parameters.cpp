@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "space/domain_text.h"
 #include "space/sample.h"
 
 namespace stretto {
@@ -143,6 +144,16 @@ std::vector<ParameterColumn> parameter_columns(const Space& space) {
   std::vector<ParameterColumn> columns;
   add_columns({}, {space}, columns);
   return columns;
+}
+
+std::string domain_text(const ParameterColumn& column) {
+  if (!column.branches.empty()) return format("choice({})", join_some(column.branches, 12));
+  std::vector<std::string> texts;
+  for (const Space& domain : column.domains) {
+    std::string text = describe(domain);
+    if (std::ranges::count(texts, text) == 0) texts.push_back(std::move(text));
+  }
+  return join(texts, " or ");
 }
 
 }  // namespace stretto

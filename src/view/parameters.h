@@ -29,4 +29,7 @@ struct ParameterColumn {
 // Sorted by path, so that the parameters of branches follow their choice.
 std::vector<ParameterColumn> parameter_columns(const Space& space);
 
+// "loguniform(0.001, 1)", or "choice(rf, svm)" for the names of branches.
+std::string domain_text(const ParameterColumn& column);
+
 }  // namespace stretto
