@@ -46,7 +46,7 @@ struct SetUpSeen {
 
 // The best value that a trial is expected to reach, and the ends of its 90% interval.
 struct ValueForecast {
-  // The report by which it would have: the last, or else the furthest that any trial has made.
+  // The report that the forecast is for: the last, or else the furthest that any trial has made.
   std::uint64_t sequence = 0;
   double expected = 0;
   double at_worst = 0;
@@ -70,14 +70,14 @@ struct Report {
   // If the trial is stopped here, it saves a checkpoint before it ends.
   bool saves_on_stop = false;
 
-  // The engine fills in the rest.
+  // The engine fills in these four.
   NodeId node{};
   std::optional<std::uint32_t> checkpoint;
   Verdict verdict = Verdict::proceed;
   StopReason stop_reason = StopReason::none;
   // 0 for a lone process.
   std::uint32_t world_size = 0;
-  // That which its loaders keep whatever their number, if they keep one.
+  // The batch size over all ranks, if the trial's loaders keep it fixed at any number of ranks.
   std::uint32_t global_batch = 0;
   // The trial's processes could wait here while another trial has their CPUs.
   bool can_suspend = false;

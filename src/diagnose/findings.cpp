@@ -141,17 +141,15 @@ Finding process_frozen(const std::string& who) {
 }
 
 Finding cannot_pause(const RunState& run, const Trial& trial, bool report_has_checkpoint) {
-  return {
-      .code = "cannot-pause",
-      .evidence = format(
-          "The scheduler pauses trials, but {} cannot be suspended, and {}. A trial that cannot "
-          "be paused "
-          "is stopped or continued instead, and never promoted later.",
-          run.id_of(trial.id),
-          report_has_checkpoint ? "never asked for its checkpoint, so it would start over"
-                                : "reached a rung without a checkpoint"),
-      .fix = std::string(kUseCheckpoints),
-      .trials = {trial.id}};
+  return {.code = "cannot-pause",
+          .evidence = format(
+              "The scheduler pauses trials, but {} cannot be suspended, and {}. A trial that "
+              "cannot be paused is stopped or continued instead, and never promoted later.",
+              run.id_of(trial.id),
+              report_has_checkpoint ? "never asked for its checkpoint, so it would start over"
+                                    : "reached a rung without a checkpoint"),
+          .fix = std::string(kUseCheckpoints),
+          .trials = {trial.id}};
 }
 
 Finding cannot_clone(const RunState& run, const Trial& trial) {

@@ -15,8 +15,7 @@ struct Fix {
 
 constexpr std::string_view kUseProgramCheckpoints =
     "Save into $STRETTO_CHECKPOINT_DIR/NAME, add checkpoint=NAME to each line of metrics, and "
-    "start "
-    "from $STRETTO_RESUME_DIR when that is not empty.";
+    "start from $STRETTO_RESUME_DIR when that is not empty.";
 
 constexpr std::array<Fix, 10> kFixes = {{
     {"slow-set-up",

@@ -5,8 +5,8 @@
 
 namespace stretto {
 
-// What the ranks' latest stats show. `settled` is whether they have reported or ended: before
-// that, a rank may have read only its validation data.
+// What the ranks' latest stats show. `has_reported` is also true once they have ended. Before that,
+// a rank may have read only its validation data.
 std::vector<Finding> review_ranks(const RunState& run, const Trial& trial,
                                   const std::vector<RankStats>& rank_stats, bool has_reported);
 

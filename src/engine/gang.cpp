@@ -12,7 +12,7 @@ namespace {
 
 // A rank's death reaches its peers sooner than it reaches us.
 constexpr double kSecondsForFirstCause = 1;
-// Several stats, so that the counts of collectives are not merely stale.
+// Each rank sends its count of collectives several times in this long, so none is merely stale.
 constexpr double kDeadlockSeconds = 3;
 // How long added ranks may go on after rank 0 has returned.
 constexpr double kSecondsToFollow = 5;

@@ -75,7 +75,7 @@ class Gang {
   double overdue_at_ = HUGE_VAL;
   std::optional<Rendezvous> meeting_;
   bool met_ = false;
-  // ReportMessages that every rank has made, and the ranks that have made the next.
+  // These count the reports that every rank has made, and the ranks that have made the next.
   std::uint64_t reports_ = 0;
   std::size_t reporters_ = 0;
   ReportMessage next_report_;

@@ -35,7 +35,7 @@ class History {
     // It may have been added after the report was written.
     std::optional<std::uint32_t> checkpoint;
   };
-  struct Rows {
+  struct TrialReports {
     std::vector<Stored> reports;
     std::vector<Stored> superseded;
   };
@@ -46,7 +46,7 @@ class History {
   JournalEnd read_to_;
   std::uint64_t entries_ = 0;
   std::string payloads_;
-  std::vector<Rows> trials_;
+  std::vector<TrialReports> trials_;
   std::vector<CheckpointRemoved> removed_;
 };
 

@@ -145,10 +145,10 @@ void Referee::on(const Reported& fact) {
   Account& trial = account(fact.trial);
   const Report& report = fact.report;
   expect(trial.status == running && report.pid == trial.pid, fact.trial,
-         "has a stale attempt's row");
+         "has a stale attempt's report");
   expect(report.steps_since_restore == ++trial.reports, fact.trial,
-         "has a row twice, or lacks one");
-  expect(!trial.told_to_go, fact.trial, "has a row after it was told to stop or pause");
+         "has a report twice, or lacks one");
+  expect(!trial.told_to_go, fact.trial, "has a report after it was told to stop or pause");
   expect(report.verdict != Verdict::pause || report.can_wait(), fact.trial,
          "is paused where it cannot be");
   expect(report.sequence <= trial.history.size() + 1, fact.trial, "has a gap in its history");
@@ -179,7 +179,7 @@ void Referee::list_checkpoint(TrialId id, std::uint32_t index) {
   const auto found = disk_.checkpoints.find(checkpoint_path(id, index));
   expect(found != disk_.checkpoints.end(), id, "lists a checkpoint that does not exist");
   expect(found->second.pid == trial.pid && found->second.sequence == trial.history.size(), id,
-         "lists a checkpoint with another row than its own");
+         "lists a checkpoint with another report than its own");
   trial.history.back().checkpointed = true;
   trial.inherited.clear();
   trial.saved = trial.listed[index] = trial.history.size();
@@ -228,7 +228,7 @@ void Referee::on(const StatusChanged& fact) {
          fact.trial, "is retried more often than max_failures allows");
   expect(fact.status != paused || trial.was_to_suspend ||
              (trial.saved > 0 && trial.saved == trial.history.size()),
-         fact.trial, "is paused without a process, or a checkpoint of its last row");
+         fact.trial, "is paused without a process, or a checkpoint of its last report");
 }
 
 void Referee::on(const Finding& fact) {

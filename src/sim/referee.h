@@ -72,7 +72,7 @@ class Referee {
     std::int32_t pid = 0;
     std::uint64_t reports = 0;
     bool told_to_go = false;
-    // That was the verdict on its last row.
+    // That was the verdict on its last report.
     bool was_to_suspend = false;
     std::vector<Result> history;
     // Checkpoints, by index, with the positions of their reports.

@@ -19,7 +19,7 @@ void append_trial_fields(std::string& line, const Body& body) {
     append(line, " trial {} attempt {}", index_of(body.attempt.trial), body.attempt.number);
   }
   if constexpr (requires { body.report; }) {
-    append(line, " row {} {}", body.report.sequence, to_text(body.report.metrics));
+    append(line, " report {} {}", body.report.sequence, to_text(body.report.metrics));
     if (body.report.checkpoint) append(line, " checkpoint {}", *body.report.checkpoint);
   }
   if constexpr (requires { body.config; }) append(line, " {}", to_text(body.config));

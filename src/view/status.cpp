@@ -110,14 +110,13 @@ Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, C
   for (const std::string& name : columns.metrics) table[0].push_back(brief_text(name));
   for (const std::string& name : columns.parameters) table[0].push_back(brief_text(name));
   for (const Trial* trial : shown) {
-    auto& report = table.emplace_back();
-    report = {trial->custom_name.empty() ? run.id_of(trial->id) : brief_text(trial->custom_name),
-              condition_text(*trial), std::to_string(trial->sequence()),
-              trial->last ? duration_text(trial->last->total_seconds) : ""};
-    for (const std::string& name : columns.metrics)
-      report.push_back(metric_cell(run, *trial, name));
+    auto& row = table.emplace_back();
+    row = {trial->custom_name.empty() ? run.id_of(trial->id) : brief_text(trial->custom_name),
+           condition_text(*trial), std::to_string(trial->sequence()),
+           trial->last ? duration_text(trial->last->total_seconds) : ""};
+    for (const std::string& name : columns.metrics) row.push_back(metric_cell(run, *trial, name));
     for (const std::string& name : columns.parameters)
-      report.push_back(parameter_cell(known, *trial, name));
+      row.push_back(parameter_cell(known, *trial, name));
   }
   return table;
 }

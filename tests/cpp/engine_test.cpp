@@ -128,7 +128,7 @@ TEST_F(EngineTest, ACheckpointIsRenamedRecordedAcknowledgedAndOnlyThenPruned) {
   create();
   hear(report(attempt(0), 1, 0.5, true));
   EXPECT_EQ(hear(report(attempt(0), 2, 0.5, true)),
-            "rename to 1; Reported trial 0 row 2 {'score': 0.5} checkpoint 1; "
+            "rename to 1; Reported trial 0 report 2 {'score': 0.5} checkpoint 1; "
             "send Reply trial 0 attempt 1; CheckpointRemoved trial 0 checkpoint 0");
 }
 
@@ -255,7 +255,7 @@ TEST_F(EngineTest, ASlowCommitHoldsUpOnlyItsOwnTrialWhoseEndWaitsForIt) {
   EXPECT_TRUE(hear(report(attempt(1), 1, 2)).ends_with("send Reply trial 1 attempt 1"));
   EXPECT_EQ(hear(Ended{.attempt = attempt(0), .failure = Failure{}}), "");
   EXPECT_EQ(give(CheckpointCommitted{attempt(0)}),
-            "Reported trial 0 row 1 {'score': 1.0} checkpoint 0; send Reply trial 0 attempt 1; "
+            "Reported trial 0 report 1 {'score': 1.0} checkpoint 0; send Reply trial 0 attempt 1; "
             "StatusChanged trial 0 ERROR exception");
 }
 

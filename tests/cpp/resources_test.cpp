@@ -14,14 +14,14 @@ using sim::make_node;
 std::string place(Cluster& cluster, const Request& request) {
   const Placement placement = cluster.find(request);
   if (placement.empty() || !cluster.acquire(request.each, placement)) return "-";
-  std::vector<std::string> seats;
-  for (const RankPlacement& seat : placement) {
+  std::vector<std::string> ranks;
+  for (const RankPlacement& rank : placement) {
     std::vector<std::string> gpus;
-    gpus.reserve(seat.gpus.size());
-    for (const std::uint32_t gpu : seat.gpus) gpus.push_back(std::to_string(gpu));
-    seats.push_back(format("{}:{}", index_of(seat.node), join(gpus, ",")));
+    gpus.reserve(rank.gpus.size());
+    for (const std::uint32_t gpu : rank.gpus) gpus.push_back(std::to_string(gpu));
+    ranks.push_back(format("{}:{}", index_of(rank.node), join(gpus, ",")));
   }
-  return join(seats, " ");
+  return join(ranks, " ");
 }
 
 std::string place(Cluster& cluster, const NamedQuantities& quantities) {
@@ -96,11 +96,11 @@ TEST(Placement, FindsRoomExactlyWhenAPlainCountDoes) {
     const Placement placement = cluster.find(request);
     ASSERT_EQ(placement.size(), plain.has_room(request) ? request.processes() : 0);
     ASSERT_TRUE(cluster.acquire(request.each, placement));
-    for (const RankPlacement& seat : placement) {
-      sim::Holding holding{seat.node, request.each};
-      for (const std::uint32_t gpu : seat.gpus) holding.gpu_names.push_back(std::to_string(gpu));
+    for (const RankPlacement& rank : placement) {
+      sim::Holding holding{rank.node, request.each};
+      for (const std::uint32_t gpu : rank.gpus) holding.gpu_names.push_back(std::to_string(gpu));
       ASSERT_TRUE(plain.take(holding));
-      held.emplace_back(seat, holding);
+      held.emplace_back(rank, holding);
     }
     if (placement.empty() && !held.empty()) {
       std::swap(held.back(), held[random.below(held.size())]);

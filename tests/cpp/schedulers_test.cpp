@@ -125,7 +125,7 @@ TEST_P(Contract, MinimisingTheNegatedScoreDecidesTheSame) {
   EXPECT_EQ(epochs_of(run), maximised);
 }
 
-TEST_P(Contract, RestoredAtAnyRowItGivesTheSameVerdict) {
+TEST_P(Contract, RestoredAtAnyReportItGivesTheSameVerdict) {
   if (Policies(run.settings).scheduler().traits().forecasts)
     GTEST_SKIP() << "A restore fits its own forecast; auto_scheduler_test.cpp covers it.";
   const std::vector<Entry> entries = journal_of(run);

@@ -1,4 +1,4 @@
-// Any bytes either make an experiment or give an Error.
+// Any bytes either make a run or give an Error.
 #include "core/bytes.h"
 #include "core/error.h"
 #include "journal/format.h"
