@@ -135,8 +135,10 @@ int clean_command(const Words& words) {
            require(parse_whole(value) >= 1, "It must be at least 1.");
            rule.trials = static_cast<std::size_t>(parse_whole(value));
          }},
-        text_option("metric", "NAME", "What tells the best, in place of the run's metric", metric),
-        text_option("mode", "min|max", "In place of the run's", mode),
+        text_option("metric", "NAME", "The reported value to rank by, in place of the run's metric",
+                    metric),
+        text_option("mode", "min|max", "Whether less or more is better, in place of the run's mode",
+                    mode),
         switch_option("yes", "Delete without asking", yes),
         switch_option("dry-run", "Show what would go, and delete nothing", dry_run),
         json_option(json)},

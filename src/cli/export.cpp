@@ -42,7 +42,7 @@ int export_command(const Words& words) {
        "a\nspreadsheet would take for a formula gets an apostrophe before it.",
        {text_option("format", "csv|jsonl", "CSV, or JSON Lines (by the file's ending, or else csv)",
                     style),
-        text_option("output", "FILE", "In place of standard output", output),
+        text_option("output", "FILE", "Write to this file, and not to standard output", output),
         switch_option("all", "A row for every report", every_report),
         switch_option("json", "The same as --format jsonl", json)},
        "stretto export results/sweep --output trials.csv\nstretto export results/sweep --all "

@@ -101,7 +101,7 @@ int why_command(const Words& words) {
   const Words named = parse_arguments(
       {"why FOLDER [TRIAL]",
        "Says why trials wait or have failed and what the scheduler expects of them, and gives the\n"
-       "run's findings with their fixes. TRIAL is an id, a number, or \"best\".",
+       "problems found in the run, with their fixes. TRIAL is an id, a number, or \"best\".",
        {json_option(json)},
        "stretto why results/sweep\nstretto why results/sweep 12"},
       words);
@@ -152,9 +152,14 @@ int best_command(const Words& words) {
       {"best FOLDER",
        "Shows the best report and its checkpoint. With another --scope, it shows the best trial's\n"
        "last report. The exit status is 1 if no trial has a value yet.",
-       {text_option("metric", "NAME", "In place of the run's", metric),
-        text_option("mode", "min|max", "In place of the run's", mode),
-        text_option("scope", "SCOPE", "last, all, avg, last-5-avg or last-10-avg (all)", scope),
+       {text_option("metric", "NAME", "The reported value to rank by, in place of the run's metric",
+                    metric),
+        text_option("mode", "min|max", "Whether less or more is better, in place of the run's mode",
+                    mode),
+        text_option("scope", "SCOPE",
+                    "Which of a trial's reports count: last, all (the best of them), avg, "
+                    "last-5-avg or last-10-avg (all)",
+                    scope),
         json_option(json)},
        "stretto best results/sweep\nstretto best results/sweep --json | jq -r .checkpoint"},
       words)));

@@ -8,6 +8,13 @@
 namespace stretto {
 namespace {
 
+constexpr std::string_view kAboutSearchers =
+    "A searcher chooses each trial's config, which is its values of the parameters.";
+constexpr std::string_view kAboutSchedulers =
+    "A scheduler stops or pauses the trials that are doing badly. Its times are in the unit of\n"
+    "`time_attr`: reports for `training_iteration`, and seconds for `time_total_s`. A *rung* is a\n"
+    "time at which it compares trials, such as after 1, 3 and 9 epochs.";
+
 std::string code(std::string_view words) { return words.empty() ? "" : format("`{}`", words); }
 
 std::string settings_table() {
@@ -34,9 +41,9 @@ std::string options_table(const std::vector<AlgorithmOption>& options) {
 }
 
 template <typename Kind>
-std::string algorithms(std::string_view heading) {
-  std::string section = format("\n## {}\n\nEvery {} takes these options.\n{}", heading, Kind::kNoun,
-                               options_table(Kind::common_options()));
+std::string algorithms(std::string_view heading, std::string_view introduction) {
+  std::string section = format("\n## {}\n\n{}\n\nEvery {} takes these options.\n{}", heading,
+                               introduction, Kind::kNoun, options_table(Kind::common_options()));
   for (const Kind& kind : Registered<Kind>::all()) {
     const Algorithm& about = kind.about;
     if (about.help.empty()) continue;
@@ -63,8 +70,8 @@ int reference_command(const Words& words) {
       "`Run::settings` in C++ takes Python's. The command takes a time as `90s`, `15m`, `2h` or\n"
       "`1:30:00`. Everywhere, a searcher or a scheduler can be written as "
       "`asha(max_t=30)`.\n\n{}{}{}",
-      settings_table(), algorithms<SearcherKind>("Searchers"),
-      algorithms<SchedulerKind>("Schedulers")));
+      settings_table(), algorithms<SearcherKind>("Searchers", kAboutSearchers),
+      algorithms<SchedulerKind>("Schedulers", kAboutSchedulers)));
   return kSuccess;
 }
 

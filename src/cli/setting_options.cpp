@@ -43,8 +43,6 @@ Option setting_option(std::string_view id, std::function<void(const Value&)> app
   const Setting& setting = setting_with(id);
   std::string help(setting.help);
   if (setting.may_be_unlimited) help += "; -1 for no limit";
-  if (const std::string fallback = default_text(setting); !fallback.empty())
-    append(help, " ({})", fallback);
   return {std::string(setting.flag),
           value_name.empty() ? value_name_for(setting.type) : std::move(value_name), help,
           [&setting, apply = std::move(apply)](const std::string& written) {
@@ -59,6 +57,9 @@ std::vector<Option> setting_options(Settings& settings, bool resumes) {
     options.push_back(setting_option(setting.id, [&, resumes](const Value& value) {
       resumes ? setting.change_on_restore(settings, value) : setting.set(settings, value);
     }));
+    // A run that exists keeps its own value, and not the default.
+    if (const std::string fallback = default_text(setting); !resumes && !fallback.empty())
+      append(options.back().help, " ({})", fallback);
   }
   return options;
 }

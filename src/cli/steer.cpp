@@ -14,7 +14,7 @@ namespace stretto {
 namespace {
 
 constexpr std::string_view kWhenSteered =
-    "\nIt works from any machine that sees the folder. If no driver is running, it applies at the\n"
+    "\nIt works from any machine that sees the folder. If the run is not going, it applies at the\n"
     "next resume.";
 
 // Parses the options, and gives the answer as they ask.
@@ -61,8 +61,8 @@ std::string steer_stop(const Words& words) {
 std::string steer_pause(const Words& words) {
   const SteeringCall call(
       {"pause FOLDER TRIAL...",
-       "Holds those trials back until you continue them. A running one gives up its slot at its\n"
-       "next report at which no work is lost.",
+       "Holds those trials back until you continue them. A running one gives up its resources at\n"
+       "its next report at which no work is lost.",
        {},
        "stretto pause results/sweep 7"},
       words);
@@ -73,7 +73,7 @@ std::string steer_continue(const Words& words) {
   const SteeringCall call({"continue FOLDER TRIAL...",
                            "Runs those trials to their end, whatever the scheduler thinks of them. "
                            "They may be paused,\n"
-                           "stopped early or failed, and get the next free slots.",
+                           "stopped early or failed, and start before any that wait.",
                            {},
                            "stretto continue results/sweep 7"},
                           words);

@@ -153,7 +153,7 @@ std::vector<Option> invocation_options(InvocationOptions& invocation) {
       setting_option("node_wait_s",
                      [&](Given value) { platform.timeouts.wait_s = *value.number(); }),
       switch_option("tensorboard", "Write TensorBoard events too", invocation.tensorboard),
-      switch_option("quiet", "Print only failures and findings", invocation.quiet),
+      switch_option("quiet", "Print only failures and warnings", invocation.quiet),
       switch_option("json", "Print only the outcome, as JSON", invocation.json),
   };
 }
@@ -182,7 +182,8 @@ std::vector<Option> sweep_options(Sweep& sweep) {
           "constraints",
           [&](Given value) { settings.constraints.push_back(parse_constraint(to_text(value))); },
           "LIMIT"),
-      {"mutate", "NAME=DOMAIN", "What pbt changes (every searched parameter)",
+      {"mutate", "NAME=DOMAIN",
+       "A parameter that the scheduler pbt changes as trials run (every searched one)",
        [&](Text value) {
          const auto [name, domain] = parse_assignment(value);
          set_member(settings.mutations, name, parse_domain(domain));
@@ -195,7 +196,7 @@ std::vector<Option> sweep_options(Sweep& sweep) {
        }},
       {"target", "N", "End the run when a trial's metric is that good",
        [&](Text value) { sweep.target = parse_real(value); }},
-      {"cpus", "N", "For each trial or worker: a number, or a range such as 1..8 (1)",
+      {"cpus", "N", "CPUs for each trial or worker: a number, or a range such as 1..8 (1)",
        [&](Text value) { ask_for(sweep, "CPU", parse_range(value, parse_real)); }},
       {"gpus", "N", "The same for GPUs; it may be a fraction",
        [&](Text value) { ask_for(sweep, "GPU", parse_range(value, parse_real)); }},
@@ -217,7 +218,8 @@ std::vector<Option> sweep_options(Sweep& sweep) {
             sweep.most_workers = static_cast<std::int64_t>(most);
           },
           "N"),
-      text_option("placement", "HOW", "Of workers: PACK, STRICT_PACK, SPREAD or STRICT_SPREAD",
+      text_option("placement", "HOW",
+                  "How the workers lie on nodes: PACK, STRICT_PACK, SPREAD or STRICT_SPREAD",
                   sweep.placement),
       {"env", "NAME=VALUE",
        "Set a variable for the program; it may hold {name}. The value is not stored, so `resume` "
@@ -226,8 +228,10 @@ std::vector<Option> sweep_options(Sweep& sweep) {
          parse_assignment(value);
          sweep.program.environment.push_back(value);
        }},
-      switch_option("cold-start", "Start each trial's Python anew, and not from a warm one",
-                    sweep.program.starts_cold),
+      switch_option(
+          "cold-start",
+          "Start each trial's Python anew, and do not fork it from one that has done the imports",
+          sweep.program.starts_cold),
       switch_option("scratch", "Run each trial in a folder of its own, and not in this one",
                     sweep.in_scratch),
       setting_option("name", [&](Given value) { settings.name = to_text(value); }),

@@ -170,13 +170,18 @@ std::optional<TrialId> Asha::next_to_resume(SlotDemand demand) const {
 SchedulerKind describe_asha() {
   return {{"asha",
            {"async_hyperband", "asynchyperband"},
-           "Asynchronous successive halving: a trial that is behind at a rung stops",
+           "Asynchronous successive halving: trials are compared at fixed times, the rungs, and "
+           "one that is behind stops",
            {time_attr_option("training_iteration"),
             {"max_t", 100, "The most time that a trial gets"},
-            {"grace_period", 1, "The time of the first rung"},
+            {"grace_period", 1,
+             "The time of the first rung, which is a point at which trials are compared"},
             {"reduction_factor", 4,
-             "One trial in this many passes a rung, and rungs lie that far apart"},
-            {"brackets", 1, "Each further bracket skips one more of the early rungs"},
+             "One trial in this many passes a rung, and each rung comes this many times later than "
+             "the last"},
+            {"brackets", 1,
+             "How many groups the trials are split into; each further group skips one more of the "
+             "early rungs"},
             {"stop_last_trials", true, "Whether trials are stopped at max_t"},
             {"promote", false, "A trial that is behind pauses, and may be promoted later"}}},
           scheduler_of<Asha>};

@@ -181,7 +181,8 @@ SchedulerKind hyperband_kind(std::string_view name, std::string_view help) {
            help,
            {time_attr_option("training_iteration"),
             {"max_t", 81, "The most time that a trial gets"},
-            {"reduction_factor", 3, "One trial in this many passes a rung"},
+            {"reduction_factor", 3,
+             "One trial in this many passes a rung, which is a point at which trials are compared"},
             {"stop_last_trials", true, "Whether trials are stopped at max_t"}}},
           [](const SchedulerTask& task) -> std::unique_ptr<Scheduler> {
             return std::make_unique<HyperBand>(task, kMostHalvingFirst);
@@ -189,9 +190,10 @@ SchedulerKind hyperband_kind(std::string_view name, std::string_view help) {
 }
 
 SchedulerKind describe_hyperband() {
-  return hyperband_kind<false>("hyperband",
-                               "Brackets of halving, in which a trial pauses until its rung is "
-                               "decided");
+  return hyperband_kind<false>(
+      "hyperband",
+      "Successive halving in groups of trials, the brackets. A trial pauses at each rung until it "
+      "is known to be among the best of its group");
 }
 const Registered<SchedulerKind> hyperband(describe_hyperband);
 

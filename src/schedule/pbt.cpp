@@ -31,7 +31,9 @@ SchedulerKind describe_pbt() {
        Population::options_and(
            {{"burn_in_period", 0, "No trial is compared before this time"},
             {"resample_probability", 0.25, "The chance that a mutated value is drawn anew"},
-            {"perturbation_factors", List{1.2, 0.8}, "Otherwise it is scaled by one of these"}})},
+            {"perturbation_factors", List{1.2, 0.8},
+             "A mutated number that is not drawn anew is multiplied by one of these, chosen at "
+             "random"}})},
       scheduler_of<Pbt>,
       true};
 }

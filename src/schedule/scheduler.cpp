@@ -41,7 +41,7 @@ void Scheduler::observe(const Fact& fact) {
 
 std::vector<AlgorithmOption> SchedulerKind::common_options() {
   return {{"metric", {}, "What it ranks trials by, if the run has no metric"},
-          {"mode", {}, "Likewise, min or max"}};
+          {"mode", {}, "Whether min or max is best, if the run has no mode"}};
 }
 
 AlgorithmOption time_attr_option(const char* fallback) {

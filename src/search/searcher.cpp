@@ -45,7 +45,7 @@ std::vector<std::string> strings_of(const Spec& spec, std::string_view key) {
 std::vector<AlgorithmOption> SearcherKind::common_options() {
   return {{"points_to_evaluate", {}, "Configs that come first; they may be partial"},
           {"metric", {}, "What it optimises, in place of the run's; a list searches for a front"},
-          {"mode", {}, "Likewise, min or max for each metric"},
+          {"mode", {}, "Whether min or max is best for each metric, in place of the run's mode"},
           {"repeat", {}, "Runs each config this often, and learns from the mean"},
           {"set_index", true, "With repeat, a config has its number under __trial_index__"},
           {"batch", {}, "Suggests this many trials, and no more until they have all stopped"}};

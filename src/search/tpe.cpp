@@ -138,7 +138,8 @@ class Bohb final : public Model {
 SearcherKind tpe_kind(Algorithm about, int initial_trials, double gamma) {
   about.options = {initial_trials_option(initial_trials),
                    {"gamma", gamma, "The share of the trials that count as good"},
-                   {"candidates", 24, "How many draws it takes the best of"}};
+                   {"candidates", 24,
+                    "How many candidates it draws for each config, of which it takes the best"}};
   return {.about = std::move(about), .make_model = model_of<Tpe>};
 }
 
@@ -154,16 +155,18 @@ SearcherKind describe_hyperopt_search() {
 const Registered<SearcherKind> hyperopt_search(describe_hyperopt_search);
 
 SearcherKind describe_bohb_search() {
-  return {.about =
-              {"bohb",
-               {},
-               "TPE that learns from the largest budget that enough trials have reached",
-               {{"min_points_in_model", {}, "How many are enough; by default the parameters and 1"},
-                {"top_n_percent", 15, "The percentage of the trials that count as good"},
-                {"num_samples", 64, "How many draws it takes the best of"},
-                {"random_fraction", 1. / 3, "The share of the configs that ignore the model"},
-                {"bandwidth_factor", 3, "Widens the kernels from which it draws"},
-                {"min_bandwidth", 1e-3, "The narrowest kernel"}}},
+  return {.about = {"bohb",
+                    {},
+                    "TPE that learns from the largest budget that enough trials have reached",
+                    {{"min_points_in_model",
+                      {},
+                      "How many trials are enough; by default one more than there are parameters"},
+                     {"top_n_percent", 15, "The percentage of the trials that count as good"},
+                     {"num_samples", 64,
+                      "How many candidates it draws for each config, of which it takes the best"},
+                     {"random_fraction", 1. / 3, "The share of the configs that ignore the model"},
+                     {"bandwidth_factor", 3, "Widens the kernels from which it draws"},
+                     {"min_bandwidth", 1e-3, "The narrowest kernel"}}},
           .make_model = model_of<Bohb>};
 }
 const Registered<SearcherKind> bohb_search(describe_bohb_search);

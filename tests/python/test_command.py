@@ -403,6 +403,9 @@ def test_every_command_has_help_with_examples(command):
     assert len(names) == 20
     for name in names:
         assert f"Examples:\n  stretto {name}" in command(name, "--help")
+    # A run that exists keeps its own number of samples, so no default applies.
+    shown = [" ".join(command(name, "--help").split()) for name in ("run", "resume", "set")]
+    assert ["no limit (1)" in text for text in shown] == [True, False, False]
 
 
 @pytest.mark.parametrize(

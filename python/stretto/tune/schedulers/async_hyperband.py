@@ -20,11 +20,12 @@ class AsyncHyperBandScheduler(_NativeScheduler):
         metric: The name of the reported value that ranks trials, if the run has no metric.
         mode: `"min"` or `"max"`, if the run has no mode.
         max_t: The most time that a trial gets.
-        grace_period: The time of the first rung. No trial is stopped before it.
-        reduction_factor: One trial in this many passes a rung, and rungs lie that far apart. With
-            4, each rung's time is four times the last one's.
-        brackets: Each further bracket skips one more of the early rungs. Trials are dealt among
-            this many brackets, so that more than 1 gives some slow starters a chance.
+        grace_period: The time of the first rung, which is a point at which trials are compared. No
+            trial is stopped before it.
+        reduction_factor: One trial in this many passes a rung, and each rung comes this many times
+            later than the last.
+        brackets: How many groups the trials are split into; each further group skips one more of
+            the early rungs. More than 1 gives some slow starters a chance.
         stop_last_trials: Whether trials are stopped at `max_t`.
         promote: A trial that is behind pauses, and may be promoted later. It goes on if later
             trials leave it among the best at its rung.

@@ -16,7 +16,8 @@ class HyperBandForBOHB(HyperBandScheduler):
         metric: The name of the reported value that ranks trials, if the run has no metric.
         mode: `"min"` or `"max"`, if the run has no mode.
         max_t: The most time that a trial gets.
-        reduction_factor: One trial in this many passes a rung.
+        reduction_factor: One trial in this many passes a rung, which is a point at which trials are
+            compared.
         stop_last_trials: Whether trials are stopped at `max_t`.
     """
 

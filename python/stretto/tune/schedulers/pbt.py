@@ -45,8 +45,8 @@ class PopulationBasedTraining(_NativeScheduler):
             domain.
         quantile_fraction: The share of the trials that count as the worst, and the best.
         resample_probability: The chance that a mutated value is drawn anew.
-        perturbation_factors: Otherwise it is scaled by one of these. A value from a list moves to a
-            neighbour instead.
+        perturbation_factors: A mutated number that is not drawn anew is multiplied by one of these,
+            chosen at random. A value from a list moves to a neighbour instead.
         custom_explore_fn: A function that is given the changed config, and returns it changed
             further.
         log_config: It has no effect, since each change of a config is always recorded.

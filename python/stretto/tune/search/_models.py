@@ -77,7 +77,7 @@ class TPESearch(Builtin):
         seed: Makes the suggestions repeatable. By default it is the run's.
         initial_trials: How many trials are spread out before it learns.
         gamma: The share of the trials that count as good.
-        candidates: How many draws it takes the best of.
+        candidates: How many candidates it draws for each config, of which it takes the best.
 
     Examples:
         ```python
