@@ -114,7 +114,6 @@ class ForkServer {
         kill_strays(hooks_.maker ? hooks_.maker() : 0);
       if (nested) send_fork_news(nested.mapped().link.get(), {ForkNews::Kind::lost, pid, status});
       send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
-      send_fork_news(link_.get(), {ForkNews::Kind::exited, pid, status});
     }
   }
 
