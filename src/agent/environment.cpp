@@ -5,6 +5,7 @@
 
 #include "agent/gpus.h"
 #include "core/text.h"
+#include "os/variables.h"
 #include "wire/nested_server.h"
 
 namespace stretto {
@@ -37,11 +38,11 @@ constexpr std::array<std::string_view, 23> kTaskVariablePrefixes = {
     "LOCAL_WORLD_SIZE=",
 };
 
-std::string_view name_in(std::string_view variable) {
-  return variable.substr(0, variable.find('='));
-}
-
 }  // namespace
+
+std::uint32_t default_threads(const Resources& request) {
+  return static_cast<std::uint32_t>(std::max<std::int64_t>(request.units(kCpu) / kWhole, 1));
+}
 
 WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string> inherited)
     : variables_(std::move(inherited)), stack_file_(setup.scratch + "/stacks") {
@@ -50,7 +51,11 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
       return variable.starts_with(prefix);
     });
   });
-  for (const std::string& variable : setup.environment) set(variable);
+  const auto has = [this](std::string_view name) {
+    return find_variable(variables_, name).has_value();
+  };
+  const auto set = [this](const std::string& entry) { set_variable(variables_, entry); };
+  std::ranges::for_each(setup.environment, set);
   user_chose_threads_ = has("OMP_NUM_THREADS");
   user_chose_gpus_ = chosen_gpus(setup.environment).has_value();
   // GPUs are numbered as NVML and nvidia-smi do it, and CUDA's own default is the fastest first.
@@ -66,30 +71,16 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
 }
 
 std::uint32_t WorkerEnvironment::threads_for(const Resources& request) const {
-  if (user_chose_threads_) return 0;
-  return static_cast<std::uint32_t>(std::max<std::int64_t>(request.units(kCpu) / kWhole, 1));
-}
-
-bool WorkerEnvironment::has(std::string_view name) const {
-  return std::ranges::find(variables_, name, name_in) != variables_.end();
+  return user_chose_threads_ ? 0 : default_threads(request);
 }
 
 std::vector<std::string> WorkerEnvironment::for_another_agent(
     const std::vector<std::string>& changes) const {
-  WorkerEnvironment changed = *this;
-  changed.unset("STRETTO_STAND_IN");
-  if (!user_chose_threads_) changed.unset("OMP_NUM_THREADS");
-  for (const std::string& variable : changes) changed.set(variable);
-  return changed.variables_;
-}
-
-void WorkerEnvironment::unset(std::string_view name) {
-  std::erase_if(variables_, [&](const std::string& other) { return name_in(other) == name; });
-}
-
-void WorkerEnvironment::set(const std::string& variable) {
-  unset(name_in(variable));
-  variables_.push_back(variable);
+  std::vector<std::string> changed = variables_;
+  unset_variable(changed, "STRETTO_STAND_IN");
+  if (!user_chose_threads_) unset_variable(changed, "OMP_NUM_THREADS");
+  for (const std::string& variable : changes) set_variable(changed, variable);
+  return changed;
 }
 
 }  // namespace stretto

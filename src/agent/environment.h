@@ -8,6 +8,9 @@
 
 namespace stretto {
 
+// The size of a trial's thread pools, unless the user has set OMP_NUM_THREADS.
+std::uint32_t default_threads(const Resources& request);
+
 // The environment that workers inherit.
 class WorkerEnvironment {
  public:
@@ -23,10 +26,6 @@ class WorkerEnvironment {
   bool user_chose_gpus() const { return user_chose_gpus_; }
 
  private:
-  bool has(std::string_view name) const;
-  void set(const std::string& variable);
-  void unset(std::string_view name);
-
   std::vector<std::string> variables_;
   std::string stack_file_;
   bool user_chose_threads_ = false;

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "os/nvml.h"
 #include "os/process.h"
+#include "os/variables.h"
 
 namespace stretto {
 namespace {
@@ -111,11 +112,8 @@ std::string gpu_driver_trouble() {
 }
 
 std::optional<std::vector<std::string>> chosen_gpus(const std::vector<std::string>& variables) {
-  constexpr std::string_view kPrefix = "CUDA_VISIBLE_DEVICES=";
-  for (const std::string& entry : variables) {
-    if (entry.starts_with(kPrefix)) return visible_gpus(entry.substr(kPrefix.size()), SIZE_MAX);
-  }
-  return std::nullopt;
+  const auto listed = find_variable(variables, "CUDA_VISIBLE_DEVICES");
+  return listed ? std::optional(visible_gpus(*listed, SIZE_MAX)) : std::nullopt;
 }
 
 NodeSpec with_chosen_gpus(NodeSpec node, const std::vector<std::string>& variables) {

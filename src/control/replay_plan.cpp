@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/environment.h"
 #include "agent/gpus.h"
 #include "core/text.h"
 #include "engine/launch_orders.h"
@@ -84,10 +85,7 @@ void explain_later_starts(ReplayPlan& plan, const std::vector<TrialStart>& start
 void fit_to_this_machine(ReplayPlan& plan) {
   Launch& launch = plan.launch;
   launch.profiles = launch.limits_checkpoints = false;
-  if (!get_env("OMP_NUM_THREADS")) {
-    launch.threads =
-        static_cast<std::uint32_t>(std::max<std::int64_t>(launch.request.units(kCpu) / kWhole, 1));
-  }
+  if (!get_env("OMP_NUM_THREADS")) launch.threads = default_threads(launch.request);
   const auto wanted = static_cast<std::size_t>((launch.request.units(kGpu) + kWhole - 1) / kWhole);
   if (wanted == 0) return;
   launch.gpu_names = find_gpus(std::nullopt);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "os/process.h"
+#include "os/variables.h"
 
 namespace stretto {
 namespace {
@@ -168,7 +169,7 @@ SlurmJob slurm_step_from_variables(std::string id, std::size_t gpus) {
 SlurmJob read_slurm_job(const std::string& id) {
   constexpr int kMostTries = 3;
   std::vector<std::string> environment = current_environment();
-  environment.insert(environment.begin(), "SLURM_TIME_FORMAT=%s");
+  set_variable(environment, "SLURM_TIME_FORMAT=%s");
   for (int tries = 1; true; ++tries) {
     const Completed shown = run_program({"scontrol", "--details", "show", "job", id}, environment);
     SlurmJob job = parse_slurm_job(id, shown.output);

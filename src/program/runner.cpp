@@ -11,6 +11,7 @@
 #include "os/files.h"
 #include "os/network.h"
 #include "os/process.h"
+#include "os/variables.h"
 #include "program/child.h"
 #include "program/metric_lines.h"
 #include "program/program.h"
@@ -23,20 +24,13 @@
 namespace stretto {
 namespace {
 
-std::string_view variable_name_in(std::string_view entry) {
-  return entry.substr(0, entry.find('='));
-}
-
 std::vector<std::string> common_environment() {
   std::vector<std::string> variables = current_environment();
   // These keep Python's lines coming, and most programs from taking the terminal for a person's.
   for (const std::string& entry :
        {std::string("PYTHONUNBUFFERED=1"), std::string("TERM=dumb"), std::string("NO_COLOR=1"),
         format("COLUMNS={}", Child::kColumns), format("LINES={}", Child::kRows)}) {
-    std::erase_if(variables, [&](const std::string& old) {
-      return variable_name_in(old) == variable_name_in(entry);
-    });
-    variables.emplace_back(entry);
+    set_variable(variables, entry);
   }
   return variables;
 }
@@ -162,8 +156,7 @@ class Runner {
   std::vector<std::string> variables() {
     std::vector<std::string> own = variables_for(program_, launch_.config, places_);
     const auto add = [&](const std::string& entry) {
-      if (std::ranges::find(own, variable_name_in(entry), variable_name_in) == own.end())
-        own.push_back(entry);
+      if (!find_variable(own, variable_name(entry))) own.push_back(entry);
     };
     for (const auto& [name, value] : environment_for(launch_, true)) {
       // Here rank 0's program serves the store itself.
@@ -179,7 +172,7 @@ class Runner {
     if (program_.may_use_wandb) add("STRETTO_METRIC=" + program_.metric);
     std::vector<std::string> all = own;
     std::ranges::copy_if(inherited_, std::back_inserter(all), [&](const std::string& entry) {
-      return std::ranges::find(own, variable_name_in(entry), variable_name_in) == own.end();
+      return !find_variable(own, variable_name(entry));
     });
     if (!program_.may_use_wandb) return all;
     // A replay has no fork server to write it.

@@ -7,6 +7,7 @@
 
 #include "core/bytes.h"
 #include "core/error.h"
+#include "os/variables.h"
 
 namespace stretto {
 namespace {
@@ -24,8 +25,7 @@ std::string hide_matches(const std::string& whole, const boost::regex& expressio
 }
 
 std::pair<std::string, std::string> parts_of(const std::string& entry) {
-  const std::size_t equals = std::min(entry.find('='), entry.size());
-  return {entry.substr(0, equals), entry.substr(std::min(equals + 1, entry.size()))};
+  return {std::string(variable_name(entry)), std::string(variable_value(entry))};
 }
 
 // Placeholders, a switch or small numbers, as in 0,1.

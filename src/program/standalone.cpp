@@ -1,17 +1,14 @@
 #include "program/standalone.h"
 
-#include <algorithm>
-
 #include "core/text.h"
 #include "os/files.h"
+#include "os/variables.h"
 
 // The files, each after a line with a form feed and its name.
 extern "C" const char stretto_standalone[];  // NOLINT(*-avoid-c-arrays, *-identifier-naming)
 
 namespace stretto {
 namespace {
-
-constexpr std::string_view kPythonPath = "PYTHONPATH=";
 
 void for_each_standalone_file(const auto& visit) {
   for (const std::string& part : split(static_cast<const char*>(stretto_standalone), '\f')) {
@@ -37,13 +34,8 @@ void write_wandb_bridge(const std::string& scratch) {
 }
 
 void load_wandb_bridge(std::vector<std::string>& variables, const std::string& scratch) {
-  const auto path = std::ranges::find_if(
-      variables, [](const std::string& entry) { return entry.starts_with(kPythonPath); });
-  if (path != variables.end()) {
-    path->insert(kPythonPath.size(), scratch + (*path == kPythonPath ? "/site" : "/site:"));
-  } else {
-    variables.push_back(format("{}{}/site", kPythonPath, scratch));
-  }
+  const std::string path = find_variable(variables, "PYTHONPATH").value_or("");
+  set_variable(variables, format("PYTHONPATH={}/site{}{}", scratch, path.empty() ? "" : ":", path));
 }
 
 }  // namespace stretto

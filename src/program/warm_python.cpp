@@ -9,6 +9,7 @@
 #include "os/packets.h"
 #include "os/process.h"
 #include "os/terminal.h"
+#include "os/variables.h"
 #include "program/child.h"
 #include "program/python_command.h"
 #include "program/runner.h"
@@ -59,8 +60,7 @@ WarmPython::WarmPython(const Program& program, std::vector<std::string> environm
 
   std::vector<std::string> varying;
   for (const std::string& entry : with_fixed_parts(program, program.environment)) {
-    const std::string name = entry.substr(0, entry.find('='));
-    std::erase_if(environment, [&](const std::string& old) { return old.starts_with(name + "="); });
+    unset_variable(environment, variable_name(entry));
     (entry.find('{') == std::string::npos ? environment : varying).push_back(entry);
   }
   if (program.may_use_wandb) load_wandb_bridge(environment, scratch);

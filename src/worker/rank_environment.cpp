@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "os/process.h"
+#include "os/variables.h"
 
 namespace stretto {
 
@@ -11,10 +12,9 @@ std::vector<std::pair<std::string, std::string>> environment_for(const Launch& l
                                                                  bool sees_gangs_gpus) {
   const Rank& rank = launch.rank;
   std::vector<std::pair<std::string, std::string>> variables;
-  for (const std::string& variable : launch.environment) {
-    const std::size_t equals = variable.find('=');
-    variables.emplace_back(variable.substr(0, equals), variable.substr(equals + 1));
-  }
+  variables.reserve(launch.environment.size());
+  for (const std::string& variable : launch.environment)
+    variables.emplace_back(variable_name(variable), variable_value(variable));
   if (rank.added) variables.emplace_back("LOCAL_RANK", std::to_string(rank.index));
   if (!launch.gpu_names.empty() || !launch.gpus_chosen) {
     const std::string gpus =
