@@ -64,23 +64,32 @@ void Agent::run() {
 }
 
 void Agent::on_message(Message message) {
-  const auto pass_on = [&](AttemptId attempt) {
-    if (supervisor_) supervisor_->pass_on(attempt, message);
-  };
   std::visit(Overloaded{
                  [&](Greeting& greeting) { on_greeting(greeting); },
                  [&](FileChunk& chunk) { store_chunk(chunk, scratch_, kObjectsFd); },
                  [&](Setup& setup) { on_setup(std::move(setup)); },
+                 [&](Dismiss&) {
+                   if (supervisor_) supervisor_->dismiss_used_workers();
+                   dismissed_ = true;
+                 },
+                 [&](auto&) {
+                   if (supervisor_) on_attempt_message(*supervisor_, message);
+                 },
+             },
+             message);
+}
+
+void Agent::on_attempt_message(Supervisor& supervisor, Message& message) {
+  const auto pass_on = [&](AttemptId attempt) { supervisor.pass_on(attempt, message); };
+  std::visit(Overloaded{
                  [&](Launch& launch) {
                    controller_.localise(launch);
-                   if (supervisor_) supervisor_->launch(std::move(launch));
+                   supervisor.launch(std::move(launch));
                  },
                  [&](Reply& reply) {
                    controller_.on_reply(reply);
                    pass_on(reply.attempt);
                  },
-                 [&](Rendezvous& meeting) { pass_on(meeting.attempt); },
-                 [&](Gather& gather) { pass_on(gather.attempt); },
                  [&](Lent& lent) {
                    lent.node_timeout_s = timeout_s_;
                    pass_on(lent.attempt);
@@ -89,23 +98,13 @@ void Agent::on_message(Message message) {
                    whole.path = format("{}/{}", scratch_, whole.path);
                    pass_on(whole.attempt);
                  },
-                 [&](StartAgent& order) {
-                   if (supervisor_) supervisor_->lent_agents().start(std::move(order));
-                 },
-                 [&](EndAgent& order) {
-                   if (supervisor_) supervisor_->lent_agents().end(order.attempt);
-                 },
+                 [&](Rendezvous& meeting) { pass_on(meeting.attempt); },
+                 [&](Gather& gather) { pass_on(gather.attempt); },
                  [&](Wake& wake) { pass_on(wake.attempt); },
-                 [&](Kill& kill) {
-                   if (supervisor_) supervisor_->kill(kill.attempt);
-                 },
-                 [&](Inspect& request) {
-                   if (supervisor_) supervisor_->inspect(request);
-                 },
-                 [&](Dismiss&) {
-                   if (supervisor_) supervisor_->dismiss_used_workers();
-                   dismissed_ = true;
-                 },
+                 [&](StartAgent& order) { supervisor.lent_agents().start(std::move(order)); },
+                 [&](EndAgent& order) { supervisor.lent_agents().end(order.attempt); },
+                 [&](Kill& kill) { supervisor.kill(kill.attempt); },
+                 [&](Inspect& request) { supervisor.inspect(request); },
                  [](auto&) {},
              },
              message);

@@ -28,6 +28,7 @@ class Agent {
 
  private:
   void on_message(Message message);
+  void on_attempt_message(Supervisor& supervisor, Message& message);
   void on_greeting(const Greeting& greeting);
   void on_setup(Setup setup);
   void beat();

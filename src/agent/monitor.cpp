@@ -14,7 +14,7 @@ namespace {
 constexpr double kTreeIntervalSeconds = 0.4;
 constexpr double kMemoryIntervalSeconds = 0.04;
 constexpr double kRestPerWork = 30;
-constexpr std::uint32_t kSamplesToBeCrowded = 6;
+constexpr std::uint32_t kOversubscribedSamples = 6;
 
 double next_delay(double interval, double started) {
   return std::max(interval, kRestPerWork * (steady_now() - started));
@@ -71,12 +71,12 @@ void Monitor::sample_trees() {
 
 void Monitor::sample_threads(const WorkerProcess& worker, Task& task) const {
   const double cpus = std::ceil(worker.request.quantity(kCpu));
-  if (cpus == 0 || task.oversubscribed_samples == kSamplesToBeCrowded) return;
+  if (cpus == 0 || task.oversubscribed_samples == kOversubscribedSamples) return;
   const auto threads = static_cast<std::uint32_t>(sum_over_tree(worker, task, runnable_threads));
   task.oversubscribed_threads =
       task.oversubscribed_samples == 0 ? threads : std::min(task.oversubscribed_threads, threads);
   task.oversubscribed_samples = threads > cpus ? task.oversubscribed_samples + 1 : 0;
-  if (task.oversubscribed_samples == kSamplesToBeCrowded)
+  if (task.oversubscribed_samples == kOversubscribedSamples)
     handlers_.on_oversubscribed({task.attempt, task.oversubscribed_threads});
 }
 

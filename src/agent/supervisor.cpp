@@ -165,8 +165,7 @@ void Supervisor::on_worker_message(WorkerProcess& worker, Message message) {
     on_leaving(worker);
   } else if (const auto* waiting = std::get_if<Waiting>(&message)) {
     worker.task->suspension.reset();
-    worker.out->drain();
-    worker.err->drain();
+    worker.drain_output();
     suspensions_.on_waiting(worker, *waiting);
   } else if (auto* request = std::get_if<AddRanks>(&message)) {
     add_ranks(*worker.task, std::move(*request));
@@ -207,8 +206,7 @@ void Supervisor::on_finished(WorkerProcess& worker, Finished finished) {
   // A trial that catches our SIGTERM and returns has not done its work.
   if (!worker.task || worker.task->killed || worker.task->condemned) return;
   if (const auto rank = worker.task->rank) {
-    worker.out->drain();
-    worker.err->drain();
+    worker.drain_output();
     controller_.queue(Returned{worker.task->attempt, *rank, finished.failure});
     worker.task->finished = std::move(finished);
     return answer_for_returned_rank(*worker.task);
@@ -240,8 +238,7 @@ void Supervisor::end_finished_task(WorkerProcess& worker) {
   if (!worker.task || !worker.task->finished) return;
   Finished finished = *worker.task->finished;
   const Task& task = *worker.task;
-  worker.out->drain();
-  worker.err->drain();
+  worker.drain_output();
   suspensions_.on_task_ended(worker, task.attempt);
   controller_.queue(Ended{task.attempt, finished.busy_seconds, std::move(finished.failure),
                           finished.touched_gpu || task.touched_gpu, task.rank.value_or(0)});
@@ -253,8 +250,7 @@ void Supervisor::on_exited(Pid pid, const std::function<Failure(const Task&)>& e
   WorkerProcess& worker = workers_.at(pid);
   worker.leaving = true;
   worker.channel->drain();
-  worker.out->drain();
-  worker.err->drain();
+  worker.drain_output();
   end_finished_task(worker);
   if (worker.task) {
     const Task& task = *worker.task;

@@ -88,7 +88,7 @@ Suspended::Refusal Suspensions::admit(Suspension& suspension, const std::vector<
 
 void Suspensions::measure_later(AttemptId attempt, std::uint64_t number,
                                 std::vector<Pid> processes) {
-  scales_.submit([this, attempt, number, processes = std::move(processes)] {
+  measurer_.submit([this, attempt, number, processes = std::move(processes)] {
     const double bytes = sum_over(processes, anonymous_bytes);
     const double threads = sum_over(processes, thread_count);
     loop_.post([this, attempt, number, bytes, threads] {

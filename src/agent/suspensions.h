@@ -88,7 +88,7 @@ class Suspensions {
   // The size of a trial for which there was no room, until there is.
   std::optional<double> refused_;
   double next_watch_ = HUGE_VAL;
-  TaskThread scales_{SIZE_MAX};
+  TaskThread measurer_{SIZE_MAX};
 };
 
 }  // namespace stretto

@@ -53,6 +53,10 @@ struct WorkerProcess {
 
   bool idle() const { return !task && !leaving; }
   bool fresh() const { return scratch.empty(); }
+  void drain_output() const {
+    out->drain();
+    err->drain();
+  }
 };
 
 }  // namespace stretto

@@ -1,7 +1,5 @@
 #include "control/inbox.h"
 
-#include <algorithm>
-
 #include "core/codec.h"
 #include "core/error.h"
 #include "journal/layout.h"
@@ -50,13 +48,11 @@ std::vector<Instructed> read_inbox(const RunLocation& run) {
   const std::string inbox = inbox_directory(run);
   refresh_directory(journal_directory(run.folder));
   refresh_directory(inbox);
-  std::vector<std::string> ids = list_directory(inbox);
-  std::ranges::sort(ids);
+
   std::vector<Instructed> found;
-  for (const std::string& id : ids) {
+  for (const std::string& id : list_directory(inbox)) {
     try {
-      found.push_back(
-          {id, decode<Instruction>(read_file(format("{}/{}", inbox, id)).value_or(""))});
+      found.push_back({id, decode<Instruction>(read_file(inbox_file(run, id)).value_or(""))});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::corrupt) throw;
     }

@@ -24,7 +24,7 @@ std::string checked_output(const std::string& output, const std::string& run_fol
   std::string folder = fs::weakly_canonical(fs::absolute(output));
   require(!(folder + "/").starts_with(fs::weakly_canonical(run_folder).string() + "/"),
           "{} lies in the run, which a replay does not change. Choose another folder.", folder);
-  require(!path_exists(folder) || (path_exists(folder + "/.") && list_directory(folder).empty()),
+  require(!path_exists(folder) || (folder_exists(folder) && list_directory(folder).empty()),
           "{} is in use. The replay's files need a new or empty folder.", folder);
   return folder;
 }

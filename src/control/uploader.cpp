@@ -109,9 +109,10 @@ void Uploader::start_round(double now, std::shared_future<void> files_written) {
   observed_.has_ended = run_.ended().has_value();
   for (const TrialId id : std::exchange(changed_trials_, {})) note_trial(run_.trial(id));
   for (const TrialId id : run_.running()) note_trial(run_.trial(id));
-  for (const Trial& trial : run_.trials()) {
-    if (!observed_.has_ended) break;
-    if (!trial.is_final() && trial.attempts > 0) note_trial(trial);
+  if (observed_.has_ended) {
+    for (const Trial& trial : run_.trials()) {
+      if (!trial.is_final() && trial.attempts > 0) note_trial(trial);
+    }
   }
   for (std::uint32_t segment = open_segment_;
        const auto size = file_size(location_.segment_path(segment)); ++segment) {

@@ -183,6 +183,8 @@ std::optional<std::size_t> file_size(const std::string& path) {
 
 bool path_exists(const std::string& path) { return file_size(path).has_value(); }
 
+bool folder_exists(const std::string& path) { return path_exists(path + "/."); }
+
 bool may_read(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 bool may_write(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
 

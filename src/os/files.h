@@ -37,6 +37,7 @@ std::optional<std::string> read_file(const std::string& path);
 std::string read_first_line(const std::string& path);
 std::optional<std::size_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
+bool folder_exists(const std::string& path);
 bool may_read(const std::string& path);
 bool may_write(const std::string& path);
 bool is_on_fuse(const std::string& path);

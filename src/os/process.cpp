@@ -38,7 +38,7 @@ Pid spawn(const SpawnOptions& options) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   for (const auto& [ours, theirs] : options.descriptors) {
-    const Fd& source = sources.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, kAboveTargets));
+    const Fd& source = sources.emplace_back(duplicate(ours, kAboveTargets));
     posix_spawn_file_actions_adddup2(&actions, source.get(), theirs);
   }
 
@@ -86,7 +86,7 @@ std::optional<std::string> find_program(const std::string& name) {
     for (std::string& path : paths) path = format("{}/{}", path.empty() ? "." : path, name);
   }
   for (const std::string& path : paths) {
-    if (access(path.c_str(), X_OK) == 0 && !path_exists(path + "/.")) return path;
+    if (access(path.c_str(), X_OK) == 0 && !folder_exists(path)) return path;
   }
   return std::nullopt;
 }

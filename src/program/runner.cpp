@@ -206,7 +206,7 @@ class Runner {
     session_.newest_checkpoint();
     std::string staging = session_.open_staging();
     const std::string target =
-        path_exists(saved / ".") ? staging : format("{}/{}", staging, saved.filename().string());
+        folder_exists(saved) ? staging : format("{}/{}", staging, saved.filename().string());
     if (std::rename(saved.c_str(), target.c_str()) != 0) {
       copy_tree(saved, target);
       remove_tree(saved);

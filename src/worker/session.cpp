@@ -30,7 +30,7 @@ void copy_checkpoint(const std::string& from, const std::string& to,
           "The checkpoint {} does not exist. Call report() before the folder is deleted, inside "
           "its `with` block.",
           from);
-  require(path_exists(from + "/."),
+  require(folder_exists(from),
           "The checkpoint {} is a file. Save it into a folder, and pass the folder.", from);
   if (!is_same_file(from, trial_path)) return copy_tree(from, to);
   // With the earlier checkpoints in it, each would be twice the size of the last.

@@ -15,7 +15,7 @@ namespace {
 
 // Python could not import one that we may not read either.
 std::optional<std::string> read_if_allowed(const std::string& file) {
-  return may_read(file) && !path_exists(file + "/.") ? read_file(file) : std::nullopt;
+  return may_read(file) && !folder_exists(file) ? read_file(file) : std::nullopt;
 }
 
 namespace fs = std::filesystem;
