@@ -15,31 +15,26 @@ void LauncherThread::start(std::function<AgentConnectInfo()> connect_info, Deman
 }
 
 void LauncherThread::ask(Demand demand) {
-  if (!is_asking_) submit([] {}, std::move(demand));
+  if (!answer_.valid()) submit([] {}, std::move(demand));
 }
 
 void LauncherThread::submit(std::function<void()> first, Demand demand) {
-  is_asking_ = true;
-  thread_.submit([this, first = std::move(first), demand = std::move(demand)] {
-    try {
-      first();
-      Answer answer{steady_now(), launcher_->poll(demand)};
-      const std::scoped_lock lock(mutex_);
-      answer_ = std::move(answer);
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
-    }
+  const auto call = std::make_shared<std::packaged_task<Answer()>>(
+      [this, first = std::move(first), demand = std::move(demand)] {
+        first();
+        return Answer{steady_now(), launcher_->poll(demand)};
+      });
+  answer_ = call->get_future();
+  thread_.submit([this, call] {
+    (*call)();
     loop_.post([] {});
   });
 }
 
 std::optional<LauncherThread::Answer> LauncherThread::take_answer() {
-  if (!is_asking_) return std::nullopt;
-  const std::scoped_lock lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
-  is_asking_ = !answer_;
-  return std::exchange(answer_, std::nullopt);
+  if (!answer_.valid() || answer_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return std::nullopt;
+  return answer_.get();
 }
 
 }  // namespace stretto

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <future>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "fleet/launcher.h"
@@ -36,10 +36,8 @@ class LauncherThread {
 
   EventLoop& loop_;
   std::shared_ptr<Launcher> launcher_;
-  bool is_asking_ = false;
-  std::mutex mutex_;
-  std::optional<Answer> answer_;
-  std::exception_ptr failure_;
+  // It is valid from a call until its answer has been taken.
+  std::future<Answer> answer_;
   // Last, so that its tasks end before what they use.
   TaskThread thread_;
 };
