@@ -7,6 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/ids.h"
 #include "core/value.h"
 #include "place/request.h"
 
@@ -14,6 +15,7 @@ namespace stretto {
 
 namespace nb = nanobind;
 
+using Gil = nb::gil_scoped_acquire;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 using AnyObject = nb::typed<nb::object, nb::any>;
@@ -27,9 +29,15 @@ nb::object to_python(const Value& value, nb::handle decode);
 
 // Bytes that are not UTF-8, as in a trial's output, are replaced.
 nb::str to_str(std::string_view utf8);
+// A file's name or a variable need not be UTF-8, so this decodes as os.fsdecode does.
+nb::str as_os_text(const std::string& bytes);
 nb::bytes to_bytes(std::string_view bytes);
 std::string from_bytes(nb::handle bytes);
 AnyDict to_dict(const Resources& resources);
+std::optional<std::uint32_t> number_of(std::optional<TrialId> trial);
+
+// The last reference may be dropped without the GIL.
+std::shared_ptr<nb::object> hold_on_any_thread(nb::object object);
 
 class Store;
 std::shared_ptr<Store> python_store(nb::object store);

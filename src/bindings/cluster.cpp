@@ -25,25 +25,18 @@ namespace stretto {
 namespace {
 
 using nb::literals::operator""_a;
-using Gil = nb::gil_scoped_acquire;
 
 // Calls and lets go of a Python object from any thread.
 class Held {
  public:
-  explicit Held(nb::object object) : object_(std::move(object)) {}
-  Held(const Held&) = delete;
-  Held& operator=(const Held&) = delete;
-  ~Held() {
-    const Gil gil;
-    object_.reset();
-  }
+  explicit Held(nb::object object) : object_(hold_on_any_thread(std::move(object))) {}
 
   // An OSError becomes an Error of kind `storage`.
   template <typename Result = void>
   Result call(const char* method, const auto&... arguments) const {
     const Gil gil;
     try {
-      const nb::object result = object_.attr(method)(arguments...);
+      const nb::object result = object_->attr(method)(arguments...);
       if constexpr (!std::is_void_v<Result>) return nb::cast<Result>(result);
     } catch (const nb::python_error& error) {
       if (!error.matches(PyExc_OSError)) throw;
@@ -51,10 +44,8 @@ class Held {
     }
   }
 
-  const nb::object& object() const { return object_; }
-
  private:
-  nb::object object_;
+  std::shared_ptr<nb::object> object_;
 };
 
 class PythonLauncher final : public Launcher {
@@ -97,20 +88,18 @@ class PythonStore final : public Store {
   Held store_;
 };
 
-// A file's name need not be UTF-8.
 nb::dict by_path(const std::map<std::string, std::string>& files) {
   nb::dict converted;
-  for (const auto& [path, contents] : files)
-    converted[nb::steal(PyUnicode_DecodeFSDefault(path.c_str()))] = to_bytes(contents);
+  for (const auto& [path, contents] : files) converted[as_os_text(path)] = to_bytes(contents);
   return converted;
 }
 
 // `make` is given the address. It returns a launcher, or the command of a helper that serves one.
 auto python_ray_launcher(nb::object make) {
-  return [held = std::make_shared<Held>(std::move(make))](
+  return [held = hold_on_any_thread(std::move(make))](
              const std::string& address) -> std::shared_ptr<Launcher> {
     const Gil gil;
-    nb::object made = held->object()(address);
+    nb::object made = (*held)(address);
     if (nb::isinstance<nb::list>(made))
       return make_helper_launcher(nb::cast<std::vector<std::string>>(made));
     return std::make_shared<PythonLauncher>(std::move(made));

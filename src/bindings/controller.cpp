@@ -12,8 +12,6 @@
 namespace stretto {
 namespace {
 
-using Gil = nb::gil_scoped_acquire;
-
 const char* callback_for(const StatusChanged& change) {
   if (change.status == TrialStatus::terminated) return "complete";
   if (change.status == TrialStatus::failed) return "error";

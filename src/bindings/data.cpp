@@ -29,18 +29,11 @@ nb::object wrap(Column column) {
                      });
 }
 
-std::shared_ptr<nb::object> hold_on_any_thread(nb::object object) {
-  return {new nb::object(std::move(object)), [](const nb::object* held) {
-            const nb::gil_scoped_acquire gil;
-            delete held;
-          }};
-}
-
 // `allocate(bytes)` gives an address and the object that owns the memory there.
 BufferPool::Allocate allocator(nb::object allocate) {
   if (allocate.is_none()) return {};
   return [function = hold_on_any_thread(std::move(allocate))](std::size_t bytes) {
-    const nb::gil_scoped_acquire gil;
+    const Gil gil;
     const nb::object memory = (*function)(bytes);
     return Buffer(hold_on_any_thread(memory[1]),
                   static_cast<std::byte*>(PyLong_AsVoidPtr(nb::object(memory[0]).ptr())));

@@ -24,11 +24,7 @@ void bind_stored_study(nb::module_& module) {
   using Index = std::uint32_t;
   nb::class_<StoredStudy>(module, "StoredStudy")
       .def(nb::init<Settings, const std::string&>())
-      .def("ask",
-           [](StoredStudy& study, bool again) {
-             const auto trial = study.ask(again);
-             return trial ? std::optional(index_of(*trial)) : std::nullopt;
-           })
+      .def("ask", [](StoredStudy& study, bool again) { return number_of(study.ask(again)); })
       .def("add",
            [](StoredStudy& study, const AnyDict& values, nb::handle encode, bool is_whole) {
              return index_of(study.add(*to_value(values, encode).as<Dict>(), is_whole));

@@ -13,7 +13,7 @@ void make_replay(Replay* place, const RunView& view, std::string trial, bool las
                  nb::handle fetch) {
   const auto calling = [](nb::handle function) {
     return [function](const std::string& text) {
-      const nb::gil_scoped_acquire locked;
+      const Gil gil;
       function(to_str(text));
     };
   };

@@ -28,7 +28,6 @@ struct TrialInfo {
   std::string path;
   std::string_view status;
   std::string_view outcome;
-  std::uint32_t attempts = 0;
   Resources request;
   std::optional<Failure> failure;
   bool can_pause = false;
@@ -41,7 +40,6 @@ TrialInfo info_of(const RunView& view, const Trial& trial) {
                  trial.path_in(view.location().folder),
                  name_of(trial.status),
                  name_of(outcome_in(run, trial)),
-                 trial.attempts,
                  trial.granted().total()};
   info.can_pause = trial.last && trial.last->can_pause;
   if (trial.failure) info.failure = *trial.failure;
@@ -98,7 +96,6 @@ void bind_records(nb::module_& module) {
       .def_ro("name", &TrialInfo::name)
       .def_ro("path", &TrialInfo::path)
       .def_ro("status", &TrialInfo::status)
-      .def_ro("attempts", &TrialInfo::attempts)
       .def_ro("request", &TrialInfo::request)
       .def_ro("can_pause", &TrialInfo::can_pause)
       .def_ro("outcome", &TrialInfo::outcome)
@@ -148,7 +145,7 @@ void bind_results(nb::module_& module) {
             return RunView::open(
                 locate_run(run == 0 ? folder : RunLocation{folder, run}.own_path()));
           },
-          nb::call_guard<nb::gil_scoped_release>())
+          WithoutGil())
       .def_prop_ro("folder", [](const RunView& view) { return view.location().folder; })
       .def_prop_ro("run", [](const RunView& view) { return view.location().run; })
       .def("is_newest",
@@ -199,11 +196,9 @@ void bind_results(nb::module_& module) {
            of_run(+[](RunView& view) { return queue_summary(view.state(), view.live()); }))
       .def("findings", of_run(findings_of))
       .def("metric_names", of_run(+[](RunView& view) { return view.metric_names(); }))
-      .def("best_trial",
-           of_run(+[](RunView& view, const Objective& objective, std::string_view scope,
-                      bool finite) -> std::optional<std::uint32_t> {
-             const auto best = view.best_trial(objective, scope, finite);
-             return best ? std::optional(index_of(*best)) : std::nullopt;
+      .def("best_trial", of_run(+[](RunView& view, const Objective& objective,
+                                    std::string_view scope, bool finite) {
+             return number_of(view.best_trial(objective, scope, finite));
            }))
       .def("info",
            of_trial(+[](RunView& view, const Trial& trial) { return info_of(view, trial); }))

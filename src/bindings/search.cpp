@@ -18,8 +18,6 @@
 namespace stretto {
 namespace {
 
-using Gil = nb::gil_scoped_acquire;
-
 class PythonSearcher final : public Searcher {
  public:
   PythonSearcher(Settings settings, nb::handle adapter, nb::handle encode, nb::handle decode)
@@ -96,10 +94,6 @@ class Standalone {
   std::unique_ptr<Searcher> searcher_;
   std::uint32_t count_ = 0;
 };
-
-std::optional<std::uint32_t> number_of(std::optional<TrialId> trial) {
-  return trial ? std::optional(index_of(*trial)) : std::nullopt;
-}
 
 std::vector<std::uint32_t> pareto_trials(RunView& view, const Spec& wanted) {
   const auto lock = view.lock();

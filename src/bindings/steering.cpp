@@ -23,10 +23,7 @@ void bind_run_handle(nb::module_& module) {
       .value("STOP", Order::stop)
       .value("HOLD", Order::hold)
       .value("RUN_ON", Order::run_on);
-  nb::class_<RunHandle::Answer>(module, "Answer")
-      .def_ro("is_recorded", &RunHandle::Answer::is_recorded)
-      .def_ro("trial", &RunHandle::Answer::trial)
-      .def_ro("text", &RunHandle::Answer::text);
+  nb::class_<RunHandle::Answer>(module, "Answer").def_ro("trial", &RunHandle::Answer::trial);
   nb::class_<RunHandle>(module, "RunHandle")
       .def("__init__",
            [](RunHandle* self, const std::string& path) { new (self) RunHandle(locate_run(path)); })

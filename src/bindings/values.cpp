@@ -107,6 +107,10 @@ nb::str to_str(std::string_view utf8) {
       PyUnicode_DecodeUTF8(utf8.data(), static_cast<Py_ssize_t>(utf8.size()), "replace"));
 }
 
+nb::str as_os_text(const std::string& bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes)));
+}
+
 nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
 std::string from_bytes(nb::handle bytes) {
@@ -118,6 +122,17 @@ AnyDict to_dict(const Resources& resources) {
   nb::dict dict;
   for (const Amount& amount : resources.amounts) dict[to_str(amount.name)] = amount.quantity();
   return dict;
+}
+
+std::optional<std::uint32_t> number_of(std::optional<TrialId> trial) {
+  return trial ? std::optional(index_of(*trial)) : std::nullopt;
+}
+
+std::shared_ptr<nb::object> hold_on_any_thread(nb::object object) {
+  return {new nb::object(std::move(object)), [](const nb::object* held) {
+            const Gil gil;
+            delete held;
+          }};
 }
 
 void bind_values(nb::module_& module) {

@@ -59,11 +59,6 @@ AnyObject serve_python_forks(const std::string& scratch, nb::handle preload,
                   nb::rv_policy::take_ownership);
 }
 
-// A variable need not be UTF-8, so it is decoded as os.environ has done it.
-nb::str as_os_text(const std::string& bytes) {
-  return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes)));
-}
-
 // In Python, this loop would cost more than an empty trial does.
 nb::list with_finalizers(const nb::list& objects) {
   nb::list found;
