@@ -16,6 +16,15 @@ constexpr double kPollSeconds = 0.1;
 
 bool is_our_child(const ProcessInfo& process) { return process.parent == own_pid(); }
 
+// A read may end inside the mark, so what could be its beginning counts too.
+std::string_view before_mark(std::string_view line, std::string_view mark) {
+  if (mark.empty()) return line;
+  for (std::size_t at = 0; (at = line.find(mark[0], at)) != std::string_view::npos; ++at) {
+    if (mark.starts_with(line.substr(at, mark.size()))) return line.substr(0, at);
+  }
+  return line;
+}
+
 }  // namespace
 
 // On a terminal without a size, tqdm draws nothing.
@@ -31,6 +40,7 @@ void Child::start(const std::function<Pid(int out, int err)>& launch) {
     do {
       stream.partial.clear();
     } while (read_some(stream.ends.ours.get(), stream.partial) == ReadResult::data);
+    stream.passed = 0;
   }
   pid_ = launch(streams_[0].ends.theirs.get(), streams_[1].ends.theirs.get());
 }
@@ -45,27 +55,31 @@ void Child::stop() {
     send_signal(process.pid, Signal::terminate);
 }
 
+void Child::Stream::pass_on(std::string_view line) {
+  write_all(passed_to, line.substr(passed), "output");
+  passed = line.size();
+}
+
 bool Child::read_from(Stream& stream, const Listener& listener) {
   const std::size_t old_size = stream.partial.size();
   if (read_some(stream.ends.ours.get(), stream.partial) != ReadResult::data) return false;
-  const std::string_view fresh = std::string_view(stream.partial).substr(old_size);
-  if (stream.passed_to == kStderrFd) keep_tail(last_errors_, fresh);
-  std::size_t passed = old_size;
+  const std::string_view bytes = stream.partial;
+  if (stream.passed_to == kStderrFd) keep_tail(last_errors_, bytes.substr(old_size));
   std::size_t start = 0;
-  for (std::size_t end = 0;
-       !kill_at_ && (end = stream.partial.find_first_of("\r\n", passed)) != std::string::npos;) {
-    const Line line{std::string_view(stream.partial).substr(start, end - start),
-                    stream.passed_to == kStderrFd, stream.partial[end] == '\n'};
+  for (std::size_t end = old_size; (end = bytes.find_first_of("\r\n", end)) != std::string::npos;
+       start = ++end) {
+    const Line line{bytes.substr(start, end - start), stream.passed_to == kStderrFd,
+                    bytes[end] == '\n'};
     // An inner bar goes up a row and down again for each drawing, which is no new line in a log.
     if (line.text.ends_with("\x1b[A")) stream.partial[end] = '\r';
-    write_all(stream.passed_to, std::string_view(stream.partial).substr(passed, end + 1 - passed),
-              "output");
+    stream.pass_on(before_mark(bytes.substr(start, end + 1 - start), listener.hidden_mark));
+    stream.passed = 0;
     give(line, listener);
-    passed = start = end + 1;
   }
-  write_all(stream.passed_to, std::string_view(stream.partial).substr(passed), "output");
-  stream.partial.erase(
-      0, kill_at_ || stream.partial.size() > kMaxReportBytes ? std::string::npos : start);
+  stream.pass_on(before_mark(bytes.substr(start), listener.hidden_mark));
+  const bool is_too_long = bytes.size() > kMaxReportBytes;
+  stream.partial.erase(0, is_too_long ? std::string::npos : start);
+  if (is_too_long) stream.passed = 0;
   return true;
 }
 
@@ -93,8 +107,10 @@ std::optional<int> Child::follow(const Listener& listener) {
   for (Stream& stream : streams_) {
     while (read_from(stream, listener)) {
     }
-    if (const std::string last = std::exchange(stream.partial, {}); !last.empty())
-      give({last, stream.passed_to == kStderrFd}, listener);
+    const std::string last = std::exchange(stream.partial, {});
+    // What has only looked like the beginning of the mark is still held back.
+    if (last.find(listener.hidden_mark) == std::string::npos) stream.pass_on(last);
+    if (!last.empty()) give({last, stream.passed_to == kStderrFd}, listener);
   }
   return kill_at_ ? std::nullopt : std::optional(status);
 }

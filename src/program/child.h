@@ -35,6 +35,8 @@ class Child {
     std::function<bool(const Line& line)> on_line;
     int other_fd = -1;
     std::function<bool()> on_other_readable;
+    // If it is set, a line is not passed on from this mark to its end.
+    std::string_view hidden_mark;
   };
   // Returns the wait status, or none if it was stopped. No descendant of it is left.
   std::optional<int> follow(const Listener& listener);
@@ -46,6 +48,10 @@ class Child {
     FdPair ends;
     int passed_to = -1;
     std::string partial;
+    // So many bytes of that unfinished line have been passed on.
+    std::size_t passed = 0;
+
+    void pass_on(std::string_view line);
   };
 
   // Returns whether there was anything.

@@ -12,8 +12,6 @@ namespace {
 
 // Each file that a program downloads may have a bar of its own.
 constexpr std::size_t kMostBars = 64;
-// It must agree with wandb_bridge.py.
-constexpr std::string_view kWandbMark = "wandb.log: ";
 
 // Such a key, which Stretto adds to results, would end a trial or move it in time.
 bool is_reserved(const std::string& name) {

@@ -13,6 +13,9 @@
 
 namespace stretto {
 
+// wandb_bridge.py prints this before what a program has logged.
+constexpr std::string_view kWandbMark = "wandb.log: ";
+
 // Finds reports in what one start of a program prints.
 class MetricLines {
  public:

@@ -102,7 +102,8 @@ class Runner {
     MetricLines lines(program_.metric, patterns_);
     const auto status = child_.follow(
         {[&](const Child::Line& line) { return !may_be_report(line) || send(lines.read(line)); },
-         reports ? -1 : session_.socket(), [this] { return !session_.hears_stop(); }});
+         reports ? -1 : session_.socket(), [this] { return !session_.hears_stop(); },
+         program_.may_use_wandb ? kWandbMark : ""});
     // A failure is not to hide behind a scheduler's verdict on the last drawing of a bar.
     const bool ran_its_course = status == 0 && reports && send(lines.finish());
     if (!ran_its_course || !wrap_up(lines.take_rest())) {

@@ -44,6 +44,7 @@ def sweep_of(script, *options, sweep=SWEEP, status=0):
     assert done.returncode == status, done.stdout + done.stderr
     # The client keeps an event loop in a daemon thread, which plain Python leaves in peace.
     assert "Task was destroyed" not in done.stdout + done.stderr
+    assert "wandb.log:" not in done.stdout
     return tune.ResultGrid.from_path("run")
 
 
@@ -83,3 +84,15 @@ def test_a_metric_that_is_never_logged_comes_from_the_summary_or_the_output(endi
 def test_a_misspelt_metric_is_named():
     found = sweep_of("import wandb\nwandb.init()\nwandb.log({'val_loss': 1})\n", status=2)
     assert "The nearest is 'val_loss'" in found.diagnoses[0].evidence
+
+
+def test_the_lines_that_carry_reports_stay_out_of_the_output():
+    script = """
+import os, time
+for piece in ["a w", "ord\\nhalf wandb.l", 'og: {"val.', 'loss": 1}\\n', "a line\\nwand"]:
+    os.write(1, piece.encode())
+    time.sleep(0.05)
+"""
+    for result in sweep_of(script):
+        assert values(result, "val.loss") == [(1,)]
+        assert Path(result.path, "stdout.log").read_text() == "a word\nhalf a line\nwand"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-# It must agree with src/program/metric_lines.cpp.
+# It must agree with src/program/metric_lines.h.
 _MARK = "wandb.log: "
 
 
