@@ -129,11 +129,7 @@ AnyDict result_dict(const RunState& run, TrialId trial, const Report& report, nb
 
 void bind_results(nb::module_& module) {
   bind_records(module);
-  std::vector<std::string> added_keys = {"config", "experiment_tag"};
-  for (const Item& item :
-       result_of(Report{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {}))
-    added_keys.push_back(to_text(item.key));
-  module.attr("ADDED_KEYS") = added_keys;
+  module.attr("ADDED_KEYS") = added_keys();
   module.def("run_named_by", [](const std::string& path) {
     const RunLocation named = run_named_by(path);
     return std::pair(named.folder, named.run);

@@ -14,11 +14,7 @@ namespace {
 constexpr std::size_t kMostBars = 64;
 
 // Such a key, which Stretto adds to results, would end a trial or move it in time.
-bool is_reserved(const std::string& name) {
-  static const Value added =
-      result_of(Report{.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {});
-  return name == "config" || name == "experiment_tag" || added.child(name) != nullptr;
-}
+bool is_reserved(const std::string& name) { return std::ranges::count(added_keys(), name) > 0; }
 
 bool has_target(const std::vector<Pair>& pairs) {
   return std::ranges::any_of(pairs, &Pair::is_target);

@@ -44,4 +44,14 @@ Dict result_of(const Report& report, const ReportOrigin& origin) {
   return result;
 }
 
+const std::vector<std::string>& added_keys() {
+  static const std::vector<std::string> keys = [] {
+    std::vector<std::string> names = {"config", "experiment_tag"};
+    for (const Item& item : result_of({.metrics = Dict{}, .checkpoint = 0, .world_size = 1}, {}))
+      names.push_back(to_text(item.key));
+    return names;
+  }();
+  return keys;
+}
+
 }  // namespace stretto

@@ -17,5 +17,7 @@ ReportOrigin origin_of(const RunState& run, TrialId trial, NodeId node);
 
 // Has everything but "config".
 Dict result_of(const Report& report, const ReportOrigin& origin);
+// Every key that Stretto may add to a report's metrics.
+const std::vector<std::string>& added_keys();
 
 }  // namespace stretto
