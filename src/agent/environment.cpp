@@ -5,6 +5,7 @@
 
 #include "agent/gpus.h"
 #include "core/text.h"
+#include "os/process.h"
 #include "os/variables.h"
 #include "wire/nested_server.h"
 
@@ -40,6 +41,8 @@ constexpr std::array<std::string_view, 23> kTaskVariablePrefixes = {
 
 }  // namespace
 
+int enclosing_runs() { return std::stoi(get_env("STRETTO_DEPTH").value_or("0")); }
+
 std::uint32_t default_threads(const Resources& request) {
   return static_cast<std::uint32_t>(std::max<std::int64_t>(request.units(kCpu) / kWhole, 1));
 }
@@ -66,6 +69,7 @@ WorkerEnvironment::WorkerEnvironment(const Setup& setup, std::vector<std::string
   if (!has("PYTORCH_NVML_BASED_CUDA_CHECK")) set("PYTORCH_NVML_BASED_CUDA_CHECK=1");
   // A run inside a trial shares the outer run's cache.
   if (setup.worker_command.at(0) != kNestedServer) set("STRETTO_CACHE_SERVER=" + setup.scratch);
+  set(format("STRETTO_DEPTH={}", enclosing_runs() + 1));
   set("STRETTO_SCRATCH=" + setup.scratch);
   set("STRETTO_STACK_FILE=" + stack_file_);
 }

@@ -8,6 +8,9 @@
 
 namespace stretto {
 
+// The number of runs that this process is in a trial of, each inside a trial of the one before.
+int enclosing_runs();
+
 // The size of a trial's thread pools, unless the user has set OMP_NUM_THREADS.
 std::uint32_t default_threads(const Resources& request);
 

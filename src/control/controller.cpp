@@ -1,9 +1,11 @@
 #include "control/controller.h"
 
+#include "agent/environment.h"
 #include "control/mounted_store.h"
 #include "control/run_handle.h"
 #include "control/working_copy.h"
 #include "core/error.h"
+#include "core/limits.h"
 #include "diagnose/findings.h"
 #include "engine/validate.h"
 #include "os/files.h"
@@ -65,6 +67,10 @@ void replay_to(FrontEndScheduler& scheduler, const RunLocation& location) {
 
 void check_run(const Settings& settings, const Platform& platform) {
   validate(settings);
+  require(platform.is_lent || enclosing_runs() < kMaxRunLevels,
+          "A trial may start a run, but the trials of that run may not. This usually means that "
+          "what is tuned starts its own search again, which would never end. Keep the code that "
+          "starts the search out of the trials.");
   if (const auto refusal = platform.refusal(settings.request))
     fail(ErrorKind::resources, "{}", *refusal);
 }

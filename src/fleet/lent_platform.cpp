@@ -47,8 +47,11 @@ class LentPlatform final : public Platform {
 }  // namespace
 
 std::shared_ptr<Platform> make_lent_platform(Lent lent, StartAgents start_agents) {
-  if (!lent.needs_agents) return make_local_platform(std::move(lent.parts.at(0)));
-  return std::make_shared<LentPlatform>(std::move(lent), std::move(start_agents));
+  std::shared_ptr<Platform> platform =
+      lent.needs_agents ? std::make_shared<LentPlatform>(std::move(lent), std::move(start_agents))
+                        : make_local_platform(std::move(lent.parts.at(0)));
+  platform->is_lent = true;
+  return platform;
 }
 
 }  // namespace stretto

@@ -48,6 +48,9 @@ class Platform {
   virtual std::optional<double> read_stop_time() const { return std::nullopt; }
   // Requeues a job that has run out of time, if the user wants that. Returns why it failed.
   virtual std::optional<std::string> requeue() const { return std::nullopt; }
+
+  // A trial has borrowed it from its own run, for a trainer.
+  bool is_lent = false;
 };
 
 struct PlatformOptions {

@@ -29,6 +29,7 @@ from stretto.tune._driver.callbacks import Callbacks
 from stretto.tune._driver.display import Display, choose_display
 from stretto.tune._driver.hooks import Hooks
 from stretto.tune._driver.interrupts import Interrupts
+from stretto.tune._driver.main_guard import refuse_run_on_import
 from stretto.tune._driver.plan import Plan
 from stretto.tune._driver.preload import modules_to_preload, named_by, not_yet_imported
 from stretto.tune._driver.users_code import UsersCode, keep_record, records_in
@@ -83,6 +84,7 @@ def _copy_and_record(plan: Plan, code: UsersCode) -> store.ObjectRef:
 def _job(plan: Plan, runtime: _runtime.Runtime) -> Job:
     trainable, preferences = _pickled_trainable(plan), plan.preferences
     blobs, outer = [trainable, *plan.codec.blobs], _session.running and _session.running.job
+    refuse_run_on_import({name for blob in blobs for name in blob.imported})
     preload = modules_to_preload(blobs, runtime._preload, runtime._no_preload)
     if outer:
         # A run inside a trial is a part of the outer one, whose code it keeps.
