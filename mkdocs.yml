@@ -17,6 +17,8 @@ theme:
     - navigation.sections
     - search.highlight
     - toc.follow
+    # Without a third column, lines of code fit on a laptop's screen.
+    - toc.integrate
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
