@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <vector>
 
 #include "core/ids.h"
@@ -42,6 +43,7 @@ class TrialSet {
   // Returns whether it was there.
   bool erase(TrialId trial);
 
+  std::optional<TrialId> first() const { return empty() ? std::nullopt : std::optional(*begin()); }
   Iterator begin() const { return {this, empty() ? kNone : first_from(0, 0)}; }
   Iterator end() const { return {this, kNone}; }
 

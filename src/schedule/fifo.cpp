@@ -1,4 +1,3 @@
-#include <set>
 
 #include "schedule/scheduler.h"
 
@@ -19,11 +18,11 @@ class Fifo final : public Scheduler {
   }
 
   std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const override {
-    return paused_.empty() ? std::nullopt : std::optional(*paused_.begin());
+    return paused_.first();
   }
 
  private:
-  std::set<TrialId> paused_;
+  TrialSet paused_;
 };
 
 SchedulerKind describe_fifo() {

@@ -12,10 +12,6 @@ namespace {
 
 using Fate = Bracket::Fate;
 
-std::optional<TrialId> first_of(const TrialSet& trials) {
-  return trials.empty() ? std::nullopt : std::optional(*trials.begin());
-}
-
 // 81 / 3^4 must be 1, whatever pow() makes of it.
 double whole_part(double number) { return std::floor(number + 1e-9); }
 
@@ -163,11 +159,11 @@ Decision HyperBand::decide(TrialId trial, const Report& report) const {
   return decision;
 }
 
-std::optional<TrialId> HyperBand::next_to_stop() const { return first_of(out_); }
+std::optional<TrialId> HyperBand::next_to_stop() const { return out_.first(); }
 
 std::optional<TrialId> HyperBand::next_to_resume(SlotDemand demand) const {
   if (!promoted_.empty() || demand != SlotDemand::last_call || undecided_.empty())
-    return first_of(promoted_);
+    return promoted_.first();
   // The searcher holds back the trials that a rung is waiting for, so the leader goes on.
   return std::ranges::max(undecided_, {}, [this](TrialId trial) {
     return brackets_[bracket_of_[index_of(trial)]].record_of(trial);

@@ -68,7 +68,7 @@ class PercentileRule final : public Scheduler {
 
   // Only another scheduler can have paused these, before a restore.
   std::optional<TrialId> next_to_resume(SlotDemand /*demand*/) const override {
-    return paused_.empty() ? std::nullopt : std::optional(*paused_.begin());
+    return paused_.first();
   }
 
  private:

@@ -18,7 +18,7 @@ double standard_deviation(const std::vector<double>& values) {
   return std::sqrt(squares / count);
 }
 
-std::size_t count_option(const Spec& spec, std::string_view key, double fallback, double least) {
+std::size_t count_at_least(const Spec& spec, std::string_view key, double fallback, double least) {
   const double count = spec.number(key, fallback);
   require(count >= least, "{} must be at least {:g}, not {:g}.", key, least, count);
   return static_cast<std::size_t>(std::min(count, 1e18));
@@ -66,7 +66,7 @@ class Target final : public StopRule {
 
 class MaxReports final : public StopRule {
  public:
-  explicit MaxReports(const Spec& spec) : limit_(count_option(spec, "max_iter", 0, 1)) {}
+  explicit MaxReports(const Spec& spec) : limit_(count_at_least(spec, "max_iter", 0, 1)) {}
 
   bool should_stop(TrialId /*trial*/, const Report& report) override {
     return report.sequence >= limit_;
@@ -81,8 +81,8 @@ class TrialPlateau final : public StopRule {
   explicit TrialPlateau(const Spec& spec)
       : objective_{spec.string("metric"), parse_mode(spec.string("mode"))},
         deviation_(spec.number("std", 0.01)),
-        window_(count_option(spec, "num_results", 4, 1)),
-        grace_period_(count_option(spec, "grace_period", 4, 0)),
+        window_(count_at_least(spec, "num_results", 4, 1)),
+        grace_period_(count_at_least(spec, "grace_period", 4, 0)),
         threshold_(spec.number("metric_threshold")) {
     require(!threshold_ || objective_.mode != Mode::unset,
             R"(metric_threshold needs mode="min" or mode="max".)");
@@ -121,8 +121,8 @@ class RunPlateau final : public StopRule {
   explicit RunPlateau(const Spec& spec)
       : objective_{spec.string("metric"), parse_mode(spec.string("mode", "min"))},
         deviation_(spec.number("std", 0.001)),
-        top_(count_option(spec, "top", 10, 2)),
-        patience_(count_option(spec, "patience", 0, 0)) {
+        top_(count_at_least(spec, "top", 10, 2)),
+        patience_(count_at_least(spec, "patience", 0, 0)) {
     require(deviation_ > 0, "std must be above 0, not {:g}.", deviation_);
   }
 

@@ -72,7 +72,7 @@ SearcherChoice choose_searcher(const SearchTask& task) {
             format("to try every config, since the space has only {:.0f}", encoding.size())};
   }
   if (trials > 0 && task.num_samples <= kFewTrials) {
-    return {"sobol", format("a Sobol sequence, since a model needs more than {}",
+    return {"sobol", format("an even spread (Sobol), since little can be learned from {}",
                             count_of(trials, "trial"))};
   }
   if (objectives > 1) return {"tpe", format("TPE, since there are {} objectives", objectives)};

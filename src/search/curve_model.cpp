@@ -139,21 +139,14 @@ void CurveModel::climb() {
   const std::size_t width = axes_.size();
   std::vector<double> weights = whitened_scores_;
   simd::solve_lower_transposed(factor_.entries(), size, weights);
-  // Each row is a column of the factor's inverse, which is 0 before the diagonal.
-  SquareMatrix inverse(size, 1);
-  for (std::size_t row = 0; row < size; ++row) {
-    simd::solve_lower(factor_.entries().subspan(row * (size + 1)), size,
-                      inverse.row(row).subspan(row));
-  }
+  const SquareMatrix inverse = inverse_from(factor_);
 
   std::vector<double> slopes(width + kVariances);
   SquareMatrix by_likeness(curves_.size());
   for (std::size_t row = 0; row < size; ++row) {
     for (std::size_t column = 0; column <= row; ++column) {
-      const double precision =
-          simd::dot(inverse.row(row).subspan(row), inverse.row(column).subspan(row));
       const double pull =
-          ((weights[row] * weights[column]) - precision) * (row == column ? 0.5 : 1);
+          ((weights[row] * weights[column]) - inverse.row(row)[column]) * (row == column ? 0.5 : 1);
       const auto [one, other] = std::pair(rows_[row], rows_[column]);
       const bool is_same = one.curve == other.curve;
       const double likeness = is_same ? 1 : distances_.row(other.curve)[one.curve];

@@ -20,10 +20,6 @@ constexpr std::size_t kFinal = SIZE_MAX;
 
 using Placed = std::vector<std::pair<double, const Observation*>>;
 
-std::size_t horizon_of(const Observation& trial) {
-  return trial.end == TrialEnd::completed ? kFinal : trial.curve.size();
-}
-
 double loss_at(const Observation& trial, std::size_t horizon) {
   return trial.curve[std::min(horizon, trial.curve.size()) - 1];
 }
@@ -59,7 +55,7 @@ Placed place_by_last_loss(const Observations& trials) {
 // A rival that stopped sooner counts with its last value.
 Placed place_by_curves(const Observations& trials) {
   std::map<std::size_t, Observations> by_horizon;
-  for (const Observation* trial : trials) by_horizon[horizon_of(*trial)].push_back(trial);
+  for (const Observation* trial : trials) by_horizon[trial->horizon()].push_back(trial);
   if (by_horizon.size() == 1) return place_by_last_loss(trials);
   Placed placed;
   std::vector<double> rivals(trials.size());
@@ -82,6 +78,10 @@ Placed place_by_fronts(const Observations& trials) {
 }
 
 }  // namespace
+
+std::size_t Observation::horizon() const {
+  return end == TrialEnd::completed ? kFinal : curve.size();
+}
 
 bool Observation::scored() const {
   return end != TrialEnd::failed && !losses.empty() && std::ranges::max(losses) < kWorst;

@@ -24,6 +24,8 @@ struct Observation {
 
   // It has values, and has neither failed nor diverged.
   bool scored() const;
+  // The reports up to which it can be compared: any number, once it has run its course.
+  std::size_t horizon() const;
   bool pending() const { return !end && losses.empty(); }
 };
 

@@ -24,20 +24,6 @@ Prior prior_of(std::size_t parameter, std::size_t width) {
   return parameter == width ? Prior{0, 1.5, -4, 7} : Prior{-7, 3, -16, 1};
 }
 
-// The lower triangle of (L L')^-1.
-SquareMatrix inverse_from(const SquareMatrix& factor) {
-  const std::size_t size = factor.size();
-  SquareMatrix columns(size, 1);
-  SquareMatrix inverse(size);
-  for (std::size_t row = 0; row < size; ++row) {
-    const std::span<double> column = columns.row(row).subspan(row);
-    simd::solve_lower(factor.entries().subspan(row * (size + 1)), size, column);
-    for (std::size_t other = 0; other <= row; ++other)
-      inverse.row(row)[other] = simd::dot(column, columns.row(other).subspan(row));
-  }
-  return inverse;
-}
-
 }  // namespace
 
 GaussianProcess::GaussianProcess(const std::vector<Axis>& axes,

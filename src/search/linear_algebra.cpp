@@ -3,6 +3,8 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
+#include "search/simd.h"
+
 namespace stretto {
 
 SquareMatrix::SquareMatrix(std::size_t size, double diagonal) : size_(size), entries_(size * size) {
@@ -25,6 +27,19 @@ Eigensystem eigensystem_of(const SquareMatrix& matrix) {
                      SquareMatrix(matrix.size())};
   std::copy_n(solver.eigenvectors().data(), size * size, system.vectors.entries().begin());
   return system;
+}
+
+SquareMatrix inverse_from(const SquareMatrix& factor) {
+  const std::size_t size = factor.size();
+  SquareMatrix columns(size, 1);
+  SquareMatrix inverse(size);
+  for (std::size_t row = 0; row < size; ++row) {
+    const std::span<double> column = columns.row(row).subspan(row);
+    simd::solve_lower(factor.entries().subspan(row * (size + 1)), size, column);
+    for (std::size_t other = 0; other <= row; ++other)
+      inverse.row(row)[other] = simd::dot(column, columns.row(other).subspan(row));
+  }
+  return inverse;
 }
 
 }  // namespace stretto

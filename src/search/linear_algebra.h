@@ -30,6 +30,8 @@ class SquareMatrix {
 
 // Replaces it by its Cholesky factor. False if it is not positive definite.
 bool factorise(SquareMatrix& matrix);
+// The lower triangle of the inverse of the matrix that has this Cholesky factor.
+SquareMatrix inverse_from(const SquareMatrix& factor);
 
 struct Eigensystem {
   // Rising.

@@ -111,17 +111,14 @@ class Bohb final : public Model {
  private:
   // Best first, and none if no budget has enough. A trial that has run its course has reached all.
   Observations at_largest_budget(Observations trials) const {
-    const auto reach = [](const Observation* trial) {
-      return trial->end == TrialEnd::completed ? SIZE_MAX : trial->curve.size();
-    };
     std::vector<std::size_t> reaches;
     for (const Observation* trial : trials) {
-      if (trial->scored()) reaches.push_back(reach(trial));
+      if (trial->scored()) reaches.push_back(trial->horizon());
     }
     if (reaches.size() < least_points_ + 2) return {};
     std::ranges::sort(reaches, std::greater());
     std::erase_if(trials, [&](const Observation* trial) {
-      return trial->scored() && reach(trial) < reaches[least_points_ + 1];
+      return trial->scored() && trial->horizon() < reaches[least_points_ + 1];
     });
     return rank(trials).trials;
   }

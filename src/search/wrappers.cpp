@@ -31,6 +31,7 @@ class Repeated final : public Searcher {
   }
 
   bool learns() const override { return true; }
+  void on_advice(const Advice& advice) override { inner_->on_advice(advice); }
 
   void on_created(TrialId trial, const Value& config) override {
     const std::size_t position = position_of_[trial] = members_.size();
@@ -105,27 +106,34 @@ class Repeated final : public Searcher {
   Value newest_config_;
 };
 
-class Batched final : public Searcher {
+// Passes on the calls that its subclasses have no part in.
+class Wrapper : public Searcher {
+ public:
+  explicit Wrapper(std::unique_ptr<Searcher> inner) : inner_(std::move(inner)) {}
+
+  std::optional<Value> suggest_for_added(TrialId trial) final {
+    return inner_->suggest_for_added(trial);
+  }
+  void on_advice(const Advice& advice) final { inner_->on_advice(advice); }
+  void on_defined(TrialId trial, const Value& config) final { inner_->on_defined(trial, config); }
+
+ protected:
+  std::unique_ptr<Searcher> inner_;
+};
+
+class Batched final : public Wrapper {
  public:
   Batched(std::unique_ptr<Searcher> inner, std::size_t size)
-      : inner_(std::move(inner)), size_(size) {}
+      : Wrapper(std::move(inner)), size_(size) {}
 
   Suggestion suggest(TrialId trial) override {
     if ((index_of(trial) - added_) % size_ == 0 && !live_.empty()) return NoSuggestion::not_yet;
     return inner_->suggest(trial);
   }
 
-  std::optional<Value> suggest_for_added(TrialId trial) override {
-    return inner_->suggest_for_added(trial);
-  }
-
   void on_added(TrialId trial, const Value& config) override {
     ++added_;
     inner_->on_added(trial, config);
-  }
-
-  void on_defined(TrialId trial, const Value& config) override {
-    inner_->on_defined(trial, config);
   }
 
   bool learns() const override { return true; }
@@ -144,21 +152,17 @@ class Batched final : public Searcher {
   }
 
  private:
-  std::unique_ptr<Searcher> inner_;
   std::size_t size_;
   std::set<TrialId> live_;
   std::size_t added_ = 0;
 };
 
-class ByBestValues final : public Searcher {
+class ByBestValues final : public Wrapper {
  public:
   ByBestValues(std::unique_ptr<Searcher> inner, Objective objective, std::string impute)
-      : inner_(std::move(inner)), objective_(std::move(objective)), impute_(std::move(impute)) {}
+      : Wrapper(std::move(inner)), objective_(std::move(objective)), impute_(std::move(impute)) {}
 
   Suggestion suggest(TrialId trial) override { return inner_->suggest(trial); }
-  std::optional<Value> suggest_for_added(TrialId trial) override {
-    return inner_->suggest_for_added(trial);
-  }
   bool learns() const override { return inner_->learns(); }
 
   void on_added(TrialId trial, const Value& config) override {
@@ -208,7 +212,6 @@ class ByBestValues final : public Searcher {
                               .violation = trials_[index_of(trial)].violation});
   }
 
-  std::unique_ptr<Searcher> inner_;
   Objective objective_;
   std::string impute_;
   std::vector<Values> trials_;

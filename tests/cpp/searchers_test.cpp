@@ -7,6 +7,7 @@
 
 #include "search/auto.h"
 #include "search/searcher.h"
+#include "search/wrappers.h"
 #include "support.h"
 
 namespace stretto {
@@ -202,6 +203,19 @@ TEST_P(SearcherContract, LossesThatTieOrOverflowDoNoHarm) {
     EXPECT_EQ(search.distinct(), 50);
     EXPECT_EQ(search.share_of_last(50, [](const Value& config) { return bowl(config) < 2; }), 1);
   }
+}
+
+TEST(Wrappers, PassTheSchedulersAdviceOn) {
+  struct Advised final : Searcher {
+    Suggestion suggest(TrialId /*trial*/) override { return Value(wants_random); }
+    void on_advice(const Advice& advice) override { wants_random = advice.wants_random; }
+    bool wants_random = false;
+  };
+  const Objective loss{"loss", Mode::min};
+  const auto searcher = batched(
+      repeated(by_best_values(std::make_unique<Advised>(), loss, "worst"), 2, false, {loss}), 4);
+  searcher->on_advice({.wants_random = true});
+  EXPECT_EQ(std::get<Value>(searcher->suggest(TrialId{0})), Value(true));
 }
 
 TEST(AutoSearcher, ChoosesByTheSpaceTheBudgetAndTheScheduler) {
