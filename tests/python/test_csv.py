@@ -31,6 +31,8 @@ SAVED = {
     "blank row and no last newline": CLEAN.replace(",4\n", ",4").replace(",\n", ",\n\n"),
     "semicolons": SEMICOLONS,
     "tabs": SEMICOLONS.replace(";", "\t").replace('"\t c', '"; c'),
+    "Excel's sep line": f"sep=;\r\n{SEMICOLONS}".encode("utf-8-sig"),
+    "quoted sep line": f'"sep=,"\n{CLEAN}',
     "old mac": SEMICOLONS.replace("\r\n", "\r"),
     "blank rows": "\n" + CLEAN.replace(",2\n", ",2\n\n,,\n  \n") + ",,\n\x1a",
     "trailing delimiter": SEMICOLONS.replace("\r\n", ";\r\n"),
@@ -85,7 +87,7 @@ def test_an_error_names_the_argument_that_makes_it_read_as_the_clean_one(read, a
     assert read(contents, **options) == ROWS
 
 
-@pytest.mark.parametrize("top", ["Prices\n\n", "Prices, as of May\n\n", "sep=;\n\n"])
+@pytest.mark.parametrize("top", ["Prices\n\n", "Prices, as of May\n\n"])
 def test_a_title_is_skipped_and_said_to_be(read, top):
     with pytest.warns(match="skip_rows=2"):
         assert read(top + SEMICOLONS) == ROWS

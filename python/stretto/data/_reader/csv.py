@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import io
 import itertools
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -33,6 +34,8 @@ _NO_EFFECT = ("use_threads", "block_size", "newlines_in_values", "check_utf8")
 _RENAMED = {"decimal_point": "decimal", "include_columns": "columns"}
 ENDINGS = tuple(kind + ending for kind in (".csv", ".tsv") for ending in ("", *COMPRESSED))
 _SAMPLE_CHARACTERS = 1 << 16
+# Above the header, this line tells Excel the delimiter.
+_EXCEL_DELIMITER = re.compile('\ufeff?"?sep=(.)"?[\r\n]+')
 _UNNAMED = "Unnamed: "
 # As a number, a code would lose its leading zeros or its last digits.
 _CODE = {pa.int64(): r"^\s*0[\dxX]", pa.float64(): r"^\s*(0\d|\d{19,}\s*$)"}
@@ -151,11 +154,16 @@ class _CsvFile:
 
     def _read_top(self, text: io.TextIOWrapper, sniffer: Sniffer) -> tuple[bytes, bytes]:
         """Takes the delimiter and names. Returns what it read above the rows, and of the rows."""
-        above = list(itertools.islice(text, self._options.skip_rows or 0))
+        options = self._options
+        above = list(itertools.islice(text, options.skip_rows or 0))
         lines = text.readlines(_SAMPLE_CHARACTERS)
         if lines and "\0" in lines[0]:
             raise UnicodeError("it has NUL bytes")
-        self._delimiter, skipped, has_title = sniffer.sniff(lines)
+        if lines and (declared := _EXCEL_DELIMITER.fullmatch(lines[0])):
+            above.append(lines.pop(0))
+            delimiter = options.delimiter or declared[1]
+            options = dataclasses.replace(options, delimiter=delimiter, skip_rows=len(above))
+        self._delimiter, skipped, has_title = sniffer.sniff(lines, options)
         if has_title:
             self._warn(
                 f"What stands above line {skipped + 1} is taken for a title. If it is one, say so "
@@ -293,7 +301,7 @@ class Csv(FileSource):
         super().__init__(files)
         schemas: list[tuple[str, pa.Schema]] = []
         empty: list[tuple[str, pa.Schema]] = []
-        with Sniffer(options) as sniffer:
+        with Sniffer() as sniffer:
             for file in files:
                 with blaming(file):
                     opened = _CsvFile(file, options)

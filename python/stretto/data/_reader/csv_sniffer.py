@@ -38,13 +38,13 @@ def _require_one_delimiter(lines: Sequence[str], answer: _Answer) -> None:
 class Sniffer:
     """DuckDB's threads end with the `with` block, so that the process may fork afterwards."""
 
-    def __init__(self, options: Any) -> None:
+    def __init__(self) -> None:
         # A process that is only handed a dataset does not pay for this import.
         try:
             import duckdb
         except ImportError:
             raise ImportError("read_csv needs duckdb. Run: pip install duckdb") from None
-        self._options, self._refusal = options, duckdb.InvalidInputException
+        self._refusal = duckdb.InvalidInputException
         self._connection = duckdb.connect(config={"threads": 1, "autoload_known_extensions": False})
 
     def __enter__(self) -> "Sniffer":
@@ -53,9 +53,8 @@ class Sniffer:
     def __exit__(self, *_: object) -> None:
         self._connection.close()
 
-    def sniff(self, first_lines: Sequence[str]) -> tuple[str, int, bool]:
+    def sniff(self, first_lines: Sequence[str], options: Any) -> tuple[str, int, bool]:
         """Returns the delimiter, the number of lines to skip, and whether those hold a title."""
-        options = self._options
         # The codec takes a byte-order mark off.
         bare = [line.encode().decode("utf-8-sig").strip(" \r\n\x1a") for line in first_lines]
         places = [at for at, line in enumerate(bare) if line.strip(",;\t| ")]
@@ -67,9 +66,9 @@ class Sniffer:
         lines = [bare[at] for at in places[:whole]]
 
         finds_header = options.skip_rows is None and not options.column_names
-        answer = self._ask(lines, strict=True)
+        answer = self._ask(lines, options, strict=True)
         if answer.width == 1 or (answer.skipped and not (finds_header and answer.is_sure)):
-            answer = self._ask(lines, strict=False)
+            answer = self._ask(lines, options, strict=False)
         if finds_header and not answer.is_sure:
             if not answer.has_header:
                 raise ValueError(
@@ -77,7 +76,7 @@ class Sniffer:
                     f"has no header, skip_rows={places[0]} if that line is the header, or more if "
                     "it is a title."
                 )
-            if len(lines) > 2 and (below := self._ask(lines[1:], strict=True)).is_sure:
+            if len(lines) > 2 and (below := self._ask(lines[1:], options, strict=True)).is_sure:
                 first, other = places[0], places[1 + below.skipped]
                 raise ValueError(
                     f"Its header could be line {first + 1} or line {other + 1}. Pass "
@@ -87,13 +86,13 @@ class Sniffer:
             _require_one_delimiter(lines[answer.skipped :], answer)
         return answer.delimiter, places[answer.skipped], answer.skipped > 0
 
-    def _ask(self, lines: Sequence[str], strict: bool) -> _Answer:
+    def _ask(self, lines: Sequence[str], options: Any, strict: bool) -> _Answer:
         """If strict, it skips lines until the rest agree. If not, it goes by the first line."""
         sample = "".join(f"{line}\n" for line in lines).encode()
         arguments = {
-            "delim": self._options.delimiter,
-            "decimal_separator": self._options.decimal,
-            "nullstr": [*(self._options.null_values or pyarrow.csv.ConvertOptions().null_values)],
+            "delim": options.delimiter,
+            "decimal_separator": options.decimal,
+            "nullstr": [*(options.null_values or pyarrow.csv.ConvertOptions().null_values)],
             "quote": '"',
             "escape": '"',
             "comment": "",
@@ -115,9 +114,9 @@ class Sniffer:
                 ).fetchone()
             except self._refusal:
                 # It found no dialect. pyarrow will name the row that does not fit.
-                return _Answer(self._options.delimiter or ",")
+                return _Answer(options.delimiter or ",")
         if len(columns) == 1:
             # It names any delimiter that it does not see. With commas, a later one is an error.
-            delimiter = self._options.delimiter or ","
+            delimiter = options.delimiter or ","
         has_typed_column = any(column["type"] != "VARCHAR" for column in columns)
         return _Answer(delimiter, skipped, has_header, has_typed_column, len(columns))
