@@ -2,6 +2,7 @@
 
 import collections
 import importlib
+import multiprocessing
 import statistics
 import sys
 
@@ -229,6 +230,12 @@ def test_a_restore_carries_a_python_searcher_on(sweep, tmp_path, state_lost):
     assert values(restore(first, bowl, num_samples=5)) == [0, 1, 2, 3, 4]
     told = sorted(int(words[1]) for words in notes(log) if words[0] == "complete")
     assert told == ([0, 1, 2, 3, 4] if state_lost else [3, 4])
+
+
+def test_a_searcher_whose_state_cannot_be_pickled_still_runs(sweep, tmp_path):
+    searcher = Counting(tmp_path / "log")
+    searcher.lock = multiprocessing.Lock()
+    assert values(sweep(bowl, search_alg=searcher, num_samples=3, **LOSS)) == [0, 1, 2]
 
 
 def test_reports_go_on_while_the_searcher_thinks(sweep, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from stretto import tune
 from stretto.tune import stopper
 from stretto.tune.schedulers import ASHAScheduler
-from support import codes, is_alive, note, notes, rows_on_disk
+from support import codes, is_alive, note, notes, rows_on_disk, touch, wait_for_file, wait_until
 
 
 def endless():
@@ -83,6 +83,20 @@ def test_stop_all_ends_an_endless_run(sweep):
 def test_a_time_budget_needs_no_report(sweep, limit):
     results = sweep(lambda config: time.sleep(3600), num_samples=-1, **limit)
     assert results.num_terminated == len(results) <= 2
+
+
+def test_a_restore_lengthens_a_timeout_and_lifts_the_limit_on_concurrency(sweep, tmp_path):
+    def meet(config):
+        wait_for_file(tmp_path / "restored")
+        touch(tmp_path / tune.get_context().get_trial_id())
+        wait_until(lambda: len(list(tmp_path.glob("*_0000[01]"))) == 2)
+        return {"met": True}
+
+    first = sweep(meet, num_samples=1, max_concurrent_trials=1, stop=stopper.TimeoutStopper(0.2))
+    touch(tmp_path / "restored")
+    options = {"stop": stopper.TimeoutStopper(600), "max_concurrent_trials": 0, "num_samples": 2}
+    results = tune.Tuner.restore(first.experiment_path, meet, **options).fit()
+    assert [it.metrics.get("met") for it in results] == [True, True]
 
 
 @pytest.mark.slow

@@ -149,7 +149,7 @@ class Tuner:
             max_t: The scheduler's new limit on the length of a trial. Raising it lets the trials
                 that had reached the old one go on.
             num_samples: The new total of trials, which counts those that have already run.
-            max_concurrent_trials: The most trials that run at once.
+            max_concurrent_trials: The most trials that run at once; 0 for no limit.
             time_budget_s: The new total of seconds, which counts the time that the run has already
                 had.
             trial_timeout_s: A trial that has run for this many seconds is killed, and counts as

@@ -199,7 +199,8 @@ class Plan:
             **given,
         }
         # In Ray, 0 means no limit.
-        flat["max_concurrent_trials"] = flat.get("max_concurrent_trials") or None
+        if flat.get("max_concurrent_trials") == 0:
+            flat["max_concurrent_trials"] = self.settings.max_concurrent = None
         _settings.apply(flat, self.settings, restores=self.resume is not None)
         self.preferences.seeded |= "seed" in flat
         if "fail_fast" in flat:
@@ -207,7 +208,9 @@ class Plan:
             FailureConfig(fail_fast=flat["fail_fast"] or False)
             self.preferences.raise_first_error = isinstance(flat["fail_fast"], str)
         if "stop" in given:
-            self.preferences.stop = stopping.set_stop(self.settings, given["stop"])
+            self.preferences.stop = stopping.set_stop(
+                self.settings, given["stop"], has_new_budget="time_budget_s" in given
+            )
 
     def _apply_search(self, given: Mapping[str, Any]) -> None:
         settings = self.settings

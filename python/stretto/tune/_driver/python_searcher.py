@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import os
-import pickle
 import tempfile
 import time
 from collections.abc import Mapping
@@ -132,7 +131,7 @@ class Adapter:
     def save(self) -> None:
         """A state that cannot be saved is no loss: the journal rebuilds it, if more slowly."""
         started = time.monotonic()
-        with contextlib.suppress(OSError, TypeError, pickle.PicklingError):
+        with contextlib.suppress(Exception):
             state = stored_pickles.dumps((self._told, self._own_state() or self._searcher))
             with open(f"{self._path}.new", "wb") as file:
                 file.write(state)

@@ -1,5 +1,6 @@
 """Turns the user's stop rules into native ones, where there are such."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -28,8 +29,11 @@ def _stoppers_in(stop: Any) -> Iterator[stopper.Stopper]:
         )
 
 
-def set_stop(settings: _core.Settings, stop: Any) -> list[stopper.Stopper]:
-    """Returns the stoppers that only Python can evaluate."""
+def set_stop(settings: _core.Settings, stop: Any, *, has_new_budget: bool) -> list[stopper.Stopper]:
+    """Returns the stoppers that only Python can evaluate.
+
+    A timeout replaces a restored run's time budget, but gives way to a shorter one that is new too.
+    """
     rules, own = [], []
     if isinstance(stop, Mapping):
         for metric, limit in stop.items():
@@ -41,7 +45,9 @@ def set_stop(settings: _core.Settings, stop: Any) -> list[stopper.Stopper]:
             rules.append(member._spec())
         elif built_in and isinstance(member, stopper.TimeoutStopper):
             budget = STORED["time_budget_s"]
-            budget.set(settings, min(member._seconds, budget.get(settings) or member._seconds))
+            other = budget.get(settings) if has_new_budget else math.inf
+            budget.set(settings, min(member._seconds, other))
+            has_new_budget = True
         else:
             own.append(member)
     settings.stop_rules = rules
