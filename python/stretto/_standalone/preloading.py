@@ -6,6 +6,7 @@ import mmap
 import os
 import signal
 import sys
+import weakref
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -24,6 +25,15 @@ def preload(modules: list[str]) -> None:
         # A trial that needs the module meets the error itself, with its own traceback.
         with contextlib.suppress(Exception):
             importlib.import_module(name)
+
+
+def keep_finalizers_from_forks() -> None:
+    """What the preloaded modules would finalise belongs to this process.
+
+    For torch that is every operator library, which takes several times as long as forking does.
+    """
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        finalizer.atexit = False
 
 
 def native_libraries() -> set[str]:

@@ -11,13 +11,18 @@ import signal
 import socket
 import sys
 import warnings
-import weakref
 from typing import NoReturn
 
 from . import as_new_python, sampler
 from .late_imports import LateImports
 from .packages import HEAVY_PACKAGES, package_of
-from .preloading import READ_AT_START, fork_hazard, preload, preload_unless_affected
+from .preloading import (
+    READ_AT_START,
+    fork_hazard,
+    keep_finalizers_from_forks,
+    preload,
+    preload_unless_affected,
+)
 from .script_scan import Scan, first_import_folder
 
 _LINK_FD, _BRIEF_FD, _CHILD_FD = 3, 5, 5
@@ -77,9 +82,7 @@ class _Server:
 
     @staticmethod
     def _freeze() -> None:
-        # What the preloaded modules would finalise belongs to this process.
-        for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
-            finalizer.atexit = False
+        keep_finalizers_from_forks()
         gc.freeze()
 
     def serve(self, link: socket.socket) -> socket.socket:

@@ -6,7 +6,6 @@ import importlib
 import os
 import signal
 import sys
-import weakref
 from typing import NoReturn
 
 from stretto import _core
@@ -14,7 +13,11 @@ from stretto._shared import as_ray
 from stretto._shared.job import Job
 from stretto._shared.objects import script, store
 from stretto._standalone.late_imports import LateImports
-from stretto._standalone.preloading import preload, preload_unless_affected
+from stretto._standalone.preloading import (
+    keep_finalizers_from_forks,
+    preload,
+    preload_unless_affected,
+)
 from stretto._worker import lightning_ranks
 from stretto._worker.main_spec import MainSpec
 from stretto._worker.shutdown import Shutdown
@@ -75,10 +78,7 @@ def _freeze(job: Job) -> Worker:
     """Call it after any imports, since a worker must know which objects are its trial's."""
     gc.unfreeze()
     shutdown = Shutdown()
-    # What the preloaded modules would finalise belongs to this process. For torch that is every
-    # operator library, which takes a worker several times as long as forking does.
-    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
-        finalizer.atexit = False
+    keep_finalizers_from_forks()
     # Made here, since each page that a worker writes to has to be copied first.
     worker = Worker(job, shutdown)
     # Otherwise a worker's first collection would touch, and so copy, every page.

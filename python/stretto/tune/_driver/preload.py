@@ -10,17 +10,8 @@ from stretto._standalone.packages import COMMON_NAMES, HEAVY_PACKAGES, installed
 
 # What a package imports only at first use, which would be once in every trial.
 _DEFERRED = {"numpy": "numpy.random", "torch": "torch._dynamo"}
-_OURS_THAT_IMPORT = {
-    "torch": (
-        "stretto.train.torch",
-        "stretto.train.lightning",
-        "stretto.train.huggingface",
-        "stretto.ray_lightning",
-    ),
-    "pyarrow": ("stretto.data",),
-    "xgboost": ("stretto.train.xgboost", "stretto.tune.integration.xgboost"),
-    "lightgbm": ("stretto.tune.integration.lightgbm",),
-}
+# Our other modules may import a package that the user wants left out.
+_OURS_THAT_ARE_LIGHT = ("stretto", "stretto.tune", "stretto.train")
 # Importing these does something.
 _NEVER = frozenset(["antigravity", "this", "idlelib", "turtledemo", "readline"])
 
@@ -31,7 +22,7 @@ def named_by(blobs: Iterable[Blob]) -> set[str]:
     for blob in blobs:
         names |= blob.modules
         for function in blob.functions:
-            if str(function.__module__).partition(".")[0] in (*HEAVY_PACKAGES, "cloudpickle"):
+            if package_of(str(function.__module__)) in (*HEAVY_PACKAGES, "cloudpickle"):
                 continue
             names |= imports_in(function.__code__)
             # A worker imports the whole of a module of the user's, but never the script.
@@ -47,7 +38,7 @@ def not_yet_imported(modules: list[str]) -> list[str]:
     return [
         name
         for name in modules
-        if name not in sys.modules and name.partition(".")[0] not in sys.stdlib_module_names
+        if name not in sys.modules and package_of(name) not in sys.stdlib_module_names
     ]
 
 
@@ -65,6 +56,6 @@ def modules_to_preload(
     names = [*sorted({package_of(name) for name in (*loaded, *named)}), *loaded, *named]
     names += [deferred for name, deferred in _DEFERRED.items() if name in names]
     unwanted = _NEVER.union(excluded)
-    ours = tuple(name for needed in unwanted for name in _OURS_THAT_IMPORT.get(needed, ()))
-    names = [name for name in names if not name.startswith(ours)]
+    if excluded:
+        names = [it for it in names if package_of(it) != "stretto" or it in _OURS_THAT_ARE_LIGHT]
     return [name for name in dict.fromkeys([*extra, *names]) if package_of(name) not in unwanted]
