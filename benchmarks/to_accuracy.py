@@ -2,19 +2,18 @@
 
 import argparse
 import functools
-import hashlib
 import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from harness import ROOT, enter_private_network, pretrained_model
+from run_all import code_line
 from search.store import Store
 
 TASKS = ["docstrings", "digits"]
@@ -50,15 +49,6 @@ def seconds_to_target(task: str, library: str, seed: int, limit: float) -> float
         return float(reached.read_text().split()[0]) - started if reached.exists() else math.inf
 
 
-def build_of(library: str) -> str:
-    """Stored times count only for the same release of a peer, or the same build of the core."""
-    if library != "stretto":
-        return version(library)
-    from stretto import _core
-
-    return hashlib.sha256(Path(_core.__file__).read_bytes()).hexdigest()[:12]
-
-
 def print_ratios(times: dict[str, list[float]], limit: float) -> None:
     """A run that has not got there counts as the limit, which favours whoever has more of them."""
     random = np.random.default_rng(0)
@@ -84,12 +74,13 @@ def main() -> None:
     options = parser.parse_args()
     os.environ["PRETRAINED"] = os.environ.get("PRETRAINED") or pretrained_model()
     enter_private_network()
-    store = Store(options.keep, None)
+    # The peers' times are not kept beyond a change either, so that all are of the same days.
+    store, code = Store(options.keep, None), code_line()
     for task in options.tasks:
         times: dict[str, list[float]] = {library: [] for library in LIBRARIES}
         for seed in range(options.seeds):
             for library, found in times.items():
-                key = (task, library, build_of(library), seed, options.limit)
+                key = (task, library, code, seed, options.limit)
                 run = functools.partial(seconds_to_target, task, library, seed, options.limit)
                 found.append(store.get(key, run))
                 print(f"{task}, seed {seed}, {library}: {found[-1]:.1f} s", flush=True)

@@ -99,6 +99,7 @@ def native_best(objective: Objective, name: str, seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--searchers", nargs="*", default=["auto"])
+    parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=PEERS)
     parser.add_argument("--suites", nargs="+", default=["5", "live"], help="BBOB dimensions, live")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
@@ -108,9 +109,10 @@ def main() -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
 
+    peers = {name: PEERS[name] for name in given.peers}
     store = Store(given.keep, given.seconds)
-    print(f"| Suite | Runs | {' | '.join([*given.searchers, *PEERS])} |")
-    print("| --- " * (2 + len(given.searchers) + len(PEERS)) + "|")
+    print(f"| Suite | Runs | {' | '.join([*given.searchers, *given.peers])} |")
+    print("| --- " * (2 + len(given.searchers) + len(given.peers)) + "|")
     for suite in given.suites:
         ranks = []
         for seed in range(given.first_seed, given.first_seed + given.seeds):
@@ -121,7 +123,7 @@ def main() -> None:
                         (peer, version(package), task.name, seed),
                         functools.partial(run, task, seed),
                     )
-                    for peer, (package, run) in PEERS.items()
+                    for peer, (package, run) in peers.items()
                 ]
                 if None not in theirs:
                     ours = [native_best(task, name, seed) for name in given.searchers]

@@ -33,9 +33,8 @@ def objective(config):
         began = time.time()
         model(torch.ones(4096, 256)).sum().backward()
         with tempfile.TemporaryDirectory() as folder:
-            # Without a checkpoint, Ray could not pause it.
-            saved = tune.Checkpoint.from_directory(folder) if "ray" in tune.__name__ else None
             torch.save(model.state_dict(), os.path.join(folder, "model"))
+            saved = tune.Checkpoint.from_directory(folder)
             tune.report({"began": began, "reported": time.time()}, checkpoint=saved)
 
 
