@@ -148,8 +148,12 @@ std::string cause_of(const YAML::Exception& error, const std::string& contents) 
     return "it has a \\u escape of half a character. Write the character itself";
   const std::vector<std::string> lines = split(contents, '\n');
   const auto at = std::min(static_cast<std::size_t>(error.mark.line), lines.size() - 1);
-  return format("{} in {:?}{}. YAML needs plain spaces, and \\n or \\r\\n to end a line", error.msg,
-                cut(lines[at], 80), at > 0 ? format(", after {:?}", cut(lines[at - 1], 80)) : "");
+  const bool has_braces = lines[at].find('{', lines[at].find('[')) != std::string::npos;
+  const std::string_view hint = has_braces
+                                    ? R"(In a list, quote a word with braces, as in "--lr={lr}")"
+                                    : "YAML needs plain spaces, and \\n or \\r\\n to end a line";
+  return format("{} in {:?}{}. {}", error.msg, cut(lines[at], 80),
+                at > 0 ? format(", after {:?}", cut(lines[at - 1], 80)) : "", hint);
 }
 
 // JSON escapes an emoji as two halves, which the YAML parser refuses. So each escape of a pair is

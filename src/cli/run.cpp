@@ -55,7 +55,9 @@ bool serves_as_extra_task(const Platform& platform) {
 
 void require_runnable(const Program& program) {
   const std::string& name = program.command[0];
-  if (name.find('{') != std::string::npos || find_program(name)) return;
+  // A placeholder may name the program, but not if it follows one in the same word.
+  const bool is_whole_line = find_program(name.substr(0, name.find(' '))).has_value();
+  if ((name.find('{') != std::string::npos && !is_whole_line) || find_program(name)) return;
   require(name.find('/') != std::string::npos || !path_exists(name),
           "'{0}' is not on the PATH. For the file here, write ./{0}.", name);
   require(

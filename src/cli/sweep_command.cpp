@@ -44,8 +44,13 @@ void read_command(const Node& file, Program& program) {
     command->refuse(
         R"(It must be a list of words, as in [./train, --lr, "{lr}"]: no shell reads it.)");
   if (command == nullptr || command->as_list().empty()) {
-    if (file.find("program") != nullptr)
-      words = {expanded("${interpreter}", file), expanded("${program}", file), "${args}"};
+    const Node* script = file.find("program");
+    if (script == nullptr) return;
+    if (script->as_text().ends_with(".sh")) {
+      script->refuse(
+          R"(Python would run it. For a shell script, add: command: [sh, "${program}", "${args}"])");
+    }
+    words = {expanded("${interpreter}", file), expanded("${program}", file), "${args}"};
     return;
   }
   for (const Node& word : command->members) {

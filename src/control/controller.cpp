@@ -133,9 +133,7 @@ void Controller::begin() {
     // The folder's name now leads to the new run, so each earlier one gets a path that can be seen.
     for (std::uint32_t run = 1; run < location_.run; ++run)
       make_directories(RunLocation{location_.folder, run}.own_path());
-    console_.notice(
-        "A new run starts beside this folder's earlier one, which opens and restores from " +
-        address_of({location_.folder, location_.run - 1}, false));
+    console_.announce_earlier_run(address_of({location_.folder, location_.run - 1}, false));
   }
   if (options_.store.store) start_uploads();
   if (FrontEndScheduler* scheduler = frontend_.scheduler()) replay_to(*scheduler, location_);

@@ -84,7 +84,7 @@ Finding checkpoint_not_loaded(const RunState& run, const Trial& trial) {
   return {
       .code = "checkpoint-not-loaded",
       .evidence = format("{} had a checkpoint to resume from, but did not go on from it. "
-                         "It is taken to have started over, and its results count from 1 again.",
+                         "It is taken to have started over, and its reports count from 1 again.",
                          run.id_of(trial.id)),
       .fix = "Call tune.get_checkpoint() at the start, and go on from it when it is not None.",
       .trials = {trial.id}};

@@ -75,7 +75,7 @@ class MetricCheck final : public Check {
       return;
     out.push_back(
         {{.code = "metric-not-a-number",
-          .evidence = format("{} reported {}={}, which is not a number. Such results are kept, but "
+          .evidence = format("{} reported {}={}, which is not a number. Such reports are kept, but "
                              "are not ranked.",
                              state().id_of(trial.id), target, brief_text(*value)),
           .fix = "Report one number, or leave the metric out of a report that has none.",
@@ -101,6 +101,13 @@ class MetricCheck final : public Check {
     const std::string seen = closest ? format("Reported so far: {}. The nearest is '{}'.",
                                               join_some(names, 20), *closest)
                                      : "No trial has reported any metric.";
+    if (awaited.is_target && names == std::vector<std::string>{"_metric"}) {
+      return {.code = "metric-missing",
+              .evidence = format("The target metric is '{}', but the trials give a bare number, "
+                                 "which is recorded as '_metric'.",
+                                 awaited.name),
+              .fix = format(R"(Return or report a dict, as in {{"{}": value}}.)", awaited.name)};
+    }
     if (awaited.is_target) {
       return {.code = "metric-missing",
               .evidence =

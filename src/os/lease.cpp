@@ -97,7 +97,7 @@ struct Claim {
 [[noreturn]] void fail_in_use(const std::string& run_name, const std::string& holder) {
   fail(ErrorKind::in_use,
        "{} is in use by {}. Wait for that run or stop it, or give this one another name. Its "
-       "results can be read meanwhile, with `stretto status` or ExperimentAnalysis(path).",
+       "results can be read meanwhile, with `stretto status` or ResultGrid.from_path(path).",
        run_name, holder.empty() ? "another driver" : holder);
 }
 

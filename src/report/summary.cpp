@@ -30,7 +30,7 @@ double seconds_of(const RunView& view) {
 
 Status status_now(const RunView& view) {
   const RunState& run = view.state();
-  Status status = status_of(run, {}, view.live() ? unix_now() : run.latest_time(), 0);
+  Status status = status_of(run, {}, view.live() ? unix_now() : run.latest_time(), 0, !view.live());
   if (!view.live()) status.queue = state_of(view) == "finished" ? "" : queue_summary(run, false);
   return status;
 }

@@ -16,7 +16,7 @@ void History::catch_up(const RunLocation& location, const RunState& run) {
     *this = {};
     fail(ErrorKind::storage,
          "Earlier results are read from {}, which has been moved or deleted. Open the run where it "
-         "is now, with ExperimentAnalysis(path).",
+         "is now, with ResultGrid.from_path(path).",
          location.folder);
   }
 }

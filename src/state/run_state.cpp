@@ -233,6 +233,8 @@ void RunState::on(const Reported& fact) {
   const auto value = report.number(objective_.metric);
   if (report.sequence == 1) trial.first_value = value;
   if (value) trial.value = value;
+  // Such an objective is worth what it returns. Its earlier values only serve for pruning.
+  if (value && settings_.defined_by_trials) trial.best = {};
   if (value && std::isfinite(*value) && objective_.complete() && !(report.violation > 0) &&
       (trial.best.sequence == 0 || objective_.score(*value) > objective_.score(trial.best.value)))
     trial.best = {report.sequence, *value};

@@ -8,8 +8,10 @@
 namespace stretto {
 namespace {
 
-constexpr std::string_view kNoDriver =
-    "waits for a restore: no driver is running (see Tuner.restore or stretto resume)";
+std::string without_driver(const RunState& run) {
+  return format("waits for a restore: no driver is running (see {})",
+                run.settings().program() != nullptr ? "stretto resume" : "Tuner.restore");
+}
 
 std::string holders_of(const RunState& run, std::string_view resource) {
   std::vector<std::string> holders;
@@ -23,7 +25,7 @@ std::string holders_of(const RunState& run, std::string_view resource) {
 }
 
 std::string reason_for(const RunState& run, const Request& request, bool live) {
-  if (!live || run.ended()) return std::string(kNoDriver);
+  if (!live || run.ended()) return without_driver(run);
   const Cluster& cluster = run.cluster();
   const bool lacks_nodes =
       std::ranges::count(run.findings(), "waiting-for-nodes", &Finding::code) > 0;
@@ -63,7 +65,7 @@ std::string reason_for(const RunState& run, const Request& request, bool live) {
 
 std::string waiting_reason(const RunState& run, const Trial& trial, bool live) {
   if (trial.is_final()) return "";
-  if (!live) return std::string(kNoDriver);
+  if (!live) return without_driver(run);
   if (trial.awaits_loan()) return reason_for(run, trial.allocation->request(), live);
   if (trial.order == Order::hold) {
     return trial.status == TrialStatus::running

@@ -11,6 +11,7 @@
 #include "state/instructions.h"
 #include "state/winner.h"
 #include "view/findings.h"
+#include "view/parameters.h"
 #include "view/usage.h"
 
 namespace stretto {
@@ -118,6 +119,49 @@ void Console::on_start(double now) {
                   settings.program() != nullptr ? "--search auto" : R"(search_alg="auto")",
                   choose_searcher(search_task(settings)).explanation));
   announce_auto_ = settings.scheduler.name == "auto";
+  announce_omissions();
+}
+
+void Console::announce_earlier_run(const std::string& address) {
+  const Settings& settings = run_.settings();
+  notice("A new run starts beside this folder's earlier one, which opens and restores from " +
+         address);
+  // The others go on by their name, which now leads to the new run.
+  if (!settings.training && settings.trainable != kCallableName)
+    notice("To go on with that run instead: " + how_to_resume(settings, address));
+}
+
+// Both are allowed, but a newcomer would learn of them only when the run is over.
+void Console::announce_omissions() {
+  const Settings& settings = run_.settings();
+  const Objective& objective = run_.objective();
+  if (!objective.metric.empty() && !objective.complete()) {
+    notice(format(R"(No trial will be named the best by {}, since mode is not "min" or "max".)",
+                  printable(objective.metric)));
+  }
+  const auto is_sequence = [](const Space& it) {
+    return it.kind == SpaceKind::list || it.kind == SpaceKind::tuple ||
+           it.value.sequence() != nullptr;
+  };
+  if (settings.searcher.name != kFrontendAlgorithm && settings.program() == nullptr &&
+      run_.total_trials() != 1 && parameter_columns(settings.space).empty() &&
+      std::ranges::any_of(settings.space.children, is_sequence)) {
+    notice(
+        "param_space has nothing to search: a list or a tuple is one value, which every trial "
+        "gets. For a search, write tune.choice([16, 32]) or tune.uniform(0, 1).");
+  }
+}
+
+// A loop that is just as long as the limit looks as if it had run to its end.
+void Console::announce_limit(const Trial& trial) {
+  const bool is_max_t = trial.stop_reason == StopReason::max_t;
+  if ((!is_max_t && trial.stop_reason != StopReason::stop_rule) || !trial.checkpoints.empty() ||
+      run_.settings().trainable == kCallableName || std::exchange(told_of_limit_, true))
+    return;
+  notice(format(
+      "{} ends {} at report {}. Code after that report does not run, so save a model "
+      "with the report, as its checkpoint.",
+      is_max_t ? "The scheduler's max_t" : "A stop rule", run_.id_of(trial.id), trial.sequence()));
 }
 
 // A script that picks its device by torch.cuda.is_available() would quietly train on the CPU.
@@ -173,11 +217,12 @@ void Console::on_status(const Trial& trial, const StatusChanged& change, double 
     if (!partial->second.empty()) echo_lines(partial->first, partial->second);
   }
   if (change.failure) on_failure(trial, change, *change.failure, now);
+  if (change.status == TrialStatus::terminated) announce_limit(trial);
   if (options_.style != ConsoleStyle::plain || change.status != TrialStatus::terminated ||
       run_.settings().training || !may_print_line(now))
     return;
   std::string line = format("{} {} after {}", run_.id_of(trial.id), condition_text(trial),
-                            count_of(static_cast<double>(trial.sequence()), "result"));
+                            count_of(static_cast<double>(trial.sequence()), "report"));
   if (trial.value)
     append(line, ": {}={}", printable(run_.objective().metric), brief_text(*trial.value));
   const std::string parameters = parameters_text(run_, trial);

@@ -39,6 +39,8 @@ class Console {
   void on_output(const Output& output);
   // Call it several times a second.
   void refresh(double now);
+  // A new run starts in the folder of the one at this address.
+  void announce_earlier_run(const std::string& address);
   void notice(const std::string& line);
   // A warning is printed whatever the console's style.
   void warn(const std::string& line) { print(Stream::err, line + "\n"); }
@@ -57,6 +59,8 @@ class Console {
   };
 
   void on_start(double now);
+  void announce_omissions();
+  void announce_limit(const Trial& trial);
   void announce_idle_gpus(const NodeSpec& node);
   void announce_auto(const Reported& reported);
   void on_status(const Trial& trial, const StatusChanged& change, double now);
@@ -83,6 +87,7 @@ class Console {
   bool echo_was_cut_ = false;
   bool announce_auto_ = false;
   bool told_of_idle_gpus_ = false;
+  bool told_of_limit_ = false;
 };
 
 }  // namespace stretto

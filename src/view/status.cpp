@@ -94,7 +94,8 @@ std::string parameter_cell(const std::vector<ParameterColumn>& known, const Tria
   return value != nullptr ? brief_text(*value) : "";
 }
 
-Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, Columns columns) {
+Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, Columns columns,
+                  bool is_over) {
   if (columns.metrics.empty()) columns.metrics = metric_columns(run, shown);
   const std::vector<ParameterColumn> known = parameter_columns(run.settings().space);
   if (columns.parameters.empty()) {
@@ -112,7 +113,9 @@ Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, C
   for (const Trial* trial : shown) {
     auto& row = table.emplace_back();
     row = {trial->custom_name.empty() ? run.id_of(trial->id) : brief_text(trial->custom_name),
-           condition_text(*trial), std::to_string(trial->sequence()),
+           is_over && !trial->is_final() ? std::string(name_of(outcome_in(run, *trial)))
+                                         : condition_text(*trial),
+           std::to_string(trial->sequence()),
            trial->last ? duration_text(trial->last->total_seconds) : ""};
     for (const std::string& name : columns.metrics) row.push_back(metric_cell(run, *trial, name));
     for (const std::string& name : columns.parameters)
@@ -121,7 +124,8 @@ Table trial_table(const RunState& run, const std::vector<const Trial*>& shown, C
   return table;
 }
 
-void add_progress(Status& status, const RunState& run, double now, std::size_t done_before) {
+void add_progress(Status& status, const RunState& run, double now, std::size_t done_before,
+                  bool is_over) {
   const auto done = static_cast<double>(run.done_count());
   const double elapsed = run.elapsed(now);
   std::optional<double> left;
@@ -139,23 +143,23 @@ void add_progress(Status& status, const RunState& run, double now, std::size_t d
     left = std::min(left.value_or(*budget), *budget - elapsed);
   }
   append(status.progress, ", {}", duration_text(elapsed));
-  if (left && !run.ended())
+  if (left && !is_over)
     append(status.progress, ", about {} left", duration_text(std::max(std::round(*left), 1.0)));
 }
 
-std::string activity_text(const RunState& run) {
+std::string activity_text(const RunState& run, bool is_over) {
   std::vector<std::string> parts;
   for (const auto& [status, word] :
        {std::pair{TrialStatus::running, "running"}, {TrialStatus::paused, "paused"}}) {
-    if (run.count(status) > 0 && !run.ended())
+    if (run.count(status) > 0 && !is_over)
       parts.push_back(format("{} {}", run.count(status), word));
   }
   for (const auto& [outcome, count] : count_outcomes(run)) {
-    if (count > 0 && outcome != Outcome::unfinished)
+    if (count > 0 && (is_over || outcome != Outcome::unfinished))
       parts.push_back(format("{} {}", count, name_of(outcome)));
   }
   std::string activity = parts.empty() ? "Starting" : join(parts, ", ");
-  if (run.ended()) return activity;
+  if (is_over) return activity;
   parts.clear();
   const Resources available = run.cluster().available();
   for (const Amount& total : run.cluster().total().amounts) {
@@ -208,9 +212,11 @@ std::string best_checkpoint_text(const RunState& run, const std::string& folder)
                 brief_text(kept->objective_value), path);
 }
 
-Status status_of(const RunState& run, const Columns& columns, double now, std::size_t done_before) {
-  Status status{.name = printable(run.settings().name), .activity = activity_text(run)};
-  add_progress(status, run, now, done_before);
+Status status_of(const RunState& run, const Columns& columns, double now, std::size_t done_before,
+                 bool was_killed) {
+  const bool is_over = run.ended() || was_killed;
+  Status status{.name = printable(run.settings().name), .activity = activity_text(run, is_over)};
+  add_progress(status, run, now, done_before, is_over);
   std::vector<const Trial*> best = leaders(run, kLeadersShown);
   if (const Trial* first = trial_with_best_report(run)) {
     status.best = best_text(run, *first);
@@ -223,7 +229,7 @@ Status status_of(const RunState& run, const Columns& columns, double now, std::s
     best = evenly_spread(front, run.ended() ? kRowsShown : kLeadersShown);
     status.front = front_text(run, front.size(), best.size());
   }
-  status.trials = trial_table(run, with_active_trials(run, best), columns);
+  status.trials = trial_table(run, with_active_trials(run, best), columns, is_over);
   if (!run.ended()) status.queue = queue_summary(run, true);
   return status;
 }

@@ -32,8 +32,10 @@ struct Status {
   std::string queue;
 };
 
-// `done_before` is the run's done_count() when this driver started.
-Status status_of(const RunState& run, const Columns& columns, double now, std::size_t done_before);
+// `done_before` is the run's done_count() when this driver started. The journal of a run that
+// `was_killed` still has trials that run.
+Status status_of(const RunState& run, const Columns& columns, double now, std::size_t done_before,
+                 bool was_killed = false);
 
 std::string terminal_frame(const Status& status, std::size_t width, std::size_t height,
                            bool colour);

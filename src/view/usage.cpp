@@ -55,7 +55,7 @@ std::string rank_time_text(const RunState& run) {
 
 std::string slot_time_text(const SlotTime& time) {
   const std::vector<std::pair<double, std::string_view>> idle = {
-      {time.idle_starting, "while workers started"},
+      {time.idle_starting, "while processes started"},
       {time.idle_no_work, "with no trial left to start"},
       {time.idle_limit, "under the limit on concurrent trials"},
       {time.idle_no_fit, "in gaps too small for a queued trial"}};

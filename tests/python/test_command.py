@@ -385,6 +385,11 @@ def test_a_mistake_is_named_and_nothing_is_started(command, words, said):
     assert not Path("ray_results").exists()
 
 
+def test_a_command_in_one_word_is_refused_though_it_has_a_placeholder(command):
+    said = command("run", "--param", "x=1", "--", "echo loss={x}", status=2)
+    assert "give it as separate words" in said
+
+
 def test_a_metric_that_never_comes_is_named_with_those_that_do(command):
     said = command("run", *HERE, *LOSS, "--samples", 100, "--", "echo", "los=1", status=2)
     assert "The nearest is 'los'" in said

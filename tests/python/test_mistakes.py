@@ -88,6 +88,9 @@ def test_a_run_that_cannot_work_leaves_nothing_behind(sweep, tmp_path, message):
     ("call", "message"),
     [
         (lambda: tune.TuneConfig(num_sample=3), "Did you mean 'num_samples'"),
+        (lambda: tune.TuneConfig(n_trials=3), "Did you mean 'num_samples'"),
+        (lambda: tune.TuneConfig(timeout=3), "Did you mean 'time_budget_s'"),
+        (lambda: tune.TuneConfig(direction="minimize"), "Did you mean 'mode'"),
         (lambda: tune.Tuner(train, num_samples=3), r"belongs in TuneConfig\(...\)"),
         (lambda: tune.Tuner(train, config={}), "Did you mean 'param_space'"),
         (lambda: tune.run(train, shedular=None), "Did you mean 'scheduler'"),
@@ -104,6 +107,34 @@ def test_a_run_that_cannot_work_leaves_nothing_behind(sweep, tmp_path, message):
 def test_a_wrong_argument_is_refused_where_it_is_written(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("notice", "mistaken", "mended"),
+    [
+        ("nothing to search", {"space": {"x": (0, 1)}}, {"space": {"x": (0, tune.randn())}}),
+        ("nothing to search", {"space": {"x": [1, 2]}}, {"space": {"x": tune.choice([1, 2])}}),
+        ("will be named the best", {"metric": "loss"}, {"metric": "loss", "mode": "min"}),
+        ("Code after that report does not run", {"stop": {"training_iteration": 1}}, {}),
+    ],
+)
+def test_what_is_allowed_but_seldom_meant_is_said_once(sweep, capsys, notice, mistaken, mended):
+    sweep(train, num_samples=3, **mistaken)
+    assert capsys.readouterr().out.count(notice) == 1
+    sweep(train, num_samples=3, **mended)
+    assert notice not in capsys.readouterr().out
+
+
+def test_a_bare_number_is_not_taken_for_a_named_metric(sweep):
+    with pytest.raises(ValueError, match=r'bare number.*\{"loss": value\}'):
+        sweep(lambda config: 0.5, metric="loss", mode="min")
+
+
+def test_a_second_run_says_how_to_go_on_with_the_first(sweep, capsys):
+    first = sweep(train)
+    sweep(train)
+    hint = f'instead: Tuner.restore("{first.experiment_path}", trainable)'
+    assert hint in capsys.readouterr().out
 
 
 def test_a_missing_torch_is_named_with_its_install_line(scripts):

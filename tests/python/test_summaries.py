@@ -174,3 +174,35 @@ def test_findings_are_resolved_by_the_steering_that_they_ask_for(sweep, command)
     command("add", "run", "--param", "x=8")
     met = tune.Tuner.restore(unmet.experiment_path, train).fit()
     assert standing(met) == {"constraints-unmet": True}
+
+
+def test_the_best_objective_is_chosen_by_what_it_returns(sweep, command):
+    def objective(trial):
+        trial.suggest_float("x", 0, 1)
+        trial.report(trial.number, 0)
+        return -trial.number
+
+    results = sweep(objective, metric="score", mode="max", num_samples=3)
+    best = json.loads(command("best", "run", "--json"))
+    assert best["trial_id"] == results.get_best_report().trial_id == results[0].trial_id
+
+
+@pytest.mark.parametrize(
+    ("ending", "word"), [("SIGKILL", "unfinished"), ("SIGTERM", "interrupted")]
+)
+def test_the_status_of_a_run_without_a_driver_has_nothing_running(scripts, command, ending, word):
+    source = f"""
+        import os, signal, time
+        from stretto import tune
+
+        def train(config, driver=os.getpid()):
+            tune.report({{"loss": 1}})
+            os.kill(driver, signal.{ending})
+            time.sleep(3600)
+
+        tune.run(train, storage_path=".", name="run")
+    """
+    scripts.start(source).wait()
+    said = command("status", "run")
+    assert f"(1 {word})" in said and table_in(said)[1][1] == word
+    assert "stretto resume" not in said

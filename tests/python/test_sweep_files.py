@@ -241,6 +241,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 8}]\n" for n in range(20)
 )
 MISTAKES = {
+    "Python would run it": "program: train.sh",
+    "quote a word with braces": "command: [./train, --lr={lr}]",
     "line 8: There is no key named 'paramters'. The nearest is 'parameters'": SWEEP.replace(
         "parameters", "paramters"
     ),

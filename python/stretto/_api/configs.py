@@ -236,8 +236,8 @@ class TuneConfig:
             default it is half of what is free. With 0, trials pause only by checkpoint.
         cache_memory: The most bytes that the results of `stretto.cache` take on a machine. By
             default it is a quarter of the machine's memory.
-        points_to_evaluate: Configs that run first, such as the one that you use today. The searcher
-            fills in what they leave out.
+        points_to_evaluate: Configs that run first, such as the one that you use today. What they
+            leave out is drawn at random.
         constraints: Limits on reported values that the best result must meet, such as
             `"size < 50"`.
         rerun_best: Spends the end of the budget on running this many of the best configs again with

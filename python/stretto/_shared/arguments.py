@@ -6,7 +6,7 @@ import inspect
 import numbers
 import operator
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from stretto import _core
@@ -30,16 +30,30 @@ _HINTS = {
         "queue_trials",
     ): "Leave it out: trials always queue, and wait for a cluster that can grow.",
 }
+# Other tuners' words, whose nearest spelling here means something else.
+_SYNONYMS = {
+    "n_trials": "num_samples",
+    "num_trials": "num_samples",
+    "max_trials": "num_samples",
+    "max_evals": "num_samples",
+    "n_iter": "num_samples",
+    "n_jobs": "max_concurrent_trials",
+    "direction": "mode",
+    "timeout": "time_budget_s",
+    "sampler": "search_alg",
+    "pruner": "scheduler",
+}
 
 
-def unknown_argument(owner: str, name: str, known: Iterable[str]) -> TypeError:
+def unknown_argument(owner: str, name: str, known: Collection[str]) -> TypeError:
+    meant = _SYNONYMS.get(name, name)
     homes = [home for home, names in _HOMES.items() if name in names.split()]
     homes += [setting.home for setting in _core.Setting.all() if setting.id == name]
     if homes and owner in (*_HOMES, "Tuner"):
         hint = f"It belongs in {homes[0]}(...)."
     elif (owner, name) in _HINTS:
         hint = _HINTS[owner, name]
-    elif nearest := _core.nearest(name, list(known)):
+    elif nearest := _core.nearest(meant if meant in known else name, list(known)):
         hint = f"Did you mean '{nearest}'?"
     else:
         hint = "It takes none."

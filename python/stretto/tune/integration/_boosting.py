@@ -32,13 +32,18 @@ class RoundReporter:
         self._checkpoint_at_end, self._postprocess = checkpoint_at_end, results_postprocessing_fn
 
     @classmethod
-    def get_model(cls, checkpoint: Checkpoint, filename: str | None = None) -> Any:
+    def get_model(cls, checkpoint: Checkpoint | None, filename: str | None = None) -> Any:
         """Loads the library's `Booster` from a checkpoint.
 
         Args:
             checkpoint: A checkpoint that this callback has saved.
             filename: The name of the model's file, if the callback was given one.
         """
+        if checkpoint is None:
+            raise ValueError(
+                "That report has no checkpoint. The callback saves the last round, which "
+                "get_best_result().checkpoint gives. With frequency=1 it saves every round."
+            )
         with checkpoint.as_directory() as folder:
             return cls._booster(model_file=os.path.join(folder, filename or cls.CHECKPOINT_NAME))
 
