@@ -57,6 +57,9 @@ void resize_thread_pools(int threads) {
         "scipy_openblas_set_num_threads64_"}) {
     tell("openblas", setter);
   }
+  // That has started its threads, which would spin for a while. It starts them again at need.
+  for (auto* end_threads : find_functions<int()>("openblas", "blas_thread_shutdown_"))
+    end_threads();
 }
 
 }  // namespace stretto

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -179,3 +180,13 @@ def test_rays_settings_are_accepted():
     assert column(data.range(600).map(with_draws, compute=data.TaskPoolStrategy()), "id") == [
         *range(600)
     ]
+
+
+def test_a_forked_process_starts_no_threads_for_blas():
+    def count_threads(row):
+        np.ones((300, 300)) @ np.ones((300, 300))
+        tasks = Path("/proc/self/task").glob("*/comm")
+        return {"threads": sum("jemalloc" not in it.read_text() for it in tasks)}
+
+    rows = data.range(4).map(count_threads, concurrency=2).take_all()
+    assert {row["threads"] for row in rows} == {1}
