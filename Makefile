@@ -131,10 +131,17 @@ benchmark: programs .venv/has-benchmark
 	tools/install-packages iproute2 chromium
 	python benchmarks/run_all.py system
 
-benchmark-search: programs .venv/has-search-benchmark
+benchmark-search: programs build/peers/ready
 	tools/install-packages iproute2
-	python -m pip install --quiet --no-deps syne-tune neural-pipeline-search ifbo
-	python benchmarks/run_all.py search --tables $(TABLES)
+	build/peers/bin/python benchmarks/run_all.py search --tables $(TABLES)
+
+# The other tuners need older releases of pandas and more, so they have an environment of their own.
+build/peers/ready: pyproject.toml | .venv/ready
+	$(BIN)/python -m venv build/peers
+	cp .venv/lib/python*/site-packages/stretto.pth build/peers/lib/python*/site-packages
+	$(BIN)/python -m pip --python build/peers/bin/python install --quiet --group search-benchmark
+	$(BIN)/python -m pip --python build/peers/bin/python install --quiet --no-deps syne-tune neural-pipeline-search ifbo
+	touch $@
 
 clean:
 	rm -rf .venv build python/stretto/_core.* python/stretto/stretto-agent

@@ -23,6 +23,20 @@ PACKAGES = {
 SCRIPTS = """overhead set_up scaling uploads busy_slots training images elastic cluster command
     optuna_studies""".split()  # noqa: SIM905
 PROGRAMS = ["elastic-simulated", "journal-open", "engine-events"]
+# Every tuner in every setting would take days, since the peers are slow.
+BASELINES = ["--tuners", "auto", "random + ASHA", "random, no stopping"]
+OURS_AND_OPTUNA = [
+    *BASELINES,
+    *("auto, cannot pause", "auto's searcher, no stopping", "random + ASHA by promotion"),
+    *("quantile trees + ASHA by promotion", "Optuna TPE + median", "Optuna TPE + halving"),
+    "Optuna independent TPE + halving",
+]
+REGRETS = {
+    "regret-10": ["--workers=8", "--trainings=10", "--peer-seeds=5"],
+    "regret-40": ["--workers=8", "--trainings=40", "--peer-seeds=2", *OURS_AND_OPTUNA],
+    "regret-workers": ["--workers", "1", "32", "--trainings", "10", "40", "--seeds=10", *BASELINES],
+    "regret-200": ["--trainings=200", "--seeds=3", *BASELINES],
+}
 
 
 def benchmarks(folder: Path, tables: list[str]) -> dict[str, dict[str, list[str]]]:
@@ -36,15 +50,16 @@ def benchmarks(folder: Path, tables: list[str]) -> dict[str, dict[str, list[str]
         **{name: [f"build/release/bench-{name}"] for name in PROGRAMS},
         "to_accuracy": script("to_accuracy", f"--keep={folder}/to_accuracy.jsonl"),
     }
+    plain = script("search/plain", f"--keep={folder}/plain.jsonl")
     search = {
         "suggestions": script("search/suggestions"),
         "reruns": script("search/reruns"),
-        "plain": script("search/plain", f"--keep={folder}/plain.jsonl"),
+        "plain": [*plain, "--seeds=4", "--peers", "Optuna TPE", "Optuna GP", "Optuna CMA-ES"],
+        "plain-smac": [*plain, "--seeds=1", "--suites=5"],
     }
-    if tables:
-        files = [f"--keep={folder}/regret.jsonl", f"--plot={folder}/regret.svg"]
-        regret = script("search/regret", *tables, "--program=build/release/bench-replay", *files)
-        search["regret"] = ["tools/loopback-only", *regret]
+    for name, options in REGRETS.items() if tables else ():
+        files = [f"--keep={folder}/regret.jsonl", "--program=build/release/bench-replay"]
+        search[name] = ["tools/loopback-only", *script("search/regret", *tables, *files, *options)]
     return {"system": system, "search": search}
 
 

@@ -10,7 +10,10 @@ def help_of(*words: str) -> str:
 
 def prose(text: str) -> str:
     """Plain text as one line of Markdown."""
+    # The help is plain text, in which variables and placeholders are not marked as code.
     parts = " ".join(text.split()).split("`")
+    parts[::2] = (re.sub(r"\$[A-Z_]+|(?<!\S)\{\w+\}", r"`\g<0>`", it) for it in parts[::2])
+    parts = "`".join(parts).split("`")
     parts[::2] = (re.sub(r"([\\*_\[\]|])", r"\\\1", it).replace("<", "&lt;") for it in parts[::2])
     return "`".join(parts)
 
