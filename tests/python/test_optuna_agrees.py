@@ -159,6 +159,8 @@ def test_a_study_is_imported_goes_on_and_is_exported():
         return trial.suggest_float("a", 0, 1) * 9 + trial.suggest_float("b", 0, 1)
 
     ours = optuna.from_optuna(real.create_study())
+    # A search that soon settles on the best "a" leaves it little to explain.
+    ours.sampler = optuna.samplers.RandomSampler(seed=0)
     ours.optimize(objective, n_trials=30)
     assert records(ours.to_optuna("sqlite:///new.db")) == records(ours)
     assert list(optuna.importance.get_param_importances(ours)) == ["a", "b"]

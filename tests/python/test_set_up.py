@@ -35,9 +35,10 @@ def test_what_the_first_trials_import_is_preloaded(scripts, library):
     imports_of = library(part="")
     scripts.run(LAZY_SWEEP.format(before=""))
     # By the first trial, by a fork that tries it out, and by the warm Python.
-    assert imports_of("timm.part") == 3
+    # The second trial's process may have been forked while the first was still starting.
+    assert (preloaded := imports_of("timm.part")) in (3, 4)
     scripts.run(LAZY_SWEEP.format(before=""), "timm")
-    assert imports_of("timm.part") == 3 + 12
+    assert imports_of("timm.part") == preloaded + 12
 
 
 @pytest.mark.parametrize(

@@ -95,4 +95,4 @@ for piece in ["a w", "ord\\nhalf wandb.l", 'og: {"val.', 'loss": 1}\\n', "a line
 """
     for result in sweep_of(script):
         assert values(result, "val.loss") == [(1,)]
-        assert Path(result.path, "stdout.log").read_text() == "a word\nhalf a line\nwand"
+        assert Path(result.path, "stdout").read_text() == "a word\nhalf a line\nwand"
