@@ -1,6 +1,5 @@
 // Best trials that crowd one end of a parameter's range, beyond which better ones may lie.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "core/text.h"
@@ -55,9 +54,10 @@ class BoundCheck final : public Check {
   using Check::Check;
 
   void on_trial_end(const Trial& /*trial*/, NewFindings& out) override {
-    // Looking costs a pass over all trials, so it is done ever more rarely.
-    ++ended_;
-    if (ended_ >= kFewestForBounds && std::popcount(ended_) <= 2) look(out);
+    if (++ended_ < next_look_) return;
+    // Looking sorts all trials, paused ones too, so the next look waits in proportion to them.
+    next_look_ = ended_ + (state().trials().size() / 3);
+    look(out);
   }
   void on_run_end(NewFindings& out) override { look(out); }
 
@@ -115,6 +115,7 @@ class BoundCheck final : public Check {
   }
 
   std::size_t ended_ = 0;
+  std::size_t next_look_ = kFewestForBounds;
 };
 
 }  // namespace

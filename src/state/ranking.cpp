@@ -77,7 +77,9 @@ std::vector<const Trial*> best_trials(const RunState& run, const Objective& obje
     if (mean != means.end()) ranked.config_score = mean->second.sum / mean->second.count;
   }
   const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(most, all.size()));
-  std::ranges::partial_sort(all, end, {}, &Ranked::order);
+  const auto is_before = [](const Ranked& a, const Ranked& b) { return a.order() < b.order(); };
+  std::nth_element(all.begin(), end, all.end(), is_before);
+  std::sort(all.begin(), end, is_before);
   std::vector<const Trial*> best;
   std::transform(all.begin(), end, std::back_inserter(best), std::mem_fn(&Ranked::trial));
   return best;
