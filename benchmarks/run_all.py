@@ -57,9 +57,10 @@ def benchmarks(folder: Path, tables: list[str]) -> dict[str, dict[str, list[str]
         "plain": [*plain, "--seeds=4", "--peers", "Optuna TPE", "Optuna GP", "Optuna CMA-ES"],
         "plain-smac": [*plain, "--seeds=1", "--suites=5"],
     }
-    for name, options in REGRETS.items() if tables else ():
-        files = [f"--keep={folder}/regret.jsonl", "--program=build/release/bench-replay"]
-        search[name] = ["tools/loopback-only", *script("search/regret", *tables, *files, *options)]
+    if tables:
+        files = [f"--keep={folder}/regret.jsonl", f"--plot={folder}/regret.svg"]
+        regret = script("search/regret", *tables, "--program=build/release/bench-replay", *files)
+        search |= {name: ["tools/loopback-only", *regret, *it] for name, it in REGRETS.items()}
     return {"system": system, "search": search}
 
 

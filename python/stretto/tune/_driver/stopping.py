@@ -1,6 +1,5 @@
 """Turns the user's stop rules into native ones, where there are such."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -34,7 +33,7 @@ def set_stop(settings: _core.Settings, stop: Any, *, has_new_budget: bool) -> li
 
     A timeout replaces a restored run's time budget, but gives way to a shorter one that is new too.
     """
-    rules, own = [], []
+    rules, own, timeouts = [], [], []
     if isinstance(stop, Mapping):
         for metric, limit in stop.items():
             rules.append(_core.Spec("threshold", {"metric": metric, "limit": limit}, encode_option))
@@ -44,11 +43,13 @@ def set_stop(settings: _core.Settings, stop: Any, *, has_new_budget: bool) -> li
         if built_in and isinstance(member, stopper._NativeStopper):
             rules.append(member._spec())
         elif built_in and isinstance(member, stopper.TimeoutStopper):
-            budget = STORED["time_budget_s"]
-            other = budget.get(settings) if has_new_budget else math.inf
-            budget.set(settings, min(member._seconds, other))
-            has_new_budget = True
+            timeouts.append(member._seconds)
         else:
             own.append(member)
+    if timeouts:
+        budget = STORED["time_budget_s"]
+        if has_new_budget:
+            timeouts.append(budget.get(settings))
+        budget.set(settings, min(timeouts))
     settings.stop_rules = rules
     return own
