@@ -16,11 +16,11 @@ WINDOW = os.path.abspath("window")
 def trial(config):
     waits = []
     while not os.path.exists(WINDOW + "-closed"):
-        time.sleep(random.uniform(0, 0.4))
         started = time.perf_counter()
         tune.report({"loss": 0.5})
         if os.path.exists(WINDOW):
             waits.append(time.perf_counter() - started)
+        time.sleep(random.uniform(0, 0.4))
     return {"waits": waits}
 
 

@@ -58,9 +58,12 @@ SetUpProfile SetUpMeter::profile(double seconds, double until) const {
     auto& line = by_place.try_emplace(sample.place, sample.place, sample.source).first->second;
     line.seconds += sample.is_loading ? sample.seconds : early;
   }
-  SetUpProfile profile{attempt_, seconds};
+  // A start is also slow on a crowded machine, and no change to the script would mend that.
+  double in_script = 0;
+  for (const auto& [place, line] : by_place) in_script += line.seconds;
+  SetUpProfile profile{attempt_, std::min(seconds, in_script)};
   for (auto& [place, line] : by_place) {
-    if (line.seconds > kLeastShare * seconds) profile.lines.push_back(std::move(line));
+    if (line.seconds > kLeastShare * profile.seconds) profile.lines.push_back(std::move(line));
   }
   std::ranges::sort(profile.lines, std::greater(), &SetUpProfile::Line::seconds);
   profile.lines.resize(std::min(profile.lines.size(), kMostLines));
