@@ -39,6 +39,7 @@ def test_the_best_is_neither_pruned_nor_failed_and_leads_with_its_best_report(
 ):
     results = sweep(*follow(CURVES), scheduler=PrunesB(), **MIN_LOSS)
     assert results.get_best_result().config == {"name": "d"}
+    assert "config={'name': 'd'}" in str(results.get_best_result())
     report = results.get_best_report()
     assert (report.config, report.metrics["loss"], state_in(report.checkpoint)) == (
         {"name": "a"},

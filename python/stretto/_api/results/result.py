@@ -179,5 +179,6 @@ class Result:
         lines = [f"error={self.error!r:.200}"] if self.error else []
         if not self.error and vars(self).get("outcome", "completed") != "completed":
             lines.append(f"outcome={self.outcome!r}")
-        lines += [f"metrics={reported!r}", f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
+        lines += [f"config={self.config!r:.500}", f"metrics={reported!r}"]
+        lines += [f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
         return "Result(\n  " + ",\n  ".join(lines) + "\n)"
