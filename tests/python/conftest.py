@@ -12,9 +12,10 @@ from stretto import tune
 from stretto._standalone.packages import HEAVY_PACKAGES
 from stretto.tune._driver.preload import modules_to_preload
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("browser", "support")
 
 from agents import nodes  # noqa: E402, F401
+from browser import page, serve  # noqa: E402, F401
 from support import ROOT, LazyAssertions, Scripts, need, notes, wait_until  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
